@@ -1,0 +1,5 @@
+"""The error that users see."""
+
+
+class RepauditError(Exception):
+    """Bad usage or bad input. The message says what is wrong and shows the way out."""
