@@ -1,0 +1,188 @@
+"""Decide what each column of text holds: numbers, truth values or text."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from repaudit.tables import numerals
+from repaudit.tables.cells import Cells, count, listing, quote
+
+# Among numbers, any of these in any letter case is a missing value.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "nil"}
+    | {"missing", "?", ".", "..", "-", "--", "\u2013", "\u2014", "\\n"}
+)
+# Among text, only these exact spellings are: "None" is a fine category, and "Na" is sodium.
+_MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?")
+
+_NOTES = {
+    "missing": "Read words or signs for a missing value as missing in {}.",
+    "kept": "Kept as text some cells that could mean a missing value in {}.",
+    "codes": "Kept as text the digits in {}, which have leading zeros or are too long for a number.",
+    "mixed": "Kept as text the mix of numbers and words in {}.",
+    "accents": "Joined accents to their letters (Unicode NFC) in {}.",
+    ",": "Read a comma as the decimal mark, and a point as marking thousands, in {}.",
+    ".": "Read a point as the decimal mark, and a comma as marking thousands, in {}.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    """Columns with their types, what was guessed, and why any of them is in doubt."""
+
+    columns: list[pd.Series]
+    notes: list[str]
+    doubts: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class _Survey:
+    """What one column allows, before the other columns have had their say."""
+
+    cells: pa.Array  # null where a number would be missing
+    plain: pa.Array | None  # its numbers, if they are all in the standard form
+    marks: frozenset[str]  # the decimal marks under which it is all numbers
+
+
+def type_columns(body: Cells, names: list[str]) -> Typed:
+    """Type every column. The decimal mark is settled by the whole table."""
+    surveys = [_survey(column) for column in body.columns]
+    proven = {mark for survey in surveys if len(survey.marks) == 1 for mark in survey.marks}
+    columns, doubts = [], {}
+    remarks: dict[str, list[str]] = defaultdict(list)
+    for name, raw, survey in zip(names, body.columns, surveys, strict=True):
+        said: list[str] = []
+        mark = _decimal_mark(survey, proven, body.separator)
+        values = _numbers(survey, mark, said) if mark else _truth_values(survey.cells)
+        if values is None:
+            values = _text(raw, said)
+            doubt = None if mark else _doubt(survey, name, body, said)
+            if doubt:
+                doubts[name] = doubt
+        if values.null_count and values.null_count > pc.sum(pc.equal(raw, "")).as_py():
+            said.append("missing")
+        for remark in said:
+            remarks[remark].append(name)
+        column = values.to_pandas()
+        columns.append(column.where(column.notna(), np.nan) if column.dtype == object else column)
+    notes = [note.format(listing(remarks[key])) for key, note in _NOTES.items() if key in remarks]
+    return Typed(columns, notes, doubts)
+
+
+def _among(cells: pa.Array, spellings: frozenset[str] | tuple[str, ...]) -> pa.Array:
+    return pc.is_in(cells, pa.array(sorted(spellings), cells.type))
+
+
+def _blank(cells: pa.Array, missing: pa.Array) -> pa.Array:
+    return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
+
+
+def _survey(raw: pa.Array) -> _Survey:
+    cells, plain = raw, numerals.cast(raw, pa.float64())
+    if plain is None or pc.any(pc.is_nan(plain)).as_py():
+        cells = _blank(raw, _among(pc.ascii_lower(raw), MISSING))
+        plain = numerals.cast(cells, pa.float64())
+    if cells.null_count == len(cells) and not pc.all(_among(raw, _MISSING_TEXT)).as_py():
+        return _Survey(cells, None, frozenset())
+    if plain is not None and not pc.any(pc.match_substring(cells, ".")).as_py():
+        return _Survey(cells, plain, frozenset(".,"))
+    marks = {"."} if plain is not None or numerals.all_fit(cells, ".") else set()
+    return _Survey(
+        cells, plain, frozenset(marks | ({","} if numerals.all_fit(cells, ",") else set()))
+    )
+
+
+def _two_faced(cells: pa.Array) -> pa.Array:
+    """In a column that fits both decimal marks, the cells such as 1,234 whose value is at stake."""
+    return pc.match_substring_regex(cells, "[.,]")
+
+
+def _decimal_mark(survey: _Survey, proven: set[str], separator: str | None) -> str | None:
+    """The mark to read the column by, or None if it is not numbers or could be either."""
+    if len(survey.marks) < 2:
+        return next(iter(survey.marks), None)
+    if survey.plain is not None and (separator is None or (separator != ";" and "," not in proven)):
+        return "."
+    if not pc.any(_two_faced(survey.cells)).as_py():
+        return "."
+    # Between commas, a quoted "1,2" may be a list, which is too little to make 1.234 a thousand.
+    if len(proven) == 1 and not (proven == {","} and separator == ","):
+        return next(iter(proven))
+    return None
+
+
+def _numbers(survey: _Survey, mark: str, said: list[str]) -> pa.Array | None:
+    """The column's numbers, or None if they are codes that a number would spoil."""
+    cells, numbers = survey.cells, survey.plain
+    if numbers is None or mark == ",":
+        said.append(mark)
+        cells = numerals.standardise(cells, mark)
+        numbers = pc.cast(cells, pa.float64())
+    digits = pc.ascii_ltrim(cells, "+-")
+    if not pc.all(pc.ascii_is_decimal(digits)).as_py():
+        return numbers
+    padded = pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))
+    integers = None if cells.null_count else numerals.cast(pc.ascii_ltrim(cells, "+"), pa.int64())
+    if pc.any(padded).as_py() or (integers is None and pc.max(pc.abs(numbers)).as_py() >= 2**53):
+        said[:] = ["codes"]
+        return None
+    return numbers if integers is None else integers
+
+
+def _truth_values(cells: pa.Array) -> pa.Array | None:
+    words = pc.ascii_lower(cells)
+    if pc.all(_among(words.drop_null(), ("true", "false"))).as_py():
+        return pc.equal(words, "true")
+    return None
+
+
+def _text(raw: pa.Array, said: list[str]) -> pa.Array:
+    text = _blank(raw, _among(raw, _MISSING_TEXT))
+    if text.null_count and pc.all(pc.match_substring_regex(text, "^[A-Z]{2}$")).as_py():
+        # Among two-letter codes, NA is Namibia or North America.
+        text = pc.if_else(pc.equal(raw, "NA"), raw, text)
+    if pc.any(_among(pc.ascii_lower(text), MISSING)).as_py():
+        said.append("kept")
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        joined = pa.array(text.to_pandas().str.normalize("NFC"), text.type, from_pandas=True)
+        if pc.any(pc.not_equal(joined, text)).as_py():
+            said.append("accents")
+            return joined
+    return text
+
+
+def _doubt(survey: _Survey, name: str, body: Cells, said: list[str]) -> str | None:
+    """Why a column left as text was probably meant as numbers, if it was."""
+    cells = survey.cells
+
+    def first(mask: pa.Array) -> str:
+        row = pc.index(mask, True).as_py()
+        return f"{quote(cells[row].as_py())} on {body.where(row)}"
+
+    if survey.marks:
+        return (
+            f"Column {quote(name)} has {first(_two_faced(cells))}, and nothing shows whether that "
+            "mark is for decimals or for thousands. Save the table with commas between cells, "
+            "decimal points and no thousands marks, or as xlsx or Parquet."
+        )
+    present = len(cells) - cells.null_count
+    meant = numerals.looks_numeric(cells)
+    words = present - pc.sum(meant, min_count=0).as_py()
+    if words > present / 2 or not present:
+        return None
+    # A few levels and a recurring word, as in 0, 1, 2 and "3+", are categories.
+    levels = words > 2 and pc.count_distinct(cells).as_py() <= 12
+    if levels or words > max(2, 0.05 * present):
+        said.append("mixed")
+        return None
+    best = max((numerals.fits(cells, mark) for mark in ".,"), key=lambda fit: pc.sum(fit).as_py())
+    strays = pc.invert(best)
+    return (
+        f"Column {quote(name)} holds numbers, but for {count(pc.sum(strays).as_py(), 'cell')}, "
+        f"such as {first(strays)}. Write a number like the others, or leave the cell empty if it "
+        "is missing. If the column is text, leave it out with --features or save it as Parquet."
+    )

@@ -1,0 +1,164 @@
+"""From cells of text to a frame, checking that every row is data and every column has a name."""
+
+import re
+import unicodedata
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from repaudit.errors import RepauditError
+from repaudit.tables.cells import Cells, Reading, count, quote
+from repaudit.tables.columns import MISSING, type_columns
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_MEAN = re.compile(r"(mean|average|avg):?", re.IGNORECASE)
+
+
+def interpret(cells: Cells) -> Reading:
+    """The typed table that these cells hold."""
+    cells = _drop_empty(_trim(cells))
+    header = cells.where(0)
+    names = [unicodedata.normalize("NFC", column[0].as_py()) for column in cells.columns]
+    body = replace(cells, columns=[column[1:] for column in cells.columns], lines=cells.lines[1:])
+    if not len(body.lines):
+        return Reading(pd.DataFrame(columns=names))
+    _check_repeated_header(cells)
+    typed = type_columns(body, names)
+    columns, notes = typed.columns, [*cells.notes, *typed.notes]
+    _check_header(names, columns, header)
+    _check_last_row(body, columns)
+
+    if names[0] in ("", "Unnamed: 0") and len(names) > 1 and _are_row_labels(columns[0]):
+        names, columns = names[1:], columns[1:]
+        notes.append("Left out the unnamed first column, which holds row labels.")
+    if "" in names:
+        after = names.index("")
+        which = f"The column after {quote(names[after - 1])}" if after else "The first column"
+        raise RepauditError(f"{which} has values but no name on {header}. Name it, or remove it.")
+    repeated = pd.Index(names).duplicated()
+    if repeated.any():
+        raise RepauditError(
+            f"More than one column is named {quote(names[repeated.argmax()])} on {header}. "
+            "Give each a name of its own."
+        )
+    frame = pd.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+    line_word = "row" if cells.separator is None else "line"
+    return Reading(frame, tuple(notes), typed.doubts, body.lines, line_word)
+
+
+def _trim(cells: Cells) -> Cells:
+    """Trim in place, a column at a time, so that a large table is not held twice."""
+    trimmed = False
+    for place, column in enumerate(cells.columns):
+        tidy = pc.utf8_trim_whitespace(column)
+        trimmed = trimmed or not tidy.equals(column)
+        cells.columns[place] = tidy
+    return (
+        replace(cells, notes=(*cells.notes, "Trimmed spaces around cells.")) if trimmed else cells
+    )
+
+
+def _drop_empty(cells: Cells) -> Cells:
+    columns, notes = [], list(cells.notes)
+    in_use = np.zeros(len(cells.lines), dtype=bool)
+    for column in cells.columns:
+        has_text = np.asarray(pc.binary_length(column)) > 0
+        in_use |= has_text
+        if has_text.any():
+            columns.append(column)
+    if not in_use.all():
+        notes.append(f"Skipped {count(int((~in_use).sum()), 'empty row')}.")
+        columns = [column.filter(pa.array(in_use)) for column in columns]
+    if spare := len(cells.columns) - len(columns):
+        notes.append(f"Skipped {count(spare, 'column')} with no name and no values.")
+    return replace(cells, columns=columns, lines=cells.lines[in_use], notes=tuple(notes))
+
+
+def _check_repeated_header(cells: Cells) -> None:
+    same = np.arange(len(cells.lines)) > 0
+    for column in cells.columns:
+        same &= np.asarray(pc.equal(column, column[0]))
+        if not same.any():
+            return
+    raise RepauditError(
+        f"The header on {cells.where(0)} comes again on {cells.where(int(same.argmax()))}. "
+        "If files were joined, remove the repeat. If it is data, add column names above it."
+    )
+
+
+def _check_header(names: list[str], columns: list[pd.Series], header: str) -> None:
+    """Refuse a first row that looks like the rows below it: as names, it would be lost."""
+    pairs = list(zip(names, columns, strict=True))
+    over_numbers = [name for name, column in pairs if column.dtype.kind in "if"]
+    numbers = [name for name in over_numbers if _NUMBER.fullmatch(name)]
+    words = [name for name in over_numbers if name not in numbers and name.lower() not in MISSING]
+    if over_numbers:
+        is_data = bool(numbers) and not words and not _are_numbered_names(numbers, len(names))
+    else:
+        is_data = 2 * sum(bool((column == name).any()) for name, column in pairs) > len(names)
+    if is_data:
+        raise RepauditError(
+            f"There seems to be no header: {header} looks like data. "
+            "Add a row of column names above it, with a letter in each name."
+        )
+
+
+def _are_numbered_names(numbers: list[str], width: int) -> bool:
+    """Whether numbers in a header are pandas' 0, 1, 2, or years, or the axis of a spectrum."""
+    values = np.array([float(number.replace(",", ".")) for number in numbers])
+    steps = np.diff(values)
+    if numbers == [str(place) for place in range(width)]:
+        return True
+    years = all(re.fullmatch(r"(19|20)\d\d", number) for number in numbers)
+    return len(values) >= (2 if years else 12) and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _check_last_row(body: Cells, columns: list[pd.Series]) -> None:
+    """Refuse a row of totals or a footnote, which would be drawn as if it were a subject."""
+    if len(body.lines) < 3:
+        return
+    last = [column[-1].as_py() for column in body.columns]
+    numeric = [
+        column.to_numpy(dtype=float)
+        for column in columns
+        if column.dtype.kind in "if" and pd.notna(column.iloc[-1])
+    ]
+    labels = [
+        cell
+        for cell, column in zip(last, body.columns, strict=True)
+        if cell and not _NUMBER.fullmatch(cell) and pc.sum(pc.equal(column, cell)).as_py() == 1
+    ]
+    sums = [_ends_in_sum(values) for values in numeric]
+    only_numbers = len(numeric) == sum(map(bool, last))
+    is_summary = (
+        any(_TOTAL.fullmatch(label) for label in labels)
+        or (any(map(_MEAN.fullmatch, labels)) and any(map(_ends_in_mean, numeric)))
+        or (len(body.lines) > 5 and all(sums) and len(sums) >= (1 if only_numbers else 2))
+    )
+    set_apart = body.lines[-1] - body.lines[-2] > 1
+    is_footnote = set_apart and len(last) > 1 and last[0] in labels and not any(last[1:])
+    if is_summary or is_footnote:
+        raise RepauditError(
+            f"The last row, on {body.where(-1)}, looks like "
+            f"{'totals' if is_summary else 'a footnote'} rather than data. "
+            "Remove it or, if it is data, move it higher up."
+        )
+
+
+def _ends_in_sum(values: np.ndarray) -> bool:
+    above = values[:-1][np.isfinite(values[:-1])]
+    return np.count_nonzero(above) > 1 and bool(values[-1] and np.isclose(above.sum(), values[-1]))
+
+
+def _ends_in_mean(values: np.ndarray) -> bool:
+    above = values[:-1][np.isfinite(values[:-1])]
+    return len(above) > 1 and bool(np.isclose(above.mean(), values[-1], rtol=0.01))
+
+
+def _are_row_labels(column: pd.Series) -> bool:
+    """Whole numbers or distinct names, as pandas and R write them."""
+    return column.dtype.kind == "i" or (column.dtype.kind == "O" and column.is_unique)

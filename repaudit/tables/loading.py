@@ -1,0 +1,159 @@
+"""From a file or a DataFrame to a `Table`: choose the columns, check them, hash them."""
+
+import difflib
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from repaudit.errors import RepauditError
+from repaudit.tables.cells import Reading, count, listing
+from repaudit.tables.digest import column_digest, combine
+from repaudit.tables.files import read_file
+from repaudit.tables.table import Table
+
+
+def load_table(
+    source: str | os.PathLike[str] | pd.DataFrame,
+    *,
+    target: str | None = None,
+    features: Sequence[str] | None = None,
+    group: str | None = None,
+) -> Table:
+    """Read a CSV, TSV, Parquet or xlsx file, or copy a DataFrame.
+
+    The features are the named columns, or else all but the target and the group.
+    """
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        raise RepauditError(
+            f"The data must be a file's path or a pandas DataFrame, not {type(source).__name__}. "
+            "An array becomes one with pandas.DataFrame(array)."
+        )
+    name = "DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
+    try:
+        reading = _adopt(source) if isinstance(source, pd.DataFrame) else read_file(Path(source))
+        return _select(reading, name, target, features, group)
+    except RepauditError as error:
+        raise RepauditError(f"{name or source}: {error}") from error.__cause__
+
+
+def _adopt(frame: pd.DataFrame) -> Reading:
+    if not any(name is not None for name in frame.index.names):
+        return Reading(frame)
+    return Reading(frame, ("The index is not used: reset_index() would make it a column.",))
+
+
+def _select(
+    reading: Reading,
+    name: str,
+    target: str | None,
+    features: Sequence[str] | None,
+    group: str | None,
+) -> Table:
+    whole = reading.frame
+    names = [str(label) for label in whole.columns]
+    _check_shape(whole, names)
+    target_at = None if target is None else _find(target, names, "target")
+    group_at = None if group is None else _find(group, names, "group")
+    features_at = _feature_places(features, names, target_at, group_at)
+    for place in (*features_at, target_at):  # a group is only a label, however it is spelled
+        if place is not None and names[place] in reading.doubts:
+            raise RepauditError(reading.doubts[names[place]])
+
+    # Taking every row copies the caller's data, and joins chunks that would slow each later take.
+    every_row = np.arange(len(whole))
+    frame = whole.iloc[:, features_at].take(every_row).reset_index(drop=True).copy()
+    labels = groups = None
+    if target_at is not None:
+        labels = _complete(reading, target_at, "target").take(every_row)
+        labels = labels.reset_index(drop=True).copy()
+    if group_at is not None:
+        groups = pd.factorize(_complete(reading, group_at, "group"))[0].astype(np.intp)
+
+    digests = [column_digest(column) for _, column in whole.items()]
+    used = [digests[place] for place in features_at]
+    for role, place in (("target", target_at), ("group", group_at)):
+        if place is not None:
+            used += [role, digests[place]]
+    return Table(
+        frame=frame,
+        target=labels,
+        groups=groups,
+        target_name=None if target_at is None else names[target_at],
+        group_name=None if group_at is None else names[group_at],
+        rows=len(whole),
+        columns=len(names),
+        units=len(whole) if groups is None else int(groups.max()) + 1,
+        name=name,
+        notes=reading.notes,
+        sha256=combine(used),
+        content_sha256=combine(digests),
+    )
+
+
+def _check_shape(whole: pd.DataFrame, names: list[str]) -> None:
+    if whole.empty:
+        lack = "column names but no rows" if names else "no columns"
+        raise RepauditError(f"The table is empty: it has {lack}. Check how it was exported.")
+    repeated = [name for name, times in Counter(names).items() if times > 1]
+    if repeated:
+        raise RepauditError(
+            f"More than one column is named {listing(repeated)}. Give each a name of its own."
+        )
+
+
+def _find(wanted: object, names: list[str], role: str) -> int:
+    for spelling in (str(wanted), unicodedata.normalize("NFC", str(wanted).strip())):
+        if spelling in names:
+            return names.index(spelling)
+    folded = {name.casefold(): name for name in names}
+    nearest = difflib.get_close_matches(str(wanted).casefold(), folded, n=1, cutoff=0)
+    raise RepauditError(
+        f"There is no column {wanted!r} to use as {'a' if role == 'feature' else 'the'} {role}. "
+        f"The nearest name is {folded[nearest[0]]!r}. The columns are {listing(names, most=12)}."
+    )
+
+
+def _feature_places(
+    features: Sequence[str] | None, names: list[str], target_at: int | None, group_at: int | None
+) -> list[int]:
+    if target_at is not None and target_at == group_at:
+        raise RepauditError(
+            f"Column {names[target_at]!r} is both the target and the group. "
+            "The group is the column that says which rows belong to one subject."
+        )
+    if features is None:
+        places = [place for place in range(len(names)) if place not in (target_at, group_at)]
+    else:
+        wanted = [features] if isinstance(features, str) else features
+        places = [_find(feature, names, "feature") for feature in wanted]
+    for place, times in Counter(places).items():
+        if place in (target_at, group_at):
+            role = "target" if place == target_at else "group"
+            raise RepauditError(
+                f"Column {names[place]!r} is the {role}, so it cannot be a feature too. "
+                "Take it out of --features."
+            )
+        if times > 1:
+            raise RepauditError(f"--features names {names[place]!r} twice. Name it once.")
+    if not places:
+        raise RepauditError(
+            "No column is left as a feature. Name one with --features, or leave out --target."
+        )
+    return places
+
+
+def _complete(reading: Reading, place: int, role: str) -> pd.Series:
+    column = reading.frame.iloc[:, place]
+    missing = np.flatnonzero(column.isna())
+    if len(missing):
+        raise RepauditError(
+            f"The {role} {str(column.name)!r} is missing in {len(missing):,} of "
+            f"{count(len(column), 'row')}, first on {reading.where(missing[0])}. "
+            "Fill them in or remove those rows: an audit never drops a row for you."
+        )
+    return column

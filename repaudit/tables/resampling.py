@@ -1,0 +1,178 @@
+"""Which rows of one table make up each pair of samples."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from repaudit.errors import RepauditError
+from repaudit.tables.table import Indices, Table, unit_mask
+
+Mode = Literal["halves", "bootstrap", "blocks"]
+
+_MEANINGS = {
+    "blocks": (
+        "No {unit} is used twice, so the pairs are independent. The result holds for the "
+        "population behind the table if its {unit}s are independent draws, and it may certify."
+    ),
+    "halves": (
+        "Every pair is a new split of the same {unit}s. That gives an estimate, but no interval "
+        "and no certificate: another table from the same source could give quite another figure."
+    ),
+    "bootstrap": (
+        "Samples draw {unit}s with replacement, so the result is for this table's own "
+        "distribution, not for the population behind it. It may refute, and never certifies."
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Members:
+    """Group g has the rows `rows[starts[g] : starts[g + 1]]`."""
+
+    rows: Indices
+    starts: Indices
+
+    def of(self, groups: Indices) -> Indices:
+        sizes = self.starts[groups + 1] - self.starts[groups]
+        shifts = self.starts[groups] - (np.cumsum(sizes) - sizes)
+        return self.rows[np.repeat(shifts, sizes) + np.arange(sizes.sum())]
+
+
+@dataclass(frozen=True, eq=False)
+class Resampling:
+    """A rule that gives each pair its rows. `n`, `probes` and `units` count rows or groups."""
+
+    mode: Mode
+    n: int
+    probes: int
+    _pool: Indices = field(repr=False)
+    _members: _Members | None = field(repr=False)
+
+    @property
+    def units(self) -> int:
+        """How many units may be drawn: all but the reserved ones."""
+        return len(self._pool)
+
+    @property
+    def capacity(self) -> int | None:
+        """The most pairs that the table can give, or None if there is no limit."""
+        return self.units // self.units_needed(1) if self.mode == "blocks" else None
+
+    @property
+    def meaning(self) -> str:
+        """What this mode may claim, in plain words."""
+        return _MEANINGS[self.mode].format(unit="row" if self._members is None else "group")
+
+    def units_needed(self, pairs: int) -> int:
+        """How many units that many pairs would use up under blocks, whatever this mode is."""
+        return pairs * (2 * self.n + self.probes)
+
+    def rows(self, pair: int, rng: np.random.Generator) -> tuple[Indices, Indices, Indices]:
+        """The row numbers of a pair's two samples and of its probes, each in random order."""
+        units = self._pool[self._places(pair, rng)]
+        parts = np.split(units, [self.n, 2 * self.n])
+        if self._members is not None:
+            parts = [rng.permutation(self._members.of(part)) for part in parts]
+        first, second, probe = parts
+        return first, second, probe
+
+    def _places(self, pair: int, rng: np.random.Generator) -> Indices:
+        """Places in the pool: n for each sample, then the probes."""
+        size = self.units_needed(1)
+        if self.mode == "halves":
+            return rng.choice(self.units, size, replace=False)
+        if self.mode == "bootstrap":
+            probes = rng.choice(self.units, self.probes, replace=False)
+            ranks = rng.integers(self.units - self.probes, size=2 * self.n)
+            # Turn ranks among the rest into places, without listing the rest.
+            skipped = np.searchsorted(np.sort(probes) - np.arange(self.probes), ranks, "right")
+            return np.concatenate([ranks + skipped, probes])
+        if not 0 <= pair < self.units // size:
+            raise RepauditError(
+                f"The table gives {self.capacity:,} pairs of blocks, so there is no pair "
+                f"number {pair:,}. Lower n, or use a larger table."
+            )
+        return np.arange(pair * size, (pair + 1) * size)
+
+
+def default_probes(table: Table) -> int:
+    """Probe units for each pair: 100, or a tenth of a small table."""
+    return min(100, max(1, table.units // 10))
+
+
+def plan_resampling(
+    table: Table,
+    *,
+    mode: Mode | None,
+    n: int | None,
+    probes: int,
+    pairs_needed: int | None,
+    pairs_wanted: int,
+    order: np.random.Generator,
+    reserved: ArrayLike | None = None,
+) -> Resampling:
+    """Settle the mode and n, and check that the table is large enough for them.
+
+    `pairs_needed` is the fewest pairs that could certify the claim, or None with no claim.
+    `order` gives the one shuffle for blocks, and `reserved` units are never drawn.
+    """
+    _check_options(mode, n, probes, claim=pairs_needed is not None)
+    pool = np.flatnonzero(~unit_mask(table, [] if reserved is None else reserved))
+    if mode is None:
+        can_settle = n and pairs_needed and pairs_needed * (2 * n + probes) <= len(pool)
+        mode = "blocks" if can_settle else "halves"
+    most = _largest_n(table, mode, n, probes, len(pool))
+    if n is None:
+        n = _default_block(len(pool), probes, pairs_wanted) if mode == "blocks" else most
+    if mode == "blocks":
+        pool = order.permutation(pool)
+    return Resampling(mode, n, probes, pool, _members(table))
+
+
+def _check_options(mode: str | None, n: int | None, probes: int, *, claim: bool) -> None:
+    if mode is not None and mode not in get_args(Mode):
+        raise RepauditError(f"Cannot resample by {mode!r}. Choose halves, bootstrap or blocks.")
+    if n is None and claim:
+        raise RepauditError("A claim about a table needs a sample size. Give one with -n.")
+    if n is not None and n < 1:
+        raise RepauditError(f"n must be at least 1, not {n}.")
+    if probes < 0:
+        raise RepauditError(f"The number of probes cannot be negative, but it is {probes}.")
+
+
+def _largest_n(table: Table, mode: Mode, n: int | None, probes: int, units: int) -> int:
+    """The most that the mode allows. Raises if that is nothing, or less than n."""
+    unit = "row" if table.groups is None else "group"
+    stock = f"{table.name} has {units:,} {unit}{'' if units == 1 else 's'}"
+    if units < table.units:
+        stock += f" besides the {table.units - units:,} that a calibration used"
+    if probes:
+        stock += f", and each pair sets {probes:,} aside as probes"
+    if units - probes < 2:
+        way_out = "Lower --probes, or use" if probes > 1 and units > 2 else "Use"
+        raise RepauditError(f"{stock}: too few for two samples. {way_out} a larger table.")
+    most = units if mode == "bootstrap" else (units - probes) // 2
+    if n is not None and n > most:
+        why = "larger than the table" if mode == "bootstrap" else f"that share a {unit}"
+        raise RepauditError(
+            f"n = {n:,} is too large: {stock}. Resampling by {mode} gives no samples {why}, "
+            f"so n can be at most {most:,}. Lower -n, or use a larger table."
+        )
+    return most
+
+
+def _default_block(units: int, probes: int, pairs_wanted: int) -> int:
+    """Blocks trade n against pairs: keep n at 100 or more, unless that leaves under 30 pairs."""
+    roomy = units // (2 * 100 + probes)
+    cramped = min(30, units // (2 * 10 + probes))
+    pairs = max(1, min(pairs_wanted, max(roomy, cramped)))
+    return (units // pairs - probes) // 2
+
+
+def _members(table: Table) -> _Members | None:
+    if table.groups is None:
+        return None
+    starts = np.concatenate([[0], np.cumsum(np.bincount(table.groups))])
+    return _Members(np.argsort(table.groups, kind="stable"), starts)

@@ -1,0 +1,104 @@
+"""A table that has been read and checked, from which rows are taken."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from repaudit.errors import RepauditError
+from repaudit.tables.digest import column_digest, combine
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Features, with an optional target and optional groups, all in the order read.
+
+    A *unit* is what gets resampled: a row, or with `groups` all the rows of one group.
+    Groups are numbered from 0 in order of first appearance.
+    """
+
+    frame: pd.DataFrame = field(repr=False)
+    target: pd.Series | None = field(repr=False)
+    groups: Indices | None = field(repr=False)
+    target_name: str | None
+    group_name: str | None
+    rows: int
+    columns: int
+    units: int
+    name: str
+    notes: tuple[str, ...]
+    sha256: str
+    content_sha256: str
+
+    def take(self, indices: ArrayLike) -> pd.DataFrame | tuple[pd.DataFrame, pd.Series]:
+        """A fresh copy of these rows, numbered from 0: `(X, y)` if there is a target."""
+        rows = np.asarray(indices, dtype=np.intp)
+        features = self.frame.take(rows)
+        features.index = pd.RangeIndex(len(rows))
+        if self.target is None:
+            return features
+        target = self.target.take(rows)
+        target.index = pd.RangeIndex(len(rows))
+        return features, target
+
+    def text_columns(self) -> tuple[str, ...]:
+        """The features that hold something other than numbers or truth values."""
+        return tuple(str(name) for name, column in self.frame.items() if _is_text(column))
+
+    def columns_with_missing(self) -> tuple[str, ...]:
+        """The features that lack a value in some row."""
+        return tuple(str(name) for name, column in self.frame.items() if column.hasnans)
+
+    @cached_property
+    def duplicate_rows(self) -> int:
+        """How many rows repeat an earlier one, in the features, target and group."""
+        parts = [column for _, column in self.frame.items()]
+        parts += [pd.Series(extra) for extra in (self.target, self.groups) if extra is not None]
+        used = pd.concat(parts, axis=1, ignore_index=True)
+        try:
+            return int(used.duplicated().sum())
+        except TypeError:  # cells such as lists cannot be hashed
+            return int(used.map(repr).duplicated().sum())
+
+
+def restrict(table: Table, units: ArrayLike) -> Table:
+    """The sub-table of these units, in the table's order and numbered afresh.
+
+    It has a `sha256` of its own, and keeps the `content_sha256` of the table as read.
+    """
+    chosen = unit_mask(table, units)
+    rows = np.flatnonzero(chosen if table.groups is None else chosen[table.groups])
+    renumbered = np.cumsum(chosen, dtype=np.intp) - 1
+    return replace(
+        table,
+        frame=table.frame.take(rows).reset_index(drop=True),
+        target=None if table.target is None else table.target.take(rows).reset_index(drop=True),
+        groups=None if table.groups is None else renumbered[table.groups[rows]],
+        rows=len(rows),
+        units=int(chosen.sum()),
+        sha256=combine([table.sha256, column_digest(pd.Series(rows, name="rows"))]),
+    )
+
+
+def unit_mask(table: Table, units: ArrayLike) -> NDArray[np.bool_]:
+    """True for each of the table's units that is among these unit numbers."""
+    numbers = np.asarray(units, dtype=np.intp)
+    if numbers.size and not 0 <= numbers.min() <= numbers.max() < table.units:
+        raise RepauditError(
+            f"The units of {table.name} are numbered 0 to {table.units - 1:,}, but those set "
+            f"aside run from {numbers.min():,} to {numbers.max():,}. Use the table and the "
+            "--group that they were chosen from."
+        )
+    mask = np.zeros(table.units, dtype=bool)
+    mask[numbers] = True
+    return mask
+
+
+def _is_text(column: pd.Series) -> bool:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    kind = pd.api.types.infer_dtype(values, skipna=True)
+    return kind not in {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
