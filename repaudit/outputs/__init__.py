@@ -1,0 +1,28 @@
+"""What "the same output" means. The rules are listed in docs/comparison.md."""
+
+from repaudit.outputs.compare import Difference, difference
+from repaudit.outputs.gaps import Gap, cluster_gap, gap
+from repaudit.outputs.hints import NearMiss, is_nothing, near_miss
+from repaudit.outputs.refusal import Uncomparable
+from repaudit.outputs.sameness import partition, projector, support
+from repaudit.outputs.snapshot import Captured, digest
+from repaudit.outputs.walk import MAX_DEPTH, capture
+
+__all__ = [
+    "MAX_DEPTH",
+    "Captured",
+    "Difference",
+    "Gap",
+    "NearMiss",
+    "Uncomparable",
+    "capture",
+    "cluster_gap",
+    "difference",
+    "digest",
+    "gap",
+    "is_nothing",
+    "near_miss",
+    "partition",
+    "projector",
+    "support",
+]

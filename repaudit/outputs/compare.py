@@ -1,0 +1,194 @@
+"""Find the first place where two captured outputs differ."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+
+from repaudit.errors import RepauditError
+from repaudit.outputs.cells import CHUNK, cell, fits_floats, is_numeric
+from repaudit.outputs.describe import describe, index_step, key_step
+from repaudit.outputs.snapshot import Captured, Sparse, fits_float
+
+_ABSENT = "absent"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Where two outputs first differ, and what each holds there."""
+
+    path: str
+    first: str
+    second: str
+
+
+def difference(a: Captured, b: Captured, *, tolerance: float = 0.0) -> Difference | None:
+    """None if the outputs are the same, with numbers allowed to differ by `tolerance`.
+
+    The tolerance is absolute. It applies to integers too, since 1 and 1.0 are one number, but
+    never to booleans, set elements, dict keys, or the labels of rows and columns.
+    """
+    if a.digest == b.digest:
+        return None
+    if not 0 <= tolerance < math.inf:
+        raise RepauditError(f"The tolerance must be finite and at least 0, not {tolerance}.")
+    found = _differ(a, b, float(tolerance), set())
+    return found and replace(found, path="output" + found.path)
+
+
+def matching_parts(
+    a: Captured, b: Captured
+) -> Iterator[tuple[Any, Captured, Captured, bool]] | None:
+    """(place, part of a, part of b, whether exact) for containers of one form, or else None."""
+    if a.kind != b.kind:
+        return None
+    x, y = a.data, b.data
+    if a.kind == "block" and (x.label, x.shape) == (y.label, y.shape):
+        return ((i, cell(x.cells, i), cell(y.cells, i), False) for i in range(len(x.cells)))
+    if a.kind == "record" and x.label == y.label and _steps(a) == _steps(b):
+        pairs = zip(x.fields, y.fields, strict=True)
+        return ((one.step, one.value, other.value, one.exact) for one, other in pairs)
+    if a.kind == "dict" and Counter(key for key, _ in x) == Counter(key for key, _ in y):
+        values: dict[Captured, list[Captured]] = {}
+        for key, value in reversed(y):
+            values.setdefault(key, []).append(value)
+        return ((key, value, values[key].pop(), False) for key, value in x)
+    return None
+
+
+def matching_numbers(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:
+    """The numbers of two scalars or packed arrays of one form, side by side, or else None."""
+    if a.kind != b.kind:
+        return None
+    x, y = a.data, b.data
+    if a.kind == "number":
+        if not (fits_float(x) and fits_float(y)):
+            return None
+        return np.array([x + 0.0]), np.array([y + 0.0])
+    if a.kind == "block" and (x.label, x.shape) == (y.label, y.shape):
+        return (x.cells, y.cells) if is_numeric(x.cells) and is_numeric(y.cells) else None
+    if a.kind == "sparse" and x.shape == y.shape:
+        _, first, second = _on_common_positions(x, y)
+        return (first, second) if is_numeric(first) and is_numeric(second) else None
+    return None
+
+
+def _differ(a: Captured, b: Captured, tolerance: float, close: set[object]) -> Difference | None:
+    """`close` remembers pairs already found close enough, so shared parts are compared once."""
+    if a.digest == b.digest or (a.digest, b.digest, tolerance) in close:
+        return None
+    if a.kind == b.kind == "number" and tolerance and _within(a.data, b.data, tolerance):
+        return None
+    if a.kind == b.kind == "sparse" and a.data.shape == b.data.shape:
+        positions, first, second = _on_common_positions(a.data, b.data)
+        parts = (
+            (int(positions[i]), x, y, False) for i, x, y, _ in _suspects(first, second, tolerance)
+        )
+    elif (matched := matching_parts(a, b)) is None:
+        return _mismatch(a, b)
+    elif a.kind == "block" and not any(isinstance(x.data.cells, tuple) for x in (a, b)):
+        parts = (part for part in _suspects(a.data.cells, b.data.cells, tolerance))
+    else:
+        parts = (part for part in matched)
+    for place, x, y, exact in parts:
+        found = _differ(x, y, 0.0 if exact else tolerance, close)
+        if found:
+            return replace(found, path=_step(a, place) + found.path)
+    if not tolerance:  # the digests differ, and they have the last word
+        return _mismatch(a, b)
+    close.add((a.digest, b.digest, tolerance))
+    return None
+
+
+def _step(container: Captured, place: Any) -> str:
+    if container.kind == "record":
+        return str(place)
+    return key_step(place) if container.kind == "dict" else index_step(place, container.data.shape)
+
+
+def _steps(record: Captured) -> list[str]:
+    return [field.step for field in record.data.fields]
+
+
+def _within(x: Any, y: Any, tolerance: float) -> bool:
+    if isinstance(x, complex) or isinstance(y, complex):
+        return _within(x.real, y.real, tolerance) and _within(x.imag, y.imag, tolerance)
+    if any(isinstance(number, float) and not math.isfinite(number) for number in (x, y)):
+        return bool(x == y or (x != x and y != y))
+    return abs(Fraction(x) - Fraction(y)) <= tolerance
+
+
+def _suspects(
+    first: np.ndarray, second: np.ndarray, tolerance: float
+) -> Iterator[tuple[int, Captured, Captured, bool]]:
+    """The cells of two packed arrays that whole-array arithmetic cannot show to be close."""
+    for start in range(0, len(first), CHUNK):
+        x, y = first[start : start + CHUNK], second[start : start + CHUNK]
+        if is_numeric(x) and is_numeric(y) and fits_floats(x) and fits_floats(y):
+            fine = _plainly_close(x.real, y.real, tolerance)
+            if "c" in (x.dtype.kind, y.dtype.kind):
+                fine &= _plainly_close(x.imag, y.imag, tolerance)
+        elif x.dtype == y.dtype or x.dtype.kind == y.dtype.kind == "U":
+            fine = x == y
+        else:
+            fine = np.zeros(len(x), dtype=bool)
+        for index in np.flatnonzero(~fine) + start:
+            yield int(index), cell(first, index), cell(second, index), False
+
+
+def _plainly_close(x: np.ndarray, y: np.ndarray, tolerance: float) -> np.ndarray:
+    with np.errstate(all="ignore"):
+        x, y = x.astype(float), y.astype(float)
+        # Strictly less: a difference that rounds to the tolerance itself is left to `_within`.
+        close: np.ndarray = (x == y) | (np.abs(x - y) < tolerance) | (np.isnan(x) & np.isnan(y))
+    return close
+
+
+def _on_common_positions(a: Sparse, b: Sparse) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    positions = np.union1d(a.positions, b.positions)
+    first, second = (np.zeros(len(positions), x.values.dtype) for x in (a, b))
+    first[positions.searchsorted(a.positions)] = a.values
+    second[positions.searchsorted(b.positions)] = b.values
+    return positions, first, second
+
+
+def _mismatch(a: Captured, b: Captured) -> Difference:
+    """Describe two values that differ as wholes, as narrowly as their kind allows."""
+    kind = a.kind if a.kind == b.kind else None
+    if kind == "set":
+        only_a, only_b = Counter(a.data) - Counter(b.data), Counter(b.data) - Counter(a.data)
+        name = min(map(describe, only_a or only_b))
+        sides = [f"a set with {name}", f"a set without {name}"]
+        return Difference("", *(sides if only_a else reversed(sides)))
+    if kind == "dict" or (kind == "record" and a.data.label == b.data.label):
+        ours, theirs = _entries(a), _entries(b)
+        if (
+            kind == "record"
+            and a.data.fields[:1] != b.data.fields[:1]
+            and a.data.label == "DataFrame"
+        ):
+            found = _differ(a.data.fields[0].value, b.data.fields[0].value, 0.0, set())
+            if found:
+                return replace(found, path=".columns" + found.path)
+        for place in (*ours, *theirs):
+            if (place in ours) != (place in theirs):
+                held = [describe(x[place]) if place in x else _ABSENT for x in (ours, theirs)]
+                return Difference(_step(a, place), *held)
+    if kind in ("text", "bytes") and (shared := len(commonprefix([a.data, b.data]))) > 40:
+        rests = [describe(x._replace(data=x.data[shared:])) for x in (a, b)]
+        return Difference(f"[{shared}:]", *rests)
+    first, second = describe(a), describe(b)
+    if first == second:
+        first, second = f"{first} (#{a.digest.hex()[:6]})", f"{second} (#{b.digest.hex()[:6]})"
+    return Difference("", first, second)
+
+
+def _entries(value: Captured) -> dict[Any, Captured]:
+    if value.kind == "dict":
+        return dict(value.data)
+    return {field.step: field.value for field in value.data.fields}

@@ -1,0 +1,133 @@
+"""How different two outputs are: churn for labels, distance for numbers, overlap for sets."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from repaudit.outputs.cells import CHUNK, cell
+from repaudit.outputs.compare import matching_numbers, matching_parts
+from repaudit.outputs.describe import describe
+from repaudit.outputs.snapshot import Block, Captured
+
+_LARGEST_MATCHING = 4_000_000  # cells in the table of label against label
+
+
+@dataclass(frozen=True)
+class Gap:
+    """`value` is the share of labels that differ, the Euclidean distance, or the Jaccard index.
+
+    For an overlap, `flipped` names the elements that are in one set only.
+    """
+
+    kind: Literal["churn", "distance", "overlap"]
+    value: float
+    flipped: tuple[str, ...] = ()
+
+
+def gap(a: Captured, b: Captured, *, labels: bool | None = None) -> Gap | None:
+    """How far apart two outputs are, or None if no measure fits them.
+
+    Text, booleans and arrays of integers are taken for labels, unless `labels` says otherwise.
+    """
+    if a.kind == b.kind == "set":
+        first, second = set(a.data), set(b.data)
+        names = (x.data if x.kind == "text" else describe(x, whole=True) for x in first ^ second)
+        overlap = len(first & second) / len(first | second) if first or second else 1.0
+        return Gap("overlap", overlap, tuple(sorted(names)))
+    if labels or (labels is None and _looks_like_labels(a) and _looks_like_labels(b)):
+        return _churn(a, b)
+    distance, has_numbers = _distance(a, b, {})
+    return Gap("distance", distance) if has_numbers and not math.isnan(distance) else None
+
+
+def cluster_gap(a: Captured, b: Captured) -> Gap | None:
+    """The share of points that change cluster, under the matching of labels that moves fewest."""
+    from scipy.optimize import linear_sum_assignment
+
+    blocks = matching_blocks(a, b)
+    if blocks is None or any(isinstance(x.cells, tuple) for x in blocks):
+        return None
+    first, second = (np.unique(np.asarray(x.cells), return_inverse=True)[1] for x in blocks)
+    height, width = int(first.max()) + 1, int(second.max()) + 1
+    if height * width > _LARGEST_MATCHING:
+        return None
+    shared = np.bincount(first * width + second, minlength=height * width).reshape(height, width)
+    kept = int(shared[linear_sum_assignment(shared, maximize=True)].sum())
+    return Gap("churn", (len(first) - kept) / len(first))
+
+
+def matching_blocks(a: Captured, b: Captured) -> tuple[Block, Block] | None:
+    """The cells of two non-empty lists, arrays or Series of one shape and one index."""
+    if a.kind == b.kind == "record" and a.data.label == b.data.label:
+        if a.data.label == "Series" and a.data.fields[0] == b.data.fields[0]:
+            return matching_blocks(a.data.fields[-1].value, b.data.fields[-1].value)
+        if a.data.label == "Categorical":
+            return matching_blocks(a.data.fields[0].value, b.data.fields[0].value)
+    if a.kind == b.kind == "block" and a.data.shape == b.data.shape and len(a.data.cells):
+        return a.data, b.data
+    return None
+
+
+def _looks_like_labels(value: Captured) -> bool:
+    blocks = matching_blocks(value, value)
+    if blocks is None:
+        return value.kind in ("text", "bool")
+    cells = blocks[0].cells
+    if isinstance(cells, tuple):
+        return all(x.kind in ("text", "bool", "missing") or x.data != x.data for x in cells)
+    return cells.dtype.kind in "biuUO"
+
+
+def _churn(a: Captured, b: Captured) -> Gap | None:
+    if {a.kind, b.kind} <= {"number", "text", "bool"}:
+        return Gap("churn", float(a != b))
+    blocks = matching_blocks(a, b)
+    if blocks is None:
+        return None
+    x, y = blocks[0].cells, blocks[1].cells
+    if isinstance(x, tuple) or isinstance(y, tuple) or x.dtype.kind != y.dtype.kind:
+        changed = sum(cell(x, i) != cell(y, i) for i in range(len(x)))
+    else:
+        changed = int(np.count_nonzero((x != y) & ((x == x) | (y == y))))
+    return Gap("churn", changed / len(x))
+
+
+def _distance(
+    a: Captured, b: Captured, known: dict[tuple[bytes, bytes], tuple[float, bool]]
+) -> tuple[float, bool]:
+    """The distance, NaN if anything but numbers differs; and whether there were any numbers."""
+    if (a.digest, b.digest) in known:
+        return known[a.digest, b.digest]
+    if (numbers := matching_numbers(a, b)) is not None:
+        result = _norm_of_difference(*numbers), True
+    elif (parts := matching_parts(a, b)) is not None:
+        total, has_numbers = 0.0, False
+        for _, x, y, exact in parts:
+            step, found = (0.0 if x == y else math.nan, False) if exact else _distance(x, y, known)
+            total = math.nan if math.isnan(step) else math.hypot(total, step)
+            has_numbers |= found
+            if math.isnan(total):
+                break
+        result = total, has_numbers
+    else:
+        result = (0.0, a.kind == "number") if a == b else (math.nan, False)
+    known[a.digest, b.digest] = result
+    return result
+
+
+def _norm_of_difference(first: np.ndarray, second: np.ndarray) -> float:
+    """NaN against NaN adds nothing. NaN or infinity against anything else is infinitely far."""
+    total = 0.0
+    for start in range(0, len(first), CHUNK):
+        x, y = first[start : start + CHUNK], second[start : start + CHUNK]
+        with np.errstate(all="ignore"):
+            steps = np.abs(np.subtract(x, y, dtype=np.result_type(x, y, float)))
+        steps[(x == y) | ((x != x) & (y != y))] = 0
+        largest = float(steps.max())
+        if not math.isfinite(largest):
+            return math.inf
+        if largest:
+            total = math.hypot(total, largest * float(np.linalg.norm(steps / largest)))
+    return total

@@ -1,0 +1,135 @@
+"""Signs that an audit may not be asking what its author meant."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from repaudit.outputs.cells import is_numeric
+from repaudit.outputs.compare import difference, matching_numbers, matching_parts
+from repaudit.outputs.gaps import matching_blocks
+from repaudit.outputs.refusal import Uncomparable
+from repaudit.outputs.sameness import partition, projector
+from repaudit.outputs.snapshot import Captured
+
+# Differences below this share of an array's largest number are put down to rounding.
+_DOUBLE_NOISE = 1e-12
+_SINGLE_NOISE = 2e-6
+
+
+@dataclass(frozen=True)
+class NearMiss:
+    """A slight way in which two outputs differ, and the flag that would ignore it."""
+
+    kind: Literal["last-bits", "sign", "relabelling"]
+    flag: str
+
+
+def near_miss(a: Captured, b: Captured) -> NearMiss | None:
+    """Whether two outputs differ only by rounding, by signs, or by the names of clusters."""
+    if a == b:
+        return None
+    noise = _rounding_noise(a, b, {})
+    if 0 < noise < 1e300:
+        tolerance = f"1e{math.ceil(math.log10(noise))}"
+        if difference(a, b, tolerance=float(tolerance)) is None:
+            return NearMiss("last-bits", f"--tolerance {tolerance}")
+    blocks = matching_blocks(a, b)
+    if blocks is None or any(isinstance(x.cells, tuple) for x in blocks):
+        return None
+    first, second = (np.asarray(x.cells).reshape(x.shape) for x in blocks)
+    if _relabelled(first, second):
+        return NearMiss("relabelling", "--compare clusters")
+    if _signs_flipped(first, second):
+        return NearMiss("sign", "--compare subspace")
+    return None
+
+
+def is_nothing(captured: Captured) -> bool:
+    """Whether an output is None or NaN throughout. An empty set or list is a real answer."""
+    return _is_nothing(captured, set())
+
+
+def _is_nothing(value: Captured, blank: set[bytes]) -> bool:
+    kind, data = value.kind, value.data
+    if kind == "missing" or value.digest in blank:
+        return True
+    if kind == "number":
+        return bool(data != data)
+    if kind == "block" and not isinstance(data.cells, tuple):
+        cells = data.cells
+        return bool(cells[0] != cells[0] and (cells != cells).all())
+    if kind == "record":
+        parts = [x.value for x in data.fields if not x.exact and x.step != ".attrs"]
+    elif kind == "dict":
+        parts = [part for _, part in data]
+    else:
+        parts = data.cells if kind == "block" else data if kind == "set" else []
+    if parts and all(_is_nothing(part, blank) for part in parts):
+        blank.add(value.digest)
+    return value.digest in blank
+
+
+def _rounding_noise(a: Captured, b: Captured, known: dict[tuple[bytes, bytes], float]) -> float:
+    """A tolerance that covers rounding in the parts that differ; infinite if more than that does."""
+    if a == b:
+        return 0.0
+    if (a.digest, b.digest) not in known:
+        if (numbers := matching_numbers(a, b)) is not None:
+            noise = _noise_between(*numbers)
+        elif (parts := matching_parts(a, b)) is not None:
+            noise = 0.0
+            for _, x, y, _ in parts:
+                noise = max(noise, _rounding_noise(x, y, known))
+                if noise == math.inf:
+                    break
+        else:
+            noise = math.inf
+        known[a.digest, b.digest] = noise
+    return known[a.digest, b.digest]
+
+
+def _noise_between(first: np.ndarray, second: np.ndarray) -> float:
+    finite = np.isfinite(first) & np.isfinite(second)
+    x, y = first[finite] + np.float64(0), second[finite] + np.float64(0)
+    changed = x != y
+    if not changed.any() or (_is_whole(x[changed]) and _is_whole(y[changed])):
+        return math.inf
+    with np.errstate(all="ignore"):
+        single = all((side.astype(np.complex64) == side).all() for side in (x, y))
+        noise = (_SINGLE_NOISE if single else _DOUBLE_NOISE) * float(np.abs(x).max())
+        # One huge entry must not excuse a real change in a small one.
+        own_size = np.maximum(np.abs(x), np.abs(y))
+        allowed = np.minimum(noise, np.maximum(1e-3 * own_size, noise / max(1, np.abs(x).max())))
+        return noise if (np.abs(x - y) <= allowed).all() else math.inf
+
+
+def _is_whole(numbers: np.ndarray) -> bool:
+    return bool((numbers == np.round(numbers)).all())
+
+
+def _relabelled(first: np.ndarray, second: np.ndarray) -> bool:
+    try:
+        clusters = partition(first)
+        # Two constants, or two rankings, also make the same partition, and mean nothing by it.
+        grouped = 2 <= clusters.max() + 1 <= len(clusters) / 2
+        return bool(grouped and (clusters == partition(second)).all())
+    except Uncomparable:
+        return False
+
+
+def _signs_flipped(first: np.ndarray, second: np.ndarray) -> bool:
+    if not (is_numeric(first) and is_numeric(second)):
+        return False
+    try:
+        projector(first)  # the flag must apply
+    except Uncomparable:
+        return False
+    x, y = (np.atleast_2d(side).astype(float) for side in (first, second))
+    if x.shape[0] > x.shape[1]:
+        x, y = x.T, y.T
+    with np.errstate(all="ignore"):
+        noise = _SINGLE_NOISE * np.abs(x).max(axis=1)
+        kept, flipped = (np.abs(x - sign * y).max(axis=1) <= noise for sign in (1, -1))
+    return bool((kept | flipped).all() and not kept.all())
