@@ -1,0 +1,46 @@
+"""Replicable algorithms, after Arora and Zhang's *Replicable Machine Learning*.
+
+Each takes the shared randomness as `rng`. Two runs on independent samples, with generators in the
+same state and the same options, return the same bits with probability at least 1 - rho.
+The formulas are in `repaudit.algorithms.bounds`.
+"""
+
+from repaudit.algorithms import bounds
+from repaudit.algorithms.erm import regularised_erm, strongly_convex_erm
+from repaudit.algorithms.lipschitz import exponential_learner
+from repaudit.algorithms.losses import Loss, huber_loss, logistic_loss, mean_loss, squared_loss
+from repaudit.algorithms.network import Network, initial_network, minimise_surrogate, train_network
+from repaudit.algorithms.rounding import round_to_foam, round_to_grid
+from repaudit.algorithms.sampling import (
+    correlated_sample,
+    exponential_mechanism,
+    finite_reference,
+    poisson_race,
+    uniform_ball,
+)
+from repaudit.algorithms.solver import Solution, minimise_risk
+
+__all__ = [
+    "Loss",
+    "Network",
+    "Solution",
+    "bounds",
+    "correlated_sample",
+    "exponential_learner",
+    "exponential_mechanism",
+    "finite_reference",
+    "huber_loss",
+    "initial_network",
+    "logistic_loss",
+    "mean_loss",
+    "minimise_risk",
+    "minimise_surrogate",
+    "poisson_race",
+    "regularised_erm",
+    "round_to_foam",
+    "round_to_grid",
+    "squared_loss",
+    "strongly_convex_erm",
+    "train_network",
+    "uniform_ball",
+]

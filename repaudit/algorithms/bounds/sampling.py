@@ -1,0 +1,122 @@
+"""Bounds for correlated sampling and the exponential mechanism (sections 2 and 3.1)."""
+
+import math
+
+from repaudit.algorithms import _checks as checks
+from repaudit.algorithms.bounds._invert import samples_needed
+from repaudit.errors import RepauditError
+
+
+def correlated_disagreement(*, tv: float) -> float:
+    """Algorithm 1: laws at total variation distance tv differ w.p. at most 2 tv / (1 + tv)."""
+    checks.non_negative(tv=tv)
+    if tv > 1:
+        raise RepauditError(f"tv is a total variation distance, at most 1, not {tv!r}.")
+    return 2 * tv / (1 + tv)
+
+
+def exponential_disagreement(*, eta: float, gap: float) -> float:
+    """Proposition 3.2(2): losses at most `gap` apart give different outputs w.p. <= eta gap."""
+    checks.non_negative(eta=eta, gap=gap)
+    return eta * gap
+
+
+def uniform_samples(
+    *, epsilon: float, d: int, delta: float, radius: float, lipschitz: float, loss_bound: float
+) -> int:
+    """Lemma 3.1: an n at which sup |L_S - L_D| <= epsilon with probability 1 - delta.
+
+    It is 2 M0^2 (ln(2/delta) + d ln(8 B L / epsilon + 1)) / epsilon^2, rounded up.
+    """
+    checks.positive(epsilon=epsilon)
+    _check_ball(d, delta, radius, lipschitz, loss_bound)
+    return math.ceil(_uniform_size(epsilon, d, delta, radius * lipschitz, loss_bound))
+
+
+def uniform_deviation(
+    *, n: float, d: int, delta: float, radius: float, lipschitz: float, loss_bound: float
+) -> float:
+    """Lemma 3.1 solved for epsilon: the least that n points guarantee."""
+    checks.positive(n=n)
+    _check_ball(d, delta, radius, lipschitz, loss_bound)
+    reach = radius * lipschitz
+    low = loss_bound * math.sqrt(2 * math.log(2 / delta) / n)
+    high = 2 * low * math.sqrt(_uniform_size(low, d, delta, reach, loss_bound) / n)
+    while low < (middle := (low + high) / 2) < high:
+        enough = _uniform_size(middle, d, delta, reach, loss_bound) <= n
+        low, high = (low, middle) if enough else (middle, high)
+    return high
+
+
+def temperature(*, rho: float, epsilon: float, delta: float | None = None) -> float:
+    """Proposition 3.3: eta = (rho - 2 delta) / (2 epsilon) makes Algorithm 2 rho-replicable."""
+    delta = checks.failure_probability(rho, delta)
+    checks.positive(epsilon=epsilon)
+    return (rho - 2 * delta) / (2 * epsilon)
+
+
+def exponential_tail(*, alpha: float, eta: float, d: int, radius: float, lipschitz: float) -> float:
+    """Lemma 3.4: P[L_S(h) - min L_S >= alpha] <= exp(-eta alpha / 2) max((4 B L / alpha)^d, 1)."""
+    checks.positive(alpha=alpha, radius=radius)
+    checks.non_negative(eta=eta, lipschitz=lipschitz)
+    checks.whole(d=d)
+    exponent = d * math.log(max(4 * radius * lipschitz / alpha, 1)) - eta * alpha / 2
+    return math.exp(exponent) if exponent < 709 else math.inf
+
+
+def exponential_excess(
+    *,
+    n: float,
+    d: int,
+    rho: float,
+    radius: float,
+    lipschitz: float,
+    loss_bound: float,
+    delta: float | None = None,
+) -> float:
+    """Proposition 3.5: the excess risk of `exponential_learner`, with probability 1 - 2 delta.
+
+    With epsilon from Lemma 3.1, s = rho - 2 delta and l = ln(1/delta), it is
+    2 epsilon (1 + 2 (l + [d ln(s B L / (epsilon l))]_+) / s).
+    """
+    delta = checks.failure_probability(rho, delta)
+    epsilon = uniform_deviation(
+        n=n, d=d, delta=delta, radius=radius, lipschitz=lipschitz, loss_bound=loss_bound
+    )
+    spare, tail = rho - 2 * delta, math.log(1 / delta)
+    volume = d * math.log(max(spare * radius * lipschitz / (epsilon * tail), 1))
+    return 2 * epsilon * (1 + 2 / spare * (tail + volume))
+
+
+def exponential_samples(
+    *,
+    excess: float,
+    d: int,
+    rho: float,
+    radius: float,
+    lipschitz: float,
+    loss_bound: float,
+    delta: float | None = None,
+) -> int:
+    """The n at which `exponential_excess` falls to `excess`."""
+    checks.positive(excess=excess)
+
+    def bound(n: int) -> float:
+        return exponential_excess(
+            n=n, d=d, rho=rho, radius=radius, lipschitz=lipschitz,
+            loss_bound=loss_bound, delta=delta,
+        )  # fmt: skip
+
+    return samples_needed(bound, excess)
+
+
+def _uniform_size(epsilon: float, d: int, delta: float, reach: float, loss_bound: float) -> float:
+    cover = d * math.log1p(8 * reach / epsilon)
+    return 2 * (loss_bound / epsilon) * (loss_bound / epsilon) * (math.log(2 / delta) + cover)
+
+
+def _check_ball(d: int, delta: float, radius: float, lipschitz: float, loss_bound: float) -> None:
+    checks.whole(d=d)
+    checks.probability(delta=delta)
+    checks.positive(radius=radius, loss_bound=loss_bound)
+    checks.non_negative(lipschitz=lipschitz)
