@@ -16,12 +16,10 @@ CHUNK = 1 << 15
 """Cells converted at once, which bounds temporary memory. The digest depends on it."""
 
 _NAN = np.frombuffer(b"\x00\x00\x00\x00\x00\x00\xf8\x7f", "<f8")
-_SECOND = 10**18
-_TICKS = {
-    **{"Y": 12, "M": 1},  # in months; all others are in attoseconds
-    **{"W": 604800 * _SECOND, "D": 86400 * _SECOND, "h": 3600 * _SECOND, "m": 60 * _SECOND},
-    **{"s": _SECOND, "ms": 10**15, "us": 10**12, "ns": 10**9, "ps": 10**6, "fs": 1000, "as": 1},
-}
+_MONTHS = {"Y": 12, "M": 1}
+_SECONDS = {"W": 604800, "D": 86400, "h": 3600, "m": 60}
+_ATTOSECONDS = {unit: 1000**i for i, unit in enumerate(["as", "fs", "ps", "ns", "us", "ms", "s"])}
+_TICKS = _MONTHS | _ATTOSECONDS | {unit: size * 10**18 for unit, size in _SECONDS.items()}
 
 
 def block(label: str, shape: tuple[int, ...], cells: np.ndarray | tuple[Captured, ...]) -> Captured:
@@ -66,6 +64,11 @@ def pack_nodes(nodes: list[Captured]) -> np.ndarray | tuple[Captured, ...]:
 def cell(cells: np.ndarray | tuple[Captured, ...], index: int) -> Captured:
     value = cells[index]
     return value if isinstance(value, Captured) else SCALARS[type(value)](value)
+
+
+def is_packed(array: np.ndarray) -> bool:
+    """Whether an array's own cells can be kept as they are."""
+    return array.dtype.char in "?bhilqBHILQefdFDU" and array.ndim > 0 and array.size > 0
 
 
 def is_numeric(cells: np.ndarray | tuple[Captured, ...]) -> bool:
@@ -123,7 +126,7 @@ def _canonical(numbers: np.ndarray) -> np.ndarray:
         return numbers.astype("<f8")
     undefined = np.isnan(numbers)
     if not np.count_nonzero(undefined):
-        return np.add(numbers, 0.0, dtype=float).astype("<f8", copy=False)
+        return np.asarray(np.add(numbers, 0.0, dtype=float), dtype="<f8")
     doubles = _canonical(np.where(undefined, 0, numbers))
     doubles[undefined] = _NAN
     return doubles
@@ -143,7 +146,7 @@ def _hash_times(chunk: np.ndarray, update: Callable[[Any], None]) -> None:
 def _ticks(times: np.ndarray) -> tuple[tuple[str, int], np.ndarray]:
     """What the times measure and the size of a tick, then the ticks."""
     unit, step = np.datetime_data(times.dtype)
-    if times.dtype.kind == "M" and unit in "YM":
+    if times.dtype.kind == "M" and unit in _MONTHS:
         return _ticks(times.astype("M8[D]"))
     measure = {"Y": "months", "M": "months", "generic": "ticks"}.get(unit, times.dtype.kind)
     return (measure, _TICKS.get(unit, 1) * step), times.astype(np.int64)

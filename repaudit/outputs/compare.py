@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -84,6 +83,7 @@ def _differ(a: Captured, b: Captured, tolerance: float, close: set[object]) -> D
         return None
     if a.kind == b.kind == "number" and tolerance and _within(a.data, b.data, tolerance):
         return None
+    parts: Iterator[tuple[Any, Captured, Captured, bool]]
     if a.kind == b.kind == "sparse" and a.data.shape == b.data.shape:
         positions, first, second = _on_common_positions(a.data, b.data)
         parts = (
@@ -92,9 +92,9 @@ def _differ(a: Captured, b: Captured, tolerance: float, close: set[object]) -> D
     elif (matched := matching_parts(a, b)) is None:
         return _mismatch(a, b)
     elif a.kind == "block" and not any(isinstance(x.data.cells, tuple) for x in (a, b)):
-        parts = (part for part in _suspects(a.data.cells, b.data.cells, tolerance))
+        parts = _suspects(a.data.cells, b.data.cells, tolerance)
     else:
-        parts = (part for part in matched)
+        parts = matched
     for place, x, y, exact in parts:
         found = _differ(x, y, 0.0 if exact else tolerance, close)
         if found:
@@ -137,8 +137,8 @@ def _suspects(
             fine = x == y
         else:
             fine = np.zeros(len(x), dtype=bool)
-        for index in np.flatnonzero(~fine) + start:
-            yield int(index), cell(first, index), cell(second, index), False
+        for index in (np.flatnonzero(~fine) + start).tolist():
+            yield index, cell(first, index), cell(second, index), False
 
 
 def _plainly_close(x: np.ndarray, y: np.ndarray, tolerance: float) -> np.ndarray:
@@ -179,13 +179,18 @@ def _mismatch(a: Captured, b: Captured) -> Difference:
             if (place in ours) != (place in theirs):
                 held = [describe(x[place]) if place in x else _ABSENT for x in (ours, theirs)]
                 return Difference(_step(a, place), *held)
-    if kind in ("text", "bytes") and (shared := len(commonprefix([a.data, b.data]))) > 40:
+    if kind in ("text", "bytes") and (shared := _shared_length(a.data, b.data)) > 40:
         rests = [describe(x._replace(data=x.data[shared:])) for x in (a, b)]
         return Difference(f"[{shared}:]", *rests)
     first, second = describe(a), describe(b)
     if first == second:
         first, second = f"{first} (#{a.digest.hex()[:6]})", f"{second} (#{b.digest.hex()[:6]})"
     return Difference("", first, second)
+
+
+def _shared_length(first: Any, second: Any) -> int:
+    unequal = (i for i, (x, y) in enumerate(zip(first, second, strict=False)) if x != y)
+    return next(unequal, min(len(first), len(second)))
 
 
 def _entries(value: Captured) -> dict[Any, Captured]:

@@ -60,6 +60,10 @@ def _is_nothing(value: Captured, blank: set[bytes]) -> bool:
     if kind == "block" and not isinstance(data.cells, tuple):
         cells = data.cells
         return bool(cells[0] != cells[0] and (cells != cells).all())
+    if kind == "record" and data.label == "masked array" and data.fields[0].step == ".mask":
+        mask, shown = (field.value.data.cells for field in data.fields)
+        if is_numeric(shown):
+            return bool((mask | np.isnan(shown)).all())
     if kind == "record":
         parts = [x.value for x in data.fields if not x.exact and x.step != ".attrs"]
     elif kind == "dict":
@@ -72,7 +76,7 @@ def _is_nothing(value: Captured, blank: set[bytes]) -> bool:
 
 
 def _rounding_noise(a: Captured, b: Captured, known: dict[tuple[bytes, bytes], float]) -> float:
-    """A tolerance that covers rounding in the parts that differ; infinite if more than that does."""
+    """A tolerance that covers the differences if they are only rounding, or else infinity."""
     if a == b:
         return 0.0
     if (a.digest, b.digest) not in known:

@@ -14,6 +14,8 @@ from repaudit.outputs.objects import Parts, attributes, class_name, class_state,
 from repaudit.outputs.refusal import Uncomparable
 from repaudit.outputs.snapshot import Captured, Sparse
 
+_PANDAS_MACHINERY = ("_mgr", "_flags", "_attrs", "_name", "_item_cache", "_is_copy", "_cacher")
+
 
 def is_instance(value: object, module: str, *names: str) -> bool:
     loaded = sys.modules.get(module)
@@ -41,15 +43,22 @@ def library_value(value: Any) -> Captured | Parts | np.ndarray | None:
     simpler = _restate(value)
     cls = type(value)
     libraries = ("numpy", "scipy", "pandas", "torch", "jax", "jaxlib")
-    if simpler is None or cls.__module__.partition(".")[0] in libraries:
+    if simpler is None or is_instance(value, "torch.nn", "Module"):
         return simpler
-    if is_instance(value, "torch.nn", "Module"):
+    subclass = cls.__module__.partition(".")[0] not in libraries
+    table = is_instance(value, "pandas", "DataFrame", "Series")
+    if not (subclass or table or is_instance(value, "torch", "Tensor")):
         return simpler
-    # A user's subclass may have added anything. pandas keeps caches in private attributes.
-    added = class_state(cls) | attributes(value)
-    if is_instance(value, "pandas", "DataFrame", "Series"):
-        own = ("_mgr", "_flags", "_attrs", "_name", "_item_cache", "_is_copy", "_cacher")
-        added = {name: item for name, item in added.items() if name not in own}
+    # A user may have hung anything on it, or on a class of their own.
+    added = {
+        name: item
+        for name, item in attributes(value).items()
+        if name not in _PANDAS_MACHINERY and (subclass or not name.startswith("_"))
+    }
+    if subclass:
+        added = class_state(cls) | added
+    if not (subclass or added):
+        return simpler
     return Parts(class_name(cls), [("", simpler), *sorted_fields(added)])
 
 
@@ -80,14 +89,10 @@ def _masked(value: Any) -> Captured | Parts | np.ndarray:
     if value.ndim == 0:
         return snapshot.missing("masked") if mask else np.asarray(value)
     shown = np.array(value, order="C")
-    shown[mask] = np.nan if shown.dtype.kind in "fc" else np.zeros((), shown.dtype)
-    if shown.size and shown.dtype.char in "efd":  # already a copy, so spare another
-        return Parts(
-            "masked array",
-            [(".mask", mask), ("", cells.block("array", shown.shape, shown.ravel()))],
-            (".mask",),
-        )
-    return Parts("masked array", [(".mask", mask), ("", shown)], (".mask",))
+    shown[mask] = np.zeros((), shown.dtype)
+    # `shown` is a copy already, so spare another.
+    values = cells.block("array", shown.shape, shown.ravel()) if cells.is_packed(shown) else shown
+    return Parts("masked array", [(".mask", mask), ("", values)], exact=(".mask",))
 
 
 def _sparse(shape: tuple[int, ...], coordinates: Any, values: np.ndarray) -> Captured:

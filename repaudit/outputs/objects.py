@@ -47,6 +47,7 @@ _CONTENT: dict[type, Callable[[Any], Any]] = {
     np.ndarray: lambda value: np.ndarray.view(value, np.ndarray),
 }
 _DATA = (int, float, complex, str, bytes, list, tuple, dict, set, frozenset, np.ndarray, np.generic)
+_LIBRARIES = ("numpy", "pandas", "scipy", "torch")  # whose classes hold nothing of the user's
 _POINTER = struct.calcsize("P")
 _DICT_OUTSIDE_OBJECT = 1 << 4  # Py_TPFLAGS_MANAGED_DICT
 
@@ -133,18 +134,22 @@ def class_state(cls: type) -> dict[str, Any]:
     """
     state: dict[str, Any] = {}
     for parent in reversed(cls.__mro__[:-1]):
-        if parent in _CONTENT or parent.__module__.partition(".")[0] in ("torch", "numpy"):
+        if parent in _CONTENT or parent.__module__.partition(".")[0] in _LIBRARIES:
             continue
         local = "<locals>" in parent.__qualname__
         for name, member in vars(parent).items():
             if isinstance(member, _DATA) and not name.startswith("_"):
                 state[name] = member
-            elif local:
-                state.update(_local_state(name, member))
+            elif local or _is_local_function(member):
+                state.update(_local_state(parent, name, member))
     return state
 
 
-def _local_state(name: str, member: Any) -> Iterator[tuple[str, Any]]:
+def _is_local_function(member: Any) -> bool:
+    return isinstance(member, types.FunctionType) and "<locals>" in member.__qualname__
+
+
+def _local_state(cls: type, name: str, member: Any) -> Iterator[tuple[str, Any]]:
     for wrapped in ("__func__", "fget", "func"):  # static and class methods, and properties
         if hasattr(type(member), "__get__"):
             member = getattr(member, wrapped, member)
@@ -161,7 +166,7 @@ def _local_state(name: str, member: Any) -> Iterator[tuple[str, Any]]:
     for variable, held in zip(member.__code__.co_freevars, member.__closure__ or (), strict=True):
         with suppress(ValueError):  # a variable that was never set
             content = held.cell_contents
-            own_class = isinstance(content, type) and name in vars(content)
+            own_class = isinstance(content, type) and class_name(content) == class_name(cls)
             if not own_class and not isinstance(content, types.ModuleType):
                 yield f"{name}.<{variable}>", content
 

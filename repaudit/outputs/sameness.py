@@ -43,7 +43,7 @@ def support(value: Any, names: Iterable[Hashable] | None = None) -> frozenset[Ha
             "holds whole numbers that may be positions or coefficients: "
             "return positions as a set, or coefficients as floats"
         )
-    selected = np.atleast_2d(entries != 0).any(axis=0)
+    selected = np.asarray(np.atleast_2d(entries != 0).any(axis=0))
     labels = own_names or (range(len(selected)) if names is None else list(names))
     if len(labels) != len(selected):
         raise Uncomparable(f"has {len(selected)} entries, but there are {len(labels)} names")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from repaudit.outputs import snapshot
-from repaudit.outputs.cells import SCALARS, block, pack_nodes, pack_values
+from repaudit.outputs.cells import SCALARS, block, is_packed, pack_nodes, pack_values
 from repaudit.outputs.describe import index_step, key_step
 from repaudit.outputs.libraries import library_value, refuse_fitted_model
 from repaudit.outputs.objects import Parts, standard_value, take_apart
@@ -15,8 +15,6 @@ from repaudit.outputs.snapshot import Captured, Field
 
 MAX_DEPTH = 64
 """The most containers and objects that may lie one inside another."""
-
-_PACKED_AS_THEY_ARE = "?bhilqBHILQefdFDU"
 
 
 def capture(value: object) -> Captured:
@@ -27,16 +25,12 @@ def capture(value: object) -> Captured:
     scalar = SCALARS.get(type(value))
     if scalar is not None:
         return scalar(value)
-    if type(value) is np.ndarray and _is_packed(value):
+    if type(value) is np.ndarray and is_packed(value):
         return block("array", value.shape, value.flatten())
     try:
         return _Walk().visit(value)
     except RecursionError:
         raise Uncomparable("is nested too deeply for the stack that is left") from None
-
-
-def _is_packed(array: np.ndarray) -> bool:
-    return array.dtype.char in _PACKED_AS_THEY_ARE and array.ndim > 0 and array.size > 0
 
 
 class _Walk:
@@ -98,7 +92,7 @@ class _Walk:
         return self.container(take_apart(value))
 
     def array(self, array: np.ndarray) -> Captured:
-        if _is_packed(array):
+        if is_packed(array):
             return block("array", array.shape, array.flatten())
         if array.dtype.names:
             fields = [(f'["{name}"]', array[name]) for name in array.dtype.names]
