@@ -1,5 +1,6 @@
 """Decide what each column of text holds: numbers, truth values or text."""
 
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -22,7 +23,7 @@ _MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "
 _NOTES = {
     "missing": "Read words or signs for a missing value as missing in {}.",
     "kept": "Kept as text some cells that could mean a missing value in {}.",
-    "codes": "Kept as text the digits in {}, which have leading zeros or are too long for a number.",
+    "codes": "Kept as text the digits in {}, which have leading zeros or are too long for numbers.",
     "mixed": "Kept as text the mix of numbers and words in {}.",
     "accents": "Joined accents to their letters (Unicode NFC) in {}.",
     ",": "Read a comma as the decimal mark, and a point as marking thousands, in {}.",
@@ -147,12 +148,12 @@ def _text(raw: pa.Array, said: list[str]) -> pa.Array:
         text = pc.if_else(pc.equal(raw, "NA"), raw, text)
     if pc.any(_among(pc.ascii_lower(text), MISSING)).as_py():
         said.append("kept")
-    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        joined = pa.array(text.to_pandas().str.normalize("NFC"), text.type, from_pandas=True)
-        if pc.any(pc.not_equal(joined, text)).as_py():
-            said.append("accents")
-            return joined
-    return text
+    accented = pc.unique(text.filter(pc.invert(pc.string_is_ascii(text)))).to_pylist()
+    if all(unicodedata.is_normalized("NFC", cell) for cell in accented):
+        return text
+    said.append("accents")
+    joined = [cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()]
+    return pa.array(joined, text.type)
 
 
 def _doubt(survey: _Survey, name: str, body: Cells, said: list[str]) -> str | None:
@@ -175,7 +176,7 @@ def _doubt(survey: _Survey, name: str, body: Cells, said: list[str]) -> str | No
     if words > present / 2 or not present:
         return None
     # A few levels and a recurring word, as in 0, 1, 2 and "3+", are categories.
-    levels = words > 2 and pc.count_distinct(cells).as_py() <= 12
+    levels = words > max(2, 0.01 * present) and pc.count_distinct(cells).as_py() <= 12
     if levels or words > max(2, 0.05 * present):
         said.append("mixed")
         return None

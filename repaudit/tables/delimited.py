@@ -8,6 +8,7 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
@@ -46,8 +47,8 @@ def read_delimited(data: bytes) -> Cells:
     for _ in range(starts[header] - 1):
         stream.readline()
     width = len(rows[header])
-    split = _split_plain(data, stream.tell(), separator, width, starts[header])
-    columns, numbers = split or _split_quoted(stream, separator, width, starts[header])
+    split = _split_quickly(data, stream.tell(), separator, width, starts[header])
+    columns, numbers = split or _split_strictly(stream, separator, width, starts[header])
     return Cells(columns, numbers, separator, tuple(notes))
 
 
@@ -72,6 +73,10 @@ def _head(lines: list[str], separator: str) -> tuple[list[int], list[list[str]]]
 
 def _guess_separator(lines: list[str]) -> str:
     """The separator that gives the most lines the same number of cells."""
+    if not any(mark in "".join(lines[:1]) for mark in _SEPARATORS) and all(
+        re.fullmatch(r'\s*(-?\d+(,\d+)?|NA|"")?\s*', line) for line in lines[1:]
+    ):
+        return _NO_SEPARATOR  # one name over numbers with decimal commas
     shares: dict[str, float] = {}
     for separator in _SEPARATORS:
         rows = [row for row in _head(lines, separator)[1] if filled(row)]
@@ -88,17 +93,17 @@ def _guess_separator(lines: list[str]) -> str:
     return _NO_SEPARATOR
 
 
-def _split_plain(data: bytes, start: int, separator: str, width: int, line: int) -> _Columns | None:
-    """The quick way, for a table with no quotes and no ragged rows: one line is one row.
-
-    Arrow is too forgiving for the rest. A quote that is never closed would swallow rows.
-    """
-    if separator == " " or data.find(b'"', start) >= 0:
+def _split_quickly(
+    data: bytes, start: int, separator: str, width: int, line: int
+) -> _Columns | None:
+    """The quick way, for a table in which each line is one whole row."""
+    body = pa.py_buffer(data)[start:]
+    if separator == " " or (data.find(b'"', start) >= 0 and not _well_quoted(body, separator)):
         return None
     names = [str(place) for place in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:]),
+            pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=names, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
@@ -108,7 +113,17 @@ def _split_plain(data: bytes, start: int, separator: str, width: int, line: int)
     return table.columns, np.arange(line, line + table.num_rows)
 
 
-def _split_quoted(stream: io.BytesIO, separator: str, width: int, line: int) -> _Columns:
+def _well_quoted(body: pa.Buffer, separator: str) -> bool:
+    """Whether quotes only ever wrap a cell on one line. Arrow lets an open one swallow rows."""
+    ends = rf"\n\x{ord(separator):02x}"
+    cell = rf'("([^"\n]|"")*"|[^"{ends}]*)'
+    offsets = pa.py_buffer(np.array([0, body.size], dtype=np.int64))
+    text = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
+    return bool(pc.match_substring_regex(text, rf"\A({cell}[{ends}])*{cell}\z")[0].as_py())
+
+
+def _split_strictly(stream: io.BytesIO, separator: str, width: int, line: int) -> _Columns:
+    """The slow way, which reads anything regular and says on which line anything else is."""
     records = _records(stream, separator, width, line)
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     starts = []

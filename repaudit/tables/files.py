@@ -123,6 +123,8 @@ def _read_parquet(data: bytes) -> Reading:
         file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
         blocks = (file.metadata.row_group(i) for i in range(file.num_row_groups))
         _check_size(sum(block.total_byte_size for block in blocks), " once unpacked")
+        # Repeated values are stored once, so count the cells too, at a float's size.
+        _check_size(8 * file.metadata.num_rows * file.metadata.num_columns, " once unpacked")
         frame = file.read(use_threads=False).to_pandas(use_threads=False)
     except (pa.ArrowException, OSError, ValueError, TypeError) as error:
         raise RepauditError(

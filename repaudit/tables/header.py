@@ -22,7 +22,7 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     body = [row for row in used if len(row) == length]
     width = sum(filled(column) > 0 for column in zip(*body, strict=True))
     for place, row in enumerate(rows):
-        if filled(row) and not _is_title(row, rows[place + 1 : place + 20], width):
+        if filled(row) and not _is_title(row, rows[place + 1 :], width):
             return place
     return rows.index(used[0])
 
@@ -36,12 +36,14 @@ def usual_length(rows: Sequence[Sequence[str]]) -> int:
 
 
 def _is_title(row: Sequence[str], below: Sequence[Sequence[str]], width: int) -> bool:
-    cells = filled(row)
-    over_row_labels = cells == width - 1 and not row[0].strip()
-    if cells >= width or over_row_labels:
-        return False
-    if cells <= width / 2 or row[0].startswith("#"):
+    """When in doubt it is not: taken as the header, a title fails with a clear message."""
+    cells, first = filled(row), row[0].strip()
+    if first.startswith("#") and cells != width:
         return True
-    # A line such as "Exported:,Monday" over a narrow table, with an empty row between them.
-    after = next((filled(other) for other in below if filled(other) not in (1, 2)), None)
-    return cells <= 2 and after == 0
+    over_row_labels = cells == width - 1 and not first
+    if cells >= width or over_row_labels or not any(map(str.isalpha, "".join(row))):
+        return False
+    if cells == 1 or len(row) <= width / 2 or first.endswith(":"):
+        return True
+    # Otherwise an empty row must set it apart from the table.
+    return next((filled(other) for other in below if not 0 < filled(other) < width), None) == 0

@@ -15,6 +15,7 @@ from repaudit.tables.columns import MISSING, type_columns
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
+_UNIT = re.compile(r"[-=\u2013\u2014]*|\[\D*\]|\(\D*\)")
 _MEAN = re.compile(r"(mean|average|avg):?", re.IGNORECASE)
 
 
@@ -27,10 +28,12 @@ def interpret(cells: Cells) -> Reading:
     if not len(body.lines):
         return Reading(pd.DataFrame(columns=names))
     _check_repeated_header(cells)
+    _check_first_row(body)
     typed = type_columns(body, names)
     columns, notes = typed.columns, [*cells.notes, *typed.notes]
-    _check_header(names, columns, header)
-    _check_last_row(body, columns)
+    with np.errstate(all="ignore"):  # sums of huge or infinite values
+        _check_header(names, columns, header)
+        _check_last_row(body, columns)
 
     if names[0] in ("", "Unnamed: 0") and len(names) > 1 and _are_row_labels(columns[0]):
         names, columns = names[1:], columns[1:]
@@ -117,6 +120,16 @@ def _are_numbered_names(numbers: list[str], width: int) -> bool:
     return len(values) >= (2 if years else 12) and bool((steps > 0).all() or (steps < 0).all())
 
 
+def _check_first_row(body: Cells) -> None:
+    """Refuse a row of units or an underline, whose dashes would pass for missing values."""
+    first = [column[0].as_py() for column in body.columns]
+    if len(first) > 1 and all(map(_UNIT.fullmatch, first)):
+        raise RepauditError(
+            f"The first row, on {body.where(0)}, looks like units or an underline rather than "
+            "data. Remove it or, if it is data, move it lower down."
+        )
+
+
 def _check_last_row(body: Cells, columns: list[pd.Series]) -> None:
     """Refuse a row of totals or a footnote, which would be drawn as if it were a subject."""
     if len(body.lines) < 3:
@@ -151,12 +164,12 @@ def _check_last_row(body: Cells, columns: list[pd.Series]) -> None:
 
 def _ends_in_sum(values: np.ndarray) -> bool:
     above = values[:-1][np.isfinite(values[:-1])]
-    return np.count_nonzero(above) > 1 and bool(values[-1] and np.isclose(above.sum(), values[-1]))
+    return bool(np.count_nonzero(above) > 1 and values[-1] and np.isclose(above.sum(), values[-1]))
 
 
 def _ends_in_mean(values: np.ndarray) -> bool:
     above = values[:-1][np.isfinite(values[:-1])]
-    return len(above) > 1 and bool(np.isclose(above.mean(), values[-1], rtol=0.01))
+    return len(set(above)) > 1 and bool(np.isclose(above.mean(), values[-1], rtol=0.01))
 
 
 def _are_row_labels(column: pd.Series) -> bool:

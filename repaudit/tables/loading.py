@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from repaudit.errors import RepauditError
 from repaudit.tables.cells import Reading, count, listing
@@ -64,13 +65,10 @@ def _select(
         if place is not None and names[place] in reading.doubts:
             raise RepauditError(reading.doubts[names[place]])
 
-    # Taking every row copies the caller's data, and joins chunks that would slow each later take.
-    every_row = np.arange(len(whole))
-    frame = whole.iloc[:, features_at].take(every_row).reset_index(drop=True).copy()
+    frame = _own_copy(whole.iloc[:, features_at])
     labels = groups = None
     if target_at is not None:
-        labels = _complete(reading, target_at, "target").take(every_row)
-        labels = labels.reset_index(drop=True).copy()
+        labels = _own_copy(_complete(reading, target_at, "target").to_frame()).iloc[:, 0]
     if group_at is not None:
         groups = pd.factorize(_complete(reading, group_at, "group"))[0].astype(np.intp)
 
@@ -93,6 +91,20 @@ def _select(
         sha256=combine(used),
         content_sha256=combine(digests),
     )
+
+
+def _own_copy(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy with each column in one piece: Arrow would join the pieces again for every sample."""
+    copy = frame.copy()
+    copy.index = pd.RangeIndex(len(copy))
+    copy.attrs = {}
+    for place, dtype in enumerate(copy.dtypes):
+        values = copy.iloc[:, place].array
+        if isinstance(values, pd.arrays.ArrowExtensionArray):
+            pieces = pa.array(values)
+            if isinstance(pieces, pa.ChunkedArray):
+                copy.isetitem(place, dtype.__from_arrow__(pieces.combine_chunks()))
+    return copy
 
 
 def _check_shape(whole: pd.DataFrame, names: list[str]) -> None:

@@ -37,7 +37,8 @@ class _Members:
     def of(self, groups: Indices) -> Indices:
         sizes = self.starts[groups + 1] - self.starts[groups]
         shifts = self.starts[groups] - (np.cumsum(sizes) - sizes)
-        return self.rows[np.repeat(shifts, sizes) + np.arange(sizes.sum())]
+        places: Indices = np.repeat(shifts, sizes) + np.arange(sizes.sum())
+        return self.rows[places]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from repaudit.errors import RepauditError
 from repaudit.tables.digest import column_digest, combine
 
 Indices = NDArray[np.intp]
+_Data = TypeVar("_Data", pd.DataFrame, pd.Series)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +39,8 @@ class Table:
     def take(self, indices: ArrayLike) -> pd.DataFrame | tuple[pd.DataFrame, pd.Series]:
         """A fresh copy of these rows, numbered from 0: `(X, y)` if there is a target."""
         rows = np.asarray(indices, dtype=np.intp)
-        features = self.frame.take(rows)
-        features.index = pd.RangeIndex(len(rows))
-        if self.target is None:
-            return features
-        target = self.target.take(rows)
-        target.index = pd.RangeIndex(len(rows))
-        return features, target
+        features = _fresh(self.frame, rows)
+        return features if self.target is None else (features, _fresh(self.target, rows))
 
     def text_columns(self) -> tuple[str, ...]:
         """The features that hold something other than numbers or truth values."""
@@ -75,8 +72,8 @@ def restrict(table: Table, units: ArrayLike) -> Table:
     renumbered = np.cumsum(chosen, dtype=np.intp) - 1
     return replace(
         table,
-        frame=table.frame.take(rows).reset_index(drop=True),
-        target=None if table.target is None else table.target.take(rows).reset_index(drop=True),
+        frame=_fresh(table.frame, rows),
+        target=None if table.target is None else _fresh(table.target, rows),
         groups=None if table.groups is None else renumbered[table.groups[rows]],
         rows=len(rows),
         units=int(chosen.sum()),
@@ -96,6 +93,14 @@ def unit_mask(table: Table, units: ArrayLike) -> NDArray[np.bool_]:
     mask = np.zeros(table.units, dtype=bool)
     mask[numbers] = True
     return mask
+
+
+def _fresh(data: _Data, rows: Indices) -> _Data:
+    taken = data.take(rows)
+    if len(rows) == len(data):  # asked for every row in order, pandas shares the memory
+        taken = taken.copy()
+    taken.index = pd.RangeIndex(len(rows))
+    return taken
 
 
 def _is_text(column: pd.Series) -> bool:

@@ -20,7 +20,7 @@ _UNCOMPUTED = re.compile(
 
 
 def read_workbook(data: bytes) -> Cells:
-    """The cells of the one visible sheet that holds anything, from its header down."""
+    """The cells of the one visible sheet that holds a table, from its header down."""
     import openpyxl
 
     try:
@@ -28,7 +28,7 @@ def read_workbook(data: bytes) -> Cells:
             warnings.simplefilter("ignore")  # about styles and extensions, which do not matter
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheet = _only_sheet(book)
-            rows = [[_spell(value) for value in row] for row in sheet.values]
+            rows = [_spell_row(row) for row in sheet.values]
     except (RepauditError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on whatever its XML and zip readers raise
@@ -41,7 +41,7 @@ def read_workbook(data: bytes) -> Cells:
     if len(book.worksheets) > 1:
         number = book.worksheets.index(sheet) + 1
         notes.append(
-            f"Read sheet {number} of {len(book.worksheets)}: the rest are empty or hidden."
+            f"Read sheet {number} of {len(book.worksheets)}: no other visible one holds a table."
         )
     width = max(map(len, rows))
     for row in rows:
@@ -59,17 +59,27 @@ def _only_sheet(book: Any) -> Any:
     sheets = []
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some programs state too small a size, which would hide rows
-        has_cells = any(_spell(value).strip() for row in sheet.values for value in row)
+        has_cells = any(filled(_spell_row(row)) for row in sheet.values)
         if has_cells and sheet.sheet_state == "visible":
             sheets.append(sheet)
     if not sheets:
         raise RepauditError("The table is empty: no visible sheet holds anything.")
+    sheets = [sheet for sheet in sheets if not _is_prose(sheet)] or sheets
     if len(sheets) > 1:
         raise RepauditError(
             f"{len(sheets)} sheets hold data ({listing([sheet.title for sheet in sheets])}). "
             "Hide the others, or save the one to audit as a file of its own."
         )
     return sheets[0]
+
+
+def _is_prose(sheet: Any) -> bool:
+    """Whether a sheet is a cover page or a read-me: a few lines, each one cell of text."""
+    for number, row in enumerate(sheet.values):
+        cells = [value for value in row if value is not None]
+        if cells and (number >= 50 or len(cells) > 1 or not isinstance(cells[0], str)):
+            return False
+    return True
 
 
 def _check_formulas(data: bytes) -> None:
@@ -83,6 +93,13 @@ def _check_formulas(data: bytes) -> None:
                     f"The formula in cell {cell[1].decode()} has never been computed. "
                     "Open the workbook in a spreadsheet program and save it again."
                 )
+
+
+def _spell_row(values: tuple[object, ...]) -> list[str]:
+    row = [_spell(value) for value in values]
+    while row and not row[-1]:  # formatting can reach thousands of columns past the data
+        row.pop()
+    return row
 
 
 def _spell(value: object) -> str:

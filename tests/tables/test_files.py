@@ -1,0 +1,281 @@
+"""Every way of saving a table gives the same table, or a message that names the cause."""
+
+import bz2
+import gzip
+import io
+import lzma
+import unicodedata
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from repaudit.errors import RepauditError
+from repaudit.tables import files, load_table
+
+CLEAN = pd.DataFrame(
+    {
+        "age": [34, 51, 29, 40],
+        "income": [1234.5, 0.1 + 0.2, np.nan, -98765.125],
+        "city": ["Zürich", "Paris", "São Paulo", np.nan],
+        "member": [True, False, True, False],
+    }
+)
+
+
+def csv(**options):
+    return CLEAN.to_csv(**{"index": False, "lineterminator": "\n", **options})
+
+
+def zipped(members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def workbook(*sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    book.remove(book.active)
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        content = content() if callable(content) else content
+        path = tmp_path / "data"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_table(path, **options)
+
+    return read
+
+
+SAME = {
+    "clean": csv,
+    "tabs": lambda: csv(sep="\t"),
+    "bars": lambda: csv(sep="|"),
+    "spaces": lambda: csv(sep=" ", na_rep="NA"),
+    "semicolons": lambda: csv(sep=";"),
+    "decimal commas": lambda: csv(sep=";", decimal=","),
+    "quoted decimal commas": lambda: csv(decimal=","),
+    "thousands commas": lambda: csv().replace("1234.5", '"1,234.5"'),
+    "thousands points": lambda: csv(sep=";", decimal=",").replace("1234", "1.234"),
+    "thousands spaces": lambda: csv(sep=";", decimal=",").replace("1234", "1\u00a0234"),
+    "typographic minus": lambda: csv().replace("-", "\u2212"),
+    "declared separator": lambda: "sep=;\n" + csv(sep=";"),
+    "all quoted": lambda: csv(quoting=1),
+    "space after separators": lambda: csv().replace(",", ", "),
+    "space before quotes": lambda: csv(quoting=1).replace(",", ", "),
+    "trailing separators": lambda: csv().replace("\n", ",\n"),
+    "trailing separators below the header": lambda: csv().replace("e\n", "e,\n"),
+    "crlf": lambda: csv(lineterminator="\r\n"),
+    "cr": lambda: csv(lineterminator="\r"),
+    "no last line end": lambda: csv().rstrip(),
+    "byte-order mark": lambda: csv().encode("utf-8-sig"),
+    "utf-16": lambda: csv(sep="\t").encode("utf-16"),
+    "utf-16 with no mark": lambda: csv().encode("utf-16-be"),
+    "windows-1252": lambda: csv().encode("cp1252"),
+    "split accents": lambda: unicodedata.normalize("NFD", csv()),
+    "title": lambda: "Members\n" + csv(),
+    "padded title": lambda: "Members,,,\n,,,\n" + csv(),
+    "title with another separator": lambda: "Members, by age, 2024\n\n" + csv(sep=";"),
+    "title with the separator": lambda: "Members, by age, 2024\n\n" + csv(),
+    "title with a quote": lambda: '"Members" by age\n' + csv(),
+    "export details": lambda: "Exported:,Monday\nBy:,sales\n\n" + csv(),
+    "comments": lambda: "# one, two, three\n# a, b, c, d, e, f\n" + csv(),
+    "empty rows": lambda: "\n" + csv().replace("\n51", "\n\n,,,\n51") + ",,,\n\n",
+    "a line of spaces": lambda: csv().replace("\n51", "\n  \n51"),
+    "pandas index": lambda: csv(index=True),
+    "R's NA": lambda: csv(na_rep="NA"),
+    "NULL": lambda: csv(na_rep="NULL"),
+    "question marks": lambda: csv(na_rep="?"),
+    "gzip": lambda: gzip.compress(csv().encode()),
+    "bzip2": lambda: bz2.compress(csv().encode()),
+    "xz": lambda: lzma.compress(csv().encode(), preset=0),
+    "zip from a Mac": lambda: zipped({"d/a.csv": csv(), "__MACOSX/d/._a.csv": "x"}),
+    "parquet": CLEAN.to_parquet,
+    "parquet with a named index": lambda: CLEAN.set_index("age").to_parquet(),
+    "zipped parquet": lambda: zipped({"a.parquet": CLEAN.to_parquet()}),
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_same_table(read, form):
+    table = read(SAME[form])
+    pd.testing.assert_frame_equal(table.frame, CLEAN, check_exact=True)
+    assert (table.rows, table.columns, table.sha256) == (4, 4, load_table(CLEAN).sha256)
+
+
+def test_workbook(read):
+    expected = CLEAN.round(3)  # a workbook holds fewer digits than a float
+    cells = expected.astype(object).where(expected.notna(), None).to_numpy().tolist()
+    rows = [["Members"], [], list(expected), *cells[:2], [], *cells[2:]]
+    table = read(workbook([], [["Read me"], ["All is well."]], [[None, *row] for row in rows]))
+    pd.testing.assert_frame_equal(table.frame, expected, check_exact=True)
+    assert table.notes[:3] == (
+        "Read sheet 3 of 3: no other visible one holds a table.",
+        "Skipped 1 row above the header on row 3.",
+        "Skipped 1 empty row.",
+    )
+
+
+def test_notes_say_what_was_guessed_and_hold_no_values(read):
+    assert read(csv).notes == ()
+    assert read(("Secret\n" + csv(sep=";", decimal=",") + "\n\n").encode("cp1252")).notes == (
+        "The text is not UTF-8, and was taken to be Windows-1252.",
+        "Cells are separated by semicolons.",
+        "Skipped 1 line above the header on line 2.",
+        "Skipped 2 empty rows.",
+        "Read a comma as the decimal mark, and a point as marking thousands, in 'income'.",
+    )
+
+
+@pytest.mark.parametrize("options", [{}, {"quoting": 1}, {"sep": ";", "decimal": ","}])
+def test_floats_come_back_exactly(read, options):
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((2500, 2)) * 10.0 ** rng.integers(-300, 300, (2500, 2))
+    table = read(pd.DataFrame(values, columns=["a", "b"]).to_csv(index=False, **options))
+    np.testing.assert_array_equal(table.frame, values)
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["007", "12", "7"], ["007", "12", "7"]),
+        (["9007199254740993", "+1", "-2"], [9007199254740993, 1, -2]),
+        (["9007199254740993", "", "2"], ["9007199254740993", None, "2"]),
+        (["0x1F", "0x20", "0x21"], ["0x1F", "0x20", "0x21"]),
+        (["1", "None", "-", "n/a", "NAN", "inf"], [1, None, None, None, None, np.inf]),
+        (["None", "Mild", "NA"], ["None", "Mild", None]),
+        (["None", "None", ""], ["None", "None", None]),
+        (["NA", "EU", ""], ["NA", "EU", None]),
+        (["Na", "Cl", "NaN"], ["Na", "Cl", None]),
+        (["TRUE", "false", ""], [True, False, None]),
+        (["", "NA", ""], [None, None, None]),
+        (["1.234", "5.678"], [1.234, 5.678]),
+        (["1", "2", "3+"] * 3, ["1", "2", "3+"] * 3),
+        (['"a, ""b"""', '"c\nd"', '5" nail'], ['a, "b"', "c\nd", '5" nail']),
+        (["01/02/2024", "02/01/2024"], ["01/02/2024", "02/01/2024"]),
+        (["Poor", "Good", "Average"], ["Poor", "Good", "Average"]),
+    ],
+)
+def test_column_values(read, cells, values):
+    column = read("a,k\n" + "".join(f"{cell},1\n" for cell in cells)).frame["a"]
+    assert [None if pd.isna(value) else value for value in column.tolist()] == values
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("x\n1.5\n2.5\n", {"x": [1.5, 2.5]}),
+        ('x\n1,5\n""\n2\n3,25\n4,5\n', {"x": [1.5, 2, 3.25, 4.5]}),
+        ("full name\nAda L\nAlan T\n", {"full name": ["Ada L", "Alan T"]}),
+        ("a;b\n1,5;2,5\n3,5;4,5\n", {"a": [1.5, 3.5], "b": [2.5, 4.5]}),
+        ("a;b\n1.234;2,5\n", {"a": [1234], "b": [2.5]}),
+        ("a;b\n1.234;2.5\n", {"a": [1.234], "b": [2.5]}),
+        ("a,b\nx;y;z,1\nu;v;w,2\n", {"a": ["x;y;z", "u;v;w"], "b": [1, 2]}),
+        ("  a    b\n1.5   20\n  3    4\n", {"a": [1.5, 3], "b": [20, 4]}),
+        ("0,1\n5,6\n", {"0": [5], "1": [6]}),
+        ("land,2019,2020\nPeru,5,6\n", {"land": ["Peru"], "2019": [5], "2020": [6]}),
+        ('"","a"\n"Fiat",3\n"Volvo",4\n', {"a": [3, 4]}),
+    ],
+)
+def test_layouts(read, text, columns):
+    assert read(text).frame.to_dict("list") == columns
+
+
+SQUARES = "a,b\n" + "".join(f"{i},{i * i}\n" for i in range(1, 7))
+REFUSED = {
+    "empty file": ("", "empty"),
+    "header only": ("a,b\n\n", "no rows"),
+    "short row": ("a,b,c\n1,2,3\n\n4,5\n6,7,8\n", "Line 4 has 2 cells.*header on line 1 has 3"),
+    "long row": ("T\na,b\n1,2\n3,4,5\n6,7\n", "Line 4 has 3 cells.*header on line 2 has 2"),
+    "late long row": ("a,b\n" + "1,2\n" * 500 + "1,2,3\n", "Line 502 has 3 cells"),
+    "short header": ("a,b\nx,1,2\ny,3,4\n", "Line 2 has 3 cells"),
+    "short header over text": ("a,b\nx,p,q\ny,r,s\n", "Line 2 has 3 cells"),
+    "open quote": ('a,b\n1,x\n2,"y\n3,z\n', "quote on line 3"),
+    "two open quotes": ('a,b\n1,"x\n2,y\n3,"z\n', "quote on line 2"),
+    "same name twice": ("a,b,a\n1,2,3\n", "More than one column is named 'a'"),
+    "no name": ("a,,c\n1,2,3\n4,5,6\n", "column after 'a' has values but no name"),
+    "no names over text": ("a,,,d\np,q,r,s\nt,u,v,w\n", "no name"),
+    "no header": ("5.1,NA,setosa\n4.9,3.0,setosa\n", "no header: line 1"),
+    "no header over text": ("red,yes\nblue,yes\nred,no\n", "no header"),
+    "no header, first row sparse": ("1,,,\n5,6,7,8\n2,3,4,9\n", "line 1"),
+    "header again": ("a,b\n1,2\na,b\n3,4\n", "comes again on line 3"),
+    "totals": ("k,v\nx,1\ny,2\nTotal,3\n", "line 4, looks like totals"),
+    "bare totals": (SQUARES + "21,91\n", "line 8, looks like totals"),
+    "averages": ("k,v\nx,1\ny,2\nAverage,1.5\n", "looks like totals"),
+    "footnote": ("k,v\nx,1\ny,2\n,\nSource: us,\n", "line 5, looks like a footnote"),
+    "stray word": (SQUARES + "7,about 49\n", "'b' holds numbers.*'about 49' on line 8"),
+    "stray error": ('a,b\n"x\ny",1\nz,#DIV/0!\nw,3\n', "'#DIV/0!' on line 4"),
+    "accountant's minus": (SQUARES + "7,(49)\n", r"'\(49\)' on line 8"),
+    "row of units": ("a,b\nkg,m\n1,2\n3,4\n", "'kg' on line 2"),
+    "row of dashes": ("a,b\n-,-\n1,2\n3,4\n", "line 2, looks like units"),
+    "both marks": ("a;b\n1.5;1\n2.5;1\n2,5;1\n", "'2,5' on line 4"),
+    "comma either way": ('a,b\n12,1\n"1,234",2\n', "'1,234' on line 3.*decimals or for thousands"),
+    "point either way": ("a;b\n1.234;1\n", "decimals or for thousands"),
+    "cyrillic": (b"a,b\n\xcc\xee\xf1\xea\xe2\xe0,1\n", "Line 2 is not UTF-8"),
+    "two encodings": ("a\né\n".encode() + b"\xe9\n", "Line 3 is not UTF-8"),
+    "binary": (b"a,b\n1,\0\n", "Line 2 holds a NUL"),
+    "json": ('[{"a": 1}]', "JSON"),
+    "old excel": (b"\xd0\xcf\x11\xe0\0\0", r"old \.xls"),
+    "cut gzip": (gzip.compress(SQUARES.encode())[:-9], "cannot be unpacked"),
+    "cut parquet": (lambda: CLEAN.to_parquet()[:-20], "Parquet file cannot be read"),
+    "two files": (lambda: zipped({"a.csv": "", "b.csv": ""}), "2 files.*'a.csv', 'b.csv'"),
+    "two sheets": (lambda: workbook([["a"], [1]], [["b"], [2]]), "2 sheets hold data"),
+    "no sheet": (lambda: workbook([]), "empty"),
+    "broken workbook": (lambda: zipped({"xl/workbook.xml": "<"}), "workbook cannot be read"),
+    "raw formula": (lambda: workbook([["a", "b"], [1, "=A2"]]), "B2 has never been computed"),
+}
+
+
+@pytest.mark.parametrize("fault", REFUSED)
+def test_refused(read, fault):
+    content, message = REFUSED[fault]
+    with pytest.raises(RepauditError, match=f"^data: .*{message}"):
+        read(content)
+
+
+def test_a_doubtful_column_matters_only_if_it_is_used(read):
+    assert read(SQUARES + "7,about 49\n", features=["a"]).rows == 7
+
+
+def test_a_missing_target_is_placed_by_its_line(read):
+    with pytest.raises(RepauditError, match="missing in 2 of 3 rows, first on line 5"):
+        read("Title\na,y\n1,0\n\n2,\n3,NA\n", target="y")
+
+
+def test_a_row_of_missing_values_is_a_row(read):
+    assert read("a,b\n1,2\nNA,NA\n").rows == 2
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        bytes,
+        gzip.compress,
+        lambda data: zipped({"a.csv": data}),
+        lambda data: pd.DataFrame({"a": list(data)}).to_parquet(),
+        lambda data: pd.DataFrame({"a": [data]}).to_parquet(compression="gzip"),
+    ],
+)
+def test_the_size_limit_holds_after_unpacking(read, monkeypatch, pack):
+    monkeypatch.setattr(files, "MAX_BYTES", 20_000)
+    with pytest.raises(RepauditError, match="over the limit"):
+        read(pack(b"a\n" + b"1\n" * 20_000))
+
+
+def test_paths_that_are_not_files(tmp_path):
+    with pytest.raises(RepauditError, match="no file at"):
+        load_table(tmp_path / "absent.csv")
+    with pytest.raises(RepauditError, match="folder"):
+        load_table(tmp_path)
