@@ -8,6 +8,7 @@ from repaudit.algorithms import _checks as checks
 from repaudit.algorithms._checks import Array
 
 _MEMORY = 20  # pairs of steps and changes in gradient that are kept
+_PATIENCE = 500  # a search stalls once this many steps, and as many as before, bring no record
 
 
 def descend(
@@ -20,9 +21,9 @@ def descend(
     """
     checks.finite_array("loss.gradient(h, rows)", g)
     history: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
-    best, least = h, norm(g)
+    best, least, found_at = h, norm(g), 0
     for step in range(max_steps):
-        if least <= goal:
+        if least <= goal or step > 2 * found_at + _PATIENCE:
             return best, step
         direction = _direction(g, history) if history else -g / max(mu, norm(g))
         new_h, new_g = _line_search(gradient, h, g, direction, least)
@@ -34,7 +35,7 @@ def descend(
             return best, step
         h, g = new_h, new_g
         if norm(g) < least:
-            best, least = h, norm(g)
+            best, least, found_at = h, norm(g), step
     return best, max_steps
 
 

@@ -105,8 +105,8 @@ def _risk_floor(
         lengths = np.linalg.norm(boxes, axis=1, keepdims=True)
         risks = risk(centre + boxes * (radius / np.maximum(lengths, radius)))
         floors = risks - lipschitz * np.linalg.norm(half_sides) * (1 + 1e-9)
-        least = min(least, float(risks.min()))
-        floor = max(floor, min(least, float(floors.min())) * (1 - 1e-12))
+        least = float(risks.min(initial=least))
+        floor = max(floor, float(floors.min(initial=least)) * (1 - 1e-9))
         spent += len(boxes)
         boxes = boxes[floors < least]
         close_enough = eta * (least - floor) <= max(1, math.log(spent / 256))
@@ -116,6 +116,8 @@ def _risk_floor(
         half_sides[axis] /= 2
         step = np.where(np.arange(d) == axis, half_sides, 0)
         boxes = np.concatenate([boxes - step, boxes + step])
+        nearest_corners = np.maximum(np.abs(boxes) - half_sides, 0)
+        boxes = boxes[np.linalg.norm(nearest_corners, axis=1) <= radius * (1 + 1e-9)]
 
 
 def _above_floor(risk: Callable[[Array], Array], floor: float, hypotheses: Array) -> Array:

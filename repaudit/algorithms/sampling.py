@@ -126,8 +126,8 @@ def poisson_race(
             return winner
     raise RepauditError(
         f"The race was not settled in {max_steps:,} steps. Its cost is exponential in the "
-        f"dimension and in eta * (min(loss) - lower_bound); eta is {eta:.6g}. Pass a lower_bound "
-        f"nearer the least loss. {_INSTEAD}"
+        f"dimension and in eta * (min(loss) - lower_bound); eta is {eta:.6g}. Lower eta (in "
+        f"exponential_learner, n), or pass a lower_bound nearer the least loss. {_INSTEAD}"
     )
 
 

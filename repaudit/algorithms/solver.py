@@ -78,7 +78,7 @@ def solve(
     h, steps = descend(risk.gradient, origin, first_gradient, mu, mu * tau / 2, int(max_steps))
 
     gradient, error, steepest = risk.checked_gradient(h)
-    _check_convexity(h, mu, first_value, first_gradient, risk.value(h), gradient)
+    _check_convexity(h, mu, first_value, first_gradient, risk.value(h), gradient, steepest)
     if steepest > lipschitz * (1 + 1e-6):
         raise RepauditError(
             f"The loss is not {lipschitz:.6g}-Lipschitz: one row's gradient has norm "
@@ -96,7 +96,8 @@ def certified(solution: Solution, tau: float, floating_point_error: float) -> So
         f"Floating-point error alone accounts for {floating_point_error:.3g}: pass a larger tau, "
         "the same in every run, or centre and scale the data."
         if floating_point_error > tau / 2
-        else "Raise max_steps, mu or tau, and check that the loss is differentiable."
+        else "Check that the loss is convex and differentiable. Then put the features on one "
+        "scale, or raise max_steps, mu or tau."
     )
     raise RepauditError(
         f"The solver did not converge: after {solution.steps:,} steps it can certify a distance "
@@ -163,10 +164,13 @@ class _Risk:
         return gradients
 
 
-def _check_convexity(h: Array, mu: float, f0: float, g0: Array, f1: float, g1: Array) -> None:
+def _check_convexity(
+    h: Array, mu: float, f0: float, g0: Array, f1: float, g1: Array, steepest: float
+) -> None:
     """Hold the two ends of the search, 0 and h, to the definition of strong convexity."""
     curve = mu / 2 * (h @ h)
-    slack = 1e-6 * (abs(f0) + abs(f1) + norm(g0) * norm(h))
+    # Generous: terms may cancel inside a loss, and that is no reason to refuse it.
+    slack = 1e-6 * (abs(f0) + abs(f1) + (norm(g0) + steepest) * norm(h)) + 1e-14
     if not g0 @ h + curve - slack <= f1 - f0 <= g1 @ h - curve + slack:
         raise RepauditError(
             f"The objective is not {mu:.6g}-strongly convex, or loss.gradient is not the gradient "

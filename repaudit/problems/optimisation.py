@@ -18,7 +18,7 @@ class Problem:
 
     `loss(h, z)` maps one hypothesis and n rows to n losses, or k hypotheses, shape (k, d), to a
     (k, n) table. `gradient(h, z)` gives one hypothesis's (n, d) gradients; at a kink it picks a
-    side. A bound that does not exist is infinite.
+    side. A constant that does not apply is infinite, or 0 for mu.
     """
 
     name: str
@@ -162,7 +162,7 @@ def two_wells(d: int = 1, *, p: float = 0.7) -> Problem:
         loss=lambda h, z: np.minimum(np.sqrt(_squared_distances(h, z)), 0.5),
         gradient=gradient,
         h_star=points[0].copy(),
-        radius=1, lipschitz=1, loss_bound=0.5, gradient_bound=1,
+        radius=1, lipschitz=1, loss_bound=0.5,
     )  # fmt: skip
 
 

@@ -29,6 +29,7 @@ def strongly_convex_distance(
     The radius is that of Lemma 3.7. Under the moment rule the bound is radius + a sqrt(d) / 2.
     """
     checks.one_of("rule", rule, "paper", "moment")
+    checks.one_of("basis", basis, "rotated", "axes")
     checks.whole(d=d)
     if rule == "paper" or delta is None:
         delta = checks.failure_probability(rho, delta)
@@ -140,6 +141,7 @@ def _variance_term(
 ) -> float:
     """The part of the excess risk that falls as 1 / mu, at mu = 1."""
     checks.one_of("rule", rule, "paper", "moment")
+    checks.one_of("basis", basis, "rotated", "axes")
     checks.probability(rho=rho)
     checks.positive(lipschitz=lipschitz)
     checks.whole(d=d)
