@@ -5,6 +5,7 @@ No library is imported here. If a value comes from one, it is already in `sys.mo
 
 import math
 import sys
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,8 @@ def _restate(value: Any) -> Captured | Parts | np.ndarray | None:
         return _tensor(value)
     if is_instance(value, "torch.nn", "Module"):
         return _module(value)
+    if is_instance(value, "torch", "Size", "dtype", "device"):
+        return snapshot.atom(repr(value))
     if is_instance(value, "jax", "Array"):
         if "key" in str(value.dtype):
             raise Uncomparable("is a random key, not an array of numbers")
@@ -134,13 +137,12 @@ def _module(value: Any) -> Parts:
     if isinstance(value, torch.jit.ScriptModule):
         raise Uncomparable("is a compiled torch module, whose code cannot be compared")
     machinery = vars(torch.nn.Module()).keys() - {"training"}
-    built_in = type(value).__module__.startswith("torch.")
+    built_in = type(value).__module__.partition(".")[0] == "torch"
     state = class_state(type(value))
     for name, item in attributes(value).items():
         if name not in machinery and not name.startswith("_flat_weight"):
-            from_torch = str(getattr(item, "__module__", "")).startswith("torch")
-            named = from_torch and hasattr(item, "__name__") and not getattr(item, "__closure__", 0)
-            state[name] = snapshot.atom(f"torch {item.__name__}") if named else item
+            named = _is_torch_function(item)
+            state[name] = snapshot.atom(f"{item.__module__}.{item.__name__}") if named else item
     if built_in and not value._modules:  # quantised layers keep weights outside their parameters
         state = {name: item for name, item in state.items() if not name.startswith("_packed")}
         state |= {
@@ -154,6 +156,15 @@ def _module(value: Any) -> Parts:
     members = value._parameters | value._buffers | value._modules
     fields = [(f".{name}", member) for name, member in members.items()]
     return Parts(class_name(type(value)), fields + sorted_fields(state))
+
+
+def _is_torch_function(item: Any) -> bool:
+    """Whether this is one of torch's own functions, such as relu, which its name identifies."""
+    return (
+        isinstance(item, FunctionType | BuiltinFunctionType)
+        and str(item.__module__).partition(".")[0] == "torch"
+        and not getattr(item, "__closure__", None)
+    )
 
 
 def _pandas(value: Any, pd: Any) -> Captured | Parts | np.ndarray | None:

@@ -12,6 +12,7 @@ import types
 from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
@@ -71,10 +72,14 @@ def standard_value(value: Any) -> Captured | Parts | None:
         return atom(repr(range(value[0], value[-1] + step, step) if value else range(0)))
     if cls is slice:
         return Parts("slice", [(f".{x}", getattr(value, x)) for x in ("start", "stop", "step")])
+    if cls is type({}.keys()):
+        return Parts("dict keys", [("", frozenset(value))])
     if cls is array.array:
         return Parts("array.array", [("", value.tolist())])
     if isinstance(value, PurePath) and cls.__module__.startswith("pathlib"):
         return atom(f"Path({value.as_posix()!r})")
+    if cls is types.ModuleType and value.__name__.partition(".")[0] in _LIBRARIES:
+        return atom(f"module {value.__name__}")  # scipy's results note their array library
     if isinstance(value, np.dtype):
         return atom(f"dtype({value})")
     if isinstance(value, type):
@@ -150,12 +155,16 @@ def _is_local_function(member: Any) -> bool:
 
 
 def _local_state(cls: type, name: str, member: Any) -> Iterator[tuple[str, Any]]:
-    for wrapped in ("__func__", "fget", "func"):  # static and class methods, and properties
-        if hasattr(type(member), "__get__"):
-            member = getattr(member, wrapped, member)
+    if isinstance(member, staticmethod | classmethod):
+        member = member.__func__
+    elif isinstance(member, property):
+        member = member.fget
+    elif isinstance(member, cached_property):
+        member = member.func
     if not isinstance(member, types.FunctionType):
-        machinery = name.startswith("__") or name in ("_abc_impl", "_fields", "_field_defaults")
-        if not machinery and not hasattr(type(member), "__get__"):
+        special = name.startswith("__") and not callable(member)
+        accessor = type(member).__name__ in ("member_descriptor", "_tuplegetter")
+        if not (special or accessor or name == "_abc_impl"):
             yield name, member
         return
     generated = member.__code__.co_filename.endswith(("dataclasses.py", "reprlib.py"))

@@ -46,6 +46,18 @@ class Countdown:
         return 0
 
 
+def fit_behind_a_cache(w):
+    class Model:
+        predict = functools.cache(lambda self: w)
+
+    return Model()
+
+
+def test_a_local_class_that_hides_its_fit_is_refused():
+    with pytest.raises(Uncomparable, match=r"output\.predict"):
+        capture(fit_behind_a_cache(1))
+
+
 OPAQUE = {
     "closure": lambda: 0,
     "builtin": len,

@@ -4,17 +4,19 @@ import array
 import datetime as dt
 import enum
 import pickle
+from abc import ABC, abstractmethod
 from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from types import SimpleNamespace
+from typing import AnyStr, Generic, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, stats
 
 from repaudit.errors import RepauditError
 from repaudit.outputs import Difference, capture, difference, digest
@@ -94,6 +96,29 @@ def local_dataclass(w):
     return Model(w)
 
 
+def local_named_tuple(w):
+    class Model(NamedTuple):
+        w: float = 0.0
+
+    return Model(w)
+
+
+def local_subclass(w):
+    class Base(ABC, Generic[AnyStr]):
+        @abstractmethod
+        def predict(self): ...
+
+    class Model(Base[str]):
+        def __init__(self, w):
+            super().__init__()
+            self.w = w
+
+        def predict(self):
+            return self.w
+
+    return Model(w)
+
+
 def one_changed(size, at):
     values = np.zeros(size)
     values[at] = 1e-300
@@ -142,6 +167,9 @@ SAME = {
     "strings": (np.array(["a", "bc"], "U9"), np.array(["a", "bc"], "T")),
     "dataclass": (Fit(np.ones(2)), Fit(np.ones(2, "f4"))),
     "local dataclass": (local_dataclass(1), local_dataclass(1.0)),
+    "local named tuple": (local_named_tuple(1), local_named_tuple(1.0)),
+    "local subclass": (local_subclass(1), local_subclass(1.0)),
+    "keys": ({1: 0, 2: 0}.keys(), {2: 5, 1: 5}.keys()),
     "local class": (fit_in_a_closure(1), fit_in_a_closure(1.0)),
     "named tuple": (Point(1, 2), Point(1.0, 2.0)),
     "slots": (Slotted(1), Slotted(1.0)),
@@ -187,6 +215,7 @@ DIFFERENT = {
     "attribute": (SimpleNamespace(a=1), SimpleNamespace(a=1, b=2), ".b"),
     "slots": (Slotted(1), Slotted(2), "._Slotted__w"),
     "named tuple": (Point(1, 2), Point(1, 3), ".y"),
+    "scipy result": (*(stats.ttest_1samp([1, 2, 4], x) for x in (0, 1)), ".statistic"),
     "enum": (Colour.RED, Colour.BLUE, ""),
     "int enum": (Level.LOW, 1, ""),
     "closure": (fit_in_a_closure(1), fit_in_a_closure(2), ".predict.<w>"),

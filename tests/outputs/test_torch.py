@@ -63,6 +63,24 @@ def test_state_outside_the_state_dict_counts():
     assert path(nn.Sequential(nn.ReLU()), nn.Sequential(nn.Tanh())) == "output.0"
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_quantised_weights_count():
+    def quantised(weight):
+        model = nn.Sequential(nn.Linear(1, 1, bias=False))
+        nn.init.constant_(model[0].weight, weight)
+        return torch.ao.quantization.quantize_dynamic(model)
+
+    assert path(quantised(1), quantised(1)) is None
+    assert path(quantised(1), quantised(2))
+
+
+def test_a_method_of_another_module_is_refused():
+    model = nn.Identity()
+    model.head = nn.Linear(1, 1).forward
+    with pytest.raises(Uncomparable, match=r"output\.head is a function"):
+        capture(model)
+
+
 def test_a_tensor_without_values_is_refused():
     with pytest.raises(Uncomparable, match="tensor"):
         capture(torch.ones(2, device="meta"))
