@@ -1,0 +1,121 @@
+"""What the pairs, taken together, say about the algorithm."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from repaudit.engine.inside.pairs import PAIRS_WITH_NEAR_MISS
+from repaudit.engine.ledger import Ledger
+from repaudit.engine.plan import Plan
+from repaudit.engine.session import Session
+from repaudit.record.parts import Finding
+from repaudit.record.progress import Sign
+
+_NEAR_MISSES = {
+    "last-bits": "only in their last bits",
+    "sign": "only in sign",
+    "relabelling": "only by a relabelling",
+}
+
+UNSEEDED_SAMPLER = Finding(
+    "unseeded-sampler",
+    "warning",
+    "`sample` has randomness of its own, so the seed does not fix this result and nobody can "
+    "rerun it. One worker drew all the samples. Draw from the `rng` that `sample` is given.",
+)
+
+
+def about_the_pairs(plan: Plan, ledger: Ledger) -> Iterator[Finding]:
+    pairs, progress = ledger.pairs, ledger.progress
+    # Two sides may share a 31-bit seed once, by chance.
+    if (repeats := ledger.count_with(Sign.SAME_SAMPLE)) >= 2:
+        yield Finding(
+            "repeated-sample",
+            "error",
+            f"In {repeats:,} pairs both runs were given the very same sample. Draw every sample "
+            "from the `rng` that `sample` is given, and do not reseed.",
+        )
+    empty = ledger.count_with(Sign.NO_OUTPUT)
+    if empty == pairs:
+        message = "Every run returned None or NaN, which always agree. Is a `return` missing?"
+        yield Finding("no-output", "error", message)
+        return
+    if 2 * empty > pairs:
+        message = f"In {empty:,} of {pairs:,} pairs both runs returned None or NaN, and so agreed."
+        yield Finding("no-output", "warning", message)
+    if not progress.outputs_vary and pairs > 1:
+        yield Finding(
+            "constant-output",
+            "warning",
+            "Every run gave the same output. A constant is perfectly replicable, so make sure "
+            "that this one is the right answer; a `loss` function would show it.",
+        )
+    if not ledger.count_with(Sign.USES_R) and not plan.outline.reads_seed:
+        yield Finding(
+            "ignores-randomness",
+            "note",
+            "The algorithm does not use the shared randomness. Unless it is constant, some "
+            "distribution will break it: `repaudit hunt` looks for one.",
+        )
+    if ledger.count_with(Sign.GLOBAL_RNG):
+        message = "The algorithm draws from a global generator, which was seeded from r."
+        yield Finding("global-rng", "note", f"{message} Your own runs must seed it too.")
+    if ledger.count_with(Sign.MUTATES_INPUT):
+        message = "The algorithm changes its data in place. Each run here had data of its own."
+        yield Finding("mutates-input", "note", message)
+    yield from _out_of_step(ledger)
+    yield from _near_misses(ledger)
+
+
+def _out_of_step(ledger: Ledger) -> Iterator[Finding]:
+    out = ledger.count_with(Sign.OUT_OF_STEP)
+    differing_out = ledger.progress.out_of_step_differing / ledger.rule.repeats
+    if not differing_out:
+        return
+    differing_in = sum(score * times for score, times in ledger.tally.items()) - differing_out
+    rate_in = differing_in / (ledger.pairs - out) if ledger.pairs > out else None
+    if rate_in is None or differing_out / out > rate_in:
+        in_step = "" if rate_in is None else f", and {rate_in:.3f} in step"
+        yield Finding(
+            "stream-out-of-step",
+            "note",
+            f"In {out:,} of {ledger.pairs:,} pairs the runs took different amounts of randomness. "
+            f"rho is {differing_out / out:.3f} out of step{in_step}. If the number of draws "
+            "depends on the data, make them first, or give each use a stream from `rng.spawn`.",
+        )
+
+
+def _near_misses(ledger: Ledger) -> Iterator[Finding]:
+    misses = ledger.progress.near_misses
+    for kind, times in sorted(Counter(kind for kind, _ in misses).items()):
+        flags = [flag for each, flag in misses if each == kind]
+        flag = (
+            max(flags, key=lambda flag: float(flag.split()[1])) if kind == "last-bits" else flags[0]
+        )
+        yield Finding(
+            "near-miss",
+            "note",
+            f"In {times:,} of the first {min(ledger.pairs, PAIRS_WITH_NEAR_MISS):,} pairs the "
+            f"outputs differ {_NEAR_MISSES[kind]}. `{flag}` would ignore that.",
+        )
+
+
+def about_the_setting(session: Session, plan: Plan) -> Iterator[Finding]:
+    assert plan.record.guards is not None
+    if plan.record.guards.replay == "impossible" and session.unsendable is not None:
+        yield Finding(
+            "not-replayed",
+            "warning",
+            f"The code cannot be sent to another process ({session.unsendable}), so it ran in "
+            "this one, with no time limit and no check for state carried between runs. Move it "
+            "to an audit file, or pass replay=False to accept that.",
+        )
+    table = session.source.table
+    if table is not None and plan.record.resample == "blocks" and table.groups is None:
+        if 10 * table.duplicate_rows > table.rows:
+            yield Finding(
+                "duplicate-rows",
+                "note",
+                f"{table.duplicate_rows:,} of {table.rows:,} rows repeat an earlier one. Discrete "
+                "data does that by chance. Copies, or rows of one subject, are not independent "
+                "and make rho read low: remove them, or use --group.",
+            )

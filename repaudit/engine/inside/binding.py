@@ -1,0 +1,162 @@
+"""Deciding what each parameter of a user's function is given. Nothing is guessed."""
+
+import dis
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from inspect import Parameter
+from typing import Any
+
+from repaudit.engine.streams import Stream
+from repaudit.errors import RepauditError
+
+RANDOM_NAMES = ("rng", "seed", "random_state")
+
+_FORMS = {
+    "algorithm": "def algorithm(data, rng):",
+    "sample": "def sample(n, rng):",
+    "first_stage": "def first_stage(data):",
+    "output": "def output(result):",
+    "loss": "def loss(result):",
+}
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+_STARRED = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A user's function in one of the roles of an audit file."""
+
+    role: str
+    function: Callable[..., Any]
+    first: str
+    rest: Mapping[str, Parameter]
+
+    @property
+    def name(self) -> str:
+        function = self.function
+        while isinstance(function, functools.partial):
+            function = function.func
+        return str(getattr(function, "__name__", type(function).__name__))
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {
+            name: parameter.default
+            for name, parameter in self.rest.items()
+            if parameter.default is not Parameter.empty and name not in RANDOM_NAMES
+        }
+
+    @property
+    def pinned(self) -> Mapping[str, Any]:
+        """Keywords fixed by `functools.partial`, which only `--set` overrides."""
+        return self.function.keywords if isinstance(self.function, functools.partial) else {}
+
+    @property
+    def random_names(self) -> list[str]:
+        return [name for name in self.rest if name in RANDOM_NAMES and name not in self.pinned]
+
+    def reads(self, name: str) -> bool:
+        """Whether the body looks at a parameter. True when that cannot be told."""
+        code = getattr(self.function, "__code__", None)
+        if code is None or name in code.co_cellvars or name not in code.co_varnames:
+            return True
+        for step in dis.get_instructions(code):
+            if "FAST" in step.opname and (step.argval == name or name in _as_tuple(step.argval)):
+                return "LOAD" in step.opname
+        return "locals" in code.co_names
+
+
+def _as_tuple(value: object) -> tuple[object, ...]:
+    return value if isinstance(value, tuple) else ()
+
+
+def signature_of(role: str, function: Any) -> Signature:
+    if not callable(function):
+        raise RepauditError(
+            f"`{role}` must be a function, but it is {type(function).__name__}. {_fix(role)}"
+        )
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        return Signature(role, function, "", {})  # A builtin such as `max` takes just the data.
+    if not parameters or parameters[0].kind not in (*_POSITIONAL, Parameter.VAR_POSITIONAL):
+        raise RepauditError(f"`{role}` has no first parameter to be called with. {_fix(role)}")
+    if parameters[0].name in RANDOM_NAMES:
+        raise RepauditError(f"`{role}` has `{parameters[0].name}` first. {_fix(role)}")
+    rest = {each.name: each for each in parameters[1:] if each.kind not in _STARRED}
+    return Signature(role, function, parameters[0].name, rest)
+
+
+def arguments_for(
+    signature: Signature,
+    *,
+    settings: Mapping[str, Any],
+    claim: Mapping[str, Any],
+    fallbacks: Mapping[str, Any],
+) -> dict[str, Any]:
+    """The value of each parameter after the first, apart from the random ones."""
+    arguments = {}
+    for name, parameter in signature.rest.items():
+        if name in signature.random_names and signature.role not in ("output", "first_stage"):
+            continue
+        if name in settings:
+            arguments[name] = settings[name]
+        elif name in claim and name not in signature.pinned:
+            arguments[name] = claim[name]
+        elif parameter.default is not Parameter.empty:
+            arguments[name] = parameter.default
+        elif name in fallbacks:
+            arguments[name] = fallbacks[name]
+        else:
+            raise RepauditError(_unbound(signature, name))
+    return arguments
+
+
+def bind(signature: Signature, arguments: Mapping[str, Any]) -> Callable[[Any, Stream], Any]:
+    """The function as `call(first, stream)`, with the global generators seeded from the stream."""
+    function = signature.function
+    random_names = [name for name in signature.random_names if name not in arguments]
+    by_place = [n for n, each in signature.rest.items() if each.kind is Parameter.POSITIONAL_ONLY]
+
+    def call(first: Any, stream: Stream) -> Any:
+        keywords = dict(arguments)
+        for name in random_names:
+            keywords[name] = stream.generator() if name == "rng" else stream.integer()
+        stream.seed_globals()
+        if by_place:
+            placed = [keywords.pop(name) for name in by_place]
+            return function(first, *placed, **keywords)
+        return function(first, **keywords)
+
+    return call
+
+
+def _fix(role: str) -> str:
+    if role in ("algorithm", "sample"):
+        return f"Write it as `{_FORMS[role]}`."
+    return (
+        f"In an audit file, the name `{role}` is reserved for `{_FORMS[role][4:-1]}`. "
+        f"If yours is something else, rename it, say to `my_{role}`."
+    )
+
+
+def _unbound(signature: Signature, name: str) -> str:
+    role = signature.role
+    problem = (
+        f"`{signature.name}({', '.join([signature.first, *signature.rest])})` needs `{name}`, "
+        "and nothing says what to pass."
+    )
+    if name == "rho":
+        return f"{problem} State a claim with --rho, or give it a default."
+    if name in RANDOM_NAMES:
+        return f"{problem} `{role}` may use no randomness; move that part to `algorithm`."
+    by_flag = f"give `{name}` a default, or pass --set {name}=VALUE"
+    if role == "algorithm":
+        return (
+            f"{problem} The whole sample arrives as the first argument, and randomness as `rng` "
+            f"or `seed`:\ndef algorithm(data, rng):\n    X, y = data\n"
+            f"If it is a setting, {by_flag}."
+        )
+    return f"{problem} {_fix(role)} If it is a setting, {by_flag}."

@@ -1,0 +1,110 @@
+"""Handing one run its data."""
+
+import copy
+import itertools
+import operator
+import pickle
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from repaudit.engine.inside.file_watch import watch
+from repaudit.engine.inside.subject import Subject
+from repaudit.engine.job import RunFailure
+from repaudit.engine.streams import PROBES, SECOND, Stream, globals_restored
+
+
+def draw_points(subject: Subject, size: int, stream: Stream) -> Any:
+    assert subject.sample is not None
+    points = subject.sample(size, stream)
+    if not hasattr(points, "__next__"):
+        return points
+    # A lazy sample would be drawn during the run, from generators that are then seeded with r.
+    items = list(itertools.islice(points, size + 1))
+    if len(items) > size:
+        raise RunFailure(
+            "wrong-sample-size",
+            f"`sample` yields more than the {size:,} points it was asked for. Stop at n.",
+        )
+    return _Drawn(items)
+
+
+class _Drawn(list[Any]):
+    """The items of a lazy sample, which can still be taken one at a time."""
+
+    def __next__(self) -> Any:
+        if not self:
+            raise StopIteration
+        return self.pop(0)
+
+
+class Feed:
+    """The samples of one run, drawn from their own streams or taken from the table."""
+
+    __slots__ = ("_pair", "_side", "_subject", "sizes")
+
+    def __init__(self, subject: Subject, pair: int, side: int) -> None:
+        self._subject, self._pair, self._side = subject, pair, side
+        self.sizes: list[int] = []
+
+    def sample(self) -> Any:
+        return self._take(self._side, self._subject.job.n, 0)
+
+    def probes(self) -> Any:
+        # A copy, since a sampler may hand out the same buffer again for the sample.
+        return copy.deepcopy(self._take(PROBES, self._subject.job.probes, 0))
+
+    def draw(self, k: int) -> Any:
+        """k fresh points, for an algorithm that chooses its own sample size."""
+        size = int(k) if isinstance(k, float) and k.is_integer() else operator.index(k)
+        if size < 0:
+            raise ValueError(f"draw({k}) asks for fewer than no points")
+        self.sizes.append(size)
+        watch.phase = "sampler"
+        with globals_restored():
+            points = self._take(self._side, size, len(self.sizes))
+        watch.phase = "algorithm"
+        return points
+
+    def _take(self, role: int, size: int, index: int) -> Any:
+        subject = self._subject
+        if subject.table_rows is not None:
+            return subject.table_rows(self._pair, role)
+        return draw_points(subject, size, subject.streams(role, self._pair, index))
+
+
+class KeptFeed(Feed):
+    """For a sampler that cannot draw the same points twice: keeps them on disk for the replay."""
+
+    __slots__ = ("_file", "_kept", "_replaying")
+
+    def __init__(self, subject: Subject, pair: int, side: int, file: Path, replaying: bool) -> None:
+        super().__init__(subject, pair, side)
+        self._file, self._replaying = file, replaying
+        self._kept: Iterator[Any] = _read_all(file) if replaying else iter(())
+
+    def _take(self, role: int, size: int, index: int) -> Any:
+        phase, watch.phase = watch.phase, None
+        try:
+            if self._replaying:
+                return next(self._kept, None)
+            if role == PROBES and self._side == SECOND:
+                return next(_read_all(self._file))
+            watch.phase = phase
+            points = super()._take(role, size, index)
+            watch.phase = None
+            if role in (PROBES, SECOND):
+                with self._file.open("ab") as file:
+                    cloudpickle.dump(points, file)
+            return points
+        finally:
+            watch.phase = phase
+
+
+def _read_all(path: Path) -> Iterator[Any]:
+    if path.exists():
+        with path.open("rb") as file:
+            while file.peek(1):
+                yield pickle.load(file)

@@ -1,0 +1,159 @@
+"""Noticing state that passes from one run to the next through a file.
+
+A checkpoint on disk survives every replay, so it needs its own guard. An audit hook sees the
+files that Python opens. A file written from C is known by its time stamp when Python reads it.
+"""
+
+import functools
+import os
+import site
+import stat
+import sys
+import sysconfig
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+_CLOCK_SLACK = 0.012  # File times lag the clock by up to a scheduler tick.
+_MOST_INPUTS = 200
+_EVENTS = frozenset({"open", "os.rename", "sqlite3.connect"})
+
+
+@dataclass
+class Watch:
+    """What the user's code has done with files in this process."""
+
+    read_in_setup: set[str] = field(default_factory=set)
+    written_in_setup: set[str] = field(default_factory=set)
+    inputs: set[str] = field(default_factory=set)
+    """Files older than the audit that a run read."""
+    algorithm_inputs: set[str] = field(default_factory=set)
+    written_by_runs: set[str] = field(default_factory=set)
+    own: set[str] = field(default_factory=set)
+    """Files that the current run began afresh."""
+    reads_own: bool = False
+    carried: str | None = None
+    first_start: float | None = None
+    start: float = 0.0
+    needs_pause: bool = False
+    phase: str | None = None
+    """"setup", "sampler", "algorithm", or None while the user's code is not running."""
+
+
+watch = Watch()
+
+
+@functools.cache
+def _library_roots() -> tuple[str, ...]:
+    paths = sysconfig.get_paths()
+    roots = [paths["stdlib"], paths["purelib"], paths["platlib"], *site.getsitepackages()]
+    roots += [site.getusersitepackages(), str(Path(__file__).parents[2])]
+    roots += ["/dev", "/proc", "/sys", "/etc", "/usr/lib", "/usr/share"]
+    roots += [os.path.realpath(root) for root in roots]
+    return tuple({os.path.join(root, "") for root in roots})
+
+
+def is_installed(path: str) -> bool:
+    """Whether a file belongs to Python, a library or the system, and not to the user."""
+    return path.startswith(_library_roots()) or f"{os.sep}site-packages{os.sep}" in path
+
+
+def touched(event: str, arguments: tuple[Any, ...]) -> tuple[str, bool, bool, bool] | None:
+    """For an audit event on a user's file: its path, and whether it is read, written, emptied."""
+    if event not in _EVENTS:
+        return None
+    target = arguments[1] if event == "os.rename" else arguments[0]
+    if not isinstance(target, str | bytes | os.PathLike):
+        return None
+    path = os.path.abspath(os.fsdecode(target))
+    if is_installed(path) or "__pycache__" in path or path.endswith((".py", ":memory:")):
+        return None
+    if event == "open":
+        flags = arguments[2]
+        emptied = bool(flags & (os.O_TRUNC | os.O_EXCL))
+        reads = not flags & os.O_WRONLY and not emptied
+        return path, reads, bool(flags & (os.O_WRONLY | os.O_RDWR)), emptied
+    renamed = event == "os.rename"
+    return path, not renamed, renamed, renamed
+
+
+def _hook(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _EVENTS or watch.phase is None or not (use := touched(event, arguments)):
+        return
+    path, reads, writes, emptied = use
+    if watch.phase == "setup":
+        if writes:
+            watch.written_in_setup.add(path)
+        elif _changed_at(path) is not None and len(watch.read_in_setup) < _MOST_INPUTS:
+            watch.read_in_setup.add(path)
+        return
+    changed = _changed_at(path)
+    if reads and changed is not None:
+        _note_read(path, changed)
+    if writes:
+        if path in watch.read_in_setup and path not in watch.written_in_setup:
+            watch.carried = path
+        watch.written_by_runs.add(path)
+        if emptied or changed is None:
+            watch.own.add(path)
+
+
+def _note_read(path: str, changed: float) -> None:
+    if path in watch.own:
+        watch.reads_own = True
+    elif path in watch.written_by_runs:
+        watch.carried = path
+    elif path in watch.written_in_setup:
+        pass
+    elif changed < (watch.first_start or 0.0):
+        if len(watch.inputs) < _MOST_INPUTS:
+            watch.inputs.add(path)
+            if watch.phase == "algorithm":
+                watch.algorithm_inputs.add(path)
+    elif changed < watch.start - _CLOCK_SLACK:
+        watch.carried = path
+    else:
+        # Too close to call. A pause before each later run makes the time stamps decisive.
+        watch.needs_pause = watch.reads_own = True
+
+
+def _changed_at(path: str) -> float | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ctime if stat.S_ISREG(status.st_mode) else None
+
+
+@functools.cache
+def _install_hook() -> None:
+    _library_roots()
+    sys.addaudithook(_hook)
+
+
+def reset() -> None:
+    """Forget an earlier audit in this process."""
+    vars(watch).update(vars(Watch()))
+
+
+@contextmanager
+def setting_up() -> Iterator[None]:
+    """Around code that may prepare files for every run, such as the audit file's top level."""
+    _install_hook()
+    watch.phase = "setup"
+    try:
+        yield
+    finally:
+        watch.phase = None
+
+
+def begin_run() -> None:
+    if watch.needs_pause:
+        time.sleep(2 * _CLOCK_SLACK)
+    watch.own.clear()
+    watch.start = time.time()
+    watch.first_start = watch.first_start or watch.start
+    watch.phase = "sampler"

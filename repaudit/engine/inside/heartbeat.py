@@ -1,0 +1,45 @@
+"""A few shared bytes that tell the parent which run is under way, and since when.
+
+A run that segfaults or hangs cannot report itself, so it says where it is beforehand.
+"""
+
+import mmap
+import struct
+import time
+from typing import NamedTuple
+
+_LAYOUT = struct.Struct("<qd")
+SIZE = _LAYOUT.size
+NO_PAIR = -1
+
+_shared: mmap.mmap | bytearray = bytearray(SIZE)
+
+
+class Beat(NamedTuple):
+    pair: int | None
+    started: float | None
+
+
+def attach(shared: mmap.mmap) -> None:
+    global _shared
+    _shared = shared
+
+
+def is_attached() -> bool:
+    """Whether this process is a worker, with a parent that watches it."""
+    return isinstance(_shared, mmap.mmap)
+
+
+def begin(pair: int = NO_PAIR) -> None:
+    """A run starts now, and `--timeout` counts from here."""
+    _LAYOUT.pack_into(_shared, 0, pair, time.monotonic())
+
+
+def rest(shared: mmap.mmap | None = None) -> None:
+    """No run is under way."""
+    _LAYOUT.pack_into(_shared if shared is None else shared, 0, NO_PAIR, 0.0)
+
+
+def read(shared: mmap.mmap) -> Beat:
+    pair, started = _LAYOUT.unpack_from(shared)
+    return Beat(None if pair == NO_PAIR else pair, started or None)

@@ -1,0 +1,123 @@
+"""Listing the files and packages that the user's code has used so far."""
+
+import contextlib
+import functools
+import hashlib
+import importlib
+import os
+import platform
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from repaudit.engine.inside.file_watch import is_installed, watch
+from repaudit.engine.inside.loading import Definition
+
+_LARGEST_TEXT = 64 * 2**20
+
+_last: tuple[tuple[int, ...], "Inventory"] | None = None
+
+
+@dataclass(frozen=True)
+class Inventory:
+    files: dict[str, str]
+    """Hashes, by the name that a record may hold."""
+    paths: dict[str, str]
+    """Where each of those files is."""
+    packages: dict[str, str]
+    algorithm_inputs: list[str]
+    python: str
+    platform: str
+
+
+def hash_content(content: bytes) -> str:
+    """A checkout that changes line endings has not changed a text file."""
+    is_text = len(content) <= _LARGEST_TEXT and b"\0" not in content
+    return hashlib.sha256(content.replace(b"\r\n", b"\n") if is_text else content).hexdigest()
+
+
+def hash_file(path: str | os.PathLike[str]) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            if os.path.getsize(path) <= _LARGEST_TEXT:
+                return hash_content(file.read())
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
+
+
+def take_inventory(definition: Definition) -> Inventory:
+    global _last
+    size = (id(definition), len(sys.modules), len(watch.inputs), len(watch.read_in_setup))
+    if _last is None or _last[0] != size:
+        known = _last[1].files if _last and _last[0][0] == size[0] else {}
+        _last = size, _inventory(definition, known)
+    return _last[1]
+
+
+def _inventory(definition: Definition, known: dict[str, str]) -> Inventory:
+    paths, packages = {}, {}
+    # In the caller's own process, loaded modules say nothing about what this audit uses.
+    in_place = not isinstance(definition.source.given, bytes)
+    for name, path in ({"numpy": _loaded()["numpy"]} if in_place else _loaded()).items():
+        if not is_installed(path):
+            paths[_record_name(path, definition.folder, name)] = path
+        elif "." not in name and (version := _version(name, path)):
+            packages[name] = version
+    for path in sorted((watch.read_in_setup | watch.inputs) - watch.written_in_setup):
+        paths.setdefault(_record_name(path, definition.folder), path)
+    if definition.source.path is not None:
+        known = {**known, definition.where: hash_content(definition.source.text)}
+        paths[definition.where] = definition.source.path
+    hashes = {name: known.get(name) or hash_file(path) for name, path in paths.items()}
+    return Inventory(
+        {name: digest for name, digest in hashes.items() if digest},
+        paths,
+        packages,
+        sorted(watch.algorithm_inputs),
+        f"{platform.python_implementation()} {platform.python_version()}",
+        f"{platform.system()} {platform.machine()}",
+    )
+
+
+def _loaded() -> dict[str, str]:
+    files = {
+        # Not getattr, which wakes lazy modules.
+        name: getattr(module, "__dict__", {}).get("__file__")
+        for name, module in list(sys.modules.items())
+    }
+    return {name: path for name, path in files.items() if isinstance(path, str)}
+
+
+def _record_name(path: str, folder: Path | None, module: str = "") -> str:
+    if folder is not None and Path(path).is_relative_to(folder):
+        return Path(path).relative_to(folder).as_posix()
+    depth = module.count(".") + 1 + (Path(path).name == "__init__.py")
+    return "/".join(Path(path).parts[-depth:])
+
+
+def _version(name: str, path: str) -> str | None:
+    if name.startswith("_") or name in sys.stdlib_module_names or name == "repaudit":
+        return None
+    root = Path(path).parents[1 if Path(path).stem == "__init__" else 0]
+    version = _distributions(root).get(name.lower()) or vars(sys.modules[name]).get("__version__")
+    return version if isinstance(version, str) else None
+
+
+@functools.cache
+def _distributions(root: Path) -> dict[str, str]:
+    # importlib.metadata would take longer to import than a small audit takes to run.
+    stems = (entry.stem.partition("-") for entry in root.glob("*.dist-info"))
+    return {name.lower(): version for name, _, version in stems}
+
+
+def libraries_imported_since(before: set[str]) -> list[str]:
+    return [name for name, path in _loaded().items() if name not in before and is_installed(path)]
+
+
+def import_libraries(names: list[str]) -> None:
+    """Import once, before forking, what each run would otherwise import for itself."""
+    for name in names:
+        if name not in sys.modules:
+            with contextlib.suppress(Exception):
+                importlib.import_module(name)

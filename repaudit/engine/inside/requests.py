@@ -1,0 +1,145 @@
+"""What an audit asks of a process, apart from running pairs."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from repaudit.engine.inside import heartbeat
+from repaudit.engine.inside.feed import Feed, KeptFeed
+from repaudit.engine.inside.file_watch import watch
+from repaudit.engine.inside.forking import fork_is_safe, forked
+from repaudit.engine.inside.hash_order import is_hash_sensitive
+from repaudit.engine.inside.inventory import (
+    Inventory,
+    import_libraries,
+    libraries_imported_since,
+    take_inventory,
+)
+from repaudit.engine.inside.loading import Definition
+from repaudit.engine.inside.pairs import Batch, Handling, run_pairs
+from repaudit.engine.inside.run import run_once
+from repaudit.engine.inside.subject import Subject, signatures
+from repaudit.engine.streams import SECOND, canary
+from repaudit.record.progress import Pilot
+
+
+@dataclass(frozen=True)
+class Description:
+    """What the audit file declares. `n` and `rho` are as written, and not yet checked."""
+
+    n: Any
+    rho: Any
+    is_estimator: bool
+    used: list[str]
+    parameters: dict[str, list[str]]
+    """For each role, the names that its function takes after the first."""
+    inventory: Inventory
+    canary: dict[str, str]
+    writes_files: bool
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A subject as the record describes it."""
+
+    calls: dict[str, str]
+    repeats: int
+    takes_n: bool
+    reads_seed: bool
+    loss_name: str | None
+
+
+def describe(definition: Definition) -> Description:
+    functions = signatures(definition)
+    names = definition.names
+    return Description(
+        n=_plain(names.get("n")),
+        rho=_plain(names.get("rho")),
+        is_estimator="estimator" in names,
+        used=[name for name in ("estimator", "first_stage", "output", "loss") if name in names],
+        parameters={role: list(signature.rest) for role, signature in functions.items()},
+        inventory=take_inventory(definition),
+        canary=canary(),
+        writes_files=bool(watch.written_in_setup),
+    )
+
+
+def _plain(value: Any) -> Any:
+    """A value that the caller's process can unpickle without the user's classes."""
+    value = value.item() if getattr(value, "shape", None) == () else value
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    return float(value) if hasattr(value, "as_integer_ratio") else f"<{type(value).__name__}>"
+
+
+def outline(subject: Subject) -> Outline:
+    loss_name = "loss" if subject.loss else subject.held_out and subject.held_out.name
+    return Outline(
+        dict(subject.calls), subject.repeats, subject.takes_n, subject.reads_seed, loss_name
+    )
+
+
+def run_pilot(subject: Subject, handling: Handling) -> tuple[Batch, Pilot | None]:
+    """Run pair 0 and watch how it behaves."""
+    clock = _RunClock(subject)
+    batch = run_pairs(clock.subject, 0, 1, handling)
+    if not batch.outcomes:
+        return batch, None
+    names = subject.definition.names
+    roots = [names.get(role) for role in ("algorithm", "estimator", "first_stage", "output")]
+    roots += [names.get("sample"), *subject.job.parameters.values(), clock.last_data]
+    return batch, Pilot(
+        seconds=min(clock.seconds),
+        largest_draw=clock.largest_draw,
+        hash_sensitive=is_hash_sensitive(roots),
+        shares_files=watch.reads_own,
+        imports=libraries_imported_since(subject.definition.modules_at_load),
+        second=batch.outcomes[0].second,
+    )
+
+
+class _RunClock:
+    """A copy of a subject that times its fits and notes what they are fed."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.seconds: list[float] = []
+        self.largest_draw = 0
+        self.last_data: Any = None
+        self._fit, self._chooses_size = subject.fit, subject.chooses_size
+        self.subject = replace(subject, fit=self._timed)
+
+    def _timed(self, data: Any, r: Any) -> Any:
+        began = time.monotonic()
+        result = self._fit(data, r)
+        self.seconds.append(time.monotonic() - began)
+        if self._chooses_size:
+            self.largest_draw = max([self.largest_draw, *data.__self__.sizes])
+        else:
+            self.last_data = data
+        return result
+
+
+def get_ready(subject: Subject, imports: list[str]) -> bool:
+    """Import what runs will need. Returns whether this process can then be forked."""
+    import_libraries(imports)
+    return fork_is_safe()
+
+
+def replay(
+    subject: Subject, pairs: list[int], imports: list[str], kept_in: Path | None, fork: bool
+) -> list[bytes]:
+    """The digest of the second run of each pair, made again."""
+    import_libraries(imports)
+
+    def again(pair: int) -> bytes:
+        feed = Feed(subject, pair, SECOND)
+        if kept_in is not None:
+            feed = KeptFeed(subject, pair, SECOND, kept_in / str(pair), replaying=True)
+        return run_once(subject, pair, SECOND, feed, replaying=True).digest
+
+    if not fork:
+        return [again(pair) for pair in pairs]
+    digests = [forked(lambda pair=pair: again(pair), pair) for pair in pairs]  # type: ignore[misc]
+    heartbeat.rest()
+    return digests

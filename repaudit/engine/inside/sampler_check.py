@@ -1,0 +1,159 @@
+"""Guards on the sampler: its samples must be fresh, independent, and of the size claimed."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from repaudit.engine.inside import file_watch, heartbeat
+from repaudit.engine.inside.failures import as_failure
+from repaudit.engine.inside.feed import draw_points
+from repaudit.engine.inside.overlap import OverlapTest, counts_of, log_chance_of_tie
+from repaudit.engine.inside.samples import fingerprint, joined, longest, parts_of, row_keys
+from repaudit.engine.inside.subject import Subject
+from repaudit.engine.job import RunFailure
+from repaudit.engine.streams import FIRST, SAMPLER_CHECK, SECOND, Stream
+from repaudit.record.parts import Finding
+
+_MOST_PAIRS = 400
+_TELLING_SIZE = 1_000
+_USE_RNG = "Draw every sample from the `rng` that `sample` is given, and do not reseed."
+_USE_DATA = "Draw with replacement, or audit on the table itself with --data."
+
+
+def _draw(subject: Subject, size: int, index: int, stream: Stream | None = None) -> Any:
+    heartbeat.begin()
+    try:
+        with file_watch.setting_up():
+            return draw_points(subject, size, stream or subject.streams(SAMPLER_CHECK, 0, index))
+    except BaseException as error:
+        raise as_failure(error, None) from None
+    finally:
+        heartbeat.rest()
+
+
+def is_seeded(subject: Subject) -> bool:
+    """Whether the sampler gives the same points again when it is given the same stream."""
+    if subject.sample is None:
+        return True
+    n = subject.job.n
+    first = _draw(subject, n, 0)
+    if first is None:
+        raise RunFailure("unchecked-sample", "`sample` returned None. Is a `return` missing?")
+    mark = fingerprint(first)
+    if mark is None:
+        raise RunFailure(
+            "unchecked-sample",
+            f"`sample` returns {type(first).__name__}, which cannot be looked into, so nothing "
+            "shows that two samples differ. Return arrays, DataFrames or lists.",
+        )
+    del first
+    # Two small discrete samples are often equal by chance, so those are drawn again and again.
+    again = 1 if n >= 100_000 else 3 if n >= 100 else 40
+    return all(fingerprint(_draw(subject, n, 0)) == mark for _ in range(again))
+
+
+def check_sampler(subject: Subject, n: int) -> list[Finding]:
+    """Draw samples of size n on streams of their own, and look for what they share."""
+    if subject.sample is None or n < 1:
+        return []
+    sample = _draw(subject, n, 0)
+    parts = parts_of(sample, n)
+    if row_keys(parts, n):
+        return _check_rows(subject, n, n)
+    rows, mark = longest(parts), fingerprint(sample)
+    # Without n rows it may be counts or a summary, but then it has to change with n.
+    if rows > 1 and fingerprint(_try_size(subject, 2 * n)) == mark and not _is_counts(parts, n):
+        return _check_rows(subject, n, rows) or [_wrong_size(n, rows, "error")]
+    unchanging = all(fingerprint(_draw(subject, n, index)) == mark for index in range(1, 24))
+    if unchanging and not subject.sampler_reads_stream:
+        return [_repeated("returns the same thing every time")]
+    if rows > n and longest(parts_of(_try_size(subject, 2 * n), 2 * n)) >= 1.5 * rows:
+        return [_wrong_size(n, rows, "warning")]
+    return []
+
+
+def _is_counts(parts: list[Any], n: int) -> bool:
+    return any(isinstance(p, np.ndarray) and p.dtype.kind in "iu" and p.sum() == n for p in parts)
+
+
+def _try_size(subject: Subject, size: int) -> Any:
+    """A sample of a size that the user never asked for, and so need not support."""
+    try:
+        return _draw(subject, size, 0)
+    except RunFailure:
+        return None
+
+
+def _check_rows(subject: Subject, n: int, rows: int) -> list[Finding]:
+    test = OverlapTest(subject.streams(SAMPLER_CHECK, 1).generator())
+    has_fixed_part = True
+    for pair in range(_MOST_PAIRS):
+        first = row_keys(parts_of(_draw(subject, n, 2 * pair), rows), rows)
+        second = row_keys(parts_of(_draw(subject, n, 2 * pair + 1), rows), rows)
+        if not first or len(first) != len(second):
+            return []
+        test.add(joined(first), joined(second))
+        has_fixed_part = has_fixed_part and len(first) > 1 and _any_part_repeats(first, second)
+        if test.accused or test.cleared:
+            break
+    if test.accused and test.always_tied:
+        return [_repeated("returns the same rows every time")]
+    if test.accused and test.share >= 0.01:
+        return [_overlapping(test.share)]
+    if not test.varied and n < _TELLING_SIZE and rows == n:
+        # A point mass, or a reseeded sample too small to show it? A larger one tells.
+        if row_keys(parts_of(_try_size(subject, _TELLING_SIZE), _TELLING_SIZE), _TELLING_SIZE):
+            larger = _check_rows(subject, _TELLING_SIZE, _TELLING_SIZE)
+            return [finding for finding in larger if finding.name == "repeated-sample"]
+    if has_fixed_part:
+        message = (
+            "One part of the sample is the same every time, so the result holds for that fixed "
+            f"design only. If that is not meant: {_USE_RNG}"
+        )
+        return [Finding("repeated-sample", "warning", message)]
+    return []
+
+
+def _any_part_repeats(first: list[Any], second: list[Any]) -> bool:
+    """Balanced labels repeat by design, so only a part with mostly distinct rows counts."""
+    for one, other in zip(first, second, strict=True):
+        if len(one) >= 20 and np.array_equal(one, other) and 2 * len(np.unique(one)) > len(one):
+            return True
+    return False
+
+
+def drew_the_same(subject: Subject, pair: int, glimpse: bytes) -> bool:
+    """Whether a pair whose samples begin alike had one sample twice, beyond any chance."""
+    if subject.sample is None or len(set(glimpse)) < 16:
+        return False
+    n = subject.job.n
+    first, second = (
+        row_keys(parts_of(_draw(subject, n, 0, subject.streams(side, pair)), n), n)
+        for side in (FIRST, SECOND)
+    )
+    if not first or not second:
+        return False
+    one, other = counts_of(joined(first), joined(second))
+    return bool((one == other).all()) and log_chance_of_tie(one) < math.log(1e-12)
+
+
+def _repeated(what: str) -> Finding:
+    message = f"`sample` {what}, so the two runs of a pair see the same data. {_USE_RNG}"
+    return Finding("repeated-sample", "error", f"{message} For a fixed table, use --data.")
+
+
+def _overlapping(share: float) -> Finding:
+    message = (
+        f"`sample` seems to take about {share:.0%} of a fixed table without replacement. Such "
+        f"samples are more alike than independent ones, so rho reads low. {_USE_DATA}"
+    )
+    return Finding("overlapping-samples", "error" if share >= 0.08 else "warning", message)
+
+
+def _wrong_size(n: int, rows: int, level: Any) -> Finding:
+    message = (
+        f"`sample` was asked for n = {n:,} points and returned {rows:,}, so the result would "
+        "name the wrong n. Make it draw as many points as its first argument says."
+    )
+    return Finding("wrong-sample-size", level, message)

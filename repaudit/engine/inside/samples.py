@@ -1,0 +1,112 @@
+"""Looking into a sample of any form: is it the same as another, and which rows does it hold?"""
+
+import dataclasses
+import hashlib
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from numpy.typing import NDArray
+
+from repaudit.outputs import Uncomparable, capture, digest
+
+Keys = NDArray[np.unsignedinteger[Any]]
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def fingerprint(sample: Any) -> bytes | None:
+    """Equal for equal samples. None if the sample can be neither compared nor pickled."""
+    try:
+        return digest(capture(sample))
+    except Uncomparable:
+        try:
+            return hashlib.blake2b(cloudpickle.dumps(sample), digest_size=16).digest()
+        except Exception:
+            return None
+
+
+def glimpse(sample: Any) -> bytes:
+    """A sample's first few numbers, where those cost almost nothing to get."""
+    if type(sample) is np.ndarray:
+        return b"" if sample.dtype.hasobject else sample.flat[:32].tobytes()
+    if type(sample) is tuple:
+        return b"".join(map(glimpse, sample[:2]))
+    return b""
+
+
+def parts_of(sample: Any, n: int) -> list[Any]:
+    """The arrays, frames or lists that a sample is made of, such as X and y."""
+    if isinstance(sample, list | tuple):
+        holds_columns = len(sample) <= 8 and all(_shape(item)[:1] == (n,) for item in sample)
+        is_rows = len(sample) == n or (isinstance(sample, list) and len(sample) > 8)
+        if is_rows and not (holds_columns and isinstance(sample, tuple)):
+            return [sample]
+        items = list(sample)
+    elif isinstance(sample, Mapping):
+        items = list(sample.values())
+    elif hasattr(sample, "shape"):
+        return [sample] if _shape(sample) else []
+    elif dataclasses.is_dataclass(sample):
+        items = [getattr(sample, field.name) for field in dataclasses.fields(sample)]
+    else:
+        items = [item for item in getattr(sample, "__dict__", {}).values() if _shape(item)]
+    return [part for item in items for part in parts_of(item, n)]
+
+
+def longest(parts: list[Any]) -> int:
+    return max((_shape(part)[0] for part in parts), default=0)
+
+
+def row_keys(parts: list[Any], n: int) -> list[Keys]:
+    """For each part that has n rows, one integer a row, equal where the rows are equal."""
+    return [_keys(part, n) for part in parts if n in _shape(part)]
+
+
+def joined(keys: list[Keys]) -> Keys:
+    return keys[0] if len(keys) == 1 else _mixed(np.stack(keys, axis=1))
+
+
+def _shape(part: Any) -> tuple[int, ...]:
+    shape = (len(part),) if isinstance(part, list | tuple) else getattr(part, "shape", ())
+    return tuple(shape) if isinstance(shape, tuple) else ()
+
+
+def _keys(part: Any, n: int) -> Keys:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(part, pandas.DataFrame) and len(part) == n:
+        return joined([_keys(column.to_numpy(), n) for _, column in part.items()])
+    if hasattr(part, "tocsr") and part.shape[0] == n:
+        rows = part.tolil()
+        return _keys_one_by_one(list(zip(rows.rows, rows.data, strict=True)))
+    if hasattr(part, "detach"):
+        part = part.detach().cpu().double()
+    try:
+        array = np.asarray(part)
+    except (ValueError, TypeError):
+        return _keys_one_by_one(part)
+    if n not in array.shape:
+        return np.zeros(n, np.uint8)
+    array = np.moveaxis(array, array.shape.index(n), 0)
+    if array.dtype.hasobject:
+        return _keys_one_by_one(array.tolist())
+    width = next(size for size in (8, 4, 2, 1) if array.itemsize % size == 0)
+    words: Keys = np.ascontiguousarray(array).reshape(n, -1).view(f"u{width}")
+    return words[:, 0].copy() if words.shape[1] == 1 else _mixed(words)
+
+
+def _keys_one_by_one(rows: Any) -> Keys:
+    return np.frombuffer(b"".join((fingerprint(row) or bytes(8))[:8] for row in rows), np.uint64)
+
+
+def _mixed(words: Keys) -> Keys:
+    mixed = words.astype(np.uint64)
+    mixed += np.arange(1, words.shape[1] + 1, dtype=np.uint64) * _ODD
+    for _ in range(2):
+        mixed ^= mixed >> np.uint64(31)
+        mixed *= _ODD
+    mixed ^= mixed >> np.uint64(31)
+    summed: Keys = mixed.sum(axis=1, dtype=np.uint64)
+    return summed

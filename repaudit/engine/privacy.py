@@ -1,0 +1,45 @@
+"""Keeping paths, user names and data out of a record, which goes to blind review."""
+
+import math
+import os
+import re
+from typing import Any
+
+import numpy as np
+
+_QUOTED_PATH = re.compile(r"""(["'])(?:~?/|[A-Za-z]:\\)[^"'\n]*[/\\]([^"'\n/\\]*)\1""")
+_BARE_PATH = re.compile(r"""(?<![\w./:)\]])(?:~?/|[A-Za-z]:\\)(?:[^\s/\\"']+[/\\])+""")
+_LONGEST_LIST = 32
+
+
+def without_paths(text: str) -> str:
+    """Shorten every absolute path in a message to its last part."""
+    text = text.encode(errors="replace").decode()
+    return _BARE_PATH.sub("", _QUOTED_PATH.sub(r"\1\2\1", text))
+
+
+def storable(value: Any) -> Any:
+    """A parameter as JSON. Anything large enough to be data is stored by its type alone."""
+    if isinstance(value, np.generic | np.ndarray) and value.size <= _LONGEST_LIST:
+        value = value.tolist()
+    if isinstance(value, str | os.PathLike):
+        text = os.fsdecode(value).encode(errors="replace").decode()
+        return os.path.basename(text.rstrip(os.sep)) if os.path.isabs(text) else text
+    if isinstance(value, float) and not math.isfinite(value):
+        return repr(value)
+    if value is None or type(value) in (bool, int, float):
+        return value
+    if isinstance(value, list | tuple) and len(value) <= _LONGEST_LIST:
+        items = [storable(item) for item in value]
+        return items if isinstance(value, list) else tuple(items)
+    if isinstance(value, dict) and len(value) <= _LONGEST_LIST:
+        return {str(storable(key)): storable(item) for key, item in value.items()}
+    return f"<{getattr(value, '__name__', type(value).__name__)}>"
+
+
+def shown(value: Any) -> str:
+    """A parameter in a few characters, for a scope such as `sample(p=0.5)`."""
+    stored = storable(value)
+    by_type = isinstance(stored, str) and not isinstance(value, str | os.PathLike)
+    text = stored if by_type else repr(stored)
+    return text if len(text) <= 60 else f"{text[:57]}..."

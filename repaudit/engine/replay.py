@@ -1,0 +1,224 @@
+"""The replay guard: a run must give the same output in a process that has run nothing else."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
+from pathlib import Path
+
+from repaudit.engine.depot import WORKER_HASH_SEED, Kind
+from repaudit.engine.inside import requests
+from repaudit.engine.inside.run import carried_by_file
+from repaudit.engine.inside.stale_files import saved_when_missing
+from repaudit.engine.job import Job, RunFailure
+from repaudit.engine.ledger import DIGEST_KEPT, Ledger
+from repaudit.engine.session import REPLAY, Session
+from repaudit.engine.workers import InPlace
+from repaudit.record.parts import Finding, Level
+from repaudit.stats import clopper_pearson
+
+_HASH_SEEDS_FOR_SETS = 8
+_RUNS_IN_THE_CALLER = 3
+_MISMATCHES_EXAMINED = 6
+_FORK_SECONDS = 0.005
+
+
+class Replayer:
+    """Makes second runs again, each in a fork of a fresh interpreter or in one of its own."""
+
+    def __init__(
+        self,
+        session: Session,
+        job: Job,
+        ledger: Ledger,
+        *,
+        kept_in: Path | None,
+        serial: bool,
+        tick: Callable[[], None],
+    ) -> None:
+        assert ledger.progress.pilot is not None
+        self._session, self._job, self._ledger, self._tick = session, job, ledger, tick
+        self._pilot, self._kept_in, self._serial = ledger.progress.pilot, kept_in, serial
+        self._expected = ledger.recent_digests()
+        if ledger.record.guards and ledger.record.guards.isolation == "every-run":
+            self._expected[0] = self._pilot.second[:DIGEST_KEPT]  # The one run that had a past.
+        self._can_fork = True
+        self.extra_runs = 0
+
+    @property
+    def size(self) -> int:
+        return len(self._expected)
+
+    def check(self) -> list[Finding]:
+        """Replay the last pairs. Returns why they did not all match, if they did not."""
+        progress = self._ledger.progress
+        progress.replayed = {
+            pair: same
+            for pair, same in progress.replayed.items()
+            if pair in self._expected or not same
+        }
+        if self._session.early_replay is not None:
+            wait([self._session.early_replay])
+        self._can_fork = self._session.call(
+            requests.get_ready, self._job, self._pilot.imports, kind=REPLAY, local=self._serial
+        )
+        to_do = [pair for pair in self._expected if pair not in progress.replayed]
+        for pair, digest in self._again(to_do, self._kind_for):
+            progress.replayed[pair] = digest == self._expected[pair]
+            self._tick()
+        mismatched = sorted(pair for pair, same in progress.replayed.items() if not same)
+        if mismatched:
+            return self._diagnose(mismatched)
+        return self._stale_files() or self._differs_in_the_caller()
+
+    def _kind_for(self, pair: int) -> Kind:
+        seeds = _HASH_SEEDS_FOR_SETS if self._pilot.hash_sensitive else 1
+        return REPLAY._replace(hash_seed=REPLAY.hash_seed + pair % seeds)
+
+    def _again(
+        self, pairs: Sequence[int], kind_for: Callable[[int], Kind]
+    ) -> Iterator[tuple[int, bytes]]:
+        """The digests of these pairs' second runs, as they finish."""
+        seconds = self._pilot.seconds + _FORK_SECONDS
+        worth_sharing = len(pairs) * seconds > 3 * self._session.start_up_seconds
+        parallel = worth_sharing or self._pilot.hash_sensitive or not self._can_fork
+        width = self._session.workers.most if parallel and not self._serial else 1
+        size = max(1, int(0.5 / seconds)) if self._can_fork else 1
+        waiting = []
+        for kind in sorted(set(map(kind_for, pairs))):
+            own = [pair for pair in pairs if kind_for(pair) == kind]
+            waiting += [(kind, own[at : at + size]) for at in range(0, len(own), size)]
+        running: dict[Future[list[bytes]], tuple[Kind, list[int], bool]] = {}
+        while waiting or running:
+            while waiting and len(running) < width:
+                kind, chunk = waiting.pop(0)
+                if not self._can_fork and len(chunk) > 1:
+                    waiting += [(kind, [pair]) for pair in chunk]
+                else:
+                    running[self._submit(kind, chunk)] = kind, chunk, self._can_fork
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                kind, chunk, forked = running.pop(future)
+                try:
+                    digests = future.result()
+                except RunFailure as failure:
+                    if not forked:
+                        raise _failed_afresh(failure) from None
+                    # Some libraries hang or crash in a fork. That is no fault of the algorithm.
+                    self._can_fork = False
+                    waiting.insert(0, (kind, chunk))
+                else:
+                    yield from zip(chunk, (digest[:DIGEST_KEPT] for digest in digests), strict=True)
+
+    def _submit(self, kind: Kind, chunk: list[int]) -> Future[list[bytes]]:
+        return self._session.workers.submit(
+            requests.replay,
+            self._job,
+            *(chunk, self._pilot.imports, self._kept_in, self._can_fork),
+            kind=kind if self._can_fork else kind._replace(single_use=True),
+            local=self._serial,
+            limit=fork_time_limit(self._pilot.seconds) if self._can_fork else None,
+        )
+
+    def _digests(
+        self, pairs: Sequence[int], kind_for: Callable[[int], Kind]
+    ) -> set[tuple[int, bytes]]:
+        self.extra_runs += len(pairs)
+        return set(self._again(pairs, kind_for))
+
+    def _diagnose(self, mismatched: list[int]) -> list[Finding]:
+        """Change one thing at a time: nothing, then the hash seed, which leaves the past."""
+        count = f"{len(mismatched):,} of {self.size:,} runs gave another output in a fresh process"
+        pairs = [pair for pair in mismatched if pair in self._expected][:_MISMATCHES_EXAMINED]
+        # Randomness that shows only now and then needs as many runs to be seen again.
+        rounds = math.ceil(min(2 * self.size / len(mismatched), 2 * self.size / max(1, len(pairs))))
+        afresh = self._digests(pairs * max(2, rounds), self._kind_for)
+        if len(afresh) == len(pairs):
+            afresh |= self._digests(pairs, lambda p: self._kind_for(p)._replace(single_use=True))
+        if len(afresh) > len(pairs):
+            return self._unshared(count, len(mismatched))
+        original = {(pair, self._expected[pair]) for pair in pairs}
+        if pairs and afresh == original:
+            return self._unshared(count, len(mismatched))
+        same_seed = Kind(pristine=True, hash_seed=WORKER_HASH_SEED, single_use=True)
+        if pairs and self._digests(pairs, lambda _: same_seed) == original:
+            message = (
+                f"{count} with another hash seed. The output depends on the order of a set, or on "
+                "hash(), so it changes when Python restarts. Sort the set first."
+            )
+            return [Finding("hash-seed", "error", message)]
+        return [_carried_state(count)]
+
+    def _unshared(self, count: str, mismatches: int) -> list[Finding]:
+        record, ledger = self._ledger.record, self._ledger
+        level: Level = "warning" if record.rho is None else "error"
+        message = (
+            f"{count}, on the same sample and r. The algorithm has randomness of its own, such as "
+            "`default_rng()` with no seed. Take all randomness from `rng` or `seed`."
+        )
+        findings = [Finding("unshared-randomness", level, message)]
+        # Two runs on one sample never differ more often than two on independent samples do.
+        # If they seem to, something else is keeping the pairs together.
+        if not record.tolerance and ledger.rule.repeats == 1:
+            errors = {"low_error": 1e-4, "high_error": 1e-4}
+            of_replays, _ = clopper_pearson(min(mismatches, self.size), self.size, **errors)
+            _, of_pairs = clopper_pearson(ledger.tally.get(1.0, 0), ledger.pairs, **errors)
+            if of_replays > of_pairs:
+                findings.append(_carried_state(f"{count}, far more than differ within pairs"))
+        return findings
+
+    def _stale_files(self) -> list[Finding]:
+        inputs = sorted(self._ledger.algorithm_inputs)
+        if not inputs:
+            return []
+        self.extra_runs += 1
+        try:
+            saved = self._session.call(
+                saved_when_missing,
+                self._job,
+                *(inputs, 0),
+                kind=Kind(single_use=True),
+                local=self._serial,
+                limit=fork_time_limit(self._pilot.seconds),
+            )
+        except RunFailure:
+            return []
+        return [] if saved is None else [Finding("carried-state", "error", carried_by_file(saved))]
+
+    def _differs_in_the_caller(self) -> list[Finding]:
+        """Workers import modules afresh, and so miss a patch or a setting made by the caller."""
+        source = self._session.source
+        if source.path is not None or self._ledger.decision == "refuted":
+            return []
+        pairs = list(self._expected)[-_RUNS_IN_THE_CALLER:]
+        self.extra_runs += len(pairs)
+        with closing(InPlace(source)) as here:
+            answer = here.submit(requests.replay, self._job, pairs, [], self._kept_in, False)
+        if [digest[:DIGEST_KEPT] for digest in answer.result()] == [
+            self._expected[p] for p in pairs
+        ]:
+            return []
+        message = (
+            "The algorithm gives other outputs in this process than in a fresh one, so the workers "
+            "did not audit what you called. It depends on something set here, such as a patched "
+            "module, a library option or a filled cache. Pass that as a parameter instead."
+        )
+        return [Finding("carried-state", "error", message)]
+
+
+def fork_time_limit(run_seconds: float) -> float:
+    """A fork can deadlock, so it gets a generous limit even when the user sets none."""
+    return 30 + 20 * run_seconds
+
+
+def _carried_state(count: str) -> Finding:
+    return Finding(
+        "carried-state",
+        "error",
+        f"{count}. The algorithm remembers earlier runs, through a cache, a warm start or a "
+        "generator of its own, and that hides disagreement. Build everything anew in each call.",
+    )
+
+
+def _failed_afresh(failure: RunFailure) -> RunFailure:
+    message = f"In the replay, though not at first: {failure.message}"
+    return RunFailure(failure.name, message, failure.pair, failure.printed)

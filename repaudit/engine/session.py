@@ -1,0 +1,166 @@
+"""A user's code, loaded and ready for one audit or many."""
+
+import hashlib
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypedDict, TypeVar, Unpack
+
+from repaudit.engine import validation
+from repaudit.engine.depot import Kind
+from repaudit.engine.inside.requests import Description, describe
+from repaudit.engine.job import Job, RunFailure, Source, Unsendable
+from repaudit.engine.sources import pickled_forms, source_of, split_entry
+from repaudit.engine.workers import ORDINARY, InPlace, Workers
+from repaudit.errors import RepauditError
+from repaudit.record.parts import Finding
+from repaudit.record.result import Unsaved
+
+T = TypeVar("T")
+REPLAY = Kind(pristine=True, hash_seed=2)
+
+
+class Setup(TypedDict, total=False):
+    """The options that say what to load and where to run it."""
+
+    output: Callable[..., Any] | None
+    loss: Callable[..., Any] | None
+    first_stage: Callable[..., Any] | None
+    family: Mapping[str, Any] | None
+    data: Any
+    target: str | None
+    features: Sequence[str] | None
+    group: str | None
+    jobs: int | None
+    timeout: float | None
+    executor: Executor | None
+    scheduler: str | None
+
+
+@dataclass(kw_only=True)
+class Session:
+    source: Source
+    """As the caller gave it, with nothing pickled."""
+    workers: Workers | InPlace
+    description: Description
+    unsaved: Unsaved
+    features: list[str] | None = None
+    unsendable: str | None = None
+    """Why the code runs in place although it was meant to run in workers."""
+    code: str | None = None
+    """A hash of the pickled callables, if there are any."""
+    start_up_seconds: float = 0.0
+    warm: dict[Kind, list[Future[Any]]] = field(default_factory=dict)
+    """The requests that brought up further local workers."""
+    early_replay: Future[Any] | None = None
+    remarks: list[Finding] = field(default_factory=list)
+    """Findings about the workers themselves, which every audit of the session reports."""
+
+    @property
+    def in_place(self) -> bool:
+        return isinstance(self.workers, InPlace)
+
+    def call(self, function: Callable[..., T], job: Job | None, *arguments: Any, **how: Any) -> T:
+        """`Workers.submit`, and wait for the answer."""
+        return self.workers.submit(function, job, *arguments, **how).result()
+
+
+@contextmanager
+def open_session(
+    algorithm: Any,
+    sample: Any = None,
+    *,
+    will_replay: bool = True,
+    in_place: bool = False,
+    **setup: Unpack[Setup],
+) -> Iterator[Session]:
+    """Load the code in a worker. Callables that cannot be sent to one run in place instead."""
+    validation.check_setup(setup)
+    names = {name: setup.get(name) for name in ("output", "loss", "first_stage", "family")}
+    source = replace(source_of(algorithm, {"sample": sample, **names}), table=_table(setup))
+    data, features = setup.get("data"), setup.get("features")
+    about: dict[str, Any] = {
+        "source": source,
+        "features": None if features is None else list(features),
+        "unsaved": Unsaved(
+            path=source.path and split_entry(os.fspath(algorithm))[0],
+            data=os.fspath(data) if isinstance(data, str | os.PathLike) else None,
+        ),
+    }
+    with ExitStack() as stack:
+        session = None
+        if not in_place:
+            try:
+                session = _in_workers(stack, source, setup, will_replay, about)
+            except Unsendable as reason:
+                if source.path is not None:
+                    raise RepauditError(
+                        f"A function cannot be sent to a worker: {reason}"
+                    ) from None
+                about["unsendable"] = str(reason)
+        if session is None:
+            here = stack.enter_context(closing(InPlace(source)))
+            session = Session(workers=here, description=_describe(here), **about)
+        yield session
+
+
+def _in_workers(
+    stack: ExitStack, source: Source, setup: Setup, will_replay: bool, about: dict[str, Any]
+) -> Session:
+    jobs, timeout, executor = setup.get("jobs"), setup.get("timeout"), setup.get("executor")
+    address = setup.get("scheduler")
+    reason = Unsendable()
+    for form in pickled_forms(source):
+        began = time.monotonic()
+        with ExitStack() as attempt:
+            workers = Workers(form, jobs=jobs, timeout=timeout, executor=executor)
+            attempt.callback(workers.close)
+            early = will_replay and executor is None and address is None
+            if early:
+                workers.start_early(ORDINARY)
+                workers.start_early(REPLAY)
+            try:
+                description = _describe(workers)
+            except Unsendable as error:
+                reason = error
+                continue
+            stack.enter_context(attempt.pop_all())
+        assert isinstance(form.given, bytes)
+        session = Session(
+            workers=workers,
+            description=description,
+            code=hashlib.sha256(form.given).hexdigest() if source.given else None,
+            start_up_seconds=time.monotonic() - began,
+            **about,
+        )
+        if address is not None:
+            from repaudit.engine.cluster import move_to_cluster
+
+            stack.enter_context(move_to_cluster(session, form, address))
+        elif early and not description.writes_files:
+            session.early_replay = workers.submit(describe, None, kind=REPLAY)
+        return session
+    raise reason
+
+
+def _describe(workers: Workers | InPlace) -> Description:
+    try:
+        return workers.submit(describe, None, local=True).result()
+    except RunFailure as failure:
+        raise RepauditError(f"{failure}\n{failure.printed}".strip()) from None
+
+
+def _table(setup: Setup) -> Any:
+    if setup.get("data") is None:
+        return None
+    from repaudit.tables import load_table
+
+    return load_table(
+        setup["data"],
+        target=setup.get("target"),
+        features=setup.get("features"),
+        group=setup.get("group"),
+    )

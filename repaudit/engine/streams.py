@@ -1,0 +1,123 @@
+"""The one place where a seed becomes random streams.
+
+Stored records replay only while this stays as it is, so tests pin its values.
+"""
+
+import hashlib
+import random
+import struct
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import PCG64, Generator, SeedSequence
+from numpy.random.bit_generator import ISpawnableSeedSequence
+
+# What a stream is for. FIRST and SECOND also name the two sides of a pair.
+FIRST, SECOND, PROBES, SHARED, SECOND_STAGE, LOSS, ROWS, ORDER, SAMPLER_CHECK, STUDY = range(10)
+
+_ADDRESS = struct.Struct("<QQQ")
+_SEEDS = struct.Struct("<32xIIQQ")
+
+
+class Streams:
+    """All the streams of one seed. The integer 7 and the text "7" are the same seed."""
+
+    def __init__(self, seed: int | str) -> None:
+        key = hashlib.sha256(str(seed).encode(errors="surrogateescape")).digest()
+        self._keyed = hashlib.blake2b(key=key, person=b"repaudit-1")
+
+    def __call__(self, role: int, pair: int = 0, index: int = 0) -> "Stream":
+        state = self._keyed.copy()
+        state.update(_ADDRESS.pack(role, pair, index))
+        return Stream(state.digest())
+
+
+class Stream:
+    """One source of randomness, in each of the forms that users' code takes it."""
+
+    __slots__ = ("_state", "issued")
+
+    def __init__(self, state: bytes) -> None:
+        self._state = state
+        self.issued: Generator | None = None
+
+    def generator(self) -> Generator:
+        """A new generator at the start of the stream. `issued` remembers the last one."""
+        self.issued = Generator(PCG64(_HashSeed(self._state[:32])))  # type: ignore[arg-type]
+        return self.issued
+
+    def integer(self) -> int:
+        """A seed below 2**31, which every library accepts."""
+        seed: int = _SEEDS.unpack_from(self._state)[0]
+        return seed >> 1
+
+    def branch(self, name: str) -> "Stream":
+        """An independent stream, fixed by this one and the name."""
+        return Stream(hashlib.blake2b(name.encode(), key=self._state).digest())
+
+    def seed_globals(self) -> None:
+        _, for_numpy, for_random, for_torch = _SEEDS.unpack_from(self._state)
+        np.random.seed(for_numpy)
+        random.seed(for_random)
+        if "torch" in sys.modules:
+            sys.modules["torch"].manual_seed(for_torch)
+
+
+class _HashSeed(ISpawnableSeedSequence):
+    """Seeds PCG64 straight from a hash, several times faster than a SeedSequence does."""
+
+    def __init__(self, state: bytes) -> None:
+        self._state = state
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
+        if n_words == 4 and dtype is np.uint64:
+            return np.frombuffer(self._state, "<u8").astype(np.uint64)
+        return self._stock.generate_state(n_words, dtype)
+
+    def spawn(self, n_children: int) -> Any:
+        return self._stock.spawn(n_children)
+
+    @property
+    def entropy(self) -> int:
+        return int.from_bytes(self._state, "little")
+
+    @cached_property
+    def _stock(self) -> SeedSequence:
+        return SeedSequence(self.entropy)
+
+
+@contextmanager
+def globals_restored() -> Iterator[None]:
+    """Leave the global generators as they were found."""
+    torch = sys.modules.get("torch")
+    for_random, for_numpy = random.getstate(), np.random.get_state(legacy=False)
+    for_torch = torch and torch.get_rng_state()
+    try:
+        yield
+    finally:
+        random.setstate(for_random)
+        np.random.set_state(for_numpy)
+        if torch:
+            torch.set_rng_state(for_torch)
+
+
+def canary() -> dict[str, str]:
+    """A few draws of common kinds. Where these differ, a replay cannot be expected to match."""
+    rng = Streams("canary")(SHARED).generator()
+    legacy, plain = np.random.RandomState(1), random.Random(1)
+    draws = {
+        "uniform": rng.random(),
+        "normal": rng.normal(),
+        "integers": rng.integers(10**9),
+        "binomial": rng.binomial(10**9, 0.3),
+        "gamma": rng.gamma(2.5),
+        "choice": rng.choice(1000, 3, replace=False),
+        "permutation": rng.permutation(8),
+        "numpy.random": legacy.normal(),
+        "random": plain.sample(range(1000), 3),
+    }
+    return {name: repr(np.asarray(value).tolist()) for name, value in draws.items()}

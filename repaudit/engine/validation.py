@@ -1,0 +1,62 @@
+"""Checks on what users type, with the way out in each message."""
+
+import math
+import numbers
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+from repaudit.errors import RepauditError
+
+
+def count(name: str, value: Any, example: str = "1000") -> int:
+    """A whole number of at least 1. 1e5 is one."""
+    whole = isinstance(value, numbers.Integral) or (is_real(value) and value % 1 == 0)
+    if isinstance(value, bool) or not whole or value < 1:
+        raise RepauditError(
+            f"{name} must be a whole number of at least 1, such as {example}, not {value!r}."
+        )
+    return int(value)
+
+
+def probability(name: str, value: Any, example: float) -> float:
+    if not is_real(value) or not 0 < value < 1:
+        raise RepauditError(
+            f"{name} must be a number strictly between 0 and 1, such as {example}, not {value!r}."
+        )
+    return float(value)
+
+
+def is_real(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise RepauditError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def seed(value: Any) -> int | str:
+    """The integer 7 and the text "7" are one seed, stored as the integer."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral | str):
+        raise RepauditError(f"The seed must be an integer or text, not {value!r}.")
+    text = str(value).encode(errors="replace").decode()
+    digits = text.removeprefix("-")
+    # Longer integers are kept as text, since many JSON tools would round them.
+    is_small = digits.isascii() and digits.isdigit() and len(digits) <= 15
+    return int(text) if is_small and str(int(text)) == text else text
+
+
+def check_setup(setup: Mapping[str, Any]) -> None:
+    if setup.get("jobs") is not None:
+        count("jobs", setup["jobs"], "2")
+    timeout, executor = setup.get("timeout"), setup.get("executor")
+    if timeout is not None and not (is_real(timeout) and timeout > 0):
+        raise RepauditError(f"The time-out must be a positive number of seconds, not {timeout!r}.")
+    if executor is not None and not isinstance(executor, Executor):
+        raise RepauditError("`executor` must be a concurrent.futures.Executor.")
+    if executor is not None and setup.get("scheduler") is not None:
+        raise RepauditError("Give `executor` or `scheduler`, not both.")
+    for name in ("target", "features", "group"):
+        if setup.get(name) is not None and setup.get("data") is None:
+            raise RepauditError(f"--{name} names columns of a table. Give the table with --data.")

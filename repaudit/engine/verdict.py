@@ -1,0 +1,131 @@
+"""The one place that decides a verdict. The auditor and `verify` both go through it."""
+
+import math
+from typing import Any
+
+from repaudit.record.parts import Method, Rule, Verdict
+from repaudit.record.result import Result
+from repaudit.stats import (
+    SequentialTest,
+    Tally,
+    betting_interval,
+    clopper_pearson,
+    pairs_to_settle,
+)
+
+FAILED_REPLAY = frozenset({"unshared-randomness", "carried-state", "hash-seed"})
+_FIGURES = (
+    "disagreements",
+    "estimate",
+    "low",
+    "high",
+    "monte_carlo_error",
+    "pairs_needed",
+    "rows_needed",
+)
+
+
+def start_test(rho: float, rule: Rule) -> SequentialTest:
+    return SequentialTest(rho, certify_error=rule.certify_error, refute_error=rule.refute_error)
+
+
+def conclude(record: Result, tally: Tally, decision: str | None) -> Result:
+    """Fill in every figure that follows from the scores, the rule and the guards.
+
+    `decision` is that of the sequential test, if there is one.
+    """
+    rule = record.rule
+    assert rule is not None
+    pairs = sum(tally.values())
+    total = math.fsum(score * times for score, times in tally.items())
+    low, high = interval(record, tally)
+    if not rule.sequential and record.rho is not None and low is not None and high is not None:
+        decision = "certified" if high <= record.rho else "refuted" if low >= record.rho else None
+    verdict, reason = _verdict(record, decision)
+    figures: dict[str, Any] = dict.fromkeys(_FIGURES)
+    if verdict != "invalid" and pairs:
+        figures["disagreements"] = int(total) if total.is_integer() else total
+        figures |= {"estimate": total / pairs, "low": low, "high": high}
+        if record.resample == "halves":
+            spread = math.fsum(k * (score - total / pairs) ** 2 for score, k in tally.items())
+            figures["monte_carlo_error"] = math.sqrt(spread) / pairs
+    if verdict == "inconclusive" and record.finished and record.rho is not None and pairs:
+        figures |= _what_would_settle(record, tally, decision)
+    return record._with(
+        verdict=verdict, reason=reason, pairs=pairs, method=_method(record), **figures
+    )
+
+
+def interval(record: Result, tally: Tally) -> tuple[float | None, float | None]:
+    rule, method = record.rule, _method(record)
+    assert rule is not None
+    pairs = sum(tally.values())
+    if method is None or not pairs or (not rule.sequential and pairs < rule.budget):
+        return None, None
+    errors = {"low_error": rule.refute_error, "high_error": rule.certify_error}
+    if method == "clopper-pearson":
+        return clopper_pearson(tally.get(1.0, 0), pairs, **errors)
+    return betting_interval(tally, rho=record.rho, **errors)
+
+
+def _method(record: Result) -> Method | None:
+    assert record.rule is not None
+    if record.resample == "halves":
+        return None
+    if record.rule.sequential:
+        return "sequential"
+    return "clopper-pearson" if record.rule.repeats == 1 else "betting"
+
+
+def _verdict(record: Result, decision: str | None) -> tuple[Verdict, str | None]:
+    rule, guards = record.rule, record.guards
+    assert rule is not None and guards is not None
+    errors = {finding.name for finding in record.findings if finding.level == "error"}
+    if errors - FAILED_REPLAY:
+        return "invalid", None
+    if not record.finished:
+        if errors:
+            return "invalid", None
+        return "inconclusive", "The audit stopped before its pairs and guards were done."
+    if decision == "refuted":
+        return "refuted", None
+    if errors or guards.replay == "pending" or (guards.replay == "failed" and record.rho):
+        return "invalid", None
+    if record.rho is not None and not rule.may_certify:
+        return "not-refuted", None
+    if record.rho is not None and record.resample == "halves":
+        return "inconclusive", "Splitting one table again and again cannot decide a claim."
+    if record.rho is not None and decision is None:
+        return "inconclusive", _ran_out(record)
+    if guards.replay == "impossible":
+        return "inconclusive", "The runs could not be replayed in a fresh process."
+    if record.rho is None:
+        return "estimated", None
+    if record.resample == "bootstrap":
+        return "inconclusive", "The claim holds on the bootstrap, which can never certify it."
+    return "certified", None
+
+
+def _ran_out(record: Result) -> str:
+    assert record.rule is not None
+    if record.resample == "blocks" and record.table is not None:
+        if _units_for(record, record.rule.budget + 1) > record.table.units:
+            return "The table ran out before the interval left the claim."
+    return "The pairs ran out before the interval left the claim."
+
+
+def _what_would_settle(record: Result, tally: Tally, decision: str | None) -> dict[str, int | None]:
+    assert record.rule is not None and record.rho is not None
+    if decision is not None and record.resample != "bootstrap":
+        return {}
+    needed = pairs_to_settle(tally, record.rho, error=record.rule.certify_error)
+    if needed is not None and decision is None and record.resample != "halves":
+        needed = max(needed, sum(tally.values()) + 1)
+    if record.resample is None:
+        return {"pairs_needed": needed}
+    least = start_test(record.rho, record.rule).fewest_to_certify()
+    return {"pairs_needed": needed, "rows_needed": _units_for(record, needed or least)}
+
+
+def _units_for(record: Result, pairs: int) -> int:
+    return pairs * (2 * (record.n or 0) + (record.probes or 0))

@@ -1,0 +1,93 @@
+"""Records as JSON files."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from repaudit.errors import RepauditError
+from repaudit.record.atomic import write_atomically
+from repaudit.record.result import FORMAT, Result
+
+MAX_BYTES = 64 * 2**20
+
+
+def to_json(result: Result) -> str:
+    """The record, with a checksum that shows a later edit."""
+    fields = msgspec.json.decode(msgspec.json.encode(result))
+    fields["checksum"] = checksum(fields)
+    return json.dumps(fields, indent=2) + "\n"
+
+
+def save(result: Result, path: str | os.PathLike[str]) -> None:
+    write_atomically(path, to_json(result).encode())
+
+
+def checksum(fields: dict[str, Any]) -> str:
+    """A hash of what a record says, whatever its layout, key order or spelling of 1.0."""
+    content = _whole_floats_as_ints({key: fields[key] for key in fields.keys() - {"checksum"}})
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _whole_floats_as_ints(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _whole_floats_as_ints(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_whole_floats_as_ints(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Open a record. This checks its form; `repaudit.verify` checks what it says."""
+    return read(path)[0]
+
+
+def read(path: str | os.PathLike[str]) -> tuple[Result, bool]:
+    """A record, and whether it still matches its checksum."""
+    fields = _read_json(Path(path))
+    if not isinstance(fields, dict) or not {"format", "kind", "verdict"} <= fields.keys():
+        raise RepauditError(f"{path} is JSON, but not a repaudit record. `--json FILE` writes one.")
+    version = fields["format"]
+    if isinstance(version, int) and version > FORMAT:
+        raise RepauditError(
+            f"{path} has record format {version}, and this repaudit reads up to {FORMAT}. "
+            "Upgrade repaudit to open it."
+        )
+    try:
+        if version != FORMAT:
+            raise msgspec.ValidationError(f"there is no format {version!r}")
+        result = msgspec.json.decode(json.dumps(fields), type=Result)
+        return result, fields.get("checksum") == checksum(fields)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise RepauditError(f"{path} is a damaged record: {error}.") from None
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise RepauditError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(raw) > MAX_BYTES:
+        raise RepauditError(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a record.")
+    try:
+        # Given bytes, json sees through a byte-order mark and UTF-16.
+        return json.loads(raw, object_pairs_hook=_without_repeated_keys)
+    except (ValueError, RecursionError) as error:
+        if not raw.strip():
+            raise RepauditError(f"{path} is empty, not a repaudit record.") from None
+        if b'"format"' in raw:
+            raise RepauditError(f"{path} is truncated or damaged: {error}.") from None
+        raise RepauditError(f"{path} is not a repaudit record: it is not JSON.") from None
+
+
+def _without_repeated_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    # A reader would see the first of two verdicts, and a parser the last.
+    fields = dict(items)
+    if len(fields) < len(items):
+        raise ValueError("a key appears twice")
+    return fields

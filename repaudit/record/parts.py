@@ -1,0 +1,147 @@
+"""The sections of an audit's record. Fields are only ever added, each with a default."""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+Verdict = Literal["certified", "estimated", "not-refuted", "refuted", "invalid", "inconclusive"]
+Level = Literal["error", "warning", "note"]
+Method = Literal["sequential", "clopper-pearson", "betting"]
+Sameness = Literal["exact", "predictions", "support", "clusters", "subspace", "params"]
+Resample = Literal["halves", "bootstrap", "blocks"]
+Isolation = Literal["every-run", "shared", "in-place"]
+Replay = Literal["passed", "failed", "pending", "skipped", "impossible"]
+
+EXIT_CODES: dict[Verdict, int] = {
+    "certified": 0,
+    "estimated": 0,
+    "not-refuted": 0,
+    "refuted": 1,
+    "invalid": 2,
+    "inconclusive": 3,
+}
+
+
+class Finding(Struct, frozen=True):
+    """Something a guard noticed. Each name has an entry in the manual."""
+
+    name: str
+    level: Level
+    message: str
+
+
+class Audited(Struct, frozen=True, kw_only=True):
+    """What was audited: each function as it was called, such as `sample(p=0.5)`."""
+
+    algorithm: str
+    sample: str | None = None
+    file: str | None = None
+    """The audit file's base name, or null for a Python callable."""
+    entry: str | None = None
+    """NAME, where the audit was of FILE:NAME."""
+    used: list[str] = []
+    """The optional names that were used, such as `loss`."""
+    literals: dict[str, str] = {}
+    """The parameters as Python literals, since JSON cannot tell a tuple from a list."""
+    rho: float | None = None
+    """What functions with a `rho` parameter were given."""
+    grid: str | None = None
+    """The SHA-256 of the grid that rounded the outputs."""
+
+
+class Rule(Struct, frozen=True, kw_only=True):
+    """When the audit stops, and how often each end of its interval may be wrong."""
+
+    sequential: bool
+    budget: int
+    """The most pairs of a sequential test, or the exact number of a fixed one."""
+    certify_error: float
+    refute_error: float
+    repeats: int = 1
+    """The values of r that score each pair. A score is a multiple of 1/repeats."""
+    may_certify: bool = True
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """The outcome of each pair, and one rolling digest of all outputs."""
+
+    outcomes: bytes
+    """One bit a pair, high bit first. With `repeats` above 1, one byte: how many r differed."""
+    digest: str
+
+
+class Guards(Struct, frozen=True, kw_only=True):
+    replay: Replay
+    replayed: int = 0
+    isolation: Isolation = "shared"
+    """`every-run`: each run had a process of its own. `in-place`: all ran in the caller's."""
+
+
+class TableUse(Struct, frozen=True, kw_only=True):
+    """The table behind `--data`. With `group`, n, probes and units count groups."""
+
+    name: str
+    sha256: str
+    rows: int
+    columns: int
+    units: int
+    target: str | None = None
+    features: list[str] | None = None
+    group: str | None = None
+    meaning: str = ""
+    notes: list[str] = []
+
+
+class Figure(Struct, frozen=True):
+    estimate: float
+    low: float | None = None
+    high: float | None = None
+
+
+class Spread(Struct, frozen=True, kw_only=True):
+    """How different the outputs are, over the first `pairs` pairs.
+
+    `value` is the mean share of labels that differ (churn), the mean Jaccard index (overlap),
+    or the median Euclidean distance among the pairs that differ (distance).
+    """
+
+    kind: str
+    pairs: int
+    value: Figure
+    flips: dict[str, Figure] = {}
+    """For sets: how often each of the least stable elements is in just one output."""
+
+
+class Witness(Struct, frozen=True):
+    """The first pair whose outputs differ, counted from 0, and where they first do."""
+
+    pair: int
+    path: str
+
+
+class Provenance(Struct, frozen=True, kw_only=True):
+    """The code and the machine. It holds no absolute path and no user name."""
+
+    repaudit: str
+    python: str
+    platform: str
+    packages: dict[str, str] = {}
+    files: dict[str, str] = {}
+    """SHA-256 of local modules and data files, with CRLF read as LF in text."""
+    canary: dict[str, str] = {}
+    """A few draws from fixed seeds, which show whether random streams differ elsewhere."""
+
+
+def pack_outcomes(differing: bytes | bytearray, repeats: int) -> bytes:
+    """Store one count for each pair in the form of `Evidence.outcomes`."""
+    if repeats > 1:
+        return bytes(differing)
+    return np.packbits(np.frombuffer(differing, np.uint8)).tobytes()
+
+
+def unpack_outcomes(outcomes: bytes, pairs: int, repeats: int) -> NDArray[np.uint8]:
+    """For each pair, the number of values of r at which its outputs differed."""
+    stored = np.frombuffer(outcomes, np.uint8)
+    return stored if repeats > 1 else np.unpackbits(stored)[:pairs]

@@ -1,0 +1,83 @@
+"""What an unfinished audit keeps so that it can go on."""
+
+import enum
+
+from msgspec import Struct
+
+from repaudit.record.parts import Finding, Witness
+
+
+class Sign(enum.IntEnum):
+    """Bits of `Outcome.signs`: what a pair's runs gave away."""
+
+    USES_R = 1
+    GLOBAL_RNG = 2
+    MUTATES_INPUT = 4
+    NO_OUTPUT = 8
+    OUT_OF_STEP = 16
+    SAME_SAMPLE = 32
+
+
+class Detail(Struct, array_like=True):
+    """How a pair's outputs differ. Only early pairs and witnesses are given this much care."""
+
+    path: str | None = None
+    near_miss: tuple[str, str] | None = None
+    gap_kind: str | None = None
+    gap: float | None = None
+    flipped: tuple[str, ...] = ()
+
+
+class Outcome(Struct, array_like=True, gc=False):
+    """One finished pair. `first` and `second` are the digests of its outputs."""
+
+    differing: int
+    first: bytes
+    second: bytes
+    signs: int
+    loss: float | None
+    trivial_loss: float | None
+    drawn: tuple[int, int] | None
+    detail: Detail | None
+
+
+class Pilot(Struct, frozen=True, kw_only=True):
+    """What the first pair showed about how the rest must be run."""
+
+    seconds: float
+    """The time of its quicker run."""
+    largest_draw: int
+    hash_sensitive: bool
+    shares_files: bool
+    imports: list[str]
+    second: bytes
+
+
+class Progress(Struct, kw_only=True):
+    """Running sums over the pairs so far, in pair order."""
+
+    pilot: Pilot | None = None
+    code: str | None = None
+    """For Python callables, a hash of their pickle."""
+    retried: list[Finding] = []
+    ahead: dict[int, Outcome] = {}
+    """Pairs that finished before an earlier one."""
+    recent: bytes = b""
+    """The start of the second digest of each pair that the replay would take."""
+    replayed: dict[int, bool] = {}
+    """Whether each pair replayed so far gave the same output."""
+    signs: dict[int, int] = {}
+    """How many pairs showed each combination of signs."""
+    out_of_step_differing: int = 0
+    first_output: bytes = b""
+    outputs_vary: bool = False
+    loss_sum: float | None = 0.0
+    trivial_loss_sum: float | None = 0.0
+    drawn_sum: int = 0
+    drawn_most: int = 0
+    witness: Witness | None = None
+    near_misses: list[tuple[str, str]] = []
+    gap_kind: str | None = None
+    gaps: list[float] = []
+    """One for each early pair that differs."""
+    flips: dict[str, int] = {}

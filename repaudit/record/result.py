@@ -1,0 +1,165 @@
+"""The one result type, which every command returns and stores."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+from repaudit.record.calibration import Calibration
+from repaudit.record.hunt import Search
+from repaudit.record.paper import StatementResult, Suite
+from repaudit.record.parts import (
+    Audited,
+    Evidence,
+    Finding,
+    Guards,
+    Method,
+    Provenance,
+    Resample,
+    Rule,
+    Sameness,
+    Spread,
+    TableUse,
+    Verdict,
+    Witness,
+)
+from repaudit.record.progress import Progress
+from repaudit.record.sweep import Point, Sweep
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+
+Kind = Literal["check", "hunt", "sweep", "calibrate", "paper"]
+
+
+@dataclass
+class Unsaved:
+    """What helps the person at the keyboard, and must stay out of a record sent to review."""
+
+    path: str | None = None
+    """The audit file, as it was typed."""
+    data: str | None = None
+    grid: str | None = None
+    difference: tuple[str, str] | None = None
+    """The witness's two values."""
+    failed_pair: int | None = None
+    printed: str = ""
+    """The end of what a failed run printed."""
+
+
+class Result(msgspec.Struct, kw_only=True, dict=True):
+    """A verdict with its scope and its evidence. A figure that cannot honestly be given is None."""
+
+    format: int = FORMAT
+    kind: Kind = "check"
+    verdict: Verdict
+    reason: str | None = None
+    """Why the verdict is `inconclusive`."""
+    finished: bool = True
+    rho: float | None = None
+    n: int | None = None
+    confidence: float | None = None
+
+    pairs: int = 0
+    disagreements: int | float | None = None
+    estimate: float | None = None
+    low: float | None = None
+    high: float | None = None
+    monte_carlo_error: float | None = None
+    pairs_needed: int | None = None
+    rows_needed: int | None = None
+
+    seed: int | str = 0
+    method: Method | None = None
+    compare: Sameness = "exact"
+    tolerance: float = 0.0
+    output: str | None = None
+    probes: int | None = None
+    resample: Resample | None = None
+    exact: bool = True
+    parameters: dict[str, Any] = {}
+
+    runs: int = 0
+    drawn_mean: float | None = None
+    drawn_most: int | None = None
+    loss: float | None = None
+    loss_name: str | None = None
+    trivial_loss: float | None = None
+    spread: Spread | None = None
+    findings: list[Finding] = []
+    witness: Witness | None = None
+
+    audited: Audited | None = None
+    table: TableUse | None = None
+    rule: Rule | None = None
+    guards: Guards | None = None
+    evidence: Evidence | None = None
+    provenance: Provenance | None = None
+    progress: Progress | None = None
+
+    audits: list[Result] = []
+    """The audits that a hunt or a sweep is made of."""
+    search: Search | None = None
+    points: list[Point] | None = None
+    exponent: float | None = None
+    n_needed: int | None = None
+    sweep: Sweep | None = None
+    loss_unrounded: float | None = None
+    calibration: Calibration | None = None
+    statements: list[StatementResult] | None = None
+    suite: Suite | None = None
+
+    @cached_property
+    def _unsaved(self) -> Unsaved:
+        return Unsaved()
+
+    def _with(self, **changes: Any) -> Result:
+        """A copy with some fields changed."""
+        changed = msgspec.structs.replace(self, **changes)
+        changed.__dict__["_unsaved"] = self._unsaved
+        return changed
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the record as JSON. The file is replaced whole or not at all."""
+        from repaudit.record.files import save
+
+        save(self, path)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for an audit, for each point of a sweep, or for each statement of the paper."""
+        import pandas as pd
+
+        if self.statements is not None:
+            return pd.DataFrame(msgspec.to_builtins(self.statements))
+        figures: tuple[str, ...] = ("n", "pairs", "disagreements", "estimate", "low", "high")
+        figures += ("loss",)
+        if self.points is None:
+            figures = ("verdict", "rho", *figures, "confidence", "compare", "exact", "seed")
+        return pd.DataFrame(
+            {**row.parameters, **{name: getattr(row, name) for name in figures}}
+            for row in ([self] if self.points is None else self.points)
+        )
+
+    def __bool__(self) -> bool:
+        # Otherwise `assert repaudit.check(...)` would pass on a refuted claim.
+        raise TypeError('A result is not true or false. Test `result.verdict == "certified"`.')
+
+    def __repr__(self) -> str:
+        shown = ("kind", "verdict", "rho", "n", "pairs", "estimate", "low", "high")
+        return f"Result({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
+    def __str__(self) -> str:
+        from repaudit.report.text import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from repaudit.report.notebook import as_fragment
+
+        return as_fragment(self)

@@ -1,0 +1,1 @@
+"""Renderings of a record. They format what it holds, and decide nothing."""

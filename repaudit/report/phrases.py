@@ -1,0 +1,211 @@
+"""The sentences that every rendering shares, so that all of them say the same."""
+
+import math
+
+from repaudit.record.parts import Figure, Verdict
+from repaudit.record.result import Result
+from repaudit.report.text import Tone
+
+TONES: dict[Verdict, Tone] = {
+    "certified": "good",
+    "estimated": "plain",
+    "not-refuted": "plain",
+    "refuted": "bad",
+    "invalid": "bad",
+    "inconclusive": "doubt",
+}
+
+_COMPARISONS = {
+    "exact": "exact comparison",
+    "predictions": "same predictions",
+    "support": "same support",
+    "clusters": "same clusters up to relabelling",
+    "subspace": "same subspace up to sign and rotation",
+    "params": "same fitted parameters",
+}
+
+
+def rate(value: float) -> str:
+    return f"{value:.{_places(value)}f}"
+
+
+def _places(value: float) -> int:
+    return 3 if value >= 0.01 or value <= 0 else 1 - math.floor(math.log10(value))
+
+
+def bounds(low: float, high: float) -> str:
+    """An interval, rounded outwards so that the printed one is never the narrower."""
+    places = _places(high)
+    scale = 10**places
+    ends = math.floor(round(low * scale, 6)), math.ceil(round(high * scale, 6))
+    return f"[{ends[0] / scale:.{places}f}, {ends[1] / scale:.{places}f}]"
+
+
+def number(value: float) -> str:
+    """A claim or a setting, with all its digits."""
+    return repr(value).removesuffix(".0")
+
+
+def percent(confidence: float | None) -> str:
+    return f"{100 * (confidence or 0):.10g}%"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def unit(result: Result) -> str:
+    return "group" if result.table and result.table.group else "row"
+
+
+def claim(result: Result) -> str:
+    if result.rho is not None:
+        return f"rho <= {number(result.rho)}"
+    return "no figure for rho" if result.estimate is None else f"rho = {rate(result.estimate)}"
+
+
+def distribution(result: Result) -> str:
+    if result.table is not None:
+        return f"{result.table.name} by {result.resample}"
+    return (result.audited and result.audited.sample) or "no distribution"
+
+
+def size(result: Result) -> str:
+    if result.drawn_most is not None or result.n is None:
+        given = "" if result.n is None else f" (given n = {result.n:,})"
+        return f"n chosen by the algorithm{given}"
+    return f"n = {result.n:,}{' groups' if unit(result) == 'group' else ''}"
+
+
+def comparison(result: Result) -> str:
+    text = _COMPARISONS[result.compare]
+    if result.compare == "exact" and not result.exact:
+        text = "same values"
+    if result.compare in ("predictions", "clusters") and result.probes:
+        text += f" on {plural(result.probes, f'probe {unit(result)}')}"
+    if result.output is not None:
+        text += f" of {result.output}" if result.compare == "exact" else f", after {result.output}"
+        text += "" if result.output.endswith(")") else "(result)"
+    return text + (f" within {number(result.tolerance)}" if result.tolerance else "")
+
+
+def scope(result: Result) -> str:
+    parts = [distribution(result), size(result), comparison(result)]
+    if result.audited and result.audited.grid:
+        parts.append("rounded to a shared grid")
+    if result.guards and result.guards.replay in ("skipped", "impossible"):
+        parts.append("not replayed")
+    return ", ".join(parts)
+
+
+def caveat(result: Result) -> str | None:
+    if result.exact:
+        return None
+    return "This is agreement under the named comparison, not the exact equality of Definition 2.1."
+
+
+def evidence(result: Result) -> str | None:
+    if result.estimate is None or result.disagreements is None:
+        return None
+    text = f"{result.disagreements:,.0f} of {plural(result.pairs, 'pair')} differ"
+    if result.rule and result.rule.repeats > 1:
+        text = f"{plural(result.pairs, 'pair')} of fits, each on {result.rule.repeats} values of r"
+    text += f": rho = {rate(result.estimate)}"
+    if result.low is not None and result.high is not None:
+        level = percent(result.confidence)
+        rule = result.rule
+        if rule and rule.certify_error != rule.refute_error:
+            level = percent(1 - rule.certify_error - rule.refute_error)
+        return f"{text}, {level} interval {bounds(result.low, result.high)}"
+    if result.monte_carlo_error is not None:
+        error = rate(result.monte_carlo_error)
+        return f"{text}, Monte Carlo error {error}, which leaves out the luck of this table"
+    return f"{text}, with no interval until all the pairs are done"
+
+
+def replay(result: Result) -> str | None:
+    guards = result.guards
+    if guards is None:
+        return None
+    text = {
+        "passed": f"replayed {plural(guards.replayed, 'run')} in fresh processes: same outputs",
+        "failed": "the replay in fresh processes failed",
+        "skipped": "replay skipped: state carried between runs would go unseen",
+        "impossible": "not replayed: the runs were made in the caller's process",
+        "pending": None,
+    }[guards.replay]
+    if text and guards.isolation == "every-run":
+        text += "; every run had a process of its own"
+    return text
+
+
+def loss(result: Result) -> str | None:
+    if result.loss is None:
+        failed = result.loss_name and result.estimate is not None
+        return "the mean loss is not a finite number" if failed else None
+    text = f"mean {result.loss_name or 'loss'} {result.loss:.4g}"
+    if result.trivial_loss is not None:
+        text += f", against {result.trivial_loss:.4g} for the trivial predictor"
+    return text
+
+
+def drawn(result: Result) -> str | None:
+    if result.drawn_mean is None:
+        return None
+    return (
+        f"a run drew {result.drawn_mean:,.0f} points on average, and {result.drawn_most:,} at most"
+    )
+
+
+def spread(result: Result) -> list[str]:
+    found = result.spread
+    if found is None:
+        return []
+    what = {
+        "churn": "churn (the share of labels that differ)",
+        "overlap": "overlap of the two sets (Jaccard)",
+        "distance": "median distance between outputs that differ",
+    }.get(found.kind, found.kind)
+    first = f", over the first {found.pairs:,} pairs" if found.pairs < result.pairs else ""
+    texts = [f"{what}: {_figure(found.value)}{first}"]
+    if found.flips:
+        flips = ", ".join(f"{name} {_figure(each)}" for name, each in found.flips.items())
+        texts.append(f"how often each is in just one output: {flips}")
+    return texts
+
+
+def _figure(figure: Figure) -> str:
+    if figure.low is None or figure.high is None:
+        return f"{figure.estimate:.3g}"
+    return f"{figure.estimate:.3g} [{figure.low:.3g}, {figure.high:.3g}]"
+
+
+def table(result: Result) -> list[str]:
+    used = result.table
+    if used is None:
+        return []
+    read = f"read {plural(used.rows, 'row')} and {plural(used.columns, 'column')} from {used.name}"
+    if used.group:
+        read += f", in {plural(used.units, 'group')} by {used.group}"
+    return [read, *used.notes, used.meaning]
+
+
+def what_would_settle(result: Result) -> str | None:
+    """For an inconclusive audit: why, and roughly how much more it needs."""
+    if result.verdict != "inconclusive":
+        return None
+    text, needed = result.reason or "", result.pairs_needed
+    if not result.finished:
+        return f"{text} With --json, --resume goes on from here."
+    if result.rows_needed is not None and result.table and result.rows_needed > result.table.units:
+        amount = f"{'About' if needed else 'At least'} {plural(result.rows_needed, unit(result))}"
+        return f"{text} {amount} would settle it with --resample blocks, or try a smaller n."
+    if result.resample in ("halves", "bootstrap"):
+        return f"{text} The table may be large enough for --resample blocks."
+    if needed is not None:
+        sequential = result.rule and result.rule.sequential
+        flag = f"--max-pairs {2 * needed}" if sequential else "a new audit without --pairs"
+        return f"{text} About {needed:,} pairs in all would settle it: try {flag}."
+    if result.guards and result.guards.replay == "impossible":
+        return text
+    return f"{text} rho is so near the claim that no likely --max-pairs would settle it."

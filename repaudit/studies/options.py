@@ -1,0 +1,85 @@
+"""The keyword options that all verbs share, and the set-up that follows from them."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from repaudit.engine.journal import Journal
+from repaudit.engine.plan import Claim
+from repaudit.engine.session import Session, Setup, open_session
+from repaudit.engine.status import Show, Status
+from repaudit.errors import RepauditError
+from repaudit.record.parts import Resample, Sameness
+from repaudit.record.result import Kind
+
+
+class Options(Setup, total=False):
+    """Each option means what the flag of the same name does."""
+
+    n: int | None
+    rho: float | None
+    parameters: Mapping[str, Any] | None
+    seed: int | str
+    confidence: float
+    pairs: int | None
+    max_pairs: int | None
+    compare: Sameness | None
+    probes: int | None
+    tolerance: float
+    resample: Resample | None
+    replay: bool
+    grid: str | os.PathLike[str] | None
+    json: str | os.PathLike[str] | None
+    resume: bool
+
+
+class Observer(Protocol):
+    """Someone who is watching a command run."""
+
+    def show(self, status: Status) -> None: ...
+    def tell(self, message: str) -> None: ...
+
+
+@dataclass(frozen=True)
+class Study:
+    session: Session
+    claim: Claim
+    journal: Journal
+    show: Show | None
+
+
+@contextmanager
+def open_study(
+    kind: Kind,
+    algorithm: Any,
+    sample: Any,
+    options: Mapping[str, Any],
+    observer: Observer | None = None,
+    *,
+    in_place: bool = False,
+) -> Iterator[Study]:
+    """Check the options and the record's path, and then load the user's code."""
+    for name in options.keys() - Options.__annotations__.keys():
+        listed = ", ".join(Options.__annotations__)
+        raise RepauditError(f"There is no option `{name}`. The options are: {listed}.")
+    given = {name: value for name, value in options.items() if value is not None}
+    path, grid = given.pop("json", None), given.pop("grid", None)
+    journal = Journal(
+        path,
+        kind,
+        resume=given.pop("resume", False),
+        inputs=(algorithm, given.get("data"), grid),
+        tell=observer.tell if observer else lambda _: None,
+    )
+    setup = {name: given.pop(name) for name in Setup.__annotations__ if name in given}
+    claim = Claim(**given)
+    with open_session(
+        algorithm, sample, will_replay=claim.replay, in_place=in_place, **setup
+    ) as session:
+        if grid is not None:
+            from repaudit.studies.gridded import with_grid
+
+            claim = with_grid(session, claim, grid)
+        yield Study(session, claim, journal, observer.show if observer else None)
