@@ -29,6 +29,7 @@ from repaudit.record.result import Result
 ISOLATED_FROM_SECONDS = 0.25
 """Beside a run this long, a fork for each costs next to nothing."""
 _CHECKPOINT_SECONDS = 1.0
+_CHECKPOINT_COST_FACTOR = 20
 _SHOW_SECONDS = 0.2
 _LEVELS = ("error", "warning", "note")
 
@@ -121,7 +122,6 @@ class _Audit:
         handling = replace(handling, isolated=ledger.record.guards.isolation == "every-run")
         collect_pairs(session, job, ledger, handling, serial=serial, tick=self._tick)
         self._findings += findings.about_the_pairs(self._plan, ledger)
-        self._findings += session.remarks
         if ledger.record.guards.replay == "pending" and not self._has_error():
             self._replayer = Replayer(
                 session, job, ledger, kept_in=handling.keep_in, serial=serial, tick=self._tick
@@ -167,7 +167,7 @@ class _Audit:
         ledger = self._ledger
         self._set_guards(replayed=len(ledger.progress.replayed))
         assert ledger.record.guards is not None
-        runs = 2 * ledger.pairs + len(ledger.progress.replayed)
+        runs = self._plan.trial_runs + 2 * ledger.pairs + len(ledger.progress.replayed)
         runs += 2 * (ledger.record.guards.isolation == "every-run")
         runs += self._replayer.extra_runs if self._replayer else 0
         ordered = sorted(self._findings, key=lambda finding: _LEVELS.index(finding.level))
@@ -187,4 +187,7 @@ class _Audit:
             with uninterrupted():
                 self._checkpoint(self.result(finished=False))
             spent = time.monotonic() - now
-            self._saved, self._next_checkpoint = state, now + max(_CHECKPOINT_SECONDS, 20 * spent)
+            self._saved, self._next_checkpoint = (
+                state,
+                now + max(_CHECKPOINT_SECONDS, _CHECKPOINT_COST_FACTOR * spent),
+            )

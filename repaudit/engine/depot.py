@@ -9,7 +9,7 @@ from repaudit.engine.interpreter import Interpreter
 from repaudit.engine.job import Parcel, RunFailure
 
 WORKER_HASH_SEED = 1
-_IDLE_SECONDS = 30.0
+_IDLE_SECONDS = 10.0
 
 
 class Kind(NamedTuple):

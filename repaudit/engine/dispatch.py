@@ -5,7 +5,6 @@ import itertools
 import math
 from collections.abc import Iterable
 
-_BATCH_SECONDS = 0.05
 _LARGEST_BATCH = 2_000
 _BATCHES_AHEAD = 4
 
@@ -13,11 +12,14 @@ _BATCHES_AHEAD = 4
 class Dispatch:
     """Hands out the lowest pairs not yet started, in batches that are worth a round trip."""
 
-    def __init__(self, taken: int, budget: int, finished: Iterable[int] = ()) -> None:
+    def __init__(
+        self, taken: int, budget: int, finished: Iterable[int], batch_seconds: float
+    ) -> None:
         edges = [taken - 1, *sorted(pair for pair in finished if pair < budget), budget]
         self._gaps = [(a + 1, b) for a, b in itertools.pairwise(edges) if a + 1 < b]
         self._end = budget
         self._size = 1
+        self._batch_seconds = batch_seconds
         self.seconds_per_pair = 0.0
 
     def next_batch(self, taken: int, width: int, sure: int, likely: int) -> tuple[int, int] | None:
@@ -51,5 +53,5 @@ class Dispatch:
     def timed(self, pairs: int, seconds: float) -> None:
         if pairs:
             self.seconds_per_pair = max(seconds / pairs, 1e-6)
-            worthwhile = int(_BATCH_SECONDS / self.seconds_per_pair)
+            worthwhile = int(self._batch_seconds / self.seconds_per_pair)
             self._size = max(1, min(worthwhile, 8 * self._size, _LARGEST_BATCH))

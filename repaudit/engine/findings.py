@@ -26,6 +26,12 @@ UNSEEDED_SAMPLER = Finding(
 
 def about_the_pairs(plan: Plan, ledger: Ledger) -> Iterator[Finding]:
     pairs, progress = ledger.pairs, ledger.progress
+    if progress.other_versions:
+        listed = "; ".join(
+            f"{name} {both}" for name, both in sorted(progress.other_versions.items())
+        )
+        message = f"Some workers have other versions ({listed}), which can change outputs."
+        yield Finding("different-workers", "warning", f"{message} Install the same everywhere.")
     # Two sides may share a 31-bit seed once, by chance.
     if (repeats := ledger.count_with(Sign.SAME_SAMPLE)) >= 2:
         yield Finding(
@@ -48,6 +54,13 @@ def about_the_pairs(plan: Plan, ledger: Ledger) -> Iterator[Finding]:
             "warning",
             "Every run gave the same output. A constant is perfectly replicable, so make sure "
             "that this one is the right answer; a `loss` function would show it.",
+        )
+    elif 2 * (flat := ledger.count_with(Sign.FLAT)) > pairs:
+        yield Finding(
+            "constant-output",
+            "warning",
+            f"In {flat:,} of {pairs:,} pairs a run gave one answer for every row, and such runs "
+            "agree trivially. Make sure that the model has learnt something.",
         )
     if not ledger.count_with(Sign.USES_R) and not plan.outline.reads_seed:
         yield Finding(
@@ -101,6 +114,7 @@ def _near_misses(ledger: Ledger) -> Iterator[Finding]:
 
 def about_the_setting(session: Session, plan: Plan) -> Iterator[Finding]:
     assert plan.record.guards is not None
+    yield from plan.findings
     if plan.record.guards.replay == "impossible" and session.unsendable is not None:
         yield Finding(
             "not-replayed",

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from repaudit.engine.inside import heartbeat
-from repaudit.engine.inside.failures import crash, place
+from repaudit.engine.inside.failures import crash, place, without_our_frames
 from repaudit.engine.job import Parcel, RunFailure
 
 _BOOTSTRAP = Path(__file__).with_name("bootstrap.py")
@@ -27,7 +27,7 @@ _BOOTSTRAP = Path(__file__).with_name("bootstrap.py")
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "BLIS")
 _LOADING_ALLOWANCE = 30.0
 _TICK = 0.1
-_PRINTED_BYTES = 2_000
+_PRINTED_BYTES = 16_000
 
 
 class Interpreter:
@@ -96,7 +96,7 @@ class Interpreter:
         try:
             with self._printed.open("rb") as file:
                 file.seek(max(0, self._printed.stat().st_size - _PRINTED_BYTES))
-                return file.read().decode(errors="replace").strip()
+                return without_our_frames(file.read().decode(errors="replace"))
         except OSError:
             return ""
 

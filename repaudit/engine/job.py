@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import cloudpickle
 
@@ -14,6 +14,16 @@ from repaudit.record.parts import Sameness
 if TYPE_CHECKING:
     from repaudit.engine.inside.subject import Subject
     from repaudit.tables import Resampling, Table
+
+Answers = Literal["labels", "numbers"]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """For a machine that cannot see ours: files by absolute path, and the working folder."""
+
+    files: Mapping[str, bytes]
+    folder: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +38,7 @@ class Source:
     """Names passed from Python, which override the file's. Pickled before their first run."""
     search_path: tuple[str, ...] = ()
     table: Table | None = None
-    files: Mapping[str, bytes] = field(default_factory=dict)
-    """For a machine that cannot see `path`: the files of its folder, by relative name."""
+    bundle: Bundle | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -43,6 +52,10 @@ class Job:
     compare: Sameness = "exact"
     tolerance: float = 0.0
     probes: int = 0
+    answers: Answers | None = None
+    """What the model predicts, where that is known."""
+    scored: bool = False
+    """Whether its predictions of the probes' target give a held-out loss."""
     resampling: Resampling | None = None
     adapt: Callable[[Subject], Subject] | None = None
     """Changes the subject before it runs. This is how a grid rounds its outputs."""

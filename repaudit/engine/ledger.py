@@ -6,8 +6,8 @@ from collections import Counter
 from typing import Any
 
 import msgspec
-import numpy as np
 
+from repaudit import __version__
 from repaudit.engine.inside.inventory import Inventory
 from repaudit.engine.job import RunFailure
 from repaudit.engine.privacy import without_paths
@@ -86,7 +86,13 @@ class Ledger:
                     f"{name} changed during the audit, so the pairs do not all test one thing. "
                     "Audit a copy that nothing else writes to.",
                 )
+        assert self.record.provenance is not None
         self.packages = inventory.packages | self.packages
+        ours = {"Python": self.record.provenance.python, "repaudit": __version__, **self.packages}
+        theirs = {"Python": inventory.python, "repaudit": inventory.repaudit, **inventory.packages}
+        for name, version in theirs.items():
+            if version != ours[name]:
+                self.progress.other_versions[name] = f"{version} against {ours[name]}"
         self.algorithm_inputs.update(inventory.algorithm_inputs)
 
     def take_ready(self) -> None:
@@ -105,7 +111,9 @@ class Ledger:
 
     def _score(self, differing: list[int]) -> int:
         if self.test is not None and differing:
-            differing = differing[: self.test.add(np.divide(differing, self.rule.repeats))]
+            repeats = self.rule.repeats
+            scores = differing if repeats == 1 else [count / repeats for count in differing]
+            differing = differing[: self.test.add(scores)]
         self._differing.extend(differing)
         self._counts.update(differing)
         return len(differing)

@@ -16,7 +16,6 @@ from repaudit.engine.job import Job, RunFailure, Source, Unsendable
 from repaudit.engine.sources import pickled_forms, source_of, split_entry
 from repaudit.engine.workers import ORDINARY, InPlace, Workers
 from repaudit.errors import RepauditError
-from repaudit.record.parts import Finding
 from repaudit.record.result import Unsaved
 
 T = TypeVar("T")
@@ -56,8 +55,6 @@ class Session:
     warm: dict[Kind, list[Future[Any]]] = field(default_factory=dict)
     """The requests that brought up further local workers."""
     early_replay: Future[Any] | None = None
-    remarks: list[Finding] = field(default_factory=list)
-    """Findings about the workers themselves, which every audit of the session reports."""
 
     @property
     def in_place(self) -> bool:
@@ -137,9 +134,11 @@ def _in_workers(
             **about,
         )
         if address is not None:
-            from repaudit.engine.cluster import move_to_cluster
+            from repaudit.engine.bundle import bundled
+            from repaudit.engine.cluster import connect
 
-            stack.enter_context(move_to_cluster(session, form, address))
+            files = description.inventory.paths.values()
+            workers.move_to(stack.enter_context(connect(address)), bundled(form, files))
         elif early and not description.writes_files:
             session.early_replay = workers.submit(describe, None, kind=REPLAY)
         return session

@@ -44,7 +44,7 @@ class Workers:
         executor: Executor | None = None,
     ) -> None:
         self.jobs, self.timeout = jobs, timeout
-        self._source = Parcel.of(source)
+        self._source = self._source_abroad = Parcel.of(source)
         self._jobs: weakref.WeakKeyDictionary[Job, Parcel] = weakref.WeakKeyDictionary()
         self._executor = executor
         # One thread more than workers, for the replay interpreter that loads meanwhile.
@@ -58,6 +58,10 @@ class Workers:
     def most(self) -> int:
         """How many tasks can usefully run at once."""
         return self.jobs or getattr(self._executor, "_max_workers", None) or usable_cores()
+
+    def move_to(self, executor: Executor, source: Source) -> None:
+        """From now on use an executor on other machines, which need the source in this form."""
+        self._executor, self._source_abroad = executor, Parcel.of(source)
 
     def start_early(self, kind: Kind) -> None:
         depot.start_early(self._source.key, kind)
@@ -74,10 +78,12 @@ class Workers:
     ) -> Future[T]:
         """`local` keeps the call on this machine. `limit` stands in for a missing time-out."""
         executor = self._threads if local or self._executor is None else self._executor
+        abroad = executor is not self._threads
         call = cloudpickle.dumps((function, arguments))
-        request = Request(kind, call, self.timeout or limit, another, executor is not self._threads)
+        request = Request(kind, call, self.timeout or limit, another, expires=abroad)
+        source = self._source_abroad if abroad else self._source
         answer: Future[T] = Future()
-        task = executor.submit(depot.serve, self._source, self._parcel(job), request)
+        task = executor.submit(depot.serve, source, self._parcel(job), request)
         task.add_done_callback(lambda done: _deliver(done, answer))
         answer.add_done_callback(lambda done: done.cancelled() and task.cancel())
         return answer

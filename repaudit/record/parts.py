@@ -104,7 +104,8 @@ class Spread(Struct, frozen=True, kw_only=True):
     """How different the outputs are, over the first `pairs` pairs.
 
     `value` is the mean share of labels that differ (churn), the mean Jaccard index (overlap),
-    or the median Euclidean distance among the pairs that differ (distance).
+    or the median Euclidean distance among the pairs that differ (distance). For predictions that
+    distance is a root mean square over the probes (rms-distance).
     """
 
     kind: str

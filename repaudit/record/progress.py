@@ -16,6 +16,7 @@ class Sign(enum.IntEnum):
     NO_OUTPUT = 8
     OUT_OF_STEP = 16
     SAME_SAMPLE = 32
+    FLAT = 64
 
 
 class Detail(Struct, array_like=True):
@@ -60,6 +61,8 @@ class Progress(Struct, kw_only=True):
     code: str | None = None
     """For Python callables, a hash of their pickle."""
     retried: list[Finding] = []
+    other_versions: dict[str, str] = {}
+    """Packages of which some worker had another version."""
     ahead: dict[int, Outcome] = {}
     """Pairs that finished before an earlier one."""
     recent: bytes = b""

@@ -165,6 +165,7 @@ def spread(result: Result) -> list[str]:
         "churn": "churn (the share of labels that differ)",
         "overlap": "overlap of the two sets (Jaccard)",
         "distance": "median distance between outputs that differ",
+        "rms-distance": "median distance between predictions that differ (root mean square)",
     }.get(found.kind, found.kind)
     first = f", over the first {found.pairs:,} pairs" if found.pairs < result.pairs else ""
     texts = [f"{what}: {_figure(found.value)}{first}"]

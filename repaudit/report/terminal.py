@@ -16,9 +16,9 @@ _STYLES: dict[Tone, str] = {
 
 def print_lines(lines: Iterable[Line], stream: TextIO) -> None:
     if not stream.isatty():
-        text = "".join(f"{plain(line)}\n" for line in lines)
+        whole = "".join(f"{plain(line)}\n" for line in lines)
         encoding = stream.encoding or "utf-8"
-        stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        stream.write(whole.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
         return
     from rich.console import Console

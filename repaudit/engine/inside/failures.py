@@ -20,6 +20,16 @@ def users_traceback(error: BaseException) -> str:
     return "".join(summary.format()).rstrip()
 
 
+def without_our_frames(printed: str) -> str:
+    """Tidy the stack that a crashing interpreter prints."""
+    kept = (
+        line[:300]
+        for line in printed.splitlines()
+        if line.strip() and _ENGINE not in line and not line.startswith("Extension modules:")
+    )
+    return "\n".join(kept)
+
+
 def place(pair: int | None) -> str:
     return "A trial call before the pairs" if pair is None else f"A run of pair {pair:,}"
 

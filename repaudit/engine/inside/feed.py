@@ -32,12 +32,11 @@ def draw_points(subject: Subject, size: int, stream: Stream) -> Any:
 
 
 class _Drawn(list[Any]):
-    """The items of a lazy sample, which can still be taken one at a time."""
+    """The items of a lazy sample."""
 
-    def __next__(self) -> Any:
-        if not self:
-            raise StopIteration
-        return self.pop(0)
+
+def _as_given(points: Any) -> Any:
+    return iter(points) if type(points) is _Drawn else points
 
 
 class Feed:
@@ -50,13 +49,13 @@ class Feed:
         self.sizes: list[int] = []
 
     def sample(self) -> Any:
-        return self._take(self._side, self._subject.job.n, 0)
+        return _as_given(self._take(self._side, self._subject.job.n, 0))
 
     def probes(self) -> Any:
         # A copy, since a sampler may hand out the same buffer again for the sample.
         return copy.deepcopy(self._take(PROBES, self._subject.job.probes, 0))
 
-    def draw(self, k: int) -> Any:
+    def draw(self, k: Any) -> Any:
         """k fresh points, for an algorithm that chooses its own sample size."""
         size = int(k) if isinstance(k, float) and k.is_integer() else operator.index(k)
         if size < 0:
@@ -66,7 +65,7 @@ class Feed:
         with globals_restored():
             points = self._take(self._side, size, len(self.sizes))
         watch.phase = "algorithm"
-        return points
+        return _as_given(points)
 
     def _take(self, role: int, size: int, index: int) -> Any:
         subject = self._subject

@@ -10,6 +10,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from repaudit import __version__
 from repaudit.engine.inside.file_watch import is_installed, watch
 from repaudit.engine.inside.loading import Definition
 
@@ -28,6 +29,7 @@ class Inventory:
     algorithm_inputs: list[str]
     python: str
     platform: str
+    repaudit: str
 
 
 def hash_content(content: bytes) -> str:
@@ -77,6 +79,7 @@ def _inventory(definition: Definition, known: dict[str, str]) -> Inventory:
         sorted(watch.algorithm_inputs),
         f"{platform.python_implementation()} {platform.python_version()}",
         f"{platform.system()} {platform.machine()}",
+        __version__,
     )
 
 

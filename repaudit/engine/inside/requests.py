@@ -74,7 +74,7 @@ def _plain(value: Any) -> Any:
 
 
 def outline(subject: Subject) -> Outline:
-    loss_name = "loss" if subject.loss else subject.held_out and subject.held_out.name
+    loss_name = "loss" if subject.loss else subject.held_out.name if subject.held_out else None
     return Outline(
         dict(subject.calls), subject.repeats, subject.takes_n, subject.reads_seed, loss_name
     )

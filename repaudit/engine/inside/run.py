@@ -85,7 +85,9 @@ def _fit(subject: Subject, run: Run, pair: int, data: Any, probes: Any) -> Any:
     run.glimpse = glimpse(data)
     if subject.held_out is not None:
         run.trivial = subject.held_out.of_trivial(data, probes)
-    checked = pair < _PAIRS_CHECKED_FOR_MUTATION and not subject.chooses_size
+    checked = pair < _PAIRS_CHECKED_FOR_MUTATION and not (
+        callable(data) or hasattr(data, "__next__")
+    )
     before = fingerprint(data) if checked else None
     r = subject.streams(SHARED, pair)
     result = subject.fit(data, r)
@@ -119,6 +121,8 @@ def _keep(
     captured = capture(value)
     run.outputs.append(captured)
     run.digests.append(digest(captured))
+    if subject.is_flat is not None and subject.is_flat(value):
+        run.signs |= Sign.FLAT
     if loss_address is None:
         return
     if subject.loss is not None:

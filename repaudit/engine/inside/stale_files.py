@@ -50,7 +50,7 @@ def saved_when_missing(subject: Subject, inputs: list[str], pair: int) -> str | 
         if reads:
             refuse(path)
 
-    os.stat = stat  # type: ignore[assignment]
+    os.stat = stat
     sys.addaudithook(hook)
     before = {path: _modified(real_stat, path) for path in inputs}
     try:

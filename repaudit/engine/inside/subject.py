@@ -44,6 +44,8 @@ class Subject:
     held_out: models.HeldOut | None = None
     explain: Callable[[BaseException, Any], str] | None = None
     """A hint on why a fit raised, given its data."""
+    is_flat: Callable[[Any], bool] | None = None
+    """Whether what was compared gives every probe the same answer."""
     chooses_size: bool = False
     reads_seed: bool = False
     """Whether r arrives as an integer that is used. A generator's use is seen as it runs."""
@@ -90,7 +92,8 @@ def prepare(definition: Definition, job: Job) -> Subject:
     calls = {role: _as_called(functions[role], arguments[role]) for role in functions}
     algorithm, sampler = functions.get("algorithm"), functions.get("sample")
     if algorithm is None:
-        fitting = models.fitting(estimator, job.parameters)
+        taken = {name for each in functions.values() for name in each.rest}
+        fitting = models.fitting(estimator, job.parameters, taken)
         bound["algorithm"], calls["algorithm"] = fitting.fit, fitting.name
         reads_seed = fitting.reads_seed
     else:
@@ -117,6 +120,7 @@ def prepare(definition: Definition, job: Job) -> Subject:
         loss=bound.get("loss"),
         held_out=None if "loss" in bound else comparison.held_out,
         explain=comparison.explain,
+        is_flat=comparison.is_flat,
         chooses_size=chooses_size,
         reads_seed=reads_seed,
         sampler_reads_stream=bool(sampler and any(map(sampler.reads, sampler.random_names))),

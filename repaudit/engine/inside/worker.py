@@ -89,15 +89,21 @@ def _unpickled(job: bytes) -> Any:
 
 def _unpacked(source: Source, scratch: Path) -> Source:
     """Give the source its import path, and on another machine its files."""
+    if source.bundle is not None:
+
+        def here(path: str) -> Path:
+            return scratch.resolve().joinpath("files", *Path(path).parts[1:])
+
+        for path, content in source.bundle.files.items():
+            here(path).parent.mkdir(parents=True, exist_ok=True)
+            here(path).write_bytes(content)
+        here(source.bundle.folder).mkdir(parents=True, exist_ok=True)
+        os.chdir(here(source.bundle.folder))
+        source = dataclasses.replace(
+            source,
+            path=source.path and str(here(source.path)),
+            search_path=tuple(str(here(entry)) for entry in source.search_path),
+            bundle=None,
+        )
     sys.path[:] = dict.fromkeys([*source.search_path, *sys.path])
-    if not source.files:
-        return source
-    folder = scratch / "audit"
-    for name, content in source.files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    os.chdir(folder)
-    if source.path is None:
-        sys.path.insert(0, str(folder))
-        return source
-    return dataclasses.replace(source, path=str(folder / Path(source.path).name))
+    return source

@@ -1,0 +1,119 @@
+"""A real Dask scheduler and workers, on 127.0.0.1."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import repaudit
+from repaudit import RepauditError
+from repaudit.record.files import to_json
+from tests.engine.support import ZOO, named, wait_until
+
+LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+
+AUDIT = """
+import os, time
+from pathlib import Path
+
+import gadget
+
+rho = 0.1
+PADDING = len(Path("data/padding.bin").read_bytes())
+
+def sample(n, rng):
+    return rng.normal(size=n)
+
+def algorithm(data, rng):
+    from package import late
+
+    if "WORKER" in os.environ:
+        time.sleep(0.005)
+        Path(os.environ["WORKER"]).touch()
+    return late.rounded(data.mean(), rng.uniform()) + PADDING
+"""
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    processes = []
+
+    def dask(*arguments, **environment):
+        command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        env = {**os.environ, "TMPDIR": str(tmp_path), **environment}
+        processes.append(subprocess.Popen(command, cwd=tmp_path, env=env, **quiet))
+        return processes[-1]
+
+    def worker(**environment):
+        flags = ["--scheduler-file", "scheduler.json", "--nthreads", "1", "--no-nanny"]
+        return dask("worker", *flags, **environment)
+
+    dask("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+    file = tmp_path / "scheduler.json"
+    try:
+        wait_until(lambda: file.exists() and file.read_text().endswith("}"))
+        yield json.loads(file.read_text())["address"], worker
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def install_gadget(root, version):
+    (root / "site-packages").mkdir(parents=True)
+    (root / "site-packages" / "gadget.py").write_text(f"__version__ = {version!r}")
+    return str(root / "site-packages")
+
+
+def test_a_cluster_gives_the_local_result(cluster, write, start, folder, tmp_path, monkeypatch):
+    address, worker = cluster
+    ours, other = install_gadget(tmp_path / "a", "1.0"), install_gadget(tmp_path / "b", "2.0")
+    marks = [tmp_path / "first", tmp_path / "second"]
+    doomed, survivor = (worker(PYTHONPATH=ours, WORKER=str(mark)) for mark in marks)
+    monkeypatch.setenv("PYTHONPATH", ours)
+    write("", "code/package/__init__.py")
+    write("def rounded(x, offset): return offset + round(x - offset)", "code/package/late.py")
+    write("x" * 200_000, "data/padding.bin")
+    path = write(AUDIT, "code/my_algo.py")
+    expected = to_json(repaudit.check(path, pairs=400))
+
+    # The workers cannot see the user's files, and one of them is lost half-way.
+    command = start("check", path, "--pairs", 400, "--scheduler", address, "--json", "-")
+    wait_until(lambda: all(mark.exists() for mark in marks))
+    shutil.move("code", "code-moved")
+    shutil.move("data", "data-moved")
+    doomed.kill()
+    assert command.communicate()[0] == expected
+    shutil.move("code-moved", "code")
+    shutil.move("data-moved", "data")
+
+    crashed = repaudit.check(ZOO / "segfaults.py", scheduler=address)
+    assert (crashed.verdict, named(crashed)) == ("invalid", {"crash"})
+    assert repaudit.check(ZOO / "cache_by_seed.py", rho=0.1, scheduler=address).verdict == "invalid"
+
+    table = {"data": pd.DataFrame({"x": np.arange(20_000.0)}), "n": 10, "pairs": 5, "replay": False}
+    on_cluster = repaudit.check(lambda rows: rows.x.mean(), scheduler=address, **table)
+    assert on_cluster.evidence == repaudit.check(lambda rows: rows.x.mean(), **table).evidence
+
+    survivor.kill()
+    worker(PYTHONPATH=other)
+    result = repaudit.check(path, pairs=3, scheduler=address)
+    assert named(result) == {"different-workers"}
+    assert "gadget 2.0 against 1.0" in result.findings[0].message
+    assert not Path("dask-scratch-space").exists()
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(folder):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
+        with pytest.raises(RepauditError, match="no Dask scheduler at"):
+            repaudit.check(ZOO / "healthy.py", scheduler=address)
