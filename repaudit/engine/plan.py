@@ -5,21 +5,25 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from msgspec import structs
 
-import repaudit
 from repaudit.engine import validation
+from repaudit.engine.blank_record import blank_record
+from repaudit.engine.inside.models.survey import Needs, declared_needs, tried_needs
 from repaudit.engine.inside.requests import Outline, outline
-from repaudit.engine.job import Job
-from repaudit.engine.privacy import storable
+from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.session import Session
 from repaudit.engine.streams import ORDER, Streams
 from repaudit.engine.verdict import start_test
 from repaudit.errors import RepauditError
-from repaudit.record.parts import Audited, Guards, Provenance, Resample, Rule, Sameness, TableUse
+from repaudit.record.parts import (
+    Finding,
+    Resample,
+    Rule,
+    Sameness,
+)
 from repaudit.record.result import Result
 
 if TYPE_CHECKING:
@@ -29,6 +33,15 @@ DEFAULT_N = 1_000
 DEFAULT_PAIRS = 1_000
 DEFAULT_PROBES = 100
 BUDGET_TIMES_RHO = 200
+SUBSPACE_TOLERANCE = 1e-9
+"""Another basis of the same subspace changes the last bits of its projector."""
+
+_UNALIGNED_LABELS = Finding(
+    "unaligned-labels",
+    "warning",
+    "The output has one label for each row of its sample, and two samples hold different rows, "
+    "so their labels are not comparable. Return a model with `predict`, or label fixed points.",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,20 +79,42 @@ class Plan:
     rule: Rule
     outline: Outline
     record: Result
+    findings: tuple[Finding, ...] = ()
+    trial_runs: int = 0
+    """Runs made to see what the algorithm returns."""
 
 
 def plan_audit(session: Session, claim: Claim) -> Plan:
     claim = resolved(session, claim)
     rho = claim.rho if claim.decide else None
-    job, rule = _job(session, claim), _rule(claim, rho)
-    table = session.source.table
-    if table is not None:
-        job, rule = _on_table(session, claim, rho, job, rule)
-    elif claim.resample is not None:
+    assert claim.compare is not None
+    if claim.resample is not None and session.source.table is None:
         raise RepauditError("--resample says how to draw from a table. Give one with --data.")
+    declared = needs = Needs()
+    if claim.compare != "exact" or session.description.is_estimator:
+        declared = needs = session.call(declared_needs, None, claim.compare, local=True)
+    if declared.needs_trial:
+        needs = _tried(session, claim, rho, declared)
+    if claim.probes is not None and not (needs.compares_probes or needs.scored):
+        raise RepauditError(
+            "This audit asks no model about probe rows, so --probes has no use. It goes with "
+            "--compare predictions, or with --compare clusters on a model."
+        )
+    job, rule = _job_and_rule(session, claim, rho, needs)
     shape = session.call(outline, job, local=True)
     rule = structs.replace(rule, repeats=shape.repeats)
-    return Plan(job, rule, shape, _blank_record(session, claim, rho, job, rule, shape))
+    record = blank_record(session, claim, rho, job, rule, shape)
+    findings = (_UNALIGNED_LABELS,) if needs.labels_own_rows else ()
+    return Plan(job, rule, shape, record, findings, trial_runs=int(declared.needs_trial))
+
+
+def _tried(session: Session, claim: Claim, rho: float | None, declared: Needs) -> Needs:
+    least = Needs(compares_probes=claim.compare == "predictions")
+    job, _ = _job_and_rule(session, replace(claim, adapt=None), rho, least)
+    try:
+        return session.call(tried_needs, job, declared)
+    except RunFailure:
+        return declared  # The first pair will crash or hang too, and is reported in full.
 
 
 def resolved(session: Session, claim: Claim) -> Claim:
@@ -98,42 +133,56 @@ def resolved(session: Session, claim: Claim) -> Claim:
         values[name] = None if value is None else validation.count(name.replace("_", "-"), value)
     if values["rho"] is not None:
         values["rho"] = validation.probability("rho", values["rho"], 0.1)
-    if not (validation.is_real(claim.tolerance) and claim.tolerance >= 0):
-        raise RepauditError(
-            f"The tolerance must be a number of 0 or more, not {claim.tolerance!r}."
-        )
-    compare = claim.compare or ("predictions" if session.description.is_estimator else "exact")
-    validation.choice("--compare", compare, get_args(Sameness))
+    compare, tolerance = _sameness(session, claim)
     return replace(
         claim,
         **values,
         parameters=parameters,
         seed=validation.seed(claim.seed),
         confidence=validation.probability("The confidence", claim.confidence, 0.95),
-        tolerance=float(claim.tolerance),
+        probes=None if claim.probes is None else validation.count("probes", claim.probes),
+        tolerance=tolerance,
         compare=compare,
     )
 
 
-def _job(session: Session, claim: Claim) -> Job:
-    assert claim.compare is not None
-    probes = 0
-    if claim.compare in ("predictions", "clusters") or session.description.is_estimator:
-        probes = (
-            DEFAULT_PROBES if claim.probes is None else validation.count("probes", claim.probes)
+def _sameness(session: Session, claim: Claim) -> tuple[Sameness, float]:
+    description = session.description
+    by_predictions = description.is_estimator and "output" not in description.used
+    compare = claim.compare or ("predictions" if by_predictions else "exact")
+    validation.choice("--compare", compare, get_args(Sameness))
+    if not (validation.is_real(claim.tolerance) and claim.tolerance >= 0):
+        raise RepauditError(
+            f"The tolerance must be a number of 0 or more, not {claim.tolerance!r}."
         )
-    elif claim.probes is not None:
-        raise RepauditError("--probes goes with --compare predictions or --compare clusters.")
-    return Job(
+    if claim.tolerance and compare in ("support", "clusters"):
+        raise RepauditError(
+            f"--compare {compare} compares no real numbers, so --tolerance has no meaning. "
+            "Leave it out; to drop small values first, do so in `output`."
+        )
+    return compare, float(claim.tolerance or (SUBSPACE_TOLERANCE if compare == "subspace" else 0))
+
+
+def _job_and_rule(
+    session: Session, claim: Claim, rho: float | None, needs: Needs
+) -> tuple[Job, Rule]:
+    assert claim.compare is not None
+    job = Job(
         n=claim.n or DEFAULT_N,
         seed=claim.seed,
         rho=claim.rho,
         parameters=claim.parameters or {},
         compare=claim.compare,
         tolerance=claim.tolerance,
-        probes=probes,
+        probes=(claim.probes or DEFAULT_PROBES) if needs.compares_probes or needs.scored else 0,
+        answers=needs.answers,
+        scored=needs.scored,
         adapt=claim.adapt,
     )
+    rule = _rule(claim, rho)
+    if session.source.table is None:
+        return job, rule
+    return _on_table(session, claim, rho, job, rule, for_loss_only=not needs.compares_probes)
 
 
 def _rule(claim: Claim, rho: float | None) -> Rule:
@@ -164,7 +213,7 @@ def error_of_each_end(confidence: float) -> float:
 
 
 def _on_table(
-    session: Session, claim: Claim, rho: float | None, job: Job, rule: Rule
+    session: Session, claim: Claim, rho: float | None, job: Job, rule: Rule, *, for_loss_only: bool
 ) -> tuple[Job, Rule]:
     from repaudit.tables import default_probes, plan_resampling
 
@@ -172,6 +221,14 @@ def _on_table(
     assert table is not None
     probes = default_probes(table) if job.probes and claim.probes is None else job.probes
     needed = None if rho is None else claim.pairs or start_test(rho, rule).fewest_to_certify()
+    if for_loss_only and claim.probes is None and claim.n is not None:
+        # The loss is an extra: it takes no rows that the samples or a certificate need.
+        units = table.units - len(() if claim.reserved is None else claim.reserved)
+        pairs = needed or claim.pairs or 1
+        in_blocks = claim.resample == "blocks" or (claim.resample is None and needed)
+        room = units // pairs if in_blocks and units // pairs >= 2 * claim.n else units
+        if claim.resample != "bootstrap":
+            probes = max(0, min(probes, room - 2 * claim.n))
     resampling = plan_resampling(
         table,
         mode=claim.resample,
@@ -192,75 +249,3 @@ def _on_table(
     if resampling.mode == "halves" and rule.sequential:
         rule = structs.replace(rule, sequential=False, budget=claim.max_pairs or DEFAULT_PAIRS)
     return replace(job, n=resampling.n, probes=probes, resampling=resampling), rule
-
-
-def _blank_record(
-    session: Session, claim: Claim, rho: float | None, job: Job, rule: Rule, shape: Outline
-) -> Result:
-    source, inventory = session.source, session.description.inventory
-    stored = {name: storable(value) for name, value in sorted(job.parameters.items())}
-    output = shape.calls.get("output")
-    record = Result(
-        verdict="inconclusive",
-        finished=False,
-        rho=rho,
-        n=job.n if shape.takes_n else None,
-        confidence=claim.confidence,
-        seed=job.seed,
-        compare=job.compare,
-        tolerance=job.tolerance,
-        output=output and output.removesuffix("()"),
-        probes=job.probes or None,
-        resample=job.resampling and job.resampling.mode,
-        exact=job.compare == "exact" and not job.tolerance and output is None,
-        parameters=stored,
-        loss_name=shape.loss_name,
-        audited=Audited(
-            algorithm=shape.calls["algorithm"],
-            sample=shape.calls.get("sample"),
-            file=source.path and Path(source.path).name,
-            entry=source.entry,
-            used=session.description.used,
-            literals={name: repr(value) for name, value in stored.items()},
-            rho=job.rho,
-            grid=claim.grid,
-        ),
-        table=_table_use(session, job),
-        rule=rule,
-        guards=Guards(
-            replay="skipped"
-            if not claim.replay
-            else "impossible"
-            if session.in_place
-            else "pending",
-            isolation="in-place" if session.in_place else "shared",
-        ),
-        provenance=Provenance(
-            repaudit=repaudit.__version__,
-            python=inventory.python,
-            platform=inventory.platform,
-            packages=inventory.packages,
-            files=inventory.files,
-            canary=session.description.canary,
-        ),
-    )
-    record.__dict__["_unsaved"] = replace(session.unsaved)
-    return record
-
-
-def _table_use(session: Session, job: Job) -> TableUse | None:
-    table = session.source.table
-    if table is None or job.resampling is None:
-        return None
-    return TableUse(
-        name=table.name,
-        sha256=table.sha256,
-        rows=table.rows,
-        columns=table.columns,
-        units=job.resampling.units,
-        target=table.target_name,
-        features=session.features,
-        group=table.group_name,
-        meaning=job.resampling.meaning,
-        notes=list(table.notes),
-    )

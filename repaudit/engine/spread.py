@@ -15,13 +15,16 @@ _FLIPS_SHOWN = 10
 
 def spread_of(record: Result, progress: Progress) -> Spread | None:
     kind, pairs = progress.gap_kind, min(record.pairs, PAIRS_WITH_GAP)
-    if kind is None or kind == "none" or (kind == "distance" and not progress.gaps):
+    if kind is None or kind == "none":
         return None
     # Under halves an interval would leave out the luck of the table, as it would for rho.
     error = None if record.resample == "halves" else 1 - (record.confidence or 0.95)
-    if kind == "distance":
-        ends = median_interval(progress.gaps, error=error) if error else ()
-        return Spread(kind=kind, pairs=pairs, value=_figure(statistics.median(progress.gaps), ends))
+    if kind.endswith("distance"):
+        apart = [gap for gap in progress.gaps if gap]  # 0 stands for "within the tolerance"
+        if not apart:
+            return None
+        ends = median_interval(apart, error=error) if error else ()
+        return Spread(kind=kind, pairs=pairs, value=_figure(statistics.median(apart), ends))
     when_equal = 1.0 if kind == "overlap" else 0.0
     values = progress.gaps + [when_equal] * (pairs - len(progress.gaps))
     ends = mean_interval(values, error=error) if error else ()

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from repaudit.outputs.cells import CHUNK, cell
-from repaudit.outputs.compare import matching_numbers, matching_parts
+from repaudit.outputs.compare import difference, matching_numbers, matching_parts
 from repaudit.outputs.describe import describe
 from repaudit.outputs.snapshot import Block, Captured
 
@@ -21,15 +21,18 @@ class Gap:
     For an overlap, `flipped` names the elements that are in one set only.
     """
 
-    kind: Literal["churn", "distance", "overlap"]
+    kind: Literal["churn", "distance", "rms-distance", "overlap"]
     value: float
     flipped: tuple[str, ...] = ()
 
 
-def gap(a: Captured, b: Captured, *, labels: bool | None = None) -> Gap | None:
+def gap(
+    a: Captured, b: Captured, *, labels: bool | None = None, tolerance: float = 0.0
+) -> Gap | None:
     """How far apart two outputs are, or None if no measure fits them.
 
     Text, booleans and arrays of integers are taken for labels, unless `labels` says otherwise.
+    Outputs, and single labels, that are the same within `tolerance` are no distance apart.
     """
     if a.kind == b.kind == "set":
         first, second = set(a.data), set(b.data)
@@ -37,8 +40,10 @@ def gap(a: Captured, b: Captured, *, labels: bool | None = None) -> Gap | None:
         overlap = len(first & second) / len(first | second) if first or second else 1.0
         return Gap("overlap", overlap, tuple(sorted(names)))
     if labels or (labels is None and _looks_like_labels(a) and _looks_like_labels(b)):
-        return _churn(a, b)
+        return _churn(a, b, tolerance)
     distance, has_numbers = _distance(a, b, {})
+    if tolerance and difference(a, b, tolerance=tolerance) is None:
+        distance = 0.0
     return Gap("distance", distance) if has_numbers and not math.isnan(distance) else None
 
 
@@ -80,17 +85,23 @@ def _looks_like_labels(value: Captured) -> bool:
     return cells.dtype.kind in "biuUO"
 
 
-def _churn(a: Captured, b: Captured) -> Gap | None:
+def _churn(a: Captured, b: Captured, tolerance: float) -> Gap | None:
+    def differ(x: Captured, y: Captured) -> bool:
+        return difference(x, y, tolerance=tolerance) is not None if tolerance else x != y
+
     if {a.kind, b.kind} <= {"number", "text", "bool"}:
-        return Gap("churn", float(a != b))
+        return Gap("churn", float(differ(a, b)))
     blocks = matching_blocks(a, b)
     if blocks is None:
         return None
     x, y = blocks[0].cells, blocks[1].cells
     if isinstance(x, tuple) or isinstance(y, tuple) or x.dtype.kind != y.dtype.kind:
-        changed = sum(cell(x, i) != cell(y, i) for i in range(len(x)))
+        changed = sum(differ(cell(x, i), cell(y, i)) for i in range(len(x)))
     else:
-        changed = int(np.count_nonzero((x != y) & ((x == x) | (y == y))))
+        unequal = (x != y) & ((x == x) | (y == y))
+        if tolerance and x.dtype.kind in "iuf":
+            unequal &= ~(np.abs(np.subtract(x, y, dtype=float)) <= tolerance)
+        changed = int(np.count_nonzero(unequal))
     return Gap("churn", changed / len(x))
 
 

@@ -1,0 +1,100 @@
+"""Finding the way round a scikit-learn style estimator. Nothing here imports scikit-learn."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from repaudit.outputs.libraries import is_instance
+
+
+def is_estimator(value: Any) -> bool:
+    cls = type(value)
+    return hasattr(cls, "fit") and hasattr(cls, "get_params")
+
+
+def is_frozen(value: Any) -> bool:
+    return is_instance(value, "sklearn.frozen", "FrozenEstimator")
+
+
+def is_pipeline(value: Any) -> bool:
+    return is_instance(value, "sklearn.pipeline", "Pipeline")
+
+
+def is_statsmodels_result(value: Any) -> bool:
+    return library(value) == "statsmodels" and hasattr(value, "params") and hasattr(value, "model")
+
+
+def library(value: Any) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def parts(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    """Each estimator and splitter within a value, those in a search's grid too, with its path.
+
+    A frozen estimator is not entered, since no fit changes it.
+    """
+    children: Mapping[Any, Any] = {}
+    if isinstance(value, type):
+        return
+    if is_frozen(value):
+        yield path, value
+    elif hasattr(value, "get_params"):
+        yield path, value
+        children = value.get_params(deep=False)
+    elif hasattr(value, "split") and hasattr(value, "random_state"):
+        yield path, value
+    elif isinstance(value, Mapping):
+        children = value
+    elif isinstance(value, list | tuple):
+        children = dict(enumerate(value))
+    elif getattr(value, "dtype", None) == object:  # noqa: E721
+        children = dict(enumerate(value.ravel()))
+    for name, child in children.items():
+        yield from parts(child, f"{path}/{name}")
+
+
+def steps(model: Any) -> list[Any]:
+    """The estimators that a row passes through, in order. A fitted search gives its choice."""
+    if is_frozen(model):
+        return steps(model.estimator)
+    if is_pipeline(model):
+        active = (step for _, step in model.steps if step is not None and step != "passthrough")
+        return [inner for step in active for inner in steps(step)]
+    for name in ("best_estimator_", "regressor_"):
+        if library(model) == "sklearn" and name in vars(model):
+            return steps(vars(model)[name])
+    return [model]
+
+
+def role(model: Any) -> str | None:
+    """`classifier`, `regressor`, `clusterer` and so on, as the estimator declares it."""
+    declared = getattr(_tags(model), "estimator_type", None)
+    return declared or getattr(model, "_estimator_type", None)
+
+
+def needs_target(estimator: Any) -> bool:
+    return any(
+        role(step) in ("classifier", "regressor") or _requires_y(step)
+        for step in steps(estimator)
+        if not is_frozen(step)
+    )
+
+
+def _requires_y(step: Any) -> bool:
+    tags = _tags(step)
+    return tags is not None and bool(tags.target_tags.required)
+
+
+def _tags(model: Any) -> Any:
+    try:
+        return model.__sklearn_tags__()
+    except (AttributeError, TypeError):
+        return None
+
+
+def features_and_target(data: Any) -> tuple[Any, Any]:
+    """A sample is `(X, y)` or `X`. A list of two rows is not mistaken for the former."""
+    if isinstance(data, tuple) and len(data) == 2:
+        return data[0], data[1]
+    if isinstance(data, list) and len(data) == 2 and len(getattr(data[0], "shape", ())) > 1:
+        return data[0], data[1]
+    return data, None
