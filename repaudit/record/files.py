@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,6 +13,12 @@ from repaudit.record.atomic import write_atomically
 from repaudit.record.result import FORMAT, Result
 
 MAX_BYTES = 64 * 2**20
+
+
+class _Origin(NamedTuple):
+    name: str
+    has_checksum: bool
+    intact: bool
 
 
 def to_json(result: Result) -> str:
@@ -49,21 +55,39 @@ def load(path: str | os.PathLike[str]) -> Result:
 def read(path: str | os.PathLike[str]) -> tuple[Result, bool]:
     """A record, and whether it still matches its checksum."""
     fields = _read_json(Path(path))
-    if not isinstance(fields, dict) or not {"format", "kind", "verdict"} <= fields.keys():
-        raise RepauditError(f"{path} is JSON, but not a repaudit record. `--json FILE` writes one.")
-    version = fields["format"]
-    if isinstance(version, int) and version > FORMAT:
+    version = fields.get("format") if isinstance(fields, dict) else None
+    if type(version) is int and version > FORMAT:
         raise RepauditError(
             f"{path} has record format {version}, and this repaudit reads up to {FORMAT}. "
             "Upgrade repaudit to open it."
         )
+    if version is None or not {"kind", "verdict"} <= fields.keys():
+        raise RepauditError(f"{path} is JSON, but not a repaudit record. `--json FILE` writes one.")
     try:
         if version != FORMAT:
-            raise msgspec.ValidationError(f"there is no format {version!r}")
+            raise msgspec.ValidationError(f"there is no format {version!r:.40}")
         result = msgspec.json.decode(json.dumps(fields), type=Result)
-        return result, fields.get("checksum") == checksum(fields)
+        intact = fields.get("checksum") == checksum(fields)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise RepauditError(f"{path} is a damaged record: {error}.") from None
+        raise RepauditError(f"{path} is a damaged record: {error!s:.200}.") from None
+    result.__dict__["_origin"] = _Origin(Path(path).name, "checksum" in fields, intact)
+    return result, intact
+
+
+def checksum_problem(result: Result) -> str | None:
+    """What was wrong with the checksum of the file that a result was loaded from."""
+    origin: _Origin | None = result.__dict__.get("_origin")
+    if origin is None or origin.intact:
+        return None
+    if not origin.has_checksum:
+        return "It has no checksum, so repaudit did not write it as it stands."
+    return "Its checksum does not match: it was edited after it was written."
+
+
+def name_of(result: Result) -> str:
+    """The name of the file that a result was loaded from, for commands that a report shows."""
+    origin: _Origin | None = result.__dict__.get("_origin")
+    return "record.json" if origin is None else origin.name
 
 
 def _read_json(path: Path) -> Any:

@@ -1,0 +1,54 @@
+"""`repaudit verify`."""
+
+import sys
+from contextlib import closing
+from typing import Any
+
+import click
+
+from repaudit.certificate.verification import Verification
+from repaudit.certificate.verifying import run_verify
+from repaudit.cli.options import flags
+from repaudit.cli.progress import Display
+from repaudit.engine.interrupts import Interrupted
+from repaudit.record.files import to_json
+from repaudit.record.parts import EXIT_CODES
+from repaudit.report.terminal import print_lines
+from repaudit.report.verification import lines
+
+
+@click.command("verify")
+@click.argument("record")
+@click.option("--replay", metavar="FILE", help="Run FILE on the record's seed, and compare.")
+@click.option("--fresh", metavar="FILE", help="Audit the same claim with FILE, on a new seed.")
+@flags("data", "grid", "parameters", "jobs", "timeout", "scheduler", "json")
+def command(record: str, replay: str | None, fresh: str | None, **options: Any) -> int:
+    """Check someone's certificate.
+
+    Recomputes the stopping point, the interval and the verdict from the record's outcomes, and
+    runs none of the author's code. --replay and --fresh check the hashes and then run FILE, so
+    read it first. --set supplies a value that the record could not store.
+
+    Exits 0 if the record stands, whatever its verdict, 1 if it does not, and 2 on an error or in a
+    different environment. With --fresh it exits as `check` does, and --json saves the new audit.
+    """
+    to_stdout = options["json"] == "-" and fresh is not None
+    if to_stdout:
+        options["json"] = None
+    with closing(Display()) as display:
+        try:
+            found = run_verify(record, replay, fresh, options, display)
+        except Interrupted as stopped:
+            display.close()
+            display.tell(f"Interrupted on the seed {stopped.result.seed}. Nothing was verified.")
+            raise
+    print_lines(lines(found), sys.stderr if to_stdout else sys.stdout)
+    if to_stdout and found.fresh is not None:
+        sys.stdout.write(to_json(found.fresh))
+    return _exit_code(found, asked_afresh=fresh is not None)
+
+
+def _exit_code(found: Verification, *, asked_afresh: bool) -> int:
+    if asked_afresh:
+        return 2 if found.fresh is None else EXIT_CODES[found.fresh.verdict]
+    return {"failed": 1, "different-environment": 2}.get(found.status, 0)

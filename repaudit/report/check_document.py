@@ -1,0 +1,176 @@
+"""The document of one audit. Other commands reuse its parts."""
+
+import json
+import shlex
+
+from repaudit.record.files import name_of
+from repaudit.record.result import Result
+from repaudit.report import phrases
+from repaudit.report.commands import audit_file, rerun
+from repaudit.report.document import AT_MOST, RHO, Document, Value, provenance_facts
+from repaudit.report.narrowing import level, narrowing
+
+LEGEND = (
+    f"{RHO} is the chance that two runs, on independent samples and with the same randomness, "
+    "give different outputs. Intervals are at 95% confidence unless stated. Each row holds for "
+    "its own scope only."
+)
+_METHODS = {
+    "sequential": "a sequential test, valid at any stopping time",
+    "clopper-pearson": "a fixed number of pairs, with a Clopper-Pearson interval",
+    "betting": "a fixed number of pairs, with a betting interval",
+    None: "a fixed number of pairs, with no interval",
+}
+
+
+def document(result: Result) -> Document:
+    return Document(
+        verdict=result.verdict,
+        tone=phrases.TONES[result.verdict],
+        headline=f"{claim(result)} for {phrases.scope(result)}",
+        caveats=caveats(result),
+        sentence=sentence(result),
+        paragraphs=paragraphs(result),
+        rows=[row(result)],
+        legend=LEGEND,
+        data=[data(result)],
+        findings=result.findings,
+        commands={**verify_commands(result), "Run the same audit": rerun(result)},
+        facts=facts(result),
+        chart=narrowing(result),
+    )
+
+
+def claim(result: Result) -> str:
+    return phrases.claim(result).replace("rho", RHO).replace("<=", AT_MOST)
+
+
+def subject(result: Result) -> str:
+    """The algorithm, by the name that tells it from others."""
+    assert result.audited is not None
+    file, call = result.audited.file, result.audited.algorithm.removesuffix("()")
+    return call if file is None else file if call == "algorithm" else f"{call} in {file}"
+
+
+def caveats(result: Result) -> list[str]:
+    said = []
+    if not result.exact:
+        said.append(
+            f"With {phrases.comparison(result)}, this is agreement under the named comparison, "
+            "not the exact equality of Arora and Zhang's Definition 2.1."
+        )
+    if result.resample == "bootstrap":
+        said.append("The bootstrap speaks of the table itself, not of the population behind it.")
+    if result.resample == "halves":
+        said.append("Halves of one table give an estimate, but no interval and no certificate.")
+    if result.resample == "blocks":
+        said.append(f"Blocks assume that the {phrases.unit(result)}s are independent draws.")
+    if warnings := sorted({f.name for f in result.findings if f.level == "warning"}):
+        said.append(f"The audit of {subject(result)} warned of {', '.join(warnings)}.")
+    return said
+
+
+def sentence(result: Result) -> str:
+    what = f"{subject(result)} on {phrases.scope(result)}"
+    if result.verdict == "invalid":
+        errors = ", ".join(sorted({f.name for f in result.findings if f.level == "error"}))
+        return f"The audit of {what}, was invalid ({errors or 'guards'}), and gives no {RHO}."
+    if result.rho is None and result.verdict == "estimated":
+        return f"For {what}, repaudit estimated {claim(result)}: {_evidence(result)}."
+    if result.rho is None:
+        return f"For {what}, the audit was inconclusive: {_evidence(result)}."
+    said = {
+        "certified": f"repaudit certified {claim(result)}",
+        "refuted": f"repaudit refuted the claim {claim(result)}",
+        "not-refuted": f"the claim {claim(result)} was not refuted, which does not prove it",
+    }.get(result.verdict, f"the audit of the claim {claim(result)} was inconclusive")
+    scope = " This covers that distribution only." if result.verdict == "certified" else ""
+    return f"For {what}, {said}: {_evidence(result)}.{scope}"
+
+
+def _evidence(result: Result) -> str:
+    assert result.rule is not None
+    if result.estimate is None:
+        return "no pair was finished"
+    pairs = phrases.plural(result.pairs, "pair")
+    text = f"{result.disagreements:,.0f} of {pairs} of runs differed"
+    if result.rule.repeats > 1:
+        share = f"{phrases.rate(result.estimate)} of {result.rule.repeats} random seeds"
+        text = f"{pairs} of fits differed, on average, on a share {share}"
+    if result.low is None or result.high is None:
+        return text
+    return f"{text} ({level(result)} interval {phrases.bounds(result.low, result.high)})"
+
+
+def paragraphs(result: Result) -> list[str]:
+    said = [
+        phrases.what_would_settle(result),
+        phrases.loss(result),
+        *phrases.spread(result),
+        phrases.drawn(result),
+        *phrases.table(result),
+        phrases.replay(result),
+    ]
+    return [text[0].upper() + text[1:].removesuffix(".") + "." for text in said if text]
+
+
+def interval_cell(result: Result) -> str:
+    if result.low is None or result.high is None:
+        return "none"
+    at = "" if level(result) == "95%" else f" at {level(result)}"
+    return phrases.bounds(result.low, result.high) + at
+
+
+def row(result: Result) -> dict[str, str]:
+    return {
+        "Algorithm": subject(result),
+        "Scope": phrases.scope(result),
+        "Claim": "none" if result.rho is None else claim(result),
+        "Verdict": result.verdict,
+        "Pairs": f"{result.pairs:,}",
+        "Estimate": "none" if result.estimate is None else phrases.rate(result.estimate),
+        "Interval": interval_cell(result),
+    }
+
+
+def data(result: Result) -> dict[str, Value]:
+    assert result.audited is not None
+    figures = ("n", "confidence", "pairs", "disagreements", "estimate", "low", "high", "loss")
+    scope = ("seed", "method", "compare", "tolerance", "output", "probes", "resample", "exact")
+    return {
+        "kind": result.kind,
+        "verdict": result.verdict,
+        "file": result.audited.file,
+        "algorithm": result.audited.algorithm,
+        "distribution": phrases.distribution(result),
+        "parameters": json.dumps(result.parameters, ensure_ascii=False),
+        **{name: getattr(result, name) for name in ("rho", *figures, *scope, "runs")},
+        "scope": phrases.scope(result),
+        "findings": " ".join(finding.name for finding in result.findings),
+    }
+
+
+def verify_commands(result: Result, audit: Result | None = None) -> dict[str, str]:
+    """`audit` names the file, table and grid, where the record is made of several audits."""
+    audit = result if audit is None else audit
+    verify = ["repaudit", "verify", name_of(result)]
+    commands = {"Check the record, running no code": shlex.join(verify)}
+    if (file := audit_file(audit)) is not None:
+        needs = ["--data", audit.table.name] if audit.table else []
+        needs += ["--grid", "grid.json"] if audit.audited and audit.audited.grid else []
+        commands["Replay its runs"] = shlex.join([*verify, "--replay", file, *needs])
+        commands["Test it on a new seed"] = shlex.join([*verify, "--fresh", file, *needs])
+    return commands
+
+
+def facts(result: Result) -> dict[str, str]:
+    assert result.rule and result.evidence
+    most = "at most " if result.rule.sequential else ""
+    return {
+        "Seed": str(result.seed),
+        "Method": f"{_METHODS[result.method]}; {most}{phrases.plural(result.rule.budget, 'pair')}",
+        "Runs": f"{result.runs:,}",
+        **provenance_facts(result),
+        **({f"Digest of {result.table.name}": result.table.sha256} if result.table else {}),
+        "Digest of the outputs": result.evidence.digest,
+    }

@@ -1,0 +1,96 @@
+"""What a report says, in no format yet.
+
+The module `<kind>_document` of each command supplies `document(result)`. All its strings are
+plain text, which each format escapes. Write RHO and AT_MOST for the two symbols.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from repaudit.record.parts import Finding
+from repaudit.record.result import Result
+from repaudit.report.text import Tone, printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+RHO = "\N{GREEK SMALL LETTER RHO}"
+AT_MOST = "\N{LESS-THAN OR EQUAL TO}"
+
+Value = str | int | float | bool | None
+
+
+class Chart(NamedTuple):
+    draw: Callable[[Axes], None]
+    caption: str
+    height: float = 2.7
+    """In inches."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document:
+    verdict: str
+    tone: Tone
+    headline: str
+    """The claim and its whole scope."""
+    caveats: list[str] = field(default_factory=list)
+    """What may not be left out of any rendering, not even of a figure or a table."""
+    sentence: str
+    """The result as a paper would state it."""
+    paragraphs: list[str] = field(default_factory=list)
+    rows: list[dict[str, str]]
+    """Cells by heading. Records whose rows have the same headings share a table."""
+    legend: str = ""
+    """How to read the rows."""
+    data: list[dict[str, Value]]
+    """The rows for a program, unrounded."""
+    findings: list[Finding] = field(default_factory=list)
+    commands: dict[str, str] = field(default_factory=dict)
+    """How to reproduce it: each command, by what it does."""
+    facts: dict[str, str] = field(default_factory=dict)
+    """Seeds, versions and hashes."""
+    chart: Chart | None = None
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    rows: list[list[str]]
+    caption: str
+
+
+def document_of(result: Result) -> Document:
+    module = importlib.import_module(f"repaudit.report.{result.kind}_document")
+    document: Document = module.document(result)
+    return document
+
+
+def tables_of(documents: Sequence[Document]) -> list[Table]:
+    """One table for each set of headings."""
+    rows: dict[tuple[str, ...], list[list[str]]] = {}
+    captions: dict[tuple[str, ...], dict[str, None]] = {}
+    for document in documents:
+        for row in document.rows:
+            rows.setdefault(tuple(row), []).append(list(row.values()))
+            notes = [document.legend, *document.caveats]
+            captions.setdefault(tuple(row), {}).update(dict.fromkeys(filter(None, notes)))
+    return [Table(list(key), rows[key], " ".join(captions[key])) for key in rows]
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
+
+
+def provenance_facts(result: Result) -> dict[str, str]:
+    made = result.provenance
+    if made is None:
+        return {}
+    versions = {"repaudit": made.repaudit, **made.packages}
+    return {
+        "Machine": f"{made.python} on {made.platform}",
+        "Packages": ", ".join(f"{name} {version}" for name, version in versions.items()),
+        **{f"SHA-256 of {name}": digest for name, digest in made.files.items()},
+    }

@@ -1,0 +1,93 @@
+"""Charts as SVG, PDF or PNG: legible in grey, with embedded fonts, and the same bytes each time."""
+
+from __future__ import annotations
+
+import io
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from repaudit.errors import RepauditError
+from repaudit.report.document import Chart, Document, one_line
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+INK, BAND, ACCENT = "#14375a", "#c3d8ec", "#b3381b"
+MOST_PANELS = 12
+
+_WIDTH, _LINE = 5.5, 0.165  # inches
+_STYLE: dict[str, Any] = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "repaudit",
+    "text.parse_math": False,
+}
+_UNDATED: dict[str, dict[str, Any]] = {
+    "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
+
+
+def as_image(documents: Sequence[Document], ending: str) -> bytes:
+    """One panel for each record, under its verdict and scope, so that it can stand alone."""
+    from matplotlib.figure import Figure
+
+    if len(documents) > MOST_PANELS:
+        raise RepauditError(
+            f"A figure holds at most {MOST_PANELS} records. Name fewer, or make a table of them."
+        )
+    titles = [_title(document) for document in documents]
+    heights = [
+        _LINE * len(title) + 0.12 + (document.chart.height if document.chart else 0)
+        for title, document in zip(titles, documents, strict=True)
+    ]
+    with _house_style():
+        figure = Figure(figsize=(_WIDTH, sum(heights)), layout="constrained")
+        panels = figure.subfigures(len(documents), squeeze=False, height_ratios=heights)[:, 0]
+        for panel, title, document in zip(panels, titles, documents, strict=True):
+            where = {"x": 0.01} if document.chart else {"x": 0.01, "y": 0.9}
+            panel.suptitle("\n".join(title), ha="left", fontsize=9, **where)
+            if document.chart is not None:
+                document.chart.draw(panel.subplots())
+        return _saved(figure, ending)
+
+
+def as_inline_svg(chart: Chart) -> str:
+    """The chart alone, as an element of a page, which gives it a caption."""
+    from matplotlib.figure import Figure
+
+    with _house_style():
+        figure = Figure(figsize=(_WIDTH, chart.height), layout="constrained")
+        chart.draw(figure.subplots())
+        svg = _saved(figure, "svg").decode()
+    return re.sub(r' xmlns(:\w+)?="[^"]*"', "", svg[svg.index("<svg") :])
+
+
+def _title(document: Document) -> list[str]:
+    texts = [f"{document.verdict.upper()}: {document.headline}", *document.caveats]
+    wrap = textwrap.TextWrapper(width=78, max_lines=8, break_on_hyphens=False).wrap
+    return [line for text in texts for line in wrap(one_line(text))]
+
+
+@contextmanager
+def _house_style() -> Iterator[None]:
+    from matplotlib import style
+
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def _saved(figure: Figure, ending: str) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format=ending, dpi=300, metadata=_UNDATED[ending])
+    return content.getvalue()

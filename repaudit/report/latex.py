@@ -1,0 +1,120 @@
+"""A sentence and a table for a paper. The file compiles alone, and can be `\\input` as it is."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from repaudit.report.document import Document, Table, one_line, tables_of
+
+# \@nodocument is \relax once a document has begun.
+_OPENING = r"""% Made by repaudit. Compile this file alone, or \input it. It needs no packages.
+\def\repauditend{}
+\expandafter\ifx\csname @nodocument\endcsname\relax\else
+  \documentclass{article}\def\repauditend{\end{document}}\begin{document}
+\fi
+"""
+_SYMBOLS = {
+    **{char: f"\\{char}" for char in "#$%&{}"},
+    **{char: f"{{{char}}}" for char in "[]*"},
+    "_": r"\texttt{\char95}",
+    '"': r"\texttt{\char34}",
+    "'": "'{}",
+    "`": "{}`{}",
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "\N{LESS-THAN OR EQUAL TO}": r"$\le$",
+    "\N{GREATER-THAN OR EQUAL TO}": r"$\ge$",
+    "\N{MULTIPLICATION SIGN}": r"$\times$",
+    "\N{PLUS-MINUS SIGN}": r"$\pm$",
+    "\N{MICRO SIGN}": r"$\mu$",
+    **{
+        letter: f"\\{name}{{}}"
+        for letter, name in zip("ßæÆœŒøØ", ("ss", "ae", "AE", "oe", "OE", "o", "O"), strict=True)
+    },
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_SHORT_CELL = 16
+_LONG_WORD = 14
+
+
+def as_latex(documents: Sequence[Document]) -> str:
+    sentences = [_paragraph(document) for document in documents]
+    tables = [_table(table) for table in tables_of(documents)]
+    return "\n".join([_OPENING, *sentences, *tables, "\\repauditend\n"])
+
+
+def escape(text: str) -> str:
+    """Text that prints as it reads, in plain ASCII, whatever the engine and the font encoding."""
+    words = unicodedata.normalize("NFC", one_line(text)).split()
+    escaped = " ".join(map(_word, words)).replace("'{}s ", "'s ")
+    escaped = re.sub(r"-(?=-)|,(?=,)", r"\g<0>{}", escaped)  # These would be ligatures.
+    return escaped.replace(r"$\rho$ $\le$ ", r"$\rho \le {}$").replace(" = ", "~=~")
+
+
+def _word(word: str) -> str:
+    """A long name may break after punctuation, and anywhere if it has none."""
+    pieces, run = [], 0
+    for char in word:
+        pieces.append(_character(char))
+        run += 1 if char.isascii() else 4
+        if len(word) > _LONG_WORD or not word.isascii():
+            if (char in "_(/=" and run > 2) or run >= _LONG_WORD:
+                pieces.append(r"\allowbreak{}")
+                run = 0
+    return "".join(pieces)
+
+
+def _character(char: str) -> str:
+    if char in _SYMBOLS or char.isascii():
+        return _SYMBOLS.get(char, char)
+    base, *marks = unicodedata.normalize("NFD", char)
+    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    greek = re.fullmatch(r"GREEK SMALL LETTER (?!OMICRON)(\w+)", unicodedata.name(char, ""))
+    if greek and "\u03b1" <= char <= "\u03c9":
+        return f"$\\{greek[1].lower().replace('lamda', 'lambda')}$"
+    return f"{{[}}U+{ord(char):04X}{{]}}"
+
+
+def _paragraph(document: Document) -> str:
+    text = "\n".join(map(escape, [document.sentence, *document.caveats]))
+    return f"\\begin{{sloppypar}}\n{text}\n\\end{{sloppypar}}\n"
+
+
+def _table(table: Table) -> str:
+    columns = list(zip(table.headings, *table.rows, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    rows = [_row(cells, widths) for cells in [table.headings, *table.rows]]
+    return "\n".join(
+        [
+            r"\begin{table*}[tbp]",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            f"\\caption{{{escape(table.caption)}}}\\smallskip",
+            f"\\begin{{tabular}}{{{_column_types(widths)}}}",
+            *(r"\hline", rows[0], r"\hline", *rows[1:], r"\hline"),
+            r"\end{tabular}",
+            "\\end{table*}\n",
+        ]
+    )
+
+
+def _column_types(widths: list[int]) -> str:
+    """Short columns keep their width, and long ones wrap in what is left of the line."""
+    taken = sum(0.53 * width for width in widths if width <= _SHORT_CELL)
+    room = f"\\dimexpr\\linewidth-{taken:.1f}em-{2 * len(widths)}\\tabcolsep\\relax"
+    weights = [min(width, 60) ** 0.5 if width > _SHORT_CELL else 0 for width in widths]
+    return "".join(
+        f"p{{{weight / sum(weights):.2f}{room}}}" if weight else "l" for weight in weights
+    )
+
+
+def _row(cells: Sequence[str], widths: list[int]) -> str:
+    texts = [
+        (r"\raggedright " if width > _SHORT_CELL else "") + escape(cell)
+        for cell, width in zip(cells, widths, strict=True)
+    ]
+    return " & ".join(texts) + r" \tabularnewline"
