@@ -52,8 +52,9 @@ class Feed:
         return _as_given(self._take(self._side, self._subject.job.n, 0))
 
     def probes(self) -> Any:
+        probes = self._take(PROBES, self._subject.job.probes, 0)
         # A copy, since a sampler may hand out the same buffer again for the sample.
-        return copy.deepcopy(self._take(PROBES, self._subject.job.probes, 0))
+        return probes if self._subject.table_rows else copy.deepcopy(probes)
 
     def draw(self, k: Any) -> Any:
         """k fresh points, for an algorithm that chooses its own sample size."""
