@@ -1,0 +1,89 @@
+"""Finding the audits: files that `repaudit_files` names, and tests that call an assertion."""
+
+import glob
+import inspect
+import os
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import pytest
+
+from repaudit.errors import RepauditError
+
+_ASSERTIONS = frozenset({"assert_replicable", "assert_not_refuted", "assert_probability_at_most"})
+_MATCHES = pytest.StashKey[dict[str, set[Path]]]()
+
+
+def is_audit_file(path: Path, config: pytest.Config) -> bool:
+    """The last pattern that matches decides, as in a .gitignore."""
+    if path.suffix != ".py" or path.name in ("__init__.py", "conftest.py"):
+        return False
+    for pattern in reversed(config.getini("repaudit_files")):
+        if _matches(path, pattern.removeprefix("!"), config):
+            return not pattern.startswith("!")
+    return False
+
+
+def _matches(path: Path, pattern: str, config: pytest.Config) -> bool:
+    if "/" not in pattern:
+        return fnmatch(path.name, pattern)
+    known = config.stash.setdefault(_MATCHES, {})
+    if pattern not in known:
+        names = glob.glob(pattern, root_dir=config.rootpath, recursive=True)
+        known[pattern] = {Path(os.path.normpath(config.rootpath / name)) for name in names}
+    return path in known[pattern]
+
+
+def is_test_file(path: Path, config: pytest.Config) -> bool:
+    return any(path.match(pattern) for pattern in config.getini("python_files"))
+
+
+def uses_assertion(test: Any) -> bool:
+    """Whether a test's own body names one of the assertions."""
+    test = getattr(getattr(test, "hypothesis", None), "inner_test", test)
+    code = getattr(inspect.unwrap(test), "__code__", None)
+    return isinstance(code, CodeType) and _names_assertion(code)
+
+
+def _names_assertion(code: CodeType) -> bool:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return not _ASSERTIONS.isdisjoint(code.co_names) or any(map(_names_assertion, inner))
+
+
+class AuditFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        item = AuditItem.from_parent(self, name="audit")
+        item.add_marker("repaudit")
+        yield item
+
+
+class AuditItem(pytest.Item):
+    """Passes when `repaudit check FILE --seed SEED` would exit 0."""
+
+    def runtest(self) -> None:
+        from repaudit.record.parts import EXIT_CODES
+        from repaudit.report.text import as_text
+        from repaudit.studies.check import run_check
+        from repaudit.testing import audits, messages
+        from repaudit.testing.running import Entry, Row, current_test
+
+        test = current_test()
+        try:
+            options = audits.with_defaults({}, seed=test.run_seed)
+            result = run_check(os.path.relpath(self.path), None, options)
+        except RepauditError as error:
+            test.keep(Entry(Row("invalid", ""), failed=True))
+            report = str(error)
+        else:
+            failed = EXIT_CODES[result.verdict] != 0
+            test.keep(Entry(messages.row_of(result), failed, result))
+            if not failed:
+                return
+            report = as_text(result)
+        pytest.fail("\n".join([report, *messages.how_to_rerun(test)]), pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, f"audit of {self.path.name}"

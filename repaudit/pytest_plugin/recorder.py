@@ -1,0 +1,128 @@
+"""Telling the assertions which test is running, and keeping what they find."""
+
+import hashlib
+import itertools
+import json
+import os
+import re
+import shlex
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from repaudit.pytest_plugin.summary import PROPERTY, table_rows
+from repaudit.testing.running import Entry, RunningTest, running
+
+
+class Recorder:
+    """The hooks of the process that runs the tests."""
+
+    def __init__(self, config: pytest.Config, seed: str) -> None:
+        self._config, self._seed, self._folder = config, seed, _folder(config)
+        self._item: pytest.Item | None = None
+        self._unreported: dict[str, list[Entry]] = {}
+        self._rows: dict[str, int] = {}
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        self._item, self._rows = item, {}
+        with self._running(_id_of(item)):
+            return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_fixture_setup(
+        self, fixturedef: Any, request: pytest.FixtureRequest
+    ) -> Generator[None, object, object]:
+        if fixturedef.scope == "function":
+            return (yield)
+        # A shared fixture must not take its seed from whichever test happens to come first.
+        case = f"[{getattr(request, 'param_index', 0)}]" if hasattr(request, "param") else ""
+        with self._running(f"{_id_of(request.node)}::{fixturedef.argname}{case}"):
+            return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item) -> None:
+        """Rows travel as text on the report, which reaches xdist's controller and JUnit's file."""
+        for name, entries in self._unreported.items():
+            for row in table_rows(entries):
+                self._rows[name] = self._rows.get(name, 0) + 1
+                fields = {"test": name, "number": self._rows[name], **row._asdict()}
+                item.user_properties.append((PROPERTY, json.dumps(fields)))
+        self._unreported.clear()
+
+    @contextmanager
+    def _running(self, nodeid: str) -> Generator[None, None, None]:
+        numbers = itertools.count(1)
+
+        def keep(entry: Entry) -> None:
+            name = _as_typed(nodeid, self._config)
+            self._unreported.setdefault(name, []).append(entry._replace(record=None))
+            if self._folder is not None and entry.record is not None:
+                path = _cleared_path(self._folder, name, next(numbers))
+                # What only a resume needs holds timings, which would differ from run to run.
+                entry.record._with(progress=None).save(path)
+
+        with running(RunningTest(nodeid, self._seed, self._command, keep)):
+            yield
+
+    def _command(self) -> str:
+        assert self._item is not None
+        config = self._config
+        words = ["pytest", _as_typed(_id_of(self._item), config)]
+        if config.getoption("inifilename"):
+            words += ["-c", config.getoption("inifilename")]
+        for setting in config.getoption("override_ini") or []:
+            if setting.startswith(("repaudit_", "python")):
+                words += ["-o", setting]
+        return shlex.join([*words, f"--repaudit-seed={self._seed}"])
+
+
+def _id_of(node: pytest.Item | pytest.Collector) -> str:
+    """An id with the full path, since pytest's own changes with its root directory."""
+    if isinstance(node, pytest.Session | pytest.Directory):
+        return ""
+    within = str(node.nodeid).partition("::")[2]
+    # With `--dist loadgroup`, xdist adds @GROUP.
+    before, name, after = within.rpartition(node.name)
+    within = before + name if name and after.startswith("@") else within
+    return f"{node.path.as_posix()}::{within}".removesuffix("::")
+
+
+def _as_typed(nodeid: str, config: pytest.Config) -> str:
+    path, colons, within = nodeid.partition("::")
+    with suppress(ValueError):  # There is no path, or it is on another drive.
+        path = Path(os.path.relpath(path, config.invocation_params.dir)).as_posix()
+    return (path + colons + within).removeprefix("::")
+
+
+def _folder(config: pytest.Config) -> Path | None:
+    given: str | None = config.getoption("repaudit_dir")
+    if given is None:
+        return None
+    folder = config.invocation_params.dir / os.path.expanduser(given)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise pytest.UsageError(
+            f"--repaudit-dir: cannot make the folder {given}: {error.strerror}. Name another."
+        ) from None
+    return folder
+
+
+def record_name(test: str, number: int) -> str:
+    """A plain file name. The hash keeps apart tests whose names clean up alike."""
+    readable = re.sub(r"[^A-Za-z0-9_]+", "-", test.replace(".py::", "::", 1))[-100:].strip("-")
+    digest = hashlib.sha256(test.encode(errors="backslashreplace")).hexdigest()[:12]
+    return f"{readable or 'test'}-{digest}-{number}.json"
+
+
+def _cleared_path(folder: Path, test: str, number: int) -> Path:
+    """Where a record goes. A test's first one removes the rest that an earlier run left."""
+    if number == 1:
+        paths = (folder / record_name(test, later) for later in itertools.count(2))
+        for path in itertools.takewhile(Path.is_file, paths):
+            path.unlink(missing_ok=True)
+    return folder / record_name(test, number)

@@ -1,0 +1,81 @@
+"""The table at the end of a run."""
+
+import json
+import shlex
+from collections import Counter
+from typing import Any
+
+import pytest
+
+from repaudit.testing.running import Entry, Row
+
+PROPERTY = "repaudit"
+
+_COLOURS = {"certified": "green", "refuted": "red", "invalid": "red", "inconclusive": "yellow"}
+_COLUMNS = ("verdict", "claim", "evidence", "catches", "test", "warnings")
+
+
+def table_rows(entries: list[Entry]) -> list[Row]:
+    """One row for each assertion, however many examples of `@given` it saw."""
+    groups: dict[object, list[Entry]] = {}
+    for index, entry in enumerate(entries):
+        groups.setdefault(entry.site or index, []).append(entry)
+    return [_merged(group) for group in groups.values()]
+
+
+def _merged(examples: list[Entry]) -> Row:
+    failures = [entry.row for entry in examples if entry.failed]
+    if failures:
+        return failures[-1]  # Hypothesis runs the shrunk example last.
+    rows, last = [entry.row for entry in examples], examples[-1]
+    row = last.row
+    if last.site is not None:
+        row = row._replace(
+            evidence=f"{len(rows)} example{'' if len(rows) == 1 else 's'}",
+            # Hypothesis tries trivial examples on purpose, so a warning must hold for them all.
+            warnings=tuple(name for name in row.warnings if all(name in r.warnings for r in rows)),
+        )
+    if any(other.claim != row.claim for other in rows):
+        return row._replace(claim="varies")
+    if last.catches is None:
+        return row
+    rate = last.catches()  # The last example had the strictest level, and so the least power.
+    return row._replace(catches="nothing" if rate is None else f"{rate:g}")
+
+
+class Summary:
+    """The hooks of the process that reports. Under xdist, that is the controller."""
+
+    def __init__(self, seed: str) -> None:
+        self._seed = seed
+        self._rows: dict[tuple[str, int], dict[str, Any]] = {}
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        for name, value in report.user_properties:
+            if name == PROPERTY and isinstance(value, str) and value.startswith('{"test": '):
+                row = json.loads(value)
+                self._rows[row["test"], row["number"]] = row
+
+    def pytest_terminal_summary(self, terminalreporter: Any, config: pytest.Config) -> None:
+        seed = shlex.quote(f"--repaudit-seed={self._seed}")
+        if not self._rows:
+            if config.getoption("repaudit_seed") == "random":
+                terminalreporter.write_line(f"repaudit: no audits ran with {seed}")
+            return
+        rows = [self._cells(*key) for key in sorted(self._rows)]
+        columns = [name for name in _COLUMNS if any(row[name] for row in rows)]
+        table = [{name: name for name in columns}, *rows]
+        widths = {name: max(len(row[name]) for row in table) for name in columns}
+        terminalreporter.section("repaudit")
+        for row in table:
+            text = "  ".join(row[name].ljust(widths[name]) for name in columns).rstrip()
+            colour = _COLOURS.get(row["verdict"])
+            terminalreporter.write_line(text, **({colour: True} if colour else {}))
+        counts = sorted(Counter(row["verdict"] for row in rows).items())
+        listed = ", ".join(f"{count} {verdict}" for verdict, count in counts)
+        terminalreporter.write_line(f"{listed}, with {seed}")
+
+    def _cells(self, test: str, number: int) -> dict[str, str]:
+        row = self._rows[test, number]
+        name = f"{test} #{number}" if (test, 2) in self._rows else test
+        return {**row, "test": name, "warnings": ", ".join(row["warnings"])}

@@ -1,0 +1,78 @@
+"""Assertions for a test suite. They work under any test runner, and inside Hypothesis's `@given`.
+
+The pytest plugin imports this package in every run, so numpy and the engine load on first use.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
+
+from repaudit.errors import RepauditError
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from repaudit.record import Result
+    from repaudit.studies.options import Options
+    from repaudit.testing.events import Frequency
+
+__all__ = ["assert_not_refuted", "assert_probability_at_most", "assert_replicable"]
+
+# These make pytest and unittest leave this module's frames out of a traceback.
+__tracebackhide__ = __unittest = True
+
+T = TypeVar("T")
+
+
+def assert_replicable(algorithm: Any, sample: Any = None, **options: Unpack[Options]) -> Result:
+    """Pass only if the claim `rho` is certified, and return the result.
+
+    An inconclusive audit fails, and says what budget would settle it. The arguments are those of
+    `repaudit.check`. Unless `seed` is given, it follows from the run's seed and the test's name.
+    """
+    from repaudit.testing.audits import audit
+
+    return _passed(lambda site: audit(algorithm, sample, options, site, must_certify=True))
+
+
+def assert_not_refuted(algorithm: Any, sample: Any = None, **options: Unpack[Options]) -> Result:
+    """Fail only if the claim `rho` is refuted or the audit is invalid, and return the result.
+
+    A true claim fails at most once in a million seeds; inside `@given`, that holds for the whole
+    test. A pass proves nothing, and the result says how large a violation would have been caught.
+    The arguments are those of `repaudit.check`.
+    """
+    from repaudit.testing.audits import audit
+
+    return _passed(lambda site: audit(algorithm, sample, options, site, must_certify=False))
+
+
+def assert_probability_at_most(
+    event: Callable[[Generator], Any],
+    bound: float,
+    *,
+    max_trials: int | None = None,
+    seed: int | str | None = None,
+) -> Frequency:
+    """Fail only if `event(rng)`, which returns True or False, is true more often than `bound`.
+
+    False alarms are as rare as for `assert_not_refuted`. `max_trials` is 200 / bound by default,
+    up to 20,000.
+    """
+    from repaudit.testing.events import try_event
+
+    return _passed(lambda site: try_event(event, bound, max_trials, seed, site))
+
+
+def _passed(attempt: Callable[[str], tuple[T, str | None]]) -> T:
+    """`attempt` is told where the assertion stands, and returns its result and any complaint."""
+    caller = sys._getframe(2)
+    try:
+        result, complaint = attempt(f"{caller.f_code.co_filename}:{caller.f_lineno}")
+    except RepauditError as error:
+        raise error.with_traceback(None) from None
+    if complaint is not None:
+        raise AssertionError(complaint)
+    return result

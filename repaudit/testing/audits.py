@@ -1,0 +1,164 @@
+"""An audit as an assertion: choose its seed and its rule, run it, and tell the plugin."""
+
+import functools
+import os
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
+
+from repaudit.engine.audit import run_audit
+from repaudit.engine.inside.feed import draw_points
+from repaudit.engine.inside.samples import fingerprint
+from repaudit.engine.inside.subject import Subject
+from repaudit.engine.plan import plan_audit, resolved
+from repaudit.engine.streams import FIRST, SECOND
+from repaudit.errors import RepauditError
+from repaudit.record import Finding, Result
+from repaudit.studies.options import Study, open_study
+from repaudit.testing import messages
+from repaudit.testing.examples import FALSE_ALARMS, current_examples
+from repaudit.testing.guard import Attempt, Guard
+from repaudit.testing.memory import copies_of, memory_of
+from repaudit.testing.power import POWER, caught_from
+from repaudit.testing.running import Entry, current_test
+
+_FUNCTIONS = ("output", "loss", "first_stage", "parameters")
+_NEED_WORKERS = ("timeout", "executor", "scheduler")
+
+
+def audit(
+    algorithm: Any, sample: Any, given: Mapping[str, Any], site: str, *, must_certify: bool
+) -> tuple[Result, str | None]:
+    """The result, and the failure message if the assertion fails."""
+    test, examples = current_test(), current_examples()
+    options = with_defaults(given, seed=test.seed)
+    functions = {"algorithm": algorithm, "sample": sample}
+    functions |= {name: options.pop(name) for name in _FUNCTIONS if name in options}
+    false_alarms = None if must_certify else examples.spend() if examples else FALSE_ALARMS
+    earlier = False
+    if examples is None:
+        result = _run(copies_of(functions), options, false_alarms, in_place=False)
+    else:
+        guard = examples.guards.setdefault(site, Guard())
+        earlier, shrinking = guard.failure is not None, examples.has_failed
+        result = _run_example(guard, functions, options, false_alarms, shrinking=shrinking)
+    catches = None
+    if result.verdict == "not-refuted":
+        catches = functools.partial(_caught_from, result)
+        result = result._with(findings=[*result.findings, _power_finding(catches())])
+    failed = result.verdict not in ("certified", "not-refuted")
+    if examples is not None:
+        examples.has_failed |= failed
+    record = None if earlier else result
+    test.keep(Entry(messages.row_of(result), failed, record, site if examples else None, catches))
+    if not failed:
+        return result, None
+    report = messages.report(result, earlier=earlier)
+    return result, "\n".join([*report, *messages.how_to_rerun(test, in_given=bool(examples))])
+
+
+def with_defaults(given: Mapping[str, Any], *, seed: int | str) -> dict[str, Any]:
+    options = {name: value for name, value in given.items() if value is not None}
+    for name in sorted(options.keys() & {"json", "resume"}):
+        raise RepauditError(
+            f"An assertion has no `{name}`: it audits afresh each time. To keep the record, call "
+            "`.save(path)` on its result, or run pytest with --repaudit-dir."
+        )
+    if "PYTEST_XDIST_WORKER" in os.environ and not options.keys() & {"executor", "scheduler"}:
+        options.setdefault("jobs", 1)  # The other cores have tests of their own.
+    return {"seed": seed, **options}
+
+
+def _run_example(
+    guard: Guard,
+    functions: Mapping[str, Any],
+    options: Mapping[str, Any],
+    false_alarms: float | None,
+    *,
+    shrinking: bool,
+) -> Result:
+    is_file = isinstance(functions["algorithm"], str | os.PathLike)
+    needs_workers = is_file or any(name in options for name in _NEED_WORKERS)
+    if not options.get("replay", True):
+        return _run(copies_of(functions), options, false_alarms, in_place=not needs_workers)
+    guard.every_example |= needs_workers
+
+    def attempt(in_place: bool) -> Attempt:
+        copies = copies_of(functions)
+        before = memory_of(copies).digest
+        result = _run(copies, {**options, "replay": not in_place}, false_alarms, in_place=in_place)
+        remembered = before is None or memory_of(copies).digest != before
+        constant = any(finding.name == "constant-output" for finding in result.findings)
+        trivial = constant and not needs_workers and _is_point_mass(copies, options)
+        return Attempt(result, remembered, trivial)
+
+    return guard.audit(memory_of(functions).code, attempt, shrinking)
+
+
+def _opened(
+    functions: Mapping[str, Any], options: Mapping[str, Any], in_place: bool
+) -> AbstractContextManager[Study]:
+    options = {**options, **functions}
+    algorithm, sample = options.pop("algorithm"), options.pop("sample")
+    return open_study("check", algorithm, sample, options, in_place=in_place)
+
+
+def _run(
+    functions: Mapping[str, Any],
+    options: Mapping[str, Any],
+    false_alarms: float | None,
+    *,
+    in_place: bool,
+) -> Result:
+    """With `false_alarms`, the audit can only refute."""
+    with _opened(functions, options, in_place) as study:
+        claim = study.claim
+        if resolved(study.session, claim).rho is None:
+            raise RepauditError(
+                "An assertion needs a claim, such as rho=0.1. `repaudit.check` estimates rho."
+            )
+        if false_alarms is not None:
+            if claim.pairs is not None:
+                raise RepauditError("`assert_not_refuted` stops when it can. Give it `max_pairs`.")
+            claim = replace(claim, may_certify=False, refute_error=false_alarms)
+        result = run_audit(study.session, claim)
+    if result.verdict == "not-refuted" and result.resample == "halves":
+        raise RepauditError(
+            "Halves of one table can never refute a claim, so this test could not fail. Pass "
+            'resample="bootstrap", or use a smaller n so that the table gives enough blocks.'
+        )
+    return result
+
+
+def _is_point_mass(functions: Mapping[str, Any], options: Mapping[str, Any]) -> bool:
+    def repeats(subject: Subject) -> bool:
+        first, second = (
+            fingerprint(draw_points(subject, subject.job.n, subject.streams(side)))
+            for side in (FIRST, SECOND)
+        )
+        return first == second
+
+    if "data" in options:
+        return False
+    with _opened(functions, options, in_place=True) as study:
+        return study.session.call(repeats, plan_audit(study.session, study.claim).job)
+
+
+def _caught_from(result: Result) -> float | None:
+    rule = result.rule
+    assert rule is not None and result.rho is not None
+    return caught_from(
+        result.rho,
+        pass_error=rule.certify_error,
+        false_alarms=rule.refute_error,
+        budget=rule.budget,
+    )
+
+
+def _power_finding(rate: float | None) -> Finding:
+    if rate is None:
+        message = "So few pairs could not catch any violation. Allow more."
+        return Finding("detectable-violation", "warning", message)
+    message = f"A true rho of {rate:g} or more would be caught at least {POWER:.0%} of the time."
+    return Finding("detectable-violation", "note", message)

@@ -1,0 +1,169 @@
+"""Testing a bound on the probability of any event, by the rule and the streams of an audit."""
+
+import math
+import reprlib
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from repaudit.engine import validation
+from repaudit.engine.plan import BUDGET_TIMES_RHO
+from repaudit.engine.streams import SHARED, Stream, Streams, globals_restored
+from repaudit.errors import RepauditError
+from repaudit.report import phrases
+from repaudit.stats import SequentialTest, betting_interval
+from repaudit.testing import messages
+from repaudit.testing.examples import FALSE_ALARMS, current_examples
+from repaudit.testing.power import POWER, caught_from, rounded_up
+from repaudit.testing.running import Entry, Row, current_test
+
+_PASS_ERROR = 0.025
+_MOST_TRIALS = 20_000
+_SMALLEST_BOUND = 1e-12  # No budget tells a smaller one from this, and its arithmetic overflows.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Frequency:
+    """How often an event happened, and what that says of its probability."""
+
+    verdict: Literal["not-refuted", "refuted"]
+    bound: float
+    seed: int | str
+    max_trials: int
+    false_alarms: float
+    trials: int = 0
+    occurrences: int = 0
+    low: float = 0.0
+    high: float = 1.0
+    first: int | None = None
+    """The first trial in which the event happened, counted from 0."""
+
+    @property
+    def estimate(self) -> float | None:
+        return self.occurrences / self.trials if self.trials else None
+
+    @property
+    def detectable(self) -> float | None:
+        """A true probability of this or more is caught 90% of the time. None if none is."""
+        if self.bound >= 1:
+            return None
+        if self.bound == 0:
+            return rounded_up(1 - (1 - POWER) ** (1 / self.max_trials))
+        return caught_from(
+            max(self.bound, _SMALLEST_BOUND),
+            pass_error=_PASS_ERROR,
+            false_alarms=self.false_alarms,
+            budget=self.max_trials,
+        )
+
+
+class _BrokenTrial(Exception):
+    """The event did not say whether it happened."""
+
+
+def try_event(
+    event: Callable[..., Any],
+    bound: float,
+    max_trials: int | None,
+    seed: int | str | None,
+    site: str,
+) -> tuple[Frequency, str | None]:
+    """What was seen, and the failure message if the assertion fails."""
+    test, examples = current_test(), current_examples()
+    if not callable(event):
+        raise RepauditError(
+            f"The event must be a function, such as `lambda rng: rng.random() < 0.01`, "
+            f"not {reprlib.repr(event)}."
+        )
+    if not (bound == math.inf or validation.is_real(bound)) or bound < 0:
+        raise RepauditError(f"The bound must be a number of 0 or more, not {bound!r}.")
+    budget = math.ceil(round(BUDGET_TIMES_RHO / max(bound, BUDGET_TIMES_RHO / _MOST_TRIALS), 6))
+    if max_trials is not None:
+        budget = validation.count("max_trials", max_trials)
+    found = Frequency(
+        verdict="not-refuted",
+        bound=float(bound),
+        seed=validation.seed(test.seed if seed is None else seed),
+        max_trials=budget,
+        false_alarms=examples.spend() if examples else FALSE_ALARMS,
+    )
+    claim = f"P <= {found.bound:.6g}"
+    try:
+        if bound < 1:
+            with globals_restored():
+                found = _run(event, found)
+    except _BrokenTrial as broken:
+        row = Row("invalid", claim)
+        report = [f"INVALID  {claim}", *(f"  {text}" for text in str(broken).splitlines())]
+    else:
+        evidence = messages.counted(found.occurrences, found.trials, found.low, found.high)
+        row, report = Row(found.verdict, claim, evidence), _refutation(found, claim)
+    test.keep(Entry(row, bool(report), None, site if examples else None, lambda: found.detectable))
+    if not report:
+        return found, None
+    if examples is not None:
+        examples.has_failed = True
+    return found, "\n".join([*report, *messages.how_to_rerun(test, in_given=bool(examples))])
+
+
+def _run(event: Callable[..., Any], blank: Frequency) -> Frequency:
+    bound, streams = max(blank.bound, _SMALLEST_BOUND), Streams(blank.seed)
+    rule = SequentialTest(bound, certify_error=_PASS_ERROR, refute_error=blank.false_alarms)
+    seen: list[bool] = []
+    refuted = False
+    while rule.decision is None and not refuted and rule.pairs < blank.max_trials:
+        # The rule costs more than a cheap trial, so a batch may run a little past its decision.
+        size = max(1, rule.pairs // 8, min(rule.fewest_to_certify(), rule.fewest_to_refute()))
+        trials = range(rule.pairs, min(rule.pairs + size, blank.max_trials))
+        batch = [_happens(event, trial, streams(SHARED, trial)) for trial in trials]
+        seen += batch[: rule.add(batch)]
+        refuted = rule.decision == "refuted" or (blank.bound == 0 and rule.total > 0)
+    low, high = betting_interval(
+        rule.tally, rho=bound, low_error=blank.false_alarms, high_error=_PASS_ERROR
+    )
+    return replace(
+        blank,
+        verdict="refuted" if refuted else "not-refuted",
+        trials=len(seen),
+        occurrences=sum(seen),
+        low=low,
+        high=high,
+        first=seen.index(True) if any(seen) else None,
+    )
+
+
+def _happens(event: Callable[..., Any], trial: int, stream: Stream) -> bool:
+    stream.seed_globals()
+    try:
+        answer = event(stream.generator())
+    except (Exception, SystemExit) as error:
+        theirs = error.__traceback__ and error.__traceback__.tb_next
+        told = "".join(traceback.format_exception(type(error), error, theirs))
+        raise _BrokenTrial(
+            f"In trial {trial:,}, event(rng) raised. Dropping it would bias the count.\n{told}"
+        ) from None
+    if isinstance(answer, bool) or (getattr(answer, "shape", None) == () and _is_boolean(answer)):
+        return bool(answer)
+    raise _BrokenTrial(
+        f"In trial {trial:,}, event(rng) returned {reprlib.repr(answer)}. It must return one True "
+        "or False, such as the result of a comparison."
+    )
+
+
+def _is_boolean(answer: Any) -> bool:
+    return bool(np.asarray(answer).dtype == bool)
+
+
+def _refutation(found: Frequency, claim: str) -> list[str]:
+    if found.verdict != "refuted":
+        return []
+    return [
+        f"REFUTED  {claim}",
+        f"  The event happened in {found.occurrences:,} of {phrases.plural(found.trials, 'trial')}:"
+        f" P = {phrases.rate(found.occurrences / found.trials)},"
+        f" interval {phrases.bounds(found.low, found.high)}",
+        f"  It first happened in trial {found.first:,}, with seed={found.seed!r}.",
+    ]

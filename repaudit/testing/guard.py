@@ -1,0 +1,63 @@
+"""Which examples of a `@given` test are replayed in fresh processes.
+
+The first is, and the others run in the test's own process. One example cannot clear an algorithm
+that remembers its runs, since a cache does no harm at p = 0 and hides everything at p = 0.5. So
+each example also checks that its runs left the functions' memory as it was. If they did not,
+every example is replayed.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from repaudit.record import Finding, Result
+
+_LEFT_TO_ANOTHER = Finding(
+    "not-replayed",
+    "note",
+    "This example ran in the test's own process. Another example of the same test passed the "
+    "replay in fresh processes, and these runs changed nothing that the functions hold.",
+)
+_STOPPED = frozenset({"crash", "timeout"})
+
+
+class Attempt(NamedTuple):
+    result: Result
+    remembered: bool
+    """Whether the runs that were made in this process changed what the functions hold."""
+    trivial: bool
+    """Whether every run had the same sample and the same output, so that a replay shows little."""
+
+
+@dataclass
+class Guard:
+    """What the replay has shown of one assertion, in one run of a test."""
+
+    every_example: bool = False
+    failure: Result | None = None
+    passed: set[tuple[Hashable, bool]] = field(default_factory=set)
+    """The code that has passed a replay, and whether that was on a trivial example."""
+
+    def audit(self, code: Hashable, attempt: Callable[[bool], Attempt], shrinking: bool) -> Result:
+        """Audit one example by `attempt(in_place)`. Examples may differ in their `code`."""
+        if self.failure is not None:
+            return self.failure  # A replay may fail by luck, and Hypothesis needs it to again.
+        if (shrinking or self._covers(code, trivial=True)) and not self.every_example:
+            result, self.every_example, trivial = attempt(True)
+            if not self.every_example:
+                if result.verdict not in ("certified", "not-refuted"):
+                    return result
+                if self._covers(code, trivial):
+                    return result._with(findings=[*result.findings, _LEFT_TO_ANOTHER])
+        result, remembered, trivial = attempt(False)
+        assert result.guards is not None
+        self.every_example |= remembered or any(each.name in _STOPPED for each in result.findings)
+        if result.guards.replay == "failed":
+            self.failure = result
+        elif result.guards.replay == "passed":
+            self.passed.add((code, trivial))
+        return result
+
+    def _covers(self, code: Hashable, trivial: bool) -> bool:
+        """The replay of a trivial example stands only for other trivial ones."""
+        return (code, False) in self.passed or (code, trivial) in self.passed

@@ -1,0 +1,59 @@
+"""The words of a failed assertion, and of a row in the summary."""
+
+import re
+
+from repaudit.record import Result
+from repaudit.report import phrases
+from repaudit.report.text import lines, plain
+from repaudit.testing.running import Row, RunningTest
+
+_NUMBER_FLAG = re.compile(r"--(max-pairs|tolerance) (\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
+_WORD_FLAG = re.compile(r"--(compare|resample) (\w+)")
+_BARE_FLAG = re.compile(r"--(max-pairs|pairs|timeout|data|group)\b")
+
+
+def report(result: Result, *, earlier: bool = False) -> list[str]:
+    """What `repaudit check` would print, with keywords where it advises a flag."""
+    texts = [_in_keywords(plain(line)) if line.wraps else plain(line) for line in lines(result)]
+    if earlier:
+        texts.append(
+            "  This is the audit of the example on which the replay failed. From then on every "
+            "example fails, so the one that Hypothesis shows may be another."
+        )
+    return texts
+
+
+def _in_keywords(text: str) -> str:
+    text = _NUMBER_FLAG.sub(lambda flag: f"{flag[1].replace('-', '_')}={flag[2]}", text)
+    text = _WORD_FLAG.sub(r'\1="\2"', text)
+    return _BARE_FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`", text)
+
+
+def how_to_rerun(test: RunningTest, *, in_given: bool = False) -> list[str]:
+    if test.command is None:
+        texts = ["  The seed is fixed, so running the test again repeats this."]
+    else:
+        texts = ["  To run this test again:", f"      {test.command()}"]
+    if in_given:
+        texts.append("  On another machine, first add the failing arguments as an `@example(...)`.")
+    return texts
+
+
+def row_of(result: Result) -> Row:
+    claim = phrases.claim(result)
+    if not result.exact:
+        claim += f" ({phrases.comparison(result)})"
+    evidence = ""
+    if result.disagreements is not None:
+        evidence = counted(result.disagreements, result.pairs, result.low, result.high)
+    flagged = [finding.name for finding in result.findings if finding.level != "note"]
+    if result.guards and result.guards.replay == "skipped" and result.verdict == "certified":
+        # Inside `@given`, a note says that another example was replayed.
+        if all(finding.name != "not-replayed" for finding in result.findings):
+            flagged.append("not-replayed")
+    return Row(result.verdict, claim, evidence, tuple(dict.fromkeys(flagged)))
+
+
+def counted(count: float, total: int, low: float | None, high: float | None) -> str:
+    interval = "" if low is None or high is None else f" {phrases.bounds(low, high)}"
+    return f"{round(count, 2):.12g}/{total}{interval}"

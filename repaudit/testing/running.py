@@ -1,0 +1,70 @@
+"""The test that is running. The plugin describes it, and without the plugin there is a default."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from repaudit.record import Result
+
+
+class Row(NamedTuple):
+    """One assertion, in the words of the summary table."""
+
+    verdict: str
+    claim: str
+    evidence: str = ""
+    warnings: tuple[str, ...] = ()
+    catches: str = ""
+
+
+class Entry(NamedTuple):
+    """What an assertion tells the plugin."""
+
+    row: Row
+    failed: bool
+    record: Result | None = None
+    site: str | None = None
+    """Inside `@given`, the line of the assertion. Its examples share one row."""
+    catches: Callable[[], float | None] | None = None
+    """The rate that a passing test would have caught. It is slow, and not always shown."""
+
+
+class RunningTest(NamedTuple):
+    name: str = ""
+    run_seed: str = "0"
+    command: Callable[[], str] | None = None
+    """Gives the command line that runs this test again."""
+    keep: Callable[[Entry], None] = lambda _: None
+
+    @property
+    def seed(self) -> int:
+        # Folders are left out, since they change with pytest's root directory.
+        file, _, within = self.name.partition("::")
+        text = "\0".join([self.run_seed, file.rpartition("/")[2], within])
+        digest = hashlib.sha256(text.encode(errors="backslashreplace")).digest()
+        return int.from_bytes(digest[:6])
+
+
+_described: list[RunningTest] = []
+
+
+def current_test() -> RunningTest:
+    if _described:
+        return _described[-1]
+    name = os.environ.get("PYTEST_CURRENT_TEST", "")
+    return RunningTest(re.sub(r" \((setup|call|teardown)\)$", "", name))
+
+
+@contextmanager
+def running(test: RunningTest) -> Iterator[None]:
+    _described.append(test)
+    try:
+        yield
+    finally:
+        _described.pop()
