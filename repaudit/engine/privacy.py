@@ -1,5 +1,6 @@
 """Keeping paths, user names and data out of a record, which goes to blind review."""
 
+import contextlib
 import math
 import os
 import re
@@ -9,13 +10,25 @@ import numpy as np
 
 _QUOTED_PATH = re.compile(r"""(["'])(?:~?/|[A-Za-z]:\\)[^"'\n]*[/\\]([^"'\n/\\]*)\1""")
 _BARE_PATH = re.compile(r"""(?<![\w./:)\]])(?:~?/|[A-Za-z]:\\)(?:[^\s/\\"']+[/\\])+""")
+_ANY_HOME = r"""(?:/home|/Users|[A-Za-z]:\\+Users)[/\\]+[^\s/\\"']+"""
 _LONGEST_LIST = 32
 
 
 def without_paths(text: str) -> str:
     """Shorten every absolute path in a message to its last part."""
-    text = text.encode(errors="replace").decode()
+    text = _without_user(text.encode(errors="replace").decode())
     return _BARE_PATH.sub("", _QUOTED_PATH.sub(r"\1\2\1", text))
+
+
+def _without_user(text: str) -> str:
+    """A home folder ends in the user's name, and a space hides the rest of a path from patterns."""
+    if "/" not in text and "\\" not in text:
+        return text
+    known = [os.path.expanduser("~")]
+    with contextlib.suppress(OSError):
+        known += [above] if " " in (above := os.path.dirname(os.getcwd())) else []
+    folders = sorted({re.escape(each) for each in known if len(each) > 3}, key=len, reverse=True)
+    return re.sub(rf"(?<![\w./])(?:{'|'.join([*folders, _ANY_HOME])})(?![\w-])", "~", text)
 
 
 def storable(value: Any) -> Any:
@@ -24,7 +37,9 @@ def storable(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, str | os.PathLike):
         text = os.fsdecode(value).encode(errors="replace").decode()
-        return os.path.basename(text.rstrip(os.sep)) if os.path.isabs(text) else text
+        if os.path.isabs(text):
+            return os.path.basename(_without_user(text).rstrip(os.sep))
+        return without_paths(text)
     if isinstance(value, float) and not math.isfinite(value):
         return repr(value)
     if value is None or type(value) in (bool, int, float):
