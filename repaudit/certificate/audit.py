@@ -22,7 +22,6 @@ _ALWAYS_ERRORS = frozenset(
         "code-changed",
         "crash",
         "hash-seed",
-        "repeated-sample",
         "run-error",
         "timeout",
         "uncomparable-output",
@@ -100,12 +99,12 @@ def _scope(audit: Result) -> Rules:
         (audit.output is not None) == ("output" in audited.used),
         "`output` disagrees with the list of the functions that were used.",
     )
-    probed = audit.compare in ("predictions", "clusters") or "estimator" in audited.used
-    yield probed == (audit.probes is not None), "`probes` does not go with the comparison."
+    yield audit.compare != "predictions" or bool(audit.probes), "Predictions need probe rows."
     yield (
-        audit.n is not None or audit.drawn_most is not None or not (audit.estimate or audit.table),
-        "It gives no sample size.",
+        audit.compare != "exact" or "estimator" in audited.used or audit.probes is None,
+        "It counts probe rows, which its comparison does not use.",
     )
+    yield audit.n is not None or audit.table is None, "It gives no sample size."
     yield (
         audited.file is None or audited.file in provenance.files,
         "It holds no hash of its audit file.",
@@ -200,7 +199,7 @@ def _extras(audit: Result) -> Rules:
 def provenance_problems(provenance: Provenance) -> Iterator[str]:
     for name, digest in provenance.files.items():
         paths = PurePosixPath(name), PureWindowsPath(name)
-        if "\0" in name or any(path.anchor or ".." in path.parts for path in paths):
-            yield "It names a file outside the audit's folder."
+        if "\0" in name or any(path.anchor for path in paths):
+            yield "It names a file by an absolute path."
         elif not _SHA256.fullmatch(digest):
             yield f"The hash of {name} is not a SHA-256."

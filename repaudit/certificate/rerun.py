@@ -40,7 +40,9 @@ def require_same_files(rerun: Rerun, recorded: Provenance, main: str | None) -> 
             "The record was made from Python callables, so it holds no hash of an audit file."
         )
         return
-    places = {name: path.resolve().parent / name for name in recorded.files} | {main: path}
+    # A record does not get to choose files elsewhere for the referee to open.
+    inside = [name for name in recorded.files if ".." not in name]
+    places = {name: path.resolve().parent / name for name in inside} | {main: path}
     found = {name: hash_file(place) for name, place in places.items() if os.path.isfile(place)}
     _require_hashes(recorded, found)
 

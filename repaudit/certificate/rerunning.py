@@ -144,6 +144,7 @@ def _result_differences(audit: Result, again: Result) -> Iterator[str]:
     if not agree(msgspec.to_builtins(audit.spread), msgspec.to_builtins(again.spread)):
         yield "`spread` is not the one that the replay gives."
     stated = {(finding.name, finding.level) for finding in audit.findings}
+    stated.add(("different-workers", "warning"))  # That one is about the referee's cluster.
     for finding in again.findings:
         if finding.level != "note" and (finding.name, finding.level) not in stated:
             yield f"The record leaves out the {finding.level} `{finding.name}`."

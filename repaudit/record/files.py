@@ -1,8 +1,10 @@
 """Records as JSON files."""
 
 import hashlib
+import itertools
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +15,7 @@ from repaudit.record.atomic import write_atomically
 from repaudit.record.result import FORMAT, Result
 
 MAX_BYTES = 64 * 2**20
+_TRACEBACK = "Traceback (most recent call last):"
 
 
 class _Origin(NamedTuple):
@@ -24,8 +27,29 @@ class _Origin(NamedTuple):
 def to_json(result: Result) -> str:
     """The record, with a checksum that shows a later edit."""
     fields = msgspec.json.decode(msgspec.json.encode(result))
+    _withhold_data(fields)
     fields["checksum"] = checksum(fields)
     return json.dumps(fields, indent=2) + "\n"
+
+
+def _withhold_data(fields: dict[str, Any]) -> None:
+    """Exceptions often quote the rows that caused them. Only the terminal may show those."""
+    audits = [fields, *fields["audits"]]
+    if any(audit["table"] for audit in audits):
+        for finding in (each for audit in audits for each in audit["findings"]):
+            summary, _, trace = finding["message"].partition("\n")
+            if finding["name"] == "run-error" and trace:
+                finding["message"] = f"{summary}\n{_without_message(trace)}"
+
+
+def _without_message(trace: str) -> str:
+    """The frames and the type of the last exception in a traceback."""
+    lines = trace.rpartition(f"{_TRACEBACK}\n")[2].split("\n")
+    # The frames of an exception group begin with a bar, and so do its messages.
+    frames = list(itertools.takewhile(lambda line: re.match(r"  +[^ |+]", line), lines))
+    named = re.match(r"[\w.]+", "".join(lines[len(frames) :][:1]))
+    raised = named[0] if named else "Exception"
+    return "\n".join([_TRACEBACK, *frames, f"{raised}: (left out, since it may quote the table)"])
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:

@@ -56,7 +56,7 @@ def caveats(result: Result) -> list[str]:
     said = []
     if not result.exact:
         said.append(
-            f"With {phrases.comparison(result)}, this is agreement under the named comparison, "
+            f"This is agreement under the named comparison ({phrases.comparison(result)}), "
             "not the exact equality of Arora and Zhang's Definition 2.1."
         )
     if result.resample == "bootstrap":
@@ -75,17 +75,19 @@ def sentence(result: Result) -> str:
     if result.verdict == "invalid":
         errors = ", ".join(sorted({f.name for f in result.findings if f.level == "error"}))
         return f"The audit of {what}, was invalid ({errors or 'guards'}), and gives no {RHO}."
-    if result.rho is None and result.verdict == "estimated":
-        return f"For {what}, repaudit estimated {claim(result)}: {_evidence(result)}."
-    if result.rho is None:
-        return f"For {what}, the audit was inconclusive: {_evidence(result)}."
-    said = {
-        "certified": f"repaudit certified {claim(result)}",
-        "refuted": f"repaudit refuted the claim {claim(result)}",
-        "not-refuted": f"the claim {claim(result)} was not refuted, which does not prove it",
-    }.get(result.verdict, f"the audit of the claim {claim(result)} was inconclusive")
-    scope = " This covers that distribution only." if result.verdict == "certified" else ""
-    return f"For {what}, {said}: {_evidence(result)}.{scope}"
+    asked = RHO if result.rho is None else f"the claim {claim(result)}"
+    found = {
+        "certified": f"certified {claim(result)}",
+        "estimated": f"estimated {claim(result)}",
+        "refuted": f"refuted {asked}",
+        "not-refuted": f"did not refute {asked}",
+        "inconclusive": f"was inconclusive about {asked}",
+    }[result.verdict]
+    limit = {
+        "certified": " This covers that distribution only.",
+        "not-refuted": " That does not prove it.",
+    }.get(result.verdict, "")
+    return f"An audit with repaudit {found} for {what}: {_evidence(result)}.{limit}"
 
 
 def _evidence(result: Result) -> str:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 INK, BAND, ACCENT = "#14375a", "#c3d8ec", "#b3381b"
 MOST_PANELS = 12
 
-_WIDTH, _LINE = 5.5, 0.165  # inches
+_WIDTH, _WIDTH_IN_A_PAGE, _LINE = 5.5, 4.8, 0.165  # inches
 _STYLE: dict[str, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -66,7 +66,7 @@ def as_inline_svg(chart: Chart) -> str:
     from matplotlib.figure import Figure
 
     with _house_style():
-        figure = Figure(figsize=(_WIDTH, chart.height), layout="constrained")
+        figure = Figure(figsize=(_WIDTH_IN_A_PAGE, chart.height), layout="constrained")
         chart.draw(figure.subplots())
         svg = _saved(figure, "svg").decode()
     return re.sub(r' xmlns(:\w+)?="[^"]*"', "", svg[svg.index("<svg") :])

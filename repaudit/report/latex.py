@@ -37,7 +37,7 @@ _SYMBOLS = {
     },
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-_SHORT_CELL = 16
+_SHORT_CELL, _MIDDLING_CELL = 16, 24
 _LONG_WORD = 14
 
 
@@ -63,7 +63,7 @@ def _word(word: str) -> str:
         run += 1 if char.isascii() else 4
         if len(word) > _LONG_WORD or not word.isascii():
             if (char in "_(/=" and run > 2) or run >= _LONG_WORD:
-                pieces.append(r"\allowbreak{}")
+                pieces.append(r"\penalty900{}")
                 run = 0
     return "".join(pieces)
 
@@ -71,9 +71,9 @@ def _word(word: str) -> str:
 def _character(char: str) -> str:
     if char in _SYMBOLS or char.isascii():
         return _SYMBOLS.get(char, char)
-    base, *marks = unicodedata.normalize("NFD", char)
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", char)
+    if parts[0].isascii() and parts[0].isalpha() and parts[1:] in _ACCENTS:
+        return f"\\{_ACCENTS[parts[1:]]}{{{parts[0]}}}"
     greek = re.fullmatch(r"GREEK SMALL LETTER (?!OMICRON)(\w+)", unicodedata.name(char, ""))
     if greek and "\u03b1" <= char <= "\u03c9":
         return f"$\\{greek[1].lower().replace('lamda', 'lambda')}$"
@@ -92,7 +92,7 @@ def _table(table: Table) -> str:
     return "\n".join(
         [
             r"\begin{table*}[tbp]",
-            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.3}",
             f"\\caption{{{escape(table.caption)}}}\\smallskip",
             f"\\begin{{tabular}}{{{_column_types(widths)}}}",
             *(r"\hline", rows[0], r"\hline", *rows[1:], r"\hline"),
@@ -104,11 +104,13 @@ def _table(table: Table) -> str:
 
 def _column_types(widths: list[int]) -> str:
     """Short columns keep their width, and long ones wrap in what is left of the line."""
-    taken = sum(0.53 * width for width in widths if width <= _SHORT_CELL)
+    taken = sum(0.5 * min(width, _SHORT_CELL) for width in widths if width <= _MIDDLING_CELL)
     room = f"\\dimexpr\\linewidth-{taken:.1f}em-{2 * len(widths)}\\tabcolsep\\relax"
-    weights = [min(width, 60) ** 0.5 if width > _SHORT_CELL else 0 for width in widths]
+    weights = [min(width, 60) ** 0.5 if width > _MIDDLING_CELL else 0 for width in widths]
+    fixed = ["l" if width <= _SHORT_CELL else "p{7.5em}" for width in widths]
     return "".join(
-        f"p{{{weight / sum(weights):.2f}{room}}}" if weight else "l" for weight in weights
+        f"p{{{weight / sum(weights):.3f}{room}}}" if weight else otherwise
+        for weight, otherwise in zip(weights, fixed, strict=True)
     )
 
 
