@@ -66,7 +66,8 @@ def claim(result: Result) -> str:
 
 def distribution(result: Result) -> str:
     if result.table is not None:
-        return f"{result.table.name} by {result.resample}"
+        own = " (its own distribution, not the population)" * (result.resample == "bootstrap")
+        return f"{result.table.name} by {result.resample}{own}"
     return (result.audited and result.audited.sample) or "no distribution"
 
 
