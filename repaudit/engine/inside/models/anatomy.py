@@ -1,5 +1,6 @@
 """Finding the way round a scikit-learn style estimator. Nothing here imports scikit-learn."""
 
+import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -77,6 +78,14 @@ def needs_target(estimator: Any) -> bool:
         for step in steps(estimator)
         if not is_frozen(step)
     )
+
+
+def takes_target(estimator: Any) -> bool:
+    try:
+        inspect.signature(estimator.fit).bind(None, None)
+    except TypeError:
+        return False
+    return True
 
 
 def _requires_y(step: Any) -> bool:

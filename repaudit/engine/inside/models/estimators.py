@@ -1,7 +1,6 @@
 """An estimator as an algorithm: a fresh copy for each run, with all its seeds taken from r."""
 
 import copy
-import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -39,7 +38,7 @@ def fitting(estimator: Any, settings: Mapping[str, Any], taken: Collection[str] 
     blank = _blank_copy(estimator, own)
     seeded = [(path, part, _seed_names(part)) for path, part in anatomy.parts(blank)]
     seeded = [site for site in seeded if site[2]]
-    needs_y, takes_y = anatomy.needs_target(blank), _takes_target(blank)
+    needs_y, takes_y = anatomy.needs_target(blank), anatomy.takes_target(blank)
 
     def fit(data: Any, r: Stream) -> Any:
         features, target = anatomy.features_and_target(data)
@@ -142,9 +141,9 @@ def _for_repeatable_runs(part: Any) -> dict[str, Any]:
     changes: dict[str, Any] = {
         name: 1 for name in _THREADS if name in params and (is_booster or params[name] is not None)
     }
-    if "sklearn" in homes and hasattr(params.get("memory"), "cache"):
-        changes["memory"] = None
-    if anatomy.library(part) in ("sklearn", "imblearn") and params.get("memory") is not None:
+    if params.get("memory") is not None and (
+        anatomy.is_pipeline(part) or anatomy.library(part) == "sklearn"
+    ):
         changes["memory"] = None
     if "lightgbm" in homes and not (params.get("force_row_wise") or params.get("force_col_wise")):
         changes["force_col_wise"] = True  # Otherwise it picks whichever its stopwatch prefers.
@@ -165,16 +164,9 @@ def _seed_names(part: Any) -> list[str]:
 
 
 def _assign(part: Any, values: Mapping[str, Any]) -> None:
-    if values and hasattr(part, "set_params"):
+    # scikit-learn's own `set_params` only sets attributes, and slowly.
+    if values and hasattr(part, "set_params") and anatomy.library(part) != "sklearn":
         part.set_params(**values)
     else:
         for name, value in values.items():
             setattr(part, name, value)
-
-
-def _takes_target(estimator: Any) -> bool:
-    try:
-        inspect.signature(estimator.fit).bind(None, None)
-    except TypeError:
-        return False
-    return True

@@ -67,5 +67,5 @@ def _target(data: Any) -> np.ndarray:
 
 
 def _columns(values: Any) -> np.ndarray:
-    array = np.asarray(values)
+    array = values.to_numpy() if hasattr(values, "iloc") else np.asarray(values)
     return array.reshape(len(array), -1)

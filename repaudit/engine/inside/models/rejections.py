@@ -10,6 +10,7 @@ from repaudit.engine.inside.models.anatomy import features_and_target
 _ABOUT_MISSING = re.compile(r"\bnans?\b|NAType|missing|did not converge", re.IGNORECASE)
 _ABOUT_TEXT = re.compile(r"string|\bstr\b|dtypes?\b|non-numeric|input types", re.IGNORECASE)
 _ABOUT_LABELS = re.compile(r"Invalid classes|Unknown label type")
+_ABOUT_TARGET = re.compile(r"argument: 'y'|requires y|y cannot be None")
 _MOST_NAMED = 12
 
 
@@ -23,6 +24,8 @@ def explain(table: Any, error: BaseException, data: Any) -> str:
         )
     if _ABOUT_LABELS.search(message):
         return " The model rejects the target's values: a classifier needs classes it can take."
+    if _ABOUT_TARGET.search(message) and features_and_target(data)[1] is None:
+        return " The model needs a target: name it with --target, or have `sample` return (X, y)."
     about_missing, about_text = _ABOUT_MISSING.search(message), _ABOUT_TEXT.search(message)
     if not (about_missing or about_text):
         return ""

@@ -52,7 +52,8 @@ def declared_needs(definition: Definition, compare: str) -> Needs:
         )
     role = anatomy.role(estimator) if hasattr(estimator, "predict") else None
     supervised = role in ("classifier", "regressor") and not {"loss", "first_stage"} & names.keys()
-    is_plain = role is not None and "output" not in names
+    unsuited = compare == "clusters" and role == "regressor"
+    is_plain = role is not None and "output" not in names and not unsuited
     return Needs(
         compares_probes=on_probes,
         answers=_declared_answers(role),
@@ -94,6 +95,7 @@ def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Nee
     predicted = predictions(value, probes)
     answers = _declared_answers(anatomy.role(value)) or _seen_answers(predicted)
     supervised = anatomy.role(value) in (None, "classifier", "regressor")
+    supervised &= not anatomy.is_estimator(value) or anatomy.takes_target(value)
     scored = supervised and subject.loss is None and not subject.chooses_size
     return Needs(
         compares_probes=True,
