@@ -133,15 +133,16 @@ class _Audit:
     def _run_first_pair(self, handling: Handling, seeded: bool) -> None:
         """Run pair 0, and from its time decide whether every run can have a fork of its own."""
         session, job, ledger = self._session, self._job, self._ledger
-        batch, pilot = session.call(run_pilot, job, handling, local=not seeded)
+        batch, pilot, seconds = session.call(run_pilot, job, handling, local=not seeded)
         if batch.failure is not None:
             raise batch.failure
         assert pilot is not None and ledger.record.guards is not None
         isolated = False
-        if pilot.seconds >= ISOLATED_FROM_SECONDS and seeded and not session.in_place:
-            kind, limit = Kind(pristine=True), fork_time_limit(pilot.seconds)
+        if seconds >= ISOLATED_FROM_SECONDS and seeded and not session.in_place:
+            kind, limit = Kind(pristine=True), fork_time_limit(batch.seconds)
             try:
-                if session.call(get_ready, job, pilot.imports, kind=kind):
+                imports = batch.inventory.late_imports if batch.inventory else []
+                if session.call(get_ready, job, imports, kind=kind):
                     again = session.call(
                         run_pairs, job, 0, 1, Handling(isolated=True), kind=kind, limit=limit
                     )
@@ -152,6 +153,7 @@ class _Audit:
             if isolated:
                 self._set_guards(isolation="every-run")
             file_batch(ledger, batch)
+            ledger.run_seconds = seconds  # The batch's time includes imports and first-pair checks.
             ledger.progress.pilot = pilot
             ledger.take_ready()
 

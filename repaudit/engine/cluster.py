@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import socket
 import time
 import warnings
 from collections import OrderedDict
@@ -22,7 +23,8 @@ from repaudit.errors import RepauditError
 if TYPE_CHECKING:
     from distributed import Client
 
-_CONNECT_SECONDS = 4
+_KNOCK_SECONDS = 2
+_CONNECT_SECONDS = 15
 _SENT_EVERY_TIME = 2**16
 _PARCELS_KEPT = 8
 
@@ -39,6 +41,7 @@ def connect(address: str) -> Iterator[Cluster]:
             "--scheduler needs Dask. Install repaudit with its `dask` extra."
         ) from None
     try:
+        _knock(address)
         with warnings.catch_warnings(action="ignore"):
             client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -51,6 +54,21 @@ def connect(address: str) -> Iterator[Cluster]:
         yield cluster
     finally:
         cluster.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Fail quickly where nothing listens. Dask must be patient, since a scheduler may be busy."""
+    from distributed.comm import get_address_host_port
+
+    deadline = time.monotonic() + _KNOCK_SECONDS
+    while True:
+        try:
+            socket.create_connection(get_address_host_port(address), _KNOCK_SECONDS).close()
+            return
+        except ConnectionRefusedError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
 
 
 class Cluster(Executor):

@@ -1,11 +1,14 @@
 """Running one pair in this process, where a debugger can follow it."""
 
+import bdb
 import copy
 import pdb
 from dataclasses import replace
+from types import FrameType
 from typing import Any
 
 from repaudit.engine.inside.feed import Feed
+from repaudit.engine.inside.file_watch import is_installed
 from repaudit.engine.inside.subject import Stage, Subject
 from repaudit.engine.streams import FIRST, SECOND, SECOND_STAGE, SHARED, Stream
 from repaudit.outputs import Difference, capture, difference
@@ -41,9 +44,19 @@ def _values(subject: Subject, pair: int, side: int) -> list[tuple[Any, Any]]:
     return values
 
 
+class _UsersDebugger(pdb.Pdb):
+    """Steps through the user's code only. A breakpoint still stops anywhere."""
+
+    def stop_here(self, frame: FrameType) -> bool:
+        file = frame.f_code.co_filename
+        return not (is_installed(file) or file.startswith("<")) and super().stop_here(frame)
+
+
 def _stepped(fit: Stage) -> Stage:
     def stepped(data: Any, r: Stream) -> Any:
-        debugger = pdb.Pdb(skip=["repaudit.engine.*", "random", "numpy.*"], nosigint=True)
-        return debugger.runcall(fit, data, r)
+        finished = _UsersDebugger(nosigint=True).runcall(lambda: [fit(data, r)])
+        if finished is None:
+            raise bdb.BdbQuit
+        return finished[0]
 
     return stepped

@@ -20,7 +20,6 @@ class Dispatch:
         self._end = budget
         self._size = 1
         self._batch_seconds = batch_seconds
-        self.seconds_per_pair = 0.0
 
     def next_batch(self, taken: int, width: int, sure: int, likely: int) -> tuple[int, int] | None:
         """The next pairs for one of `width` workers, or None if it should wait.
@@ -52,6 +51,5 @@ class Dispatch:
 
     def timed(self, pairs: int, seconds: float) -> None:
         if pairs:
-            self.seconds_per_pair = max(seconds / pairs, 1e-6)
-            worthwhile = int(self._batch_seconds / self.seconds_per_pair)
+            worthwhile = int(self._batch_seconds / max(seconds / pairs, 1e-6))
             self._size = max(1, min(worthwhile, 8 * self._size, _LARGEST_BATCH))

@@ -32,6 +32,9 @@ class Ledger:
         self.progress = _copy(record.progress or Progress())
         self.files, self.packages = dict(record.provenance.files), dict(record.provenance.packages)
         self.algorithm_inputs: set[str] = set()
+        # These depend on the machine and the moment, so no record holds them.
+        self.imports: list[str] = []
+        self.run_seconds: float | None = None
         self.differences: dict[int, tuple[str, str]] = {}
         self.test = (
             start_test(record.rho, self.rule) if self.rule.sequential and record.rho else None
@@ -94,6 +97,7 @@ class Ledger:
             if version != ours[name]:
                 self.progress.other_versions[name] = f"{version} against {ours[name]}"
         self.algorithm_inputs.update(inventory.algorithm_inputs)
+        self.imports = max(self.imports, inventory.late_imports, key=len)
 
     def take_ready(self) -> None:
         """Take the finished pairs that are next in order, up to the one that decides."""

@@ -44,7 +44,7 @@ def collect_pairs(
             if ledger.test is not None:
                 to_certify = min(to_certify, ledger.test.fewest_to_certify())
                 to_refute = ledger.test.fewest_to_refute()
-            width = 1 if serial else _width(session, job, ledger, kind, dispatch, to_certify)
+            width = 1 if serial else _width(session, job, ledger, kind, to_certify)
             sure = min(to_certify, to_refute)
             while len(running) < width and (
                 span := dispatch.next_batch(ledger.pairs, width, sure, to_certify)
@@ -94,13 +94,13 @@ def file_batch(ledger: Ledger, batch: Batch) -> None:
     if batch.inventory is not None:
         ledger.note(batch.inventory)
     ledger.progress.ahead.update(enumerate(batch.outcomes, batch.start))
+    if batch.outcomes:
+        ledger.run_seconds = batch.seconds / (2 * len(batch.outcomes))
     if batch.difference is not None:
         ledger.differences[batch.difference[0]] = batch.difference[1:]
 
 
-def _width(
-    session: Session, job: Job, ledger: Ledger, kind: Kind, dispatch: Dispatch, to_certify: int
-) -> int:
+def _width(session: Session, job: Job, ledger: Ledger, kind: Kind, to_certify: int) -> int:
     """How many batches to run at once. A further worker counts only once it has loaded."""
     workers = session.workers
     if not workers.is_local:
@@ -110,14 +110,10 @@ def _width(
     if wanted is None:
         # An undecided test tends to go on for about as long again.
         pairs_left = min(max(to_certify, ledger.pairs), ledger.rule.budget - ledger.pairs)
-        pilot = ledger.progress.pilot
-        seconds_left = pairs_left * (
-            dispatch.seconds_per_pair or (2 * pilot.seconds if pilot else 0)
-        )
+        seconds_left = pairs_left * 2 * (ledger.run_seconds or 0)
         wanted = min(
             workers.most, pairs_left, 1 + int(seconds_left / (2 * session.start_up_seconds))
         )
-    imports = ledger.progress.pilot.imports if ledger.progress.pilot else []
     while 1 + len(warm) < wanted:
-        warm.append(workers.submit(get_ready, job, imports, kind=kind, another=True))
+        warm.append(workers.submit(get_ready, job, ledger.imports, kind=kind, another=True))
     return 1 + sum(future.done() for future in warm)

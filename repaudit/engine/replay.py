@@ -21,6 +21,7 @@ _HASH_SEEDS_FOR_SETS = 8
 _RUNS_IN_THE_CALLER = 3
 _MISMATCHES_EXAMINED = 6
 _FORK_SECONDS = 0.005
+_CHUNK_SECONDS = 0.5
 
 
 class Replayer:
@@ -60,7 +61,7 @@ class Replayer:
         if self._session.early_replay is not None:
             wait([self._session.early_replay])
         self._can_fork = self._session.call(
-            requests.get_ready, self._job, self._pilot.imports, kind=REPLAY, local=self._serial
+            requests.get_ready, self._job, self._ledger.imports, kind=REPLAY, local=self._serial
         )
         to_do = [pair for pair in self._expected if pair not in progress.replayed]
         for pair, digest in self._again(to_do, self._kind_for):
@@ -79,11 +80,11 @@ class Replayer:
         self, pairs: Sequence[int], kind_for: Callable[[int], Kind]
     ) -> Iterator[tuple[int, bytes]]:
         """The digests of these pairs' second runs, as they finish."""
-        seconds = self._pilot.seconds + _FORK_SECONDS
+        seconds = (self._ledger.run_seconds or _CHUNK_SECONDS) + _FORK_SECONDS
         worth_sharing = len(pairs) * seconds > 3 * self._session.start_up_seconds
         parallel = worth_sharing or self._pilot.hash_sensitive or not self._can_fork
         width = self._session.workers.most if parallel and not self._serial else 1
-        size = max(1, int(0.5 / seconds)) if self._can_fork else 1
+        size = max(1, int(_CHUNK_SECONDS / seconds)) if self._can_fork else 1
         waiting = []
         for kind in sorted(set(map(kind_for, pairs))):
             own = [pair for pair in pairs if kind_for(pair) == kind]
@@ -113,10 +114,10 @@ class Replayer:
         return self._session.workers.submit(
             requests.replay,
             self._job,
-            *(chunk, self._pilot.imports, self._kept_in, self._can_fork),
+            *(chunk, self._ledger.imports, self._kept_in, self._can_fork),
             kind=kind if self._can_fork else kind._replace(single_use=True),
             local=self._serial,
-            limit=fork_time_limit(self._pilot.seconds) if self._can_fork else None,
+            limit=fork_time_limit(self._ledger.run_seconds) if self._can_fork else None,
         )
 
     def _digests(
@@ -178,7 +179,7 @@ class Replayer:
                 *(inputs, 0),
                 kind=Kind(single_use=True),
                 local=self._serial,
-                limit=fork_time_limit(self._pilot.seconds),
+                limit=fork_time_limit(self._ledger.run_seconds),
             )
         except RunFailure:
             return []
@@ -205,9 +206,9 @@ class Replayer:
         return [Finding("carried-state", "error", message)]
 
 
-def fork_time_limit(run_seconds: float) -> float:
+def fork_time_limit(run_seconds: float | None) -> float:
     """A fork can deadlock, so it gets a generous limit even when the user sets none."""
-    return 30 + 20 * run_seconds
+    return 600 if run_seconds is None else 30 + 20 * run_seconds
 
 
 def _carried_state(count: str) -> Finding:

@@ -45,12 +45,9 @@ class Outcome(Struct, array_like=True, gc=False):
 class Pilot(Struct, frozen=True, kw_only=True):
     """What the first pair showed about how the rest must be run."""
 
-    seconds: float
-    """The time of its quicker run."""
     largest_draw: int
     hash_sensitive: bool
     shares_files: bool
-    imports: list[str]
     second: bytes
 
 

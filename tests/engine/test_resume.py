@@ -27,8 +27,12 @@ PACED = (
 UNDECIDED = {"confidence": 1 - 1e-9}
 
 
-def stored(path="record.json"):
-    return repaudit.load(path) if os.path.exists(path) else None
+def stored():
+    return repaudit.load("record.json")
+
+
+def stored_pairs():
+    return stored().pairs if os.path.exists("record.json") else 0
 
 
 def test_twenty_kills_at_random_moments_change_nothing(write, start):
@@ -39,12 +43,12 @@ def test_twenty_kills_at_random_moments_change_nothing(write, start):
     for kill in range(20):
         command = start(*flags, "--resume", "--jobs", 1 + kill % 2, PAUSE="0.004")
         if kill % 5 == 4:  # Some kills wait for new work, however slow this machine is.
-            wait_until(lambda: stored() and stored().pairs > counts[-1])
+            wait_until(lambda: stored_pairs() > counts[-1])
         time.sleep(moments.uniform(0, 0.9))
         command.kill()
         command.wait()
-        counts.append(stored().pairs if stored() else 0)
-        assert not stored() or (stored().verdict, stored().finished) == ("inconclusive", False)
+        counts.append(stored_pairs())
+        assert not counts[-1] or (stored().verdict, stored().finished) == ("inconclusive", False)
     assert counts == sorted(counts) and len(set(counts)) >= 4
     assert start(*flags, "--resume").wait() == 3
     assert Path("record.json").read_text() == expected
@@ -72,7 +76,7 @@ def test_every_checkpoint_resumes_to_the_same_certificate(write, monkeypatch):
 def test_a_signal_prints_what_is_known_and_leaves_a_record(write, start, number, budget, code):
     flags = [budget, 10**6, "--confidence", 1 - 1e-9, "--json", "record.json"]
     command = start("check", write(PACED), *flags, PAUSE="0.002")
-    seen = wait_until(lambda: stored() and stored().pairs)
+    seen = wait_until(stored_pairs)
     command.send_signal(number)
     printed, errors = command.communicate()
     record = stored()

@@ -10,4 +10,4 @@ def sample(n, rng):
 
 
 def algorithm(data):
-    return OFFSET + round(data.mean() - OFFSET)
+    return OFFSET + round(data.mean())

@@ -27,6 +27,8 @@ class Inventory:
     """Where each of those files is."""
     packages: dict[str, str]
     algorithm_inputs: list[str]
+    late_imports: list[str]
+    """Libraries that runs imported, and that loading the code did not."""
     python: str
     platform: str
     repaudit: str
@@ -61,7 +63,8 @@ def _inventory(definition: Definition, known: dict[str, str]) -> Inventory:
     paths, packages = {}, {}
     # In the caller's own process, loaded modules say nothing about what this audit uses.
     in_place = not isinstance(definition.source.given, bytes)
-    for name, path in ({"numpy": _loaded()["numpy"]} if in_place else _loaded()).items():
+    modules = {"numpy": str(sys.modules["numpy"].__file__)} if in_place else _loaded()
+    for name, path in modules.items():
         if not is_installed(path):
             paths[_record_name(path, definition.folder, name)] = path
         elif "." not in name and (version := _version(name, path)):
@@ -77,6 +80,11 @@ def _inventory(definition: Definition, known: dict[str, str]) -> Inventory:
         paths,
         packages,
         sorted(watch.algorithm_inputs),
+        [
+            name
+            for name, path in modules.items()
+            if name not in definition.modules_at_load and is_installed(path)
+        ],
         f"{platform.python_implementation()} {platform.python_version()}",
         f"{platform.system()} {platform.machine()}",
         __version__,
@@ -112,10 +120,6 @@ def _distributions(root: Path) -> dict[str, str]:
     # importlib.metadata would take longer to import than a small audit takes to run.
     stems = (entry.stem.partition("-") for entry in root.glob("*.dist-info"))
     return {name.lower(): version for name, _, version in stems}
-
-
-def libraries_imported_since(before: set[str]) -> list[str]:
-    return [name for name, path in _loaded().items() if name not in before and is_installed(path)]
 
 
 def import_libraries(names: list[str]) -> None:

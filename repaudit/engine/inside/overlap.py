@@ -34,7 +34,12 @@ def counts_of(first: Keys, second: Keys) -> tuple[Counts, Counts]:
     return one, pooled - one
 
 
-def log_chance_of_tie(counts: Counts) -> float:
+def is_repeat(one: Counts, other: Counts) -> bool:
+    """Whether two samples hold the same rows, beyond any chance."""
+    return bool((one == other).all()) and _log_chance_of_tie(one) < math.log(1e-12)
+
+
+def _log_chance_of_tie(counts: Counts) -> float:
     """The log probability that a fair deal gives both samples exactly these counts."""
     sizes, times = np.unique(counts, return_counts=True)
     ways = sum(int(k) * _log_even_splits(int(size)) for size, k in zip(sizes, times, strict=True))
@@ -55,7 +60,7 @@ class OverlapTest:
         self._pairs = self._rows = self._rows_in_both = 0
         self._imbalance = self._fair_imbalance = 0.0
         self.always_tied = True
-        self.varied = False
+        self.varied = self.repeated = False
 
     def add(self, first: Keys, second: Keys) -> None:
         one, other = counts_of(first, second)
@@ -67,8 +72,9 @@ class OverlapTest:
         self._fair_imbalance += float((pooled * (2.0 * n - pooled)).sum()) / (2 * n - 1)
         self.varied |= len(pooled) > 1
         self.always_tied &= bool((one == other).all())
+        self.repeated |= is_repeat(one, other)
         if self.always_tied:
-            self._log_wealth_on_ties -= log_chance_of_tie(one)
+            self._log_wealth_on_ties -= _log_chance_of_tie(one)
         else:
             self._log_wealth_on_ties = -math.inf
         repeated = np.flatnonzero(pooled > 1)[:_MOST_VALUES]
@@ -88,7 +94,7 @@ class OverlapTest:
     @property
     def accused(self) -> bool:
         best = max(self._log_wealth.max(), self._log_wealth_on_ties)
-        return bool(best >= math.log((len(_SHARES) + 1) / FALSE_ALARM))
+        return self.repeated or bool(best >= math.log((len(_SHARES) + 2) / FALSE_ALARM))
 
     @property
     def cleared(self) -> bool:

@@ -13,7 +13,6 @@ from repaudit.engine.inside.hash_order import is_hash_sensitive
 from repaudit.engine.inside.inventory import (
     Inventory,
     import_libraries,
-    libraries_imported_since,
     take_inventory,
 )
 from repaudit.engine.inside.loading import Definition
@@ -80,23 +79,22 @@ def outline(subject: Subject) -> Outline:
     )
 
 
-def run_pilot(subject: Subject, handling: Handling) -> tuple[Batch, Pilot | None]:
-    """Run pair 0 and watch how it behaves."""
+def run_pilot(subject: Subject, handling: Handling) -> tuple[Batch, Pilot | None, float]:
+    """Run pair 0 and watch how it behaves. The number is the time of its quicker fit."""
     clock = _RunClock(subject)
     batch = run_pairs(clock.subject, 0, 1, handling)
     if not batch.outcomes:
-        return batch, None
+        return batch, None, 0.0
     names = subject.definition.names
     roots = [names.get(role) for role in ("algorithm", "estimator", "first_stage", "output")]
     roots += [names.get("sample"), *subject.job.parameters.values(), clock.last_data]
-    return batch, Pilot(
-        seconds=min(clock.seconds),
+    pilot = Pilot(
         largest_draw=clock.largest_draw,
         hash_sensitive=is_hash_sensitive(roots),
         shares_files=watch.reads_own,
-        imports=libraries_imported_since(subject.definition.modules_at_load),
         second=batch.outcomes[0].second,
     )
+    return batch, pilot, min(clock.seconds)
 
 
 class _RunClock:

@@ -1,6 +1,5 @@
 """Guards on the sampler: its samples must be fresh, independent, and of the size claimed."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from repaudit.engine.inside import file_watch, heartbeat
 from repaudit.engine.inside.failures import as_failure
 from repaudit.engine.inside.feed import draw_points
-from repaudit.engine.inside.overlap import OverlapTest, counts_of, log_chance_of_tie
+from repaudit.engine.inside.overlap import OverlapTest, counts_of, is_repeat
 from repaudit.engine.inside.samples import fingerprint, joined, longest, parts_of, row_keys
 from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
@@ -97,8 +96,8 @@ def _check_rows(subject: Subject, n: int, rows: int) -> list[Finding]:
         has_fixed_part = has_fixed_part and len(first) > 1 and _any_part_repeats(first, second)
         if test.accused or test.cleared:
             break
-    if test.accused and test.always_tied:
-        return [_repeated("returns the same rows every time")]
+    if test.repeated or (test.accused and test.always_tied):
+        return [_repeated("returns the same rows again and again")]
     if test.accused and test.share >= 0.01:
         return [_overlapping(test.share)]
     if not test.varied and n < _TELLING_SIZE and rows == n:
@@ -134,8 +133,7 @@ def drew_the_same(subject: Subject, pair: int, glimpse: bytes) -> bool:
     )
     if not first or not second:
         return False
-    one, other = counts_of(joined(first), joined(second))
-    return bool((one == other).all()) and log_chance_of_tie(one) < math.log(1e-12)
+    return is_repeat(*counts_of(joined(first), joined(second)))
 
 
 def _repeated(what: str) -> Finding:

@@ -1,0 +1,44 @@
+"""What the benchmarks of the auditor share."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+REPAUDIT = [sys.executable, "-m", "repaudit"]
+
+
+def seconds(call):
+    began = time.perf_counter()
+    call()
+    return time.perf_counter() - began
+
+
+def best_times(calls, rounds):
+    """The quickest of several runs of each call. They take turns, so load hits all alike."""
+    times = [[seconds(call) for call in calls] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
+
+
+def command(*words):
+    def call():
+        done = subprocess.run([*map(str, words)], capture_output=True, text=True)
+        assert done.returncode in (0, 3), done.stdout + done.stderr
+
+    return call
+
+
+def busy_audit(folder, run_seconds):
+    """An audit file whose algorithm computes, not sleeps, for about this long. Its rho is 0.1."""
+    steps = round(run_seconds * 10**6 / best_times([lambda: sum(range(10**6))], 5)[0])
+    path = Path(folder, f"busy_{steps}.py")
+    path.write_text(
+        "def sample(n, rng):\n    return rng.random()\n\n"
+        f"def algorithm(data, rng):\n    sum(range({steps}))\n"
+        "    return rng.random(), data < 0.0528\n"
+    )
+    return path
+
+
+def report(measure, ratio, target):
+    print(f"{measure:<72} {ratio:6.2f}   target {target}", flush=True)

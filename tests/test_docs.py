@@ -1,0 +1,62 @@
+"""The examples in the manual run, and print the verdict that the manual shows."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PROGRAMS = {"repaudit": ["-m", "repaudit"], "pytest": ["-m", "pytest"], "python": []}
+
+
+def blocks(page):
+    return re.findall(r"^```(python|console)\n(.*?)^```", page.read_text(), re.M | re.S)
+
+
+def commands(block):
+    for entry in re.split(r"^\$ ", block.replace("\\\n", " "), flags=re.M)[1:]:
+        line, _, shown = entry.partition("\n")
+        program, *arguments = shlex.split(line, comments=True)
+        yield [*PROGRAMS[program], *arguments], shown.split()[:1]
+
+
+def python(*arguments):
+    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+def test_examples(page, folder):
+    shutil.copytree(ROOT / "audits", "audits")
+    script = []
+    for language, block in blocks(page):
+        if language == "console":
+            for arguments, first_word in commands(block):
+                done = python(*arguments)
+                printed = done.stdout or done.stderr
+                assert printed.split()[:1] == first_word or not first_word, printed + done.stderr
+                assert first_word or done.returncode == 0, printed + done.stderr
+        elif named := re.match(r"# file: (\S+)", block):
+            Path(named[1]).write_text(block)
+        else:
+            script.append(block)
+    if script:
+        Path("examples_of_this_page.py").write_text("\n".join(script))
+        done = python("examples_of_this_page.py")
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(
+        r"\]\((?!https?:)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()
+    ):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in {re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings}
