@@ -93,6 +93,9 @@ def plan_audit(session: Session, claim: Claim) -> Plan:
     declared = needs = Needs()
     if claim.compare != "exact" or session.description.is_estimator:
         declared = needs = session.call(declared_needs, None, claim.compare, local=True)
+    if claim.adapt is not None and claim.compare in ("exact", "params"):
+        # A grid turns a model into its parameters, or says why it cannot.
+        declared = needs = replace(declared, needs_trial=False)
     if declared.needs_trial:
         needs = _tried(session, claim, rho, declared)
     if claim.probes is not None and not (needs.compares_probes or needs.scored):

@@ -81,5 +81,5 @@ def open_study(
         if grid is not None:
             from repaudit.studies.gridded import with_grid
 
-            claim = with_grid(session, claim, grid)
+            claim = with_grid(session, claim, grid, setup.get("data"))
         yield Study(session, claim, journal, observer.show if observer else None)
