@@ -1,0 +1,79 @@
+"""The checks as assertions, for another repository's tests. They run in the caller's process."""
+
+from collections.abc import Callable
+from typing import Any
+
+from repaudit.engine import validation
+from repaudit.errors import RepauditError
+from repaudit.paper.catalogue import STATEMENTS, require_case, select
+from repaudit.paper.mechanisms import Fault
+from repaudit.paper.search import Search
+from repaudit.paper.statement import Case, Statement
+from repaudit.record.paper import StatementResult
+
+
+def assert_holds(
+    id: str,
+    implementation: Callable[..., Any] | None = None,
+    *,
+    seed: int | str = 0,
+    effort: float = 1.0,
+) -> list[StatementResult]:
+    """Search for a case that breaks a statement, and fail with the simplest one found.
+
+    `implementation` takes the place of the statement's mechanism; without it, ours is checked.
+    Correct code fails with probability at most 1e-6, over all statements together.
+    """
+    __tracebackhide__ = True
+    results = []
+    for statement in _chosen(id, implementation):
+        search = Search(
+            statement=statement, implementation=implementation, seed=seed, effort=effort
+        )
+        results.append(result := search.run())
+        if result.status != "holds":
+            raise _failure(statement, result.status, result.counterexample, result.message)
+    return results
+
+
+def assert_case_holds(
+    id: str,
+    case: Case,
+    implementation: Callable[..., Any] | None = None,
+    *,
+    seed: int | str = 0,
+    effort: float = 1.0,
+    error: float = 1e-10,
+) -> None:
+    """Check one case, such as one from `STATEMENTS[id].strategy` in a `@given` test.
+
+    The same case always gets the same answer, so it can be shrunk. Correct code fails with
+    probability at most `error` for each distinct case: by default, 1e-6 over 10,000 of them.
+    """
+    __tracebackhide__ = True
+    statements = _chosen(id, implementation)
+    case, statement = require_case(statements, case), statements[0]
+    search = Search(statement=statement, implementation=implementation, seed=seed, effort=effort)
+    seen = search.read(case, validation.probability("error", error, 1e-10))
+    if isinstance(seen, Fault):
+        raise _failure(statement, seen.status, case, seen.message)
+    if seen.violated:
+        raise _failure(statement, "violated", case, seen.message)
+
+
+def _chosen(id: str, implementation: object) -> list[Statement]:
+    statements = select([id])
+    if implementation is None:
+        return statements
+    if not callable(implementation):
+        raise RepauditError(f"The implementation must be a function, not {implementation!r}.")
+    if statements[0].mechanism is None:
+        open_ids = ", ".join(each.id for each in STATEMENTS.values() if each.mechanism)
+        raise RepauditError(f"{id} takes no implementation of yours. These do: {open_ids}.")
+    return statements
+
+
+def _failure(
+    statement: Statement, status: str, case: Case | None, message: str | None
+) -> AssertionError:
+    return AssertionError(f"{statement.id} {status}: {statement.bound}\ncase: {case}\n{message}")

@@ -1,0 +1,159 @@
+"""Section 3.4: regularised ERM for convex Lipschitz losses."""
+
+from typing import Any
+
+import numpy as np
+
+from repaudit import problems
+from repaudit.algorithms import Loss, bounds, minimise_risk, regularised_erm
+from repaudit.algorithms.bounds.rounding import Rule
+from repaudit.paper.families import Family, diagonal, lipschitz_family
+from repaudit.paper.lab import Array, Lab, Reading, Trial, differ, norm
+from repaudit.paper.statement import Case, Statement, ladders
+from repaudit.paper.strongly_convex import SOLVER_ALLOWANCE, by_rule
+
+_PROBLEM: dict[str, Any] = {
+    "loss": ("linear", "logistic", "huber"),
+    "d": (1, 2, 3, 8, 32),
+    "n": (10_000, 100, 1, 10**6, 10**12),
+    "mu": (1.0, 0.05, 50.0),
+    "lipschitz": (1.0, 0.1, 5.0),
+}
+_PLAIN: Case = {name: ladder[0] for name, ladder in _PROBLEM.items()}
+
+
+def _minimiser(family: Family, counts: Array, mu: float, tau: float) -> Array:
+    return minimise_risk(family.loss, family.data, mu=mu, tau=tau, regularise=True, counts=counts).h
+
+
+def check_concentration(
+    lab: Lab, *, loss: str, d: int, n: int, mu: float, lipschitz: float, delta: float
+) -> Reading:
+    family = lipschitz_family(loss, d, lipschitz)
+    tau = bounds.solver_tolerance(n=n, mu=mu, gradient_bound=lipschitz)
+
+    def apart(trial: Trial) -> float:
+        samples = trial.first(), trial.second()
+        one, other = (_minimiser(family, family.counts(n, rng), mu, tau) for rng in samples)
+        return norm(one - other)
+
+    bound = bounds.pair_distance(n=n, mu=mu, gradient_bound=lipschitz, delta=delta)
+    largest = 2 * lipschitz / mu
+    return lab.tail("|h_S - h_S'|", apart, bound, 2 * delta, allowance=2 * tau, largest=largest)
+
+
+def check_replicable(
+    lab: Lab, *, loss: str, d: int, n: int, mu: float, lipschitz: float, rho: float, rule: Rule
+) -> Reading:
+    family = lipschitz_family(loss, d, lipschitz)
+
+    def learn(trial: Trial, sample: np.random.Generator) -> Array:
+        return regularised_erm(
+            family.loss, family.data, trial.shared(), counts=family.counts(n, sample),
+            rho=rho, lipschitz=lipschitz, mu=mu, rule=rule,
+        )  # fmt: skip
+
+    def parted(trial: Trial) -> bool:
+        return differ(learn(trial, trial.first()), learn(trial, trial.second()))
+
+    return by_rule(lab.probability("the two hypotheses differed", parted, rho), rule)
+
+
+def check_stability(lab: Lab, *, loss: str, d: int, n: int, mu: float, lipschitz: float) -> Reading:
+    family = lipschitz_family(loss, d, lipschitz)
+    bound = bounds.stability_rate(n=n, mu=mu, lipschitz=lipschitz)
+    tau = 1e-4 * bound / lipschitz
+
+    def change(trial: Trial) -> float:
+        others = family.counts(n - 1, trial.first())
+        losses = []
+        for row in trial.second().choice(family.size, 2, replace=False):
+            counts = others + (np.arange(family.size) == row)
+            losses.append(family.loss.value(_minimiser(family, counts, mu, tau), family.data))
+        return float(np.abs(np.diff(np.array(losses), axis=0)).max())
+
+    return lab.always("the change in loss", change, bound, allowance=2 * lipschitz * tau)
+
+
+def cone_excess(trial: Trial, d: int, n: int, optimum: float, **options: Any) -> float:
+    """The excess risk of one run on a cone, where every step from h* costs the full L."""
+    cone = problems.cone(diagonal(d, optimum), smoothing=1e-4)
+    points, counts = cone.sample_counts(n, trial.first())
+    loss = Loss(cone.loss, cone.gradient)
+    return cone.excess_risk(
+        regularised_erm(loss, points, trial.shared(), counts=counts, lipschitz=1, **options)
+    )
+
+
+def check_excess(
+    lab: Lab, *, d: int, n: int, rho: float, optimum: float, mu: float | None
+) -> Reading:
+    """With no mu, the learner takes that of Remark 3."""
+    choice = {"optimum_norm": abs(optimum)} if mu is None else {"mu": mu}
+    bound = bounds.convex_excess(n=n, d=d, rho=rho, lipschitz=1, optimum_norm=abs(optimum), mu=mu)
+
+    def excess(trial: Trial) -> float:
+        return cone_excess(trial, d, n, optimum, rho=rho, **choice)
+
+    return lab.mean("the excess risk", excess, bound, allowance=SOLVER_ALLOWANCE * bound)
+
+
+CONCENTRATION = Statement(
+    id="3.10",
+    title="Regularised ERM concentrates",
+    assumptions="a convex L-Lipschitz loss, regularised by mu",
+    bound="|h_S - h_S'| <= 2 L k / (mu sqrt(n)), w.p. 1 - 2 delta",
+    strategy=ladders(**_PROBLEM, delta=(0.25, 0.1, 0.45)),
+    check=check_concentration,
+    anchors=[_PLAIN | {"mu": 50.0, "delta": 0.02}, _PLAIN | {"d": 32, "delta": 0.25}],
+    cases=30,
+    trials=100,
+)
+
+REPLICABLE = Statement(
+    id="3.11",
+    title="Regularised ERM replicates",
+    assumptions="as in 3.10, delta < rho/2, a = 2 L k sqrt(d) / ((rho - 2 delta) mu sqrt(n))",
+    bound="P[two runs differ] <= rho",
+    strategy=ladders(**_PROBLEM, rho=(0.5, 0.7, 0.2), rule=("paper", "moment")),
+    check=check_replicable,
+    anchors=[
+        _PLAIN | {"d": 32, "rho": 0.7, "rule": "paper"},
+        _PLAIN | {"d": 8, "lipschitz": 5.0, "rho": 0.3, "rule": "moment"},
+    ],
+    cases=24,
+    trials=150,
+)
+
+STABILITY = Statement(
+    id="3.12",
+    title="Uniform stability",
+    assumptions="as in 3.10; S and S' differ in one point",
+    bound="sup |loss(h_S, z) - loss(h_S', z)| <= 2 L^2 / (mu n)",
+    strategy=ladders(**_PROBLEM | {"n": (10, 1, 2, 1000, 10**6)}),
+    check=check_stability,
+    anchors=[_PLAIN | {"n": 10}, _PLAIN | {"n": 1000, "mu": 50.0, "lipschitz": 5.0}],
+    cases=60,
+    trials=6,
+)
+
+EXCESS = Statement(
+    id="3.13",
+    title="Regularised ERM: excess risk",
+    assumptions="as in 3.11, delta = rho/4",
+    bound="E excess <= mu |h*|^2 / 2 + 2 L^2 k (d + 1) / (mu rho sqrt(n))",
+    strategy=ladders(
+        d=_PROBLEM["d"],
+        n=(10**6, 10**4, 100, 10**12),
+        rho=(0.5, 0.9, 0.1),
+        optimum=(1.0, 0.1, -5.0),
+        mu=(None, 1.0, 0.05, 20.0),
+    ),
+    check=check_excess,
+    anchors=[
+        {"d": 32, "n": 10**6, "rho": 0.5, "optimum": 0.1, "mu": 0.05},
+        {"d": 1, "n": 10**12, "rho": 0.5, "optimum": 1.0, "mu": None},
+    ],
+    cases=30,
+    trials=32,
+)

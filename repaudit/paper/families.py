@@ -1,0 +1,51 @@
+"""Convex problems with any constants, and with minimisers away from where a search starts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from repaudit import problems
+from repaudit.algorithms import Loss, huber_loss, logistic_loss
+from repaudit.paper.lab import Array
+
+
+@dataclass(frozen=True)
+class Family:
+    """A loss, and the uniform distribution on the `size` rows of `data`."""
+
+    loss: Loss
+    data: Any
+    size: int
+
+    def counts(self, n: int, rng: np.random.Generator) -> Array:
+        """A sample of n points, as how often each row was drawn."""
+        return rng.multinomial(n, np.full(self.size, 1 / self.size)).astype(float)
+
+
+def bowl(d: int, mu: float, gradient_bound: float, condition: float, h_star: Array) -> Family:
+    """A quadratic with curvatures from mu to `condition` times that, and noise M along an axis.
+
+    With a condition of 1 it is `problems.axes`, moved and scaled, on which Lemma 3.7 is tightest.
+    """
+    curvature = mu * np.geomspace(1, max(1, condition), d)
+    loss = Loss(
+        lambda h, noise: (h - h_star) ** 2 @ curvature / 2 - noise @ (h - h_star),
+        lambda h, noise: curvature * (h - h_star) - noise,
+    )
+    return Family(loss, gradient_bound * problems.axes(d).points, 2 * d)
+
+
+def lipschitz_family(name: str, d: int, lipschitz: float) -> Family:
+    """A convex loss with this Lipschitz constant. "linear" makes section 3.4's bounds tightest."""
+    rows = lipschitz * problems.linear(d).points
+    if name == "linear":
+        return Family(Loss(lambda h, z: z @ h, lambda h, z: z), rows, 2 * d)
+    # Each x comes with two targets, and one of them twice, so the minimiser is off the origin.
+    x = np.tile(np.abs(rows[:d]), (3, 1))
+    y = np.repeat([1.0, 1.0, -1.0], d)
+    return Family({"logistic": logistic_loss, "huber": huber_loss}[name](), (x, y), 3 * d)
+
+
+def diagonal(d: int, length: float) -> Array:
+    return np.full(d, length / d**0.5)

@@ -1,0 +1,258 @@
+"""Holding one case to a bound, with a known chance of a false alarm.
+
+A check gets a `Lab` and the values of its case. It says what to measure in each trial, and which
+kind of bound that must meet: always, with some probability, on average, or as an exact law.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from repaudit.engine import streams
+from repaudit.engine.inside import heartbeat
+from repaudit.stats import SequentialTest
+
+Array = NDArray[np.float64]
+
+# The allowance for floating point: this share of a bound, plus this share of the inputs' size.
+BOUND_ALLOWANCE = 1e-9
+INPUT_ALLOWANCE = 1e-12
+
+_FIRST_LOOK = 32
+_TELLING = 0.75  # any code comes close to a larger bound on a probability
+_EARLY_PASS = 0.01  # how often a case that breaks its bound may be dropped early as a pass
+
+
+class Trial(NamedTuple):
+    """The randomness of one trial. Each call starts its stream again."""
+
+    source: streams.Streams
+    number: int
+
+    def shared(self) -> np.random.Generator:
+        return self.source(streams.SHARED, self.number).generator()
+
+    def first(self) -> np.random.Generator:
+        return self.source(streams.FIRST, self.number).generator()
+
+    def second(self) -> np.random.Generator:
+        return self.source(streams.SECOND, self.number).generator()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """What one case showed."""
+
+    violated: bool
+    message: str
+    trials: int
+    ratio: float | None = None
+    """Observed over bound. None where the bound says nothing."""
+    standard_error: float = 0.0
+    among: str = ""
+    """Cases with another label have their tightness shown beside the statement's own."""
+
+    def beside(self, among: str) -> "Reading":
+        return replace(self, among=among)
+
+    def provided(self, *conditions: "Reading") -> "Reading":
+        """This reading, unless one of the statement's other parts was violated."""
+        return next((part for part in conditions if part.violated), self)
+
+
+@dataclass(kw_only=True)
+class Lab:
+    source: streams.Streams
+    error: float
+    """What is left of this case's chance of a false alarm. Each test takes half."""
+    trials: int
+    stops_early: bool
+    """Whether to leave a case as soon as it is plainly within its bound."""
+    mechanism: Callable[..., Array] | None = None
+
+    def call(self, *arguments: Any) -> Array:
+        """Run the rounding or the sampler under test."""
+        assert self.mechanism is not None
+        return self.mechanism(*arguments)
+
+    def trial(self, number: int = 0) -> Trial:
+        heartbeat.begin()
+        return Trial(self.source, number)
+
+    def always(
+        self,
+        what: str,
+        value: Callable[[Trial], float],
+        bound: float,
+        *,
+        allowance: float = 0.0,
+        cost: float = 1.0,
+    ) -> Reading:
+        """No trial's value is above the bound. `cost` divides the number of trials."""
+        trials = self._budget(cost)
+        worst = float(np.max([value(self.trial(number)) for number in range(trials)]))
+        return replace(at_most(what, worst, bound, allowance=allowance), trials=trials)
+
+    def probability(
+        self,
+        what: str,
+        event: Callable[[Trial], bool],
+        bound: float,
+        *,
+        allowance: float = 0.0,
+        cost: float = 1.0,
+    ) -> Reading:
+        """The event has probability at most `bound`."""
+        hits, refuted = self._bet(event, lambda hits: hits, _widened(bound, allowance), cost)
+        share, trials = float(hits.mean()), len(hits)
+        message = (
+            f"{what} in {hits.sum():,.0f} of {trials:,} trials ({share:.3g}); "
+            f"the bound is {bound:.3g}"
+        )
+        spread = math.sqrt((share * (1 - share) + 1 / trials) / trials)
+        return _reading(refuted, message, trials, share, spread, bound, says=bound < _TELLING)
+
+    def tail(
+        self,
+        what: str,
+        value: Callable[[Trial], float],
+        bound: float,
+        delta: float,
+        *,
+        allowance: float = 0.0,
+        largest: float = math.inf,
+        cost: float = 1.0,
+    ) -> Reading:
+        """The value is above the bound with probability at most delta.
+
+        The ratio is that of the (1 - delta) quantile. A bound of `largest` or more says nothing.
+        """
+        limit = _widened(bound, allowance)
+        values, refuted = self._bet(value, lambda values: ~(values <= limit), delta, cost)
+        above, trials = np.count_nonzero(~(values <= limit)), len(values)
+        message = (
+            f"{what} was above its bound of {bound:.4g} in {above:,} of {trials:,} trials "
+            f"({above / trials:.3g}); at most {delta:.3g} is allowed"
+        )
+        level = min(delta, 1.0)
+        levels = 1 - level + np.array([-1, 0, 1]) * math.sqrt(level * (1 - level) / trials)
+        low, middle, high = np.quantile(values, levels.clip(0, 1), method="inverted_cdf")
+        says = bound < largest and delta < 1
+        return _reading(refuted, message, trials, middle, (high - low) / 2, bound, says=says)
+
+    def mean(
+        self, what: str, value: Callable[[Trial], float], bound: float, *, allowance: float = 0.0
+    ) -> Reading:
+        """A value that is never negative has a mean of at most `bound`."""
+        ceiling = 2 * _widened(bound, allowance)
+        # Capping and rounding down can only lower the mean, so neither can cause a false alarm.
+        values, refuted = self._bet(
+            value, lambda values: np.floor(64 * (values / ceiling).clip(0, 1)) / 64, 0.5, 1.0
+        )
+        average, trials = float(values.mean()), len(values)
+        message = f"{what} averaged {average:.4g} over {trials:,} trials; the bound is {bound:.4g}"
+        return _reading(refuted, message, trials, average, values.std() / trials**0.5, bound)
+
+    def law(self, position: Callable[[Trial], float], masses: Array, *, cost: float) -> Reading:
+        """A position in [0, 1) falls into equal bins with these probabilities, and is never NaN.
+
+        If the law is wrong, some run of bins is too likely. The error is split over all runs, so
+        it is fair to test only the one that looks worst.
+        """
+        size, trials = len(masses), self._budget(cost)
+        starts, ends = np.triu_indices(size + 1, 1)
+        cumulative = np.concatenate([[0], masses.cumsum()])
+        claims = cumulative[ends] - cumulative[starts] + BOUND_ALLOWANCE
+        starts, ends, claims = (array[claims < 1] for array in (starts, ends, claims))
+        error = self._spend() / len(claims)
+        places: list[float] = []
+        while len(places) < trials:
+            more = range(len(places), max(4 * _FIRST_LOOK, 2 * len(places)))
+            places += [position(self.trial(number)) for number in more]
+            bins = np.floor(np.array(places) * size)
+            if np.isnan(bins).any():
+                message = "an output was not one of the candidates that `propose` returned"
+                return Reading(violated=True, message=message, trials=len(places))
+            below = np.searchsorted(np.sort(bins), np.arange(size + 1)) / len(bins)
+            shares = below[ends] - below[starts]
+            worst = np.argmax(np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(claims)))
+            test = SequentialTest(float(claims[worst]), certify_error=1e-12, refute_error=error)
+            test.add(((starts[worst] <= bins) & (bins < ends[worst])).tolist())
+            if test.decision == "refuted":
+                message = (
+                    f"{shares[worst]:.3g} of {len(bins):,} outputs had their last coordinate in "
+                    f"[{starts[worst] / size:.3g}, {ends[worst] / size:.3g}); "
+                    f"the law gives {claims[worst] - BOUND_ALLOWANCE:.3g}"
+                )
+                return Reading(violated=True, message=message, trials=len(places))
+        return Reading(violated=False, message="the outputs fit the law", trials=len(places))
+
+    def _bet(
+        self,
+        value: Callable[[Trial], float],
+        scores: Callable[[Array], NDArray[Any]],
+        claim: float,
+        cost: float,
+    ) -> tuple[Array, bool]:
+        """The values of the trials, and whether their scores refute a mean of at most `claim`."""
+        claim, error = max(claim, INPUT_ALLOWANCE), self._spend()
+        if claim >= 1:
+            return np.array([value(self.trial(k)) for k in range(_FIRST_LOOK)], float), False
+        early = _EARLY_PASS if self.stops_early else 1e-12
+        test = SequentialTest(claim, certify_error=early, refute_error=error)
+        values, trials = np.empty(0), self._budget(cost)
+        while len(values) < trials and test.decision != "refuted":
+            if test.decision == "certified" and self.stops_early:
+                break
+            more = range(len(values), min(trials, max(_FIRST_LOOK, len(values) * 3 // 2)))
+            batch = np.array([value(self.trial(number)) for number in more], float)
+            test.add(scores(batch).tolist())
+            values = np.concatenate([values, batch])
+        return values, test.decision == "refuted"
+
+    def _budget(self, cost: float) -> int:
+        return max(min(self.trials, _FIRST_LOOK), round(self.trials / cost))
+
+    def _spend(self) -> float:
+        self.error /= 2
+        return self.error
+
+
+def at_most(what: str, value: float, bound: float, *, allowance: float = 0.0) -> Reading:
+    """A comparison that involves no chance."""
+    violated = not value <= _widened(bound, allowance)
+    message = f"{what} reached {value:.6g}; the bound is {bound:.6g}"
+    return _reading(violated, message, 1, value, 0.0, bound)
+
+
+def differ(first: Array, second: Array) -> bool:
+    """Outputs are compared bit for bit."""
+    return first.tobytes() != second.tobytes()
+
+
+def norm(vector: Array) -> float:
+    return math.sqrt(np.vdot(vector, vector))
+
+
+def _widened(bound: float, allowance: float) -> float:
+    return bound * (1 + BOUND_ALLOWANCE) + allowance
+
+
+def _reading(
+    violated: bool,
+    message: str,
+    trials: int,
+    observed: float,
+    spread: float,
+    bound: float,
+    *,
+    says: bool = True,
+) -> Reading:
+    reading = Reading(violated=violated, message=message, trials=trials)
+    if not (says and bound > 0):
+        return reading
+    return replace(reading, ratio=float(observed / bound), standard_error=float(spread / bound))

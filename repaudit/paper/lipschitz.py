@@ -1,0 +1,146 @@
+"""Section 3.1: the learner for bounded Lipschitz losses, and the lemma that it rests on."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from repaudit import problems
+from repaudit.algorithms import bounds, exponential_learner
+from repaudit.paper.lab import Array, Lab, Reading, Trial, differ
+from repaudit.paper.statement import Case, Statement, ladders
+from repaudit.problems import Problem
+
+Method = Literal["rejection", "race"]
+
+
+def _problem(name: str, d: int) -> Problem:
+    if name == "needle":
+        return problems.needle(0.5)
+    return {"flat": problems.flat, "two wells": problems.two_wells}[name](d)
+
+
+def constants(problem: Problem) -> dict[str, Any]:
+    names = ("d", "radius", "lipschitz", "loss_bound")
+    return {name: getattr(problem, name) for name in names}
+
+
+def learn(
+    problem: Problem, n: int, sample: np.random.Generator, trial: Trial, **options: Any
+) -> Array:
+    points, counts = problem.sample_counts(n, sample)
+    return exponential_learner(
+        problem.loss, points, trial.shared(), counts=counts, **constants(problem), **options
+    )
+
+
+def check_convergence(lab: Lab, *, problem: str, d: int, epsilon: float, delta: float) -> Reading:
+    task = _problem(problem, d)
+    n = bounds.uniform_samples(epsilon=epsilon, delta=delta, **constants(task))
+    # On these problems the supremum is reached at the bottom of a well.
+    losses = task.loss(np.array([task.h_star, -task.h_star]), task.points)
+
+    def deviation(trial: Trial) -> float:
+        _, counts = task.sample_counts(n, trial.first())
+        return float(np.abs(losses @ (counts / n - task.probabilities)).max())
+
+    return lab.tail("sup |L_S - L_D|", deviation, epsilon, delta, largest=task.loss_bound)
+
+
+def _at_temperature(
+    problem: str, d: int, rho: float, share: float, eta: float, method: Method = "rejection"
+) -> Case:
+    """The n at which the learner uses about this eta, which is what sets its running time."""
+    task, delta = _problem(problem, d), share * rho
+    epsilon = (rho - 2 * delta) / (2 * eta)
+    n = bounds.uniform_samples(epsilon=epsilon, delta=delta, **constants(task))
+    return {"problem": problem, "d": task.d, "n": n, "rho": rho, "delta": delta, "method": method}
+
+
+def _accurate(problem: str, d: int, rho: float, share: float, eta: float) -> Case:
+    method: Method = "rejection" if problem == "needle" else "race"
+    return _at_temperature(problem, d, rho, share, eta / d**2, method)
+
+
+def check_replicable(
+    lab: Lab, *, problem: str, d: int, n: int, rho: float, delta: float, method: Method
+) -> Reading:
+    task = _problem(problem, d)
+
+    def parted(trial: Trial) -> bool:
+        samples = trial.first(), trial.second()
+        return differ(
+            *(learn(task, n, s, trial, rho=rho, delta=delta, method=method) for s in samples)
+        )
+
+    return lab.probability("the two hypotheses differed", parted, rho)
+
+
+def check_excess(
+    lab: Lab, *, problem: str, d: int, n: int, rho: float, delta: float, method: Method
+) -> Reading:
+    task = _problem(problem, d)
+
+    def excess(trial: Trial) -> float:
+        h = learn(task, n, trial.first(), trial, rho=rho, delta=delta, method=method)
+        return task.excess_risk(h)
+
+    bound = bounds.exponential_excess(n=n, rho=rho, delta=delta, **constants(task))
+    largest = task.loss_bound - task.risk(task.h_star)
+    return lab.tail("the excess risk", excess, bound, 2 * delta, largest=largest)
+
+
+CONVERGENCE = Statement(
+    id="3.1",
+    title="Uniform convergence",
+    assumptions="n >= 2 M0^2 (ln(2/delta) + d ln(8 B L / epsilon + 1)) / epsilon^2",
+    bound="sup |L_S - L_D| <= epsilon, w.p. 1 - delta",
+    strategy=ladders(
+        problem=("flat", "two wells"),
+        d=(1, 2, 5, 32),
+        epsilon=(0.1, 0.3, 0.01, 1e-5),
+        delta=(0.2, 0.05, 0.5, 0.01, 0.9),
+    ),
+    check=check_convergence,
+    anchors=[{"problem": "flat", "d": 1, "epsilon": 0.01, "delta": 0.02}],
+    cases=40,
+    trials=1000,
+)
+
+REPLICABLE = Statement(
+    id="3.3",
+    title="Lipschitz learner replicates",
+    assumptions="n as in 3.1, delta < rho/2, eta = (rho - 2 delta) / (2 epsilon)",
+    bound="P[two runs differ] <= rho",
+    strategy=ladders(
+        _at_temperature,
+        problem=("flat", "two wells"),
+        d=(1, 2, 5, 32),
+        rho=(0.5, 0.7, 0.2, 0.1),
+        share=(0.25, 0.1, 0.01, 0.45),
+        eta=(1.0, 0.2, 6.0),
+        method=("rejection", "race"),
+    ),
+    check=check_replicable,
+    anchors=[_at_temperature("flat", 1, 0.7, 0.05, 1.0)],
+    cases=30,
+    trials=200,
+)
+
+EXCESS = Statement(
+    id="3.5",
+    title="Lipschitz learner: excess risk",
+    assumptions="as in 3.3; s = rho - 2 delta, l = ln(1/delta)",
+    bound="excess <= 2 epsilon (1 + 2 (l + [d ln(s B L / (epsilon l))]_+) / s), w.p. 1 - 2 delta",
+    strategy=ladders(
+        _accurate,
+        problem=("needle", "two wells"),
+        d=(1, 2),
+        rho=(0.5, 0.7, 0.2),
+        share=(0.25, 0.1, 0.45),
+        eta=(40.0, 25.0, 100.0, 300.0),
+    ),
+    check=check_excess,
+    anchors=[_accurate("needle", 1, 0.5, 0.05, 40.0)],
+    cases=30,
+    trials=150,
+)

@@ -1,0 +1,243 @@
+"""Algorithms 1 and 2 on their own: the law of one run, and how often two runs differ.
+
+Q0 is uniform on the unit cube, and densities and losses are steps along its last coordinate, so
+every probability is known exactly. With `atoms`, Q0 is finite: one point for each half of a step.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from repaudit.algorithms import bounds, uniform_ball
+from repaudit.errors import RepauditError
+from repaudit.paper.lab import Array, Lab, Reading, Trial, differ, norm
+from repaudit.paper.statement import Case, Statement, ladders
+
+_DIMENSIONS = (1, 2, 3, 8, 32)
+_ETAS = (1.0, 2.0, 0.5, 10.0, 0.01, 300.0, 1e5)
+_WEIGHTS = (
+    [1, 1], [1, 0], [0, 1], [1, 3], [1, 1, 0], [0, 1, 1], [1, 2, 3], [3, 2, 1], [5, 0, 4, 1],
+    [1] * 9 + [0], [0] + [1] * 9, [9, 10, 11, 10], [1, 1, 1, 1, 20],
+)  # fmt: skip
+_ENERGIES = (  # eta times the loss
+    [0, 1], [0, 0], [1, 0], [0, 0.2], [3, 0], [1, 2], [2, 0, 1], [0, 1, 2, 3, 4], [2, 2.5, 3],
+    [0, 40], [4, 4, 0, 4, 4, 4, 4, 4],
+)  # fmt: skip
+_CHANGES = {"all": [1.0], "every other": [1.0, 0], "seesaw": [1.0, -1], "uneven": [0.5, 1, -0.2]}
+
+
+def _cube(d: int, atoms: int) -> Callable[[int, np.random.Generator], Array]:
+    def propose(k: int, rng: np.random.Generator) -> Array:
+        points = rng.random((k, d))
+        return (np.floor(points * atoms) + 0.5) / atoms if atoms else points
+
+    return propose
+
+
+def _steps(heights: Array) -> Callable[[ArrayLike], Array]:
+    def height(candidates: ArrayLike) -> Array:
+        places = np.asarray(candidates)[:, -1] * len(heights)
+        return np.asarray(heights.take(places.astype(np.intp), mode="clip"))
+
+    return height
+
+
+def _heights(values: Sequence[float]) -> Array:
+    heights = np.array(values, float)
+    if heights.min() < 0:
+        raise RepauditError("The statement assumes that no weight or loss is negative.")
+    return heights
+
+
+def _position(
+    lab: Lab, d: int, score: Any, propose: Any, parameter: float, rng: np.random.Generator
+) -> float:
+    """The last coordinate of one output, or NaN if that was never a candidate."""
+    offered: list[Array] = []
+
+    def recorded(k: int, rng: np.random.Generator) -> Array:
+        offered.append(propose(k, rng))
+        return offered[-1].copy()
+
+    output = lab.call(d, score, recorded, parameter, rng)
+    was_offered = any((batch == output).all(axis=1).any() for batch in reversed(offered))
+    return float(output[-1]) if was_offered else math.nan
+
+
+def _cost(steps: float) -> float:
+    """Long rejections get fewer trials, since a user's loop may take one candidate at a time."""
+    return max(1.0, steps / 4)
+
+
+def check_correlated(
+    lab: Lab, *, p: list[float], q: list[float], headroom: float, d: int, atoms: bool
+) -> Reading:
+    size = math.lcm(len(p), len(q))
+    one, other = (np.repeat(w / w.mean(), size // len(w)) for w in (_heights(p), _heights(q)))
+    ceiling = float(max(1, headroom) * max(one.max(), other.max()))
+    propose, first, second = _cube(d, 2 * size * atoms), _steps(one), _steps(other)
+
+    def position(trial: Trial) -> float:
+        return _position(lab, d, first, propose, ceiling, trial.first())
+
+    def parted(trial: Trial) -> bool:
+        return differ(*(lab.call(d, f, propose, ceiling, trial.shared()) for f in (first, second)))
+
+    masses, cost = np.repeat(one, 2) / (2 * size), _cost(ceiling)
+    law = lab.law(position, masses, cost=2 * cost)
+    bound = bounds.correlated_disagreement(tv=min(1.0, float(np.abs(one - other).mean()) / 2))
+    return lab.probability("the two outputs differed", parted, bound, cost=cost).provided(law)
+
+
+def _losses(energies: list[float], eta: float, d: int = 1, atoms: bool = False) -> Case:
+    return {"losses": [energy / eta for energy in energies], "eta": eta, "d": d, "atoms": atoms}
+
+
+def check_law(lab: Lab, *, losses: list[float], eta: float, d: int, atoms: bool) -> Reading:
+    heights = _heights(losses)
+    weights = np.repeat(np.exp(-eta * heights), 2)
+    loss, propose = _steps(heights), _cube(d, len(weights) * atoms)
+
+    def position(trial: Trial) -> float:
+        return _position(lab, d, loss, propose, eta, trial.shared())
+
+    return lab.law(position, weights / weights.sum(), cost=_cost(1 / weights.mean()))
+
+
+def _two_losses(
+    energies: list[float], gap: float, change: str, eta: float, d: int = 1, atoms: bool = False
+) -> Case:
+    moved = np.maximum(energies + gap * np.resize(_CHANGES[change], len(energies)), 0)
+    return {"others": (moved / eta).tolist(), **_losses(energies, eta, d, atoms)}
+
+
+def check_coupling(
+    lab: Lab, *, losses: list[float], others: list[float], eta: float, d: int, atoms: bool
+) -> Reading:
+    one, other = _heights(losses), _heights(others)
+    propose, pair = _cube(d, 2 * len(one) * atoms), (_steps(one), _steps(other))
+
+    def parted(trial: Trial) -> bool:
+        return differ(*(lab.call(d, loss, propose, eta, trial.shared()) for loss in pair))
+
+    bound = bounds.exponential_disagreement(eta=eta, gap=float(np.abs(one - other).max()))
+    cost = _cost(1 / np.exp(-eta * one).mean())
+    return lab.probability("the two outputs differed", parted, bound, cost=cost)
+
+
+def _needle(d: int, sharpness: float, delta: float, cap: float, radius: float, eta: float) -> Case:
+    """A needle on which rejection takes about `sharpness` steps, and whose bound is delta."""
+    lipschitz = sharpness ** (1 / d) / (eta * radius)
+    shape: dict[str, Any] = {"eta": eta, "d": d, "radius": radius, "lipschitz": lipschitz}
+    low, alpha = 0.0, 100 / eta
+    for _ in range(20):
+        middle = (low + alpha) / 2
+        too_likely = bounds.exponential_tail(alpha=middle, **shape) > delta
+        low, alpha = (middle, alpha) if too_likely else (low, middle)
+    return {"alpha": alpha, "height": cap * alpha, **shape}
+
+
+def check_utility(
+    lab: Lab, *, alpha: float, height: float, eta: float, d: int, radius: float, lipschitz: float
+) -> Reading:
+    """The loss rises from a point on the ball's edge, where the good h have the least room."""
+    tip, propose = -radius * np.eye(d)[0], uniform_ball(d, radius=radius)
+
+    def loss(candidates: ArrayLike) -> Array:
+        distances = np.linalg.norm(np.asarray(candidates) - tip, axis=1)
+        return np.asarray(np.minimum(lipschitz * distances, height))
+
+    def excess(trial: Trial) -> float:
+        return min(lipschitz * norm(lab.call(d, loss, propose, eta, trial.shared()) - tip), height)
+
+    delta = bounds.exponential_tail(alpha=alpha, eta=eta, d=d, radius=radius, lipschitz=lipschitz)
+    return lab.tail("L(h) - min L", excess, alpha, delta, largest=2 * radius * lipschitz)
+
+
+CORRELATED = Statement(
+    id="alg1",
+    title="Correlated sampling",
+    assumptions="normalised densities under one ceiling",
+    bound="the output has law P, and P[two runs differ] <= 2 TV / (1 + TV)",
+    strategy=ladders(
+        p=_WEIGHTS, q=_WEIGHTS, headroom=(1.0, 1.5, 4.0), d=_DIMENSIONS, atoms=(False, True)
+    ),
+    check=check_correlated,
+    anchors=[
+        {"p": [1, 1, 0], "q": [0, 1, 1], "headroom": 1.0, "d": 1, "atoms": False},
+        {"p": [1, 1, 1, 0], "q": [0, 1, 1, 1], "headroom": 4.0, "d": 1, "atoms": False},
+        {"p": [1, 2, 3], "q": [1, 2, 3], "headroom": 20.0, "d": 2, "atoms": False},
+        {"p": [1, 3], "q": [1, 2], "headroom": 1.0, "d": 2, "atoms": True},
+    ],
+    cases=50,
+    trials=1500,
+    mechanism="correlated_sample",
+)
+
+LAW = Statement(
+    id="3.2.1",
+    title="Exponential mechanism: law",
+    assumptions="loss >= 0",
+    bound="the output has density proportional to exp(-eta L)",
+    strategy=ladders(_losses, energies=_ENERGIES, eta=_ETAS, d=_DIMENSIONS, atoms=(False, True)),
+    check=check_law,
+    anchors=[
+        _losses([0, 2.5], 1.0),
+        _losses([0, 1, 2, 3], 10.0, 2),
+        _losses([1, 0], 0.01, atoms=True),
+        _losses([7, 5], 2.0),  # a sampler that gives up after some steps fails here
+    ],
+    cases=50,
+    trials=2000,
+    mechanism="exponential_mechanism",
+    note="An exact law, so it has no tightness.",
+)
+
+COUPLING = Statement(
+    id="3.2.2",
+    title="Exponential mechanism agrees",
+    assumptions="both losses >= 0",
+    bound="P[two runs differ] <= eta sup |L - L'|",
+    strategy=ladders(
+        _two_losses,
+        energies=_ENERGIES,
+        gap=(0.4, 0.1, 0.8, 0.01, 0),
+        change=tuple(_CHANGES),
+        eta=_ETAS,
+        d=_DIMENSIONS,
+        atoms=(False, True),
+    ),
+    check=check_coupling,
+    anchors=[
+        _two_losses([0, 0], 0.08, "all", 1.0),
+        _two_losses([2, 2], 0.4, "seesaw", 10.0, 2),
+        _two_losses([0, 40, 2], 0.4, "all", 0.01),
+    ],
+    cases=50,
+    trials=4000,
+    mechanism="exponential_mechanism",
+)
+
+UTILITY = Statement(
+    id="3.4",
+    title="Exponential mechanism: utility",
+    assumptions="an L-Lipschitz loss >= 0 on a ball of radius B",
+    bound="P[L(h) - min L >= alpha] <= exp(-eta alpha / 2) max((4 B L / alpha)^d, 1)",
+    strategy=ladders(
+        _needle,
+        d=(1, 2, 3),
+        sharpness=(10, 20, 5, 40),
+        delta=(0.5, 0.2, 0.8, 0.05),
+        cap=(2.0, 1.01, 0.7, 0.6, 0.5, 0.4),
+        radius=(1.0, 0.01, 50.0),
+        eta=_ETAS,
+    ),
+    check=check_utility,
+    anchors=[_needle(1, 20, 0.2, 2.0, 1.0, 10.0), _needle(1, 20, 0.2, 0.6, 1.0, 1.0)],
+    cases=100,
+    trials=300,
+    mechanism="exponential_mechanism",
+)

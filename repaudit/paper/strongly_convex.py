@@ -1,0 +1,151 @@
+"""Section 3.3: the minimiser of a strongly convex risk, before and after rounding."""
+
+from typing import Any
+
+import numpy as np
+
+from repaudit.algorithms import bounds, minimise_risk, strongly_convex_erm
+from repaudit.algorithms.bounds.rounding import Rule
+from repaudit.paper.families import bowl, diagonal
+from repaudit.paper.lab import Array, Lab, Reading, Trial, at_most, differ, norm
+from repaudit.paper.statement import Case, Statement, ladders
+
+# The learners certify their minimiser to within tau, and widen their grids for it by up to 0.15%.
+SOLVER_ALLOWANCE = 0.002
+
+_PROBLEM: dict[str, Any] = {
+    "d": (1, 2, 3, 8, 32),
+    "n": (10_000, 100, 1, 10**6, 10**12),
+    "mu": (1.0, 0.01, 50.0),
+    "gradient_bound": (1.0, 0.1, 30.0),
+    "condition": (1.0, 10.0),
+    "optimum": (0.0, 1.0, -5.0),
+}
+_PLAIN: Case = {name: ladder[0] for name, ladder in _PROBLEM.items()}
+_RARE = 0.01
+
+
+def check_concentration(
+    lab: Lab, *, d: int, n: int, mu: float, gradient_bound: float, condition: float,
+    optimum: float, delta: float,
+) -> Reading:  # fmt: skip
+    h_star = diagonal(d, optimum)
+    family = bowl(d, mu, gradient_bound, condition, h_star)
+    tau = bounds.solver_tolerance(n=n, mu=mu, gradient_bound=gradient_bound)
+    bound = bounds.concentration_radius(n=n, mu=mu, gradient_bound=gradient_bound, delta=delta)
+
+    def distance(counts: Array) -> float:
+        return norm(
+            minimise_risk(family.loss, family.data, mu=mu, tau=tau, counts=counts).h - h_star
+        )
+
+    if d == 1 and delta < _RARE:
+        from scipy.stats import binom
+
+        # No simulation reaches this quantile, but here the sample that attains it is known.
+        fewer = binom.ppf(delta / 2, n, 0.5)
+        what = "the (1 - delta) quantile of |h_S - h*|"
+        return at_most(what, distance(np.array([fewer, n - fewer])), bound, allowance=tau)
+
+    def sampled(trial: Trial) -> float:
+        return distance(family.counts(n, trial.first()))
+
+    return lab.tail("|h_S - h*|", sampled, bound, delta, allowance=tau)
+
+
+def _learn(trial: Trial, sample: np.random.Generator, family: Any, n: int, **options: Any) -> Array:
+    counts = family.counts(n, sample)
+    return strongly_convex_erm(family.loss, family.data, trial.shared(), counts=counts, **options)
+
+
+def check_replicable(
+    lab: Lab, *, d: int, n: int, mu: float, gradient_bound: float, condition: float,
+    optimum: float, rho: float, rule: Rule, basis: str,
+) -> Reading:  # fmt: skip
+    family = bowl(d, mu, gradient_bound, condition, diagonal(d, optimum))
+    options = {"rho": rho, "mu": mu, "gradient_bound": gradient_bound, "rule": rule, "basis": basis}
+
+    def parted(trial: Trial) -> bool:
+        samples = trial.first(), trial.second()
+        return differ(*(_learn(trial, sample, family, n, **options) for sample in samples))
+
+    return by_rule(lab.probability("the two hypotheses differed", parted, rho), rule)
+
+
+def by_rule(reading: Reading, rule: Rule) -> Reading:
+    """The paper's grids are so slack that only the moment rule shows a modest mistake."""
+    return reading if rule == "paper" else reading.beside("moment rule")
+
+
+def check_distance(
+    lab: Lab, *, d: int, n: int, mu: float, gradient_bound: float, condition: float,
+    optimum: float, rho: float, delta: float,
+) -> Reading:  # fmt: skip
+    h_star = diagonal(d, optimum)
+    family = bowl(d, mu, gradient_bound, condition, h_star)
+    options: dict[str, Any] = {"rho": rho, "mu": mu, "gradient_bound": gradient_bound}
+
+    def distance(trial: Trial) -> float:
+        return norm(_learn(trial, trial.first(), family, n, delta=delta, **options) - h_star)
+
+    bound = bounds.strongly_convex_distance(n=n, d=d, delta=delta, **options)
+    return lab.tail("|R(h_S) - h*|", distance, bound, delta, allowance=SOLVER_ALLOWANCE * bound)
+
+
+def _exact_if_rare(*, d: int, n: int, delta: float, **rest: Any) -> Case:
+    if delta < _RARE:
+        d, n = 1, min(n, 10**6)
+    return {"d": d, "n": n, **rest, "delta": delta}
+
+
+def _with_delta(*, rho: float, share: float, **problem: Any) -> Case:
+    return {**problem, "rho": rho, "delta": share * rho}
+
+
+CONCENTRATION = Statement(
+    id="3.7",
+    title="ERM concentrates",
+    assumptions="a mu-strongly convex loss with |grad loss(h*, z)| <= M",
+    bound="|h_S - h*| <= M k / (mu sqrt(n)), w.p. 1 - delta",
+    strategy=ladders(_exact_if_rare, **_PROBLEM, delta=(0.5, 0.1, 0.9, 1e-4, 1e-12)),
+    check=check_concentration,
+    anchors=[
+        _PLAIN | {"delta": 1e-12},
+        _PLAIN | {"d": 32, "delta": 0.9},
+        _PLAIN | {"d": 3, "n": 10**12, "condition": 10.0, "optimum": -5.0, "delta": 0.2},
+    ],
+    cases=50,
+    trials=60,
+)
+
+REPLICABLE = Statement(
+    id="3.8",
+    title="ERM replicates",
+    assumptions="as in 3.7, delta < rho/2, a = 2 M k sqrt(d) / ((rho - 2 delta) mu sqrt(n))",
+    bound="P[two runs differ] <= rho",
+    strategy=ladders(
+        **_PROBLEM, rho=(0.5, 0.7, 0.2), rule=("paper", "moment"), basis=("rotated", "axes")
+    ),
+    check=check_replicable,
+    anchors=[
+        _PLAIN | {"d": 32, "rho": 0.7, "rule": "paper", "basis": "rotated"},
+        _PLAIN | {"d": 8, "mu": 0.01, "rho": 0.3, "rule": "moment", "basis": "rotated"},
+    ],
+    cases=30,
+    trials=150,
+)
+
+DISTANCE = Statement(
+    id="3.9",
+    title="ERM: distance",
+    assumptions="as in 3.8",
+    bound="|R(h_S) - h*| <= M k (d + 1) / ((rho - 2 delta) mu sqrt(n)), w.p. 1 - delta",
+    strategy=ladders(_with_delta, **_PROBLEM, rho=(0.5, 0.7, 0.2), share=(0.25, 0.45, 0.1)),
+    check=check_distance,
+    anchors=[
+        _PLAIN | {"d": 8, "rho": 0.5, "delta": 0.05},
+        _PLAIN | {"d": 2, "n": 10**12, "optimum": 1.0, "rho": 0.5, "delta": 0.2},
+    ],
+    cases=30,
+    trials=80,
+)

@@ -1,0 +1,166 @@
+"""A run of many statements, each in a child interpreter that can be stopped if it hangs."""
+
+import os
+import pickle
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from repaudit.engine import validation
+from repaudit.engine.job import RunFailure, Source
+from repaudit.engine.journal import Journal
+from repaudit.engine.sources import source_of
+from repaudit.engine.status import Show, Status
+from repaudit.engine.workers import Workers
+from repaudit.errors import RepauditError
+from repaudit.paper import inside
+from repaudit.paper.catalogue import STATEMENTS, require_case, select
+from repaudit.paper.mechanisms import SIGNATURES
+from repaudit.paper.search import FALSE_ALARM, require_effort, result_of
+from repaudit.paper.statement import Case, Statement
+from repaudit.record.paper import StatementResult, Suite
+from repaudit.record.parts import Finding, Verdict
+from repaudit.record.result import Result
+
+# One call takes well under a second in every case, so by default this much longer is a hang.
+_HANG_SECONDS = 10.0
+
+
+def run(
+    *ids: str,
+    using: str | os.PathLike[str] | None = None,
+    seed: int | str = 0,
+    effort: float = 1.0,
+    case: Case | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    json: str | os.PathLike[str] | None = None,
+    _show: Show | None = None,
+) -> Result:
+    """Check the statements with these ids, or all that apply, as `repaudit paper` does.
+
+    The verdict is `not-refuted` if all hold, `refuted` if one is violated, and `invalid` if an
+    implementation raised, hung, crashed or returned the wrong shape.
+    """
+    validation.check_setup({"jobs": jobs, "timeout": timeout})
+    seed, effort = validation.seed(seed), require_effort(effort)
+    statements = select(ids or STATEMENTS)
+    case = None if case is None else require_case(statements, case)
+    journal, source = Journal(json, "paper", inputs=[using]), _source(using)
+    limit = timeout or (None if using is None else _HANG_SECONDS)
+    findings: list[Finding] = []
+    with (
+        tempfile.TemporaryDirectory(prefix="repaudit-paper-") as folder,
+        closing(Workers(source, jobs=jobs and int(jobs), timeout=limit)) as workers,
+    ):
+        try:
+            defined, provenance = workers.submit(inside.describe, None).result()
+        except RunFailure as failure:
+            raise RepauditError(f"{failure}\n{failure.printed}".strip()) from None
+        if using is not None:
+            statements, findings = _applicable(statements, defined, named=bool(ids))
+
+        def start(id: str) -> Future[StatementResult]:
+            return workers.submit(inside.examine, None, id, seed, effort, case, Path(folder))
+
+        results = _gather(statements, start, workers.most, Path(folder), limit, _show)
+    result = Result(
+        kind="paper",
+        verdict=_verdict(results),
+        seed=seed,
+        findings=findings,
+        provenance=provenance,
+        statements=results,
+        suite=Suite(
+            using=None if using is None else Path(using).name,
+            effort=effort,
+            timeout=timeout,
+            false_alarm=FALSE_ALARM,
+            case=case,
+        ),
+    )
+    result._unsaved.path = None if using is None else os.fspath(using)
+    journal.save(result)
+    return result
+
+
+def _source(using: str | os.PathLike[str] | None) -> Source:
+    nothing = pickle.dumps({})
+    if using is None:
+        return Source(given=nothing, search_path=tuple(map(os.path.abspath, sys.path)))
+    if not Path(using).exists():
+        raise RepauditError(
+            f"There is no file {os.fspath(using)}. Name a Python file that defines any of "
+            f"{', '.join(SIGNATURES)}."
+        )
+    return replace(source_of(using, {}), given=nothing)
+
+
+def _applicable(
+    statements: list[Statement], defined: list[str], *, named: bool
+) -> tuple[list[Statement], list[Finding]]:
+    kept = [each for each in statements if each.mechanism in defined]
+    left_out = _ids(each for each in statements if each.mechanism not in defined)
+    why = f"The file defines {', '.join(defined)}, which {left_out} cannot check."
+    if not kept:
+        fitting = _ids(each for each in STATEMENTS.values() if each.mechanism in defined)
+        raise RepauditError(f"{why} Name any of {fitting}, or no id at all.")
+    return kept, [Finding("does-not-apply", "note", why)] if named and left_out else []
+
+
+def _ids(statements: Iterable[Statement]) -> str:
+    return ", ".join(each.id for each in statements)
+
+
+def _gather(
+    statements: list[Statement],
+    start: Callable[[str], Future[StatementResult]],
+    at_once: int,
+    scratch: Path,
+    limit: float | None,
+    show: Show | None,
+) -> list[StatementResult]:
+    waiting = statements[::-1]
+    running: dict[Future[StatementResult], Statement] = {}
+    results: dict[str, StatementResult] = {}
+    while waiting or running:
+        while waiting and len(running) < at_once:
+            statement = waiting.pop()
+            running[start(statement.id)] = statement
+        if show is not None:
+            show(Status("statements", len(results), len(statements), _ids(running.values())))
+        for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+            statement = running.pop(future)
+            try:
+                results[statement.id] = future.result()
+            except RunFailure as failure:
+                results[statement.id] = _cut_short(statement, failure, scratch, limit)
+    return [results[each.id] for each in statements]
+
+
+def _cut_short(
+    statement: Statement, failure: RunFailure, scratch: Path, limit: float | None
+) -> StatementResult:
+    """The engine words its failures for an audit's pairs, so only their detail is kept."""
+    case, cases = inside.last_case(statement.id, scratch)
+    who = SIGNATURES.get(statement.mechanism or "", "A trial")
+    if failure.name == "timeout":
+        message = f"{who} did not return within {limit:g} s. See --timeout."
+        return result_of(statement, "timeout", cases, counterexample=case, message=message)
+    if failure.name == "crash":
+        how = failure.message.partition("ended its process")[2]
+        message = f"{who} ended its process{how}\n{failure.printed}".strip()
+        return result_of(statement, "crash", cases, counterexample=case, message=message)
+    message = "The check raised an exception.\n" + failure.message.partition("\n")[2]
+    return result_of(statement, "raised", cases, counterexample=case, message=message)
+
+
+def _verdict(results: list[StatementResult]) -> Verdict:
+    statuses = {each.status for each in results}
+    if statuses - {"holds", "violated"}:
+        return "invalid"
+    return "refuted" if "violated" in statuses else "not-refuted"

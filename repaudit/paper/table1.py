@@ -1,0 +1,178 @@
+"""Table 1: how each learner's excess risk falls with n.
+
+A rate with hidden constants and logarithms cannot be refuted by a fitted slope. So the slope is
+reported, and the verdict rests on the explicit bound behind the rate, over the same sizes.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from repaudit import problems
+from repaudit.algorithms import (
+    bounds,
+    initial_network,
+    mean_loss,
+    minimise_surrogate,
+    strongly_convex_erm,
+    train_network,
+)
+from repaudit.paper import lipschitz
+from repaudit.paper.convex import cone_excess
+from repaudit.paper.lab import Lab, Reading, Trial
+from repaudit.paper.network import rounding_cost, surrogate_losses
+from repaudit.paper.statement import Case, Statement, ladders
+from repaudit.paper.strongly_convex import SOLVER_ALLOWANCE
+from repaudit.record.paper import Rate
+
+_RHO, _DELTA, _D = 0.5, 0.125, 2
+_UNITS, _REACH = 16, 4.0
+_SIZES = 7
+
+
+class Row(NamedTuple):
+    problem: str
+    exponent: float
+    decades: tuple[int, int]
+    excess: Callable[[int, Trial], float]
+    bound: Callable[[int], float]
+    delta: float | None
+    """How often the bound may fail, or None if it bounds the mean."""
+
+    @property
+    def sizes(self) -> list[int]:
+        return [round(n) for n in np.logspace(*self.decades, _SIZES)]
+
+
+def _needle_excess(n: int, trial: Trial) -> float:
+    needle = problems.needle(1.0)
+    return needle.excess_risk(lipschitz.learn(needle, n, trial.first(), trial, rho=_RHO))
+
+
+def _needle_bound(n: int) -> float:
+    return bounds.exponential_excess(n=n, rho=_RHO, **lipschitz.constants(problems.needle(1.0)))
+
+
+def _mean_excess(n: int, trial: Trial) -> float:
+    points, counts = problems.axes(_D).sample_counts(n, trial.first())
+    h = strongly_convex_erm(
+        mean_loss(), points, trial.shared(), counts=counts, rho=_RHO, mu=1, gradient_bound=1
+    )
+    return float(h @ h) / 2
+
+
+def _mean_bound(n: int) -> float:
+    distance = bounds.strongly_convex_distance(n=n, d=_D, rho=_RHO, mu=1, gradient_bound=1)
+    return bounds.smooth_excess(distance=distance, smoothness=1)
+
+
+def _cone_excess(n: int, trial: Trial) -> float:
+    return cone_excess(trial, _D, n, 1.0, rho=_RHO, optimum_norm=1.0)
+
+
+def _cone_bound(n: int) -> float:
+    return bounds.convex_excess(n=n, d=_D, rho=_RHO, lipschitz=1, optimum_norm=1)
+
+
+def _network_mu(n: int) -> float:
+    """The mu of Theorem 3.17, at our width and reach."""
+    return math.sqrt(2 * rounding_cost(n, _UNITS * _D, _RHO, 1)) / _REACH
+
+
+def _network_excess(n: int, trial: Trial) -> float:
+    x, y, counts = problems.xor().sample_counts(n, trial.first())
+    start = initial_network(_UNITS, _D, trial.shared())
+    c = bounds.linearisation_error(m=_UNITS, n=n, r=_REACH, delta=_DELTA)
+    trained = train_network(
+        (x, y), trial.shared(), counts=counts, rho=_RHO, m=_UNITS, r=_REACH, mu=_network_mu(n)
+    )
+    best = minimise_surrogate(start, (x, y), r=_REACH, mu=1e-3, c=c, tau=1e-4)
+    risk, least = (surrogate_losses(start, w, x, y, c).mean() for w in (trained.weights, best.h))
+    return max(0.0, float(risk - least))
+
+
+def _network_bound(n: int) -> float:
+    """The argument of Proposition 3.13, on the surrogate loss over H_r."""
+    mu = _network_mu(n)
+    stability = bounds.stability_rate(n=n, mu=mu, lipschitz=1)
+    return mu * _REACH**2 / 2 + stability + rounding_cost(n, _UNITS * _D, _RHO, mu)
+
+
+_ROWS = {
+    "Lipschitz": Row(
+        "needle, d = 1", -0.5, (7, 10), _needle_excess, _needle_bound, 2 * _DELTA
+    ),
+    "strongly convex": Row(
+        f"mean of +-e_i, d = {_D}", -1.0, (4, 13), _mean_excess, _mean_bound, _DELTA
+    ),
+    "convex": Row(
+        f"cone, d = {_D}", -0.25, (4, 13), _cone_excess, _cone_bound, None
+    ),
+    "network": Row(
+        f"xor, surrogate loss, d = {_D}, m = {_UNITS}, r = {_REACH:g}",
+        -0.25, (9, 15), _network_excess, _network_bound, None,
+    ),
+}  # fmt: skip
+
+
+def _size(learner: str, rung: int) -> Case:
+    return {"learner": learner, "n": _ROWS[learner].sizes[rung]}
+
+
+def check_rate(lab: Lab, *, learner: str, n: int) -> Reading:
+    row = _ROWS[learner]
+    bound = row.bound(n)
+    allowance = 2 * SOLVER_ALLOWANCE * bound
+
+    def excess(trial: Trial) -> float:
+        return row.excess(n, trial)
+
+    if row.delta is None:
+        return lab.mean("the excess risk", excess, bound, allowance=allowance)
+    return lab.tail("the excess risk", excess, bound, row.delta, allowance=allowance)
+
+
+def measure_rates(lab: Lab) -> list[Rate]:
+    from statsmodels.regression.linear_model import OLS
+
+    rates, runs, trials = [], lab.trials, map(lab.trial, range(2**62))
+    for learner, row in _ROWS.items():
+        sizes = row.sizes
+        excess = [sum(row.excess(n, next(trials)) for _ in range(runs)) / runs for n in sizes]
+        design = np.column_stack([np.ones(_SIZES), np.log(sizes)])
+        fit = OLS(np.log(excess), design).fit()
+        low, high = fit.conf_int(0.05)[1]
+        of_bound = OLS(np.log([row.bound(n) for n in sizes]), design).fit()
+        rates.append(
+            Rate(
+                learner=learner,
+                problem=f"{row.problem}, rho = {_RHO}",
+                sizes=sizes,
+                runs=runs,
+                excess=excess,
+                exponent=float(fit.params[1]),
+                low=float(low),
+                high=float(high),
+                table=row.exponent,
+                bound=float(of_bound.params[1]),
+            )
+        )
+    return rates
+
+
+RATES = Statement(
+    id="table1",
+    title="Rates of the four learners",
+    assumptions="those of 3.5, 3.9 with smoothness, 3.13 and 3.16",
+    bound="excess risk falls as n^-1/2, n^-1, n^-1/4 and n^-1/4, up to logarithms",
+    strategy=ladders(_size, learner=tuple(_ROWS), rung=range(_SIZES)),
+    check=check_rate,
+    anchors=[_size(learner, -1) for learner in _ROWS],
+    cases=12,
+    trials=40,
+    note="Each learner is held to the explicit bound behind its rate. The network is narrow, and "
+    "what is measured is its surrogate loss, which the proof of 3.17 bounds its error by.",
+    rates=measure_rates,
+)
