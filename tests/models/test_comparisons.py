@@ -6,12 +6,13 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import Binarizer, FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
@@ -184,6 +185,27 @@ def test_params_count_a_pipelines_transformers():
         assert (fitted(one)[-1].coef_ == fitted(other)[-1].coef_).all()
         assert capture(parameters(fitted(one))) != capture(parameters(fitted(other)))
     assert capture(parameters(fitted(one))) == capture(parameters(fitted(one)))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda X, y: FrozenEstimator(Ridge().fit(X, y)),
+        lambda X, y: Binarizer(threshold=y.mean()).fit(X),
+        lambda X, y: FunctionTransformer(lambda rows: rows - y.mean()).fit(X),
+    ],
+)
+def test_params_see_what_an_algorithm_fitted_by_hand(build):
+    assert audit(lambda data: build(*data), linear, compare="params").estimate == 1
+
+
+def test_a_prediction_that_is_not_compared_cannot_fail_the_audit():
+    data = table().assign(code=[f"c{row}" for row in range(400)])
+    encoded = make_column_transformer((OneHotEncoder(), ["code"]), remainder="passthrough")
+    estimator = make_pipeline(encoded, Lasso(0.5))
+    result = audit(estimator, data=data, compare="support", pairs=1)
+    assert (result.verdict, result.loss) == ("estimated", None)
+    assert "handle_unknown" in audit(estimator, data=data).findings[0].message
 
 
 @pytest.mark.parametrize(

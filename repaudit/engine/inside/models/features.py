@@ -19,7 +19,7 @@ def selected(result: Any) -> frozenset[Any]:
         return support(last.get_support(), names)
     for attribute in ("coef_", "feature_importances_"):
         if (weights := getattr(last, attribute, None)) is not None:
-            return support(weights != 0, names)
+            return support(weights.astype(float), names)
     if names is not None and any(hasattr(step, "get_support") for step in before):
         return frozenset(names)
     raise Uncomparable(

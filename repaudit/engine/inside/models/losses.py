@@ -28,7 +28,10 @@ def held_out(answers: Answers, *, view_predicts: bool) -> HeldOut:
     """Where the view holds the predictions, they are not made a second time."""
 
     def of_model(result: Any, viewed: Any, probes: Any) -> float:
-        return loss(answers, viewed if view_predicts else predictions(result, probes), probes)
+        try:
+            return loss(answers, viewed if view_predicts else predictions(result, probes), probes)
+        except Exception:
+            return math.nan  # Predictions that are not compared need not fail the audit.
 
     def of_trivial(data: Any, probes: Any) -> float:
         try:
