@@ -1,8 +1,10 @@
 """The sections of a sweep's record."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
+
+Trend = Literal["falling", "not-falling", "too-fast", "saturated", "all-agree", "one-point"]
 
 
 class Point(Struct, frozen=True, kw_only=True):
@@ -16,5 +18,29 @@ class Point(Struct, frozen=True, kw_only=True):
     loss: float | None
 
 
+class Law(Struct, frozen=True, kw_only=True):
+    """How rho goes with n. The record's `exponent` and `n_needed` belong to it."""
+
+    trend: Trend
+    fitted: list[int] = []
+    """The sizes that the power law was fitted to."""
+    log_scale: float | None = None
+    """ln rho = log_scale + exponent * ln n."""
+    exponent_low: float | None = None
+    exponent_high: float | None = None
+    fits: bool = True
+    """False if the points stray from the law by more than chance allows."""
+    n_low: int | None = None
+    n_high: int | None = None
+    extrapolated: bool = False
+    """Whether `n_needed` lies outside the fitted sizes."""
+    n_enough: int | None = None
+    """The least size measured from which on every interval lies at or below the target."""
+
+
 class Sweep(Struct, frozen=True, kw_only=True):
     over: str
+    values: list[str] = []
+    """As Python literals, in the order of the points. An unfinished sweep has fewer points."""
+    law: Law | None = None
+    """Only for a finished, valid sweep over n."""

@@ -1,0 +1,206 @@
+"""A hunt from start to end: search, simplify, confirm, guard."""
+
+import math
+import time
+from dataclasses import replace
+
+from msgspec import structs
+
+from repaudit.engine.findings import UNSEEDED_SAMPLER
+from repaudit.engine.inside.pairs import Handling
+from repaudit.engine.inside.requests import run_pilot
+from repaudit.engine.inside.sampler_check import is_seeded
+from repaudit.engine.plan import Claim, plan_audit
+from repaudit.engine.privacy import without_paths
+from repaudit.engine.status import Pace
+from repaudit.record.hunt import Failure, Search
+from repaudit.record.parts import Finding
+from repaudit.record.progress import Pilot
+from repaudit.record.result import Result
+from repaudit.studies.hunt.family import Axis, Case
+from repaudit.studies.hunt.guard import FamilyGuard, ask, cases_to_guard, guard_seed
+from repaudit.studies.hunt.probes import FailedAt, Prober, Site
+from repaudit.studies.hunt.search import Searcher, centre_of
+from repaudit.studies.hunt.simplify import simplified
+from repaudit.studies.hunt.verdict import conclude_hunt, confirmation_confidence, confirmation_seed
+from repaudit.studies.options import Study
+from repaudit.studies.series import Series, generalised, in_full
+
+SHARES = 5
+_KEPT_TO_SIMPLIFY = 0.15
+_WORTH_CONFIRMING = 1.0
+_PILOT_RUNS = 2
+_SHOW_SECONDS = 0.2
+
+
+class Hunt:
+    def __init__(self, study: Study, claim: Claim, axes: dict[str, Axis], budget: int) -> None:
+        self._study, self._axes, self._budget = study, axes, budget
+        self._claim = replace(claim, confidence=confirmation_confidence(claim.confidence, SHARES))
+        centre = centre_of(study.session, axes)
+        plan = plan_audit(study.session, self._claim_at(centre, claim.seed))
+        family = {name: str(axis) for name, axis in axes.items()}
+        blank = generalised(plan.record, centre, family)
+        self._rule = plan.rule
+        self._search = Search(family=family, budget=budget, shares=SHARES)
+        self._series = Series(
+            study,
+            blank._with(kind="hunt", confidence=claim.confidence),
+            self._record,
+            self._changes,
+        )
+        previous = study.journal.previous
+        self._resumed = None if previous is None else previous.search
+        self._findings = [] if self._resumed is None else _retried(self._resumed)
+        log = b"" if self._resumed is None else self._resumed.log
+        self._prober = Prober(study.session, plan.job, plan.rule.repeats, log, self._tick)
+        self._prober.files = self._series.files
+        self._prober.runs = plan.trial_runs
+        assert claim.rho is not None
+        self._searcher = Searcher(
+            study.session, self._prober, axes, centre, claim.rho, str(claim.seed)
+        )
+        self._guard: FamilyGuard | None = None
+        self._failed: FailedAt | None = None
+        self._pace, self._next_show = Pace(), 0.0
+
+    def run(self) -> Result:
+        return self._series.run(self._work)
+
+    def _work(self) -> bool:
+        try:
+            return self._hunt()
+        except FailedAt as failed:
+            self._failed = failed
+            return failed.failure.name not in ("crash", "timeout", "run-error")
+
+    def _hunt(self) -> bool:
+        searcher, prober = self._searcher, self._prober
+        pilot = self._run_pilot(searcher.centre)
+        prober.limit = math.floor(self._budget * (1 - _KEPT_TO_SIMPLIFY))
+        for suspect in searcher.suspects(most=SHARES - 1):
+            if (audit := self._confirm(suspect)).verdict in ("refuted", "invalid"):
+                return audit.finished
+        # The worst is always confirmed, so that no hunt ends without one fully guarded audit.
+        worst, *others = searcher.worst() or [searcher.site(searcher.centre)]
+        for site in [worst, *(s for s in others if searcher.evidence(s) >= _WORTH_CONFIRMING)]:
+            if site not in searcher.confirmed and len(searcher.confirmed) < SHARES:
+                if (audit := self._confirm(site)).verdict in ("refuted", "invalid"):
+                    return audit.finished
+        self._guard_the_family(searcher, pilot)
+        return True
+
+    def _run_pilot(self, case: Case) -> Pilot:
+        session, job = self._study.session, self._prober.job_for(case, f"{self._claim.seed}/pilot")
+        seeded = ask(session, is_seeded, job)
+        if not seeded:
+            self._findings.append(UNSEEDED_SAMPLER)
+        batch, pilot, _ = ask(session, run_pilot, job, Handling())
+        if batch.failure is not None:
+            raise FailedAt(job, batch.failure)
+        assert pilot is not None
+        self._prober.runs += _PILOT_RUNS
+        # Workers would repeat each other's samples, or overwrite each other's files.
+        self._prober.serial = not seeded or pilot.shares_files
+        return pilot
+
+    def _confirm(self, suspect: Site) -> Result:
+        """Simplify, freeze the distribution, and audit it on streams that nothing has used."""
+        searcher, prober = self._searcher, self._prober
+        site, limit = suspect, prober.limit
+        if suspect.rate > searcher.rho:
+            prober.limit = min(self._budget, prober.runs + int(self._budget * _KEPT_TO_SIMPLIFY))
+            site, prober.limit = simplified(searcher, suspect), limit
+        searcher.confirmed.add(site)
+        number = len(searcher.confirmed)
+        claim = self._claim_at(site.case, confirmation_seed(self._claim.seed, number))
+        return self._series.audit(claim, f"confirmation {number}", whole=site.case)
+
+    def _guard_the_family(self, searcher: Searcher, pilot: Pilot) -> None:
+        session, claim = self._study.session, self._claim
+        jobs = [
+            self._prober.job_for(case, guard_seed(claim.seed, index))
+            for index, case in enumerate(cases_to_guard(searcher))
+        ]
+        self._guard = FamilyGuard(session, self._tick)
+        self._guard.check_samplers(jobs, pilot.largest_draw)
+        if claim.replay and not session.in_place:
+            self._guard.replay(jobs)
+        sites = [site for site in searcher.sites.values() if site.pairs]
+        if silent := sum(site.silent == site.pairs for site in sites):
+            message = (
+                f"On {silent:,} of {len(sites):,} distributions every run returned None or NaN, "
+                "which always agree."
+            )
+            self._findings.append(Finding("no-output", "warning", message))
+
+    def _claim_at(self, case: Case, seed: int | str) -> Claim:
+        return replace(
+            self._claim, parameters={**(self._claim.parameters or {}), **case}, seed=seed
+        )
+
+    def _changes(self, previous: Result) -> list[str]:
+        search, rule = previous.search, previous.rule
+        if search is None or rule is None:
+            return ["the record is not that of a hunt"]
+        now, found = self._rule, []
+        if search.family != self._search.family:
+            found.append("`family` has changed")
+        if search.budget != self._budget:
+            found.append(f"--budget has changed from {search.budget} to {self._budget}")
+        if rule.sequential and now.sequential and rule.budget != now.budget:
+            found.append(f"--max-pairs has changed from {rule.budget} to {now.budget}")
+        if not previous.finished and UNSEEDED_SAMPLER in previous.findings:
+            found.append("its sampler is unseeded, and might draw the earlier samples again")
+        return found
+
+    def _record(self, record: Result) -> Result:
+        prober, guard, failed = self._prober, self._guard, self._failed
+        sites = [s for s in self._searcher.sites.values() if s.pairs]
+        search = structs.replace(
+            self._search,
+            runs=prober.runs,
+            distributions=len(sites),
+            boundaries=sum(site.on_boundary for site in sites),
+            guard_runs=guard.runs if guard else 0,
+            replayed=guard.replayed if guard else 0,
+            findings=list(self._findings),
+            log=b"" if record.finished else bytes(prober.log),
+        )
+        if self._resumed is not None and prober.is_catching_up and failed is None:
+            search = structs.replace(self._resumed, findings=search.findings, failure=None)
+        if failed is not None:
+            failure, job = failed.failure, failed.job
+            case = {name: in_full(job.parameters[name]) for name in self._axes}
+            error = Finding(failure.name, "error", without_paths(failure.message))
+            search = structs.replace(
+                search,
+                findings=[error, *search.findings],
+                failure=Failure(
+                    literals={name: repr(value) for name, value in case.items()},
+                    seed=str(job.seed),
+                    pair=failure.pair,
+                    timeout=self._study.session.workers.timeout,
+                ),
+            )
+            record = record._with(parameters=record.parameters | case)
+            record._unsaved.printed = failure.printed
+        return conclude_hunt(record._with(search=search))
+
+    def _tick(self) -> None:
+        show, now = self._study.show, time.monotonic()
+        if show is not None and now >= self._next_show:
+            self._next_show = now + _SHOW_SECONDS
+            tried = f"runs, on {len(self._searcher.sites):,} distributions"
+            phase = "guards" if self._guard else "search"
+            show(self._pace.status(phase, self._prober.runs, self._budget, tried))
+        self._series.checkpoint()
+
+
+def _retried(search: Search) -> list[Finding]:
+    """A failure that a resumed hunt gets past is still reported."""
+    return [finding for finding in search.findings if finding.name == "retried"] + [
+        Finding("retried", "warning", f"Resumed after a failure: {error.message.splitlines()[0]}")
+        for error in search.findings
+        if error.level == "error"
+    ]

@@ -1,0 +1,218 @@
+"""Looking for distributions on which the claim fails. Nothing here counts as evidence.
+
+The search goes in rounds. Each bisects along some lines, screens new distributions with a few
+pairs each, lets Hypothesis propose where the family has strategies, and tries neighbours of the
+worst so far. After each of these steps, the most suspect distributions get more pairs.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, suppress
+from typing import NamedTuple
+
+from repaudit.engine.session import Session
+from repaudit.engine.streams import STUDY, Streams
+from repaudit.studies.hunt.bisection import Line, boundaries
+from repaudit.studies.hunt.family import MIDDLE, Axis, Case, Drawn, Range
+from repaudit.studies.hunt.probes import BudgetSpent, Prober, Site
+from repaudit.studies.hunt.strategies import Dialogue, Reply
+
+_BOUNDARIES = 16
+_SCREENED = 32
+_NEIGHBOURS = 16
+_EXAMPLES = 40
+_RACED_AT_ONCE = 3
+# Pairs, times rho: a first glance at a distribution, and the most that one is given.
+_GLANCE, _MOST = 0.4, 40
+CONVINCING = 4.0
+
+
+class Origin(NamedTuple):
+    """How to make Hypothesis propose a value again: its seed, and the replies until then."""
+
+    seed: int
+    scores: list[float]
+
+
+def centre_of(session: Session, axes: Mapping[str, Axis]) -> Case:
+    """The middle of each range or list, and the simplest value of each strategy."""
+    simplest: Case = {}
+    if drawn := [name for name, axis in axes.items() if isinstance(axis, Drawn)]:
+        with closing(Dialogue(session, drawn, 0, 1)) as dialogue:
+            simplest = dialogue.proposal or {}
+    return {
+        name: simplest[name] if isinstance(axis, Drawn) else axis.at(MIDDLE)
+        for name, axis in axes.items()
+    }
+
+
+class Searcher:
+    def __init__(
+        self,
+        session: Session,
+        prober: Prober,
+        axes: Mapping[str, Axis],
+        centre: Case,
+        rho: float,
+        seed: str,
+    ) -> None:
+        self.prober, self.axes, self.centre, self.rho = prober, axes, centre, rho
+        self.glance = max(3, math.ceil(_GLANCE / rho))
+        self.drawn = [name for name, axis in axes.items() if isinstance(axis, Drawn)]
+        self.sites: dict[str, Site] = {}
+        self.origins: dict[str, Origin] = {}
+        self.confirmed: set[Site] = set()
+        self._session, self._seed, self._rng = session, seed, Streams(seed)(STUDY).generator()
+        self._ranges = {name: axis for name, axis in axes.items() if isinstance(axis, Range)}
+        self._proposed = [{name: centre[name] for name in self.drawn}]
+        self._lines = itertools.count()
+        self.site(centre)  # As the first, it is the one to be confirmed if no pair ever differs.
+
+    def site(self, case: Case) -> Site:
+        case = {name: case[name] for name in self.axes}
+        fresh = Site(case, f"{self._seed}/search-{len(self.sites)}")
+        return self.sites.setdefault(repr(case), fresh)
+
+    def dialogue(self, seed: int) -> Dialogue:
+        return Dialogue(self._session, self.drawn, seed, _EXAMPLES)
+
+    def evidence(self, site: Site) -> float:
+        """The log likelihood ratio of the site's own rate to the claim, negative below it."""
+        sides = ((site.rate, self.rho), (1 - site.rate, 1 - self.rho))
+        ratio = site.pairs * sum(seen * math.log(seen / claimed) for seen, claimed in sides if seen)
+        return ratio if site.rate > self.rho else -ratio
+
+    def worst(self) -> list[Site]:
+        """The sites with pairs, worst first, by a rate that few pairs pull towards a low one."""
+
+        def standing(site: Site) -> tuple[float, bool]:
+            shrunk = (site.differing + 0.6) / (site.pairs + 2 / self.rho) if site.differing else 0
+            return -shrunk, site.silent > 0
+
+        return sorted((site for site in self.sites.values() if site.pairs), key=standing)
+
+    def suspects(self, most: int) -> Iterator[Site]:
+        """Spend the budget, and give the first `most` sites as soon as they look convincing."""
+        with suppress(BudgetSpent):
+            for number in itertools.count():
+                before = self.prober.runs
+                for step in (self._bisect, self._ask_hypothesis, self._screen, self._climb):
+                    spent = self.prober.runs
+                    step(number)
+                    for site in self._race(max(self.prober.runs - spent, 40 * self.glance)):
+                        if len(self.confirmed) < most:
+                            yield site
+                if self.prober.runs == before:
+                    return  # A small family, each member of which has had all its pairs.
+
+    def _race(self, allowance: int) -> Iterator[Site]:
+        """Give more pairs to the sites that lie furthest above the claim."""
+        end = self.prober.runs + allowance
+        above = [site for site in self.sites.values() if site.rate > self.rho]
+        while True:
+            above = [s for s in above if s.rate > self.rho and s not in self.confirmed]
+            above.sort(key=self.evidence, reverse=True)
+            # Each false alarm has cost a confirmation, so the next must be more convincing.
+            if above and self.evidence(above[0]) >= CONVINCING + 2 * len(self.confirmed):
+                if above[0].pairs >= 3 * self.glance:
+                    yield above.pop(0)
+                    continue
+            racing = [site for site in above if self._room(site)][:_RACED_AT_ONCE]
+            if not racing or self.prober.runs >= end:
+                return
+            self.prober.measure([(s, max(2 * self.glance, s.pairs // 2)) for s in racing])
+
+    def _room(self, site: Site) -> bool:
+        return site.pairs < _MOST / self.rho
+
+    def _try(self, cases: Iterable[Case], glances: int) -> list[Site]:
+        sites = list(dict.fromkeys(map(self.site, cases)))
+        self.prober.measure([(s, glances * self.glance) for s in sites if self._room(s)])
+        return sites
+
+    def _case(self, positions: Mapping[str, float]) -> Case:
+        drawn = self._proposed[self._rng.integers(len(self._proposed))] if self.drawn else {}
+        return {
+            name: drawn[name] if isinstance(axis, Drawn) else axis.at(positions[name])
+            for name, axis in self.axes.items()
+        }
+
+    def _anywhere(self) -> Case:
+        return self._case({name: self._rng.random() for name in self.axes})
+
+    def _corner(self) -> Case:
+        return self._anywhere() | {
+            name: axis.at(int(self._rng.integers(2))) for name, axis in self._ranges.items()
+        }
+
+    def _bisect(self, number: int) -> None:
+        """First along each range through the centre, and later through other places."""
+        if not self._ranges:
+            return
+        names = list(self._ranges)
+        if number == 0:
+            lines = [self._line(self.centre, [name]) for name in names[:6]]
+        else:
+            worst = [site.case for site in self.worst()[:1]]
+            bases = [self._anywhere(), self._corner(), *worst][: 1 + len(self.axes)]
+            lines = [self._line(base, [names[self._rng.integers(len(names))]]) for base in bases]
+            lines += [self._line(self._anywhere(), names)] if len(names) > 1 else []
+        most = max(2, _BOUNDARIES // len(lines))
+        for site in self._try(boundaries(self.prober, lines, most, self._rng), 2):
+            site.on_boundary = True
+
+    def _line(self, base: Case, names: list[str]) -> Line:
+        flips = self._rng.integers(2, size=len(names)).tolist()
+        moves = {n: (self._ranges[n], k, 1 - k) for n, k in zip(names, flips, strict=True)}
+        return Line(base, moves, f"{self._seed}/line-{next(self._lines)}")
+
+    def _screen(self, number: int) -> None:
+        """A Latin hypercube, so that each axis is covered evenly, and some corners."""
+        spread = {
+            name: (self._rng.permutation(_SCREENED) + self._rng.random(_SCREENED)) / _SCREENED
+            for name in self.axes
+        }
+        cases = [self._case({n: spread[n][k] for n in spread}) for k in range(_SCREENED)]
+        corners = [self._corner() for _ in range(_SCREENED // 2)] if self._ranges else []
+        if number == 0 and len(self._ranges) <= 4:
+            ends = itertools.product(*((axis.low, axis.high) for axis in self._ranges.values()))
+            corners = [self._anywhere() | dict(zip(self._ranges, e, strict=True)) for e in ends]
+        self._try([self.centre, *corners, *cases], 1)
+
+    def _climb(self, _: int) -> None:
+        parents = [site for site in self.worst()[:4] if site.differing]
+        turns = itertools.islice(itertools.cycle(parents), _NEIGHBOURS)
+        self._try([self._neighbour(parent.case) for parent in turns], 3)
+
+    def _neighbour(self, case: Case) -> Case:
+        """Move about two coordinates: by a step of any scale, to an end, or to anywhere."""
+        rng, names, moved = self._rng, list(self.axes), dict(case)
+        for index in rng.integers(len(names), size=2):
+            name, axis, kind = names[index], self.axes[names[index]], rng.random()
+            if not isinstance(axis, Range) or kind < 0.15:
+                moved[name] = self._anywhere()[name]
+            elif kind < 0.3:
+                moved[name] = axis.at(round(axis.position(case[name])))
+            else:
+                scale = (
+                    10 ** rng.uniform(-1.5, -0.5) if kind < 0.85 else 10 ** rng.uniform(-4, -1.5)
+                )
+                moved[name] = axis.at(axis.position(case[name]) + scale * rng.normal())
+        return moved
+
+    def _ask_hypothesis(self, _: int) -> None:
+        """Hypothesis steers the strategies. The rest is the worst case so far, or random."""
+        if not self.drawn:
+            return
+        seed, scores = int(self._rng.integers(2**31)), list[float]()
+        with closing(self.dialogue(seed)) as dialogue:
+            while (values := dialogue.proposal) is not None:
+                self.origins.setdefault(repr(values), Origin(seed, scores[:]))
+                self._proposed.append(values)
+                bases = [self._anywhere(), *(s.case for s in self.worst()[:1] if s.differing)]
+                (site,) = self._try([bases[self._rng.integers(len(bases))] | values], 2)
+                if self.evidence(site) >= 2 * CONVINCING and site not in self.confirmed:
+                    return
+                scores.append(site.rate)
+                dialogue.reply(Reply(site.rate))

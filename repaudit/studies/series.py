@@ -1,0 +1,179 @@
+"""One record made of several audits, saved as it grows and resumed where it stopped."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from msgspec import structs
+
+from repaudit.engine.audit import run_audit
+from repaudit.engine.interrupts import Interrupted, uninterrupted
+from repaudit.engine.plan import Claim
+from repaudit.engine.privacy import shown, storable
+from repaudit.engine.resuming import changes, require_same
+from repaudit.engine.status import Show
+from repaudit.record.parts import Finding, Guards, Replay
+from repaudit.record.progress import Progress
+from repaudit.record.result import Result
+from repaudit.studies.options import Study
+
+_CHECKPOINT_SECONDS = 1.0
+_LEVELS = ("error", "warning", "note")
+_WEAKEST_FIRST: tuple[Replay, ...] = ("failed", "impossible", "skipped", "pending", "passed")
+
+
+class Series:
+    """`summarise` completes a copy of `blank` that holds the audits so far.
+
+    `other_changes` says how a checkpoint differs in what only its own command knows of.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        blank: Result,
+        summarise: Callable[[Result], Result],
+        other_changes: Callable[[Result], list[str]],
+    ) -> None:
+        self._study, self._blank, self._summarise = study, blank, summarise
+        self._previous = previous = study.journal.previous
+        self._audits: list[Result] = []
+        self._next = 0
+        self._next_checkpoint = 0.0
+        assert blank.provenance is not None
+        self.files = dict(blank.provenance.files)
+        if previous is not None:
+            require_same(other_changes(previous) + changes(study.session, previous, blank))
+            assert previous.provenance is not None
+            self.files |= previous.provenance.files
+            self._audits = list(previous.audits)
+            for record in (previous, *previous.audits):
+                record.__dict__["_unsaved"] = replace(blank._unsaved)
+
+    def run(self, work: Callable[[], bool]) -> Result:
+        """Do the work, which says whether it got to its end, and save the record."""
+        if self._previous is not None and self._previous.finished:
+            return self._previous
+        try:
+            result = self._record(finished=work())
+        except KeyboardInterrupt:
+            with uninterrupted():
+                result = self._record(finished=False)
+                self._study.journal.save(result)
+            raise Interrupted(result) from None
+        self._study.journal.save(result)
+        return result
+
+    def audit(self, claim: Claim, label: str, whole: Iterable[str] = ()) -> Result:
+        """The next audit. The parameters named in `whole` are stored however long they are."""
+        session, index = self._study.session, self._next
+        self._next += 1
+        values = {name: (claim.parameters or {})[name] for name in whole}
+        previous = self._audits[index] if index < len(self._audits) else None
+        if previous is not None and previous.finished:
+            return previous
+        if previous is not None:
+            previous = _storing(previous, {name: storable(v) for name, v in values.items()})
+
+        def keep(audit: Result) -> None:
+            audit = _storing(audit, {name: in_full(value) for name, value in values.items()})
+            self._audits[index : index + 1] = [
+                audit._with(progress=None) if audit.finished else audit
+            ]
+            self.checkpoint()
+
+        show = self._labelled(label)
+        keep(run_audit(session, claim, previous=previous, checkpoint=keep, show=show))
+        return self._audits[index]
+
+    def checkpoint(self) -> None:
+        """Save the unfinished record, unless that was done a moment ago."""
+        save, now = self._study.journal.checkpoint, time.monotonic()
+        if save is not None and now >= self._next_checkpoint:
+            with uninterrupted():
+                save(self._record(finished=False))
+            self._next_checkpoint = now + max(_CHECKPOINT_SECONDS, 20 * (time.monotonic() - now))
+
+    def _labelled(self, label: str) -> Show | None:
+        show = self._study.show
+        return show and (lambda status: show(replace(status, phase=f"{label}: {status.phase}")))
+
+    def _record(self, *, finished: bool) -> Result:
+        provenance = self._blank.provenance
+        assert provenance is not None
+        files, packages = self.files, provenance.packages
+        for audit in self._audits:
+            assert audit.provenance is not None
+            files, packages = audit.provenance.files | files, audit.provenance.packages | packages
+        return self._summarise(
+            self._blank._with(
+                finished=finished,
+                audits=list(self._audits),
+                provenance=structs.replace(
+                    provenance,
+                    files=dict(sorted(files.items())),
+                    packages=dict(sorted(packages.items())),
+                ),
+                progress=None if finished else Progress(code=self._study.session.code),
+            )
+        )
+
+
+def in_full(value: Any) -> Any:
+    """A parameter as a record stores it, but with long lists and dicts kept whole."""
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(in_full, value))
+    if isinstance(value, dict):
+        return {str(storable(key)): in_full(item) for key, item in value.items()}
+    return storable(value)
+
+
+def _storing(audit: Result, values: Mapping[str, Any]) -> Result:
+    assert audit.audited is not None
+    literals = audit.audited.literals | {name: repr(value) for name, value in values.items()}
+    audited = structs.replace(audit.audited, literals=literals)
+    return audit._with(parameters=audit.parameters | dict(values), audited=audited)
+
+
+def generalised(record: Result, example: Mapping[str, Any], values: Mapping[str, str]) -> Result:
+    """The blank record of one example, with words for the values of the parameters that vary."""
+
+    def reworded(call: str | None) -> str | None:
+        for name, lead in itertools.product(values, ("(", " ")):
+            old, new = f"{lead}{name}={shown(example[name])}", f"{lead}{name} in {values[name]}"
+            call = call and call.replace(old, new)
+        return call
+
+    audited = record.audited
+    assert audited is not None
+    return record._with(
+        parameters={name: value for name, value in record.parameters.items() if name not in values},
+        output=reworded(record.output),
+        audited=structs.replace(
+            audited,
+            algorithm=reworded(audited.algorithm),
+            sample=reworded(audited.sample),
+            literals={name: text for name, text in audited.literals.items() if name not in values},
+        ),
+    )
+
+
+def in_order(findings: list[Finding]) -> list[Finding]:
+    return sorted(dict.fromkeys(findings), key=lambda finding: _LEVELS.index(finding.level))
+
+
+def weakest_guards(record: Result) -> Guards | None:
+    """What can be said of the guards of all of a record's audits."""
+    every = [audit.guards for audit in record.audits if audit.guards is not None]
+    if record.guards is None or not every:
+        return record.guards
+    isolations = {guards.isolation for guards in every}
+    # The runs of a search always share their processes.
+    alike = len(isolations) == 1 and (record.search is None or "in-place" in isolations)
+    return Guards(
+        replay=min((guards.replay for guards in every), key=_WEAKEST_FIRST.index),
+        replayed=sum(guards.replayed for guards in every),
+        isolation=isolations.pop() if alike else "shared",
+    )

@@ -1,0 +1,190 @@
+"""Fitting rho = c n^b to a sweep, and saying so where no such law can be told.
+
+The fit is a binomial GLM with a log link. Unlike a line through log estimates, it keeps the
+points at which no pair differed, and weighs each point by what it knows.
+"""
+
+import math
+import warnings
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from repaudit.record.sweep import Law, Point, Trend
+from repaudit.stats.wealth import Floats
+
+SATURATED = 0.6
+"""A probability cannot pass 1, so above about this it bends away from any power law."""
+_HOPELESS = 0.9
+_MISFIT = 1e-3
+_LARGEST_LOG_N = math.log(1e18)
+
+
+class Fit(NamedTuple):
+    law: Law
+    exponent: float | None = None
+    n_needed: int | None = None
+
+
+class _Counts(NamedTuple):
+    """By increasing n. Scores between 0 and 1 vary less than counts, so they are safe here."""
+
+    sizes: list[int]
+    differing: Floats
+    pairs: Floats
+
+    @property
+    def rates(self) -> Floats:
+        return np.asarray(self.differing / self.pairs)
+
+    @property
+    def logs(self) -> Floats:
+        return np.asarray(np.log(np.array(self.sizes, float)))
+
+    def since(self, start: int) -> "_Counts":
+        return _Counts(self.sizes[start:], self.differing[start:], self.pairs[start:])
+
+
+class _Line(NamedTuple):
+    """ln rho = level + slope * (ln n - centre)."""
+
+    centre: float
+    level: float
+    slope: float
+    covariance: Floats
+    fits: bool
+
+
+def fit_law(
+    points: Sequence[Point], target: float | None, confidence: float, *, independent: bool = True
+) -> Fit:
+    """Unless the points are `independent`, no interval is given."""
+    counts, z = _pooled(points), NormalDist().inv_cdf((1 + confidence) / 2)
+    trend, counts = _trend(counts, z)
+    law = Law(trend=trend, n_enough=_enough(points, target))
+    line = _fitted(counts) if trend in ("falling", "not-falling") else None
+    if line is None:
+        return Fit(structs.replace(law, trend="too-fast") if trend == "falling" else law)
+    margin = z * math.sqrt(line.covariance[1, 1])
+    law = structs.replace(
+        law,
+        fitted=counts.sizes,
+        log_scale=line.level - line.slope * line.centre,
+        exponent_low=line.slope - margin if independent else None,
+        exponent_high=line.slope + margin if independent else None,
+        fits=line.fits,
+    )
+    if target is None or trend != "falling" or line.slope >= 0:
+        return Fit(law, line.slope)
+    if not line.fits:
+        return Fit(law, line.slope, _between_neighbours(counts, target))
+    needed = _size(line.centre + (math.log(target) - line.level) / line.slope)
+    low, high = _crossings(line, target, z) if independent and needed else (None, None)
+    outside = needed is not None and not counts.sizes[0] <= needed <= counts.sizes[-1]
+    law = structs.replace(law, n_low=low, n_high=high, extrapolated=outside)
+    return Fit(law, line.slope, needed)
+
+
+def _pooled(points: Sequence[Point]) -> _Counts:
+    sizes = sorted({point.n or 0 for point in points})
+    differing = [sum(p.disagreements or 0 for p in points if p.n == n) for n in sizes]
+    pairs = [sum(p.pairs for p in points if p.n == n) for n in sizes]
+    return _Counts(sizes, np.array(differing, float), np.array(pairs, float))
+
+
+def _trend(counts: _Counts, z: float) -> tuple[Trend, _Counts]:
+    """What the points show, and those of them that a law can be fitted to."""
+    if len(counts.sizes) == 1:
+        return "one-point", counts
+    if not counts.differing.any():
+        return "all-agree", counts
+    if counts.rates.min() > _HOPELESS:
+        return "saturated", counts
+    if not _falls(counts, z):
+        return "not-falling", counts
+    high = np.flatnonzero(counts.rates > SATURATED)
+    rest = counts.since(int(high[-1]) + 1) if high.size else counts
+    if len(rest.sizes) < 2:
+        return "saturated", rest
+    if not rest.differing[1:].any():
+        return "too-fast", rest
+    return "falling" if _falls(rest, z) else "not-falling", rest
+
+
+def _falls(counts: _Counts, z: float) -> bool:
+    """The Cochran-Armitage test of a trend in ln n, which needs no fit."""
+    mean = counts.differing.sum() / counts.pairs.sum()
+    centred = counts.logs - np.average(counts.logs, weights=counts.pairs)
+    spread = math.sqrt(mean * (1 - mean) * (counts.pairs @ centred**2))
+    return bool(counts.differing @ centred < -z * spread)
+
+
+def _fitted(counts: _Counts) -> _Line | None:
+    """None where the likelihood has no maximum inside (0, 1)."""
+    if not counts.differing[1:].any() or not counts.differing[:-1].any():
+        return None
+    from scipy.special import chdtrc
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    centre = float(counts.logs.mean())
+    design = np.column_stack([np.ones(len(counts.sizes)), counts.logs - centre])
+    outcomes = np.column_stack([counts.differing, counts.pairs - counts.differing])
+    start = [math.log(counts.differing.sum() / counts.pairs.sum()), 0.0]
+    # It warns of the log link, and of the perfect fit to two points. Both are meant.
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        try:
+            model = GLM(outcomes, design, family=families.Binomial(families.links.Log()))
+            found = model.fit(start_params=start, tol=1e-11, tol_criterion="params", maxiter=500)
+        except (ValueError, np.linalg.LinAlgError):
+            return None
+        covariance, expected = np.asarray(found.cov_params()), np.exp(design @ found.params)
+    if not (found.converged and np.isfinite(covariance).all() and expected.max() < 1):
+        return None
+    # The deviance, since Pearson's statistic takes one pair where 0.05 were due for a misfit.
+    freedom = len(counts.sizes) - 2
+    fits = not freedom or bool(chdtrc(freedom, max(found.deviance, 0.0)) > _MISFIT)
+    widening = 1.0 if fits else found.deviance / freedom
+    return _Line(
+        centre, float(found.params[0]), float(found.params[1]), covariance * widening, fits
+    )
+
+
+def _crossings(line: _Line, target: float, z: float) -> tuple[int | None, int | None]:
+    """Fieller's interval: the sizes at which the line's own interval holds the target."""
+    gap, covariance = line.level - math.log(target), z**2 * line.covariance
+    a = line.slope**2 - covariance[1, 1]
+    b = gap * line.slope - covariance[0, 1]
+    if a <= 0:
+        return None, None
+    root = math.sqrt(max(b**2 - a * (gap**2 - covariance[0, 0]), 0.0))
+    return _size(line.centre + (-b - root) / a), _size(line.centre + (-b + root) / a)
+
+
+def _between_neighbours(counts: _Counts, target: float) -> int | None:
+    """Where no law fits: interpolate the last crossing of the target, and never extrapolate."""
+    above = np.flatnonzero(counts.rates > target)
+    if not above.size or above[-1] == len(counts.sizes) - 1:
+        return None
+    pair = slice(above[-1], above[-1] + 2)
+    rates = np.maximum(counts.rates[pair], min(target, 0.5 / counts.pairs[pair][1]))
+    return _size(float(np.interp(-math.log(target), -np.log(rates), counts.logs[pair])))
+
+
+def _size(log_n: float) -> int | None:
+    """Rounded up to three digits, which is more than a fit can know."""
+    if log_n > _LARGEST_LOG_N:
+        return None
+    step: int = 10 ** max(0, math.floor(log_n / math.log(10)) - 2)
+    return max(1, step * math.ceil(round(math.exp(log_n) / step, 6)))
+
+
+def _enough(points: Sequence[Point], target: float | None) -> int | None:
+    if target is None:
+        return None
+    short = max((p.n or 0 for p in points if p.high is None or p.high > target), default=0)
+    return min((p.n for p in points if p.n and p.n > short), default=None)
