@@ -7,6 +7,7 @@ The formulas are in `repaudit.algorithms.bounds`.
 
 from repaudit.algorithms import bounds
 from repaudit.algorithms.erm import regularised_erm, strongly_convex_erm
+from repaudit.algorithms.lattices import round_to_lattice
 from repaudit.algorithms.lipschitz import exponential_learner
 from repaudit.algorithms.losses import Loss, huber_loss, logistic_loss, mean_loss, squared_loss
 from repaudit.algorithms.network import Network, initial_network, minimise_surrogate, train_network
@@ -39,6 +40,7 @@ __all__ = [
     "regularised_erm",
     "round_to_foam",
     "round_to_grid",
+    "round_to_lattice",
     "squared_loss",
     "strongly_convex_erm",
     "train_network",

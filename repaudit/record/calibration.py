@@ -1,7 +1,43 @@
 """The section of a calibration's record."""
 
+from typing import Any
+
 from msgspec import Struct
 
 
+class PilotPair(Struct, frozen=True, array_like=True):
+    """Two fits that shared r. Only their difference is kept, and only until the grid is frozen."""
+
+    difference: bytes
+    """Little-endian doubles."""
+    loss: float | None
+
+
+class Price(Struct, frozen=True, kw_only=True):
+    """What rounding costs, measured on a few of the pilot's fits with and without it."""
+
+    distance: float
+    """The root mean square of how far rounding moves the output."""
+    loss: float | None = None
+    """The mean increase in the loss."""
+    standard_error: float | None = None
+    halved_at: float | None = None
+    """The multiple of n that halves the price, if the spread of the fits falls as 1/sqrt(n)."""
+
+
 class Calibration(Struct, frozen=True, kw_only=True):
-    width: float
+    pilot_pairs: int
+    pilot_runs: int = 0
+    """The fits made before the audit. `runs` includes them."""
+    pilot_units: int | None = None
+    """How many rows or groups of the table were the pilot's alone."""
+    pilot: dict[int, PilotPair] | None = None
+    """The finished pairs, by number, until there is a grid."""
+    pilot_shape: tuple[int, ...] | None = None
+    expected_rho: float | None = None
+    """The disagreement that the pilot predicted for the grid."""
+    price: Price | None = None
+    trivial_loss: float | None = None
+    """The user's `loss` for a constant predictor, or for an array of zeros."""
+    grid: dict[str, Any] | None = None
+    """The content of the grid file."""

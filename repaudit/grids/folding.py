@@ -1,0 +1,146 @@
+"""From a fitted scikit-learn model to a LinearModel, with any scaler folded in.
+
+A scaler that stayed in front would keep the sample's own mean, and no two runs would agree.
+Attributes are not taken on trust: the result must answer as the original does, on made-up rows.
+"""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from repaudit.errors import RepauditError
+from repaudit.grids.linear import Array, LinearModel, Link
+
+_LONG_STEP = 2.0**30
+"""So long that a feature's offset costs its slope no precision."""
+_ROWS_AT_ONCE = 256
+
+
+def is_model(value: Any) -> bool:
+    return hasattr(type(value), "fit") and hasattr(type(value), "get_params")
+
+
+def linear_form(model: Any) -> LinearModel:
+    *front, last = _steps(model)
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        linear = _last_step(last)
+        if front:
+            linear = _folded(front, linear)
+    names = getattr((*front, last)[0], "feature_names_in_", None)
+    return replace(linear, feature_names_in_=None if names is None else tuple(map(str, names)))
+
+
+def _steps(model: Any) -> list[Any]:
+    if hasattr(model, "best_estimator_"):
+        return _steps(model.best_estimator_)
+    if not hasattr(model, "named_steps"):
+        return [model]
+    active = [step for _, step in model.steps if step is not None and step != "passthrough"]
+    return [inner for step in active for inner in _steps(step)]
+
+
+def _last_step(model: Any) -> LinearModel:
+    name, coef = type(model).__name__, getattr(model, "coef_", None)
+    if coef is None or not hasattr(model, "intercept_"):
+        raise RepauditError(
+            f"{name} has no coefficients to round. A grid works on linear models and on arrays: "
+            "use a linear model, or add `def output(model):` that returns a real array."
+        )
+    coef = np.array(coef.toarray() if hasattr(coef, "toarray") else coef, dtype=np.float64)
+    intercept = np.array(model.intercept_, dtype=np.float64).ravel()
+    if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
+        raise RepauditError(f"The coefficients of {name} hold NaN or infinity: the fit failed.")
+    classes = np.array(model.classes_) if hasattr(model, "classes_") else None
+    links: tuple[Link, ...] = ("identity", "exp")
+    if classes is not None:
+        links = ("softmax", "one-vs-rest", "labels")
+    try:
+        intercept = np.broadcast_to(intercept, len(np.atleast_2d(coef))).reshape(coef.shape[:-1])
+        candidates = [LinearModel(coef, intercept.copy(), link, classes) for link in links]
+        rows = _rows_with_moderate_scores(candidates[0])
+        return next(linear for linear in candidates if _answers_alike(linear, model, rows))
+    except (StopIteration, ValueError, IndexError, AttributeError):
+        raise RepauditError(
+            f"{name} does not predict from X @ coef_.T + intercept_ alone, so rounding those "
+            "would not round the model. Use another linear model."
+        ) from None
+
+
+def _rows_with_moderate_scores(linear: LinearModel) -> Array:
+    """Far from the boundary, all links would look alike."""
+    table = linear._table()
+    scores = np.random.default_rng(0).normal(size=(12, len(table)))
+    return np.asarray((scores - table[:, -1]) @ np.linalg.pinv(table[:, :-1], rtol=1e-6).T)
+
+
+def _answers_alike(linear: LinearModel, model: Any, rows: Array) -> bool:
+    given = _as_fitted(model, rows)
+    if linear.classes_ is None:
+        return _close(linear.predict(rows), model.predict(given))
+    if linear.link != "labels":
+        has_them = hasattr(model, "predict_proba")
+        return has_them and _close(linear.predict_proba(rows), model.predict_proba(given))
+    return np.array_equal(linear.predict(rows), model.predict(given)) and _close(
+        linear.decision_function(rows), model.decision_function(given)
+    )
+
+
+def _close(ours: Any, theirs: Any) -> bool:
+    ours, theirs = np.ravel(ours), np.ravel(theirs)
+    return ours.shape == theirs.shape and bool(np.allclose(ours, theirs, rtol=1e-4, atol=1e-4))
+
+
+def _folded(front: list[Any], linear: LinearModel) -> LinearModel:
+    """Read the slopes off one long step along each feature, and test them elsewhere."""
+    weights = np.atleast_2d(linear.coef_).T
+    try:
+        if any(hasattr(step, "missing_values") for step in front):
+            raise ValueError("an imputer is linear only where nothing is missing")
+        p = front[0].n_features_in_
+        trial = np.random.default_rng(0).normal(size=(8, p)) * np.logspace(-4, 10, 8)[:, None]
+        answers = _through(front, np.vstack([np.zeros(p), trial]))
+        origin, moved = answers[0], answers[1:]
+        slopes = (
+            np.vstack(
+                [
+                    (
+                        _through(front, _LONG_STEP * np.eye(min(_ROWS_AT_ONCE, p - at), p, at))
+                        - origin
+                    )
+                    @ weights
+                    for at in range(0, p, _ROWS_AT_ONCE)
+                ]
+            )
+            / _LONG_STEP
+        )
+        error = np.abs(trial @ slopes - (moved - origin) @ weights)
+        if not np.all(error <= 1e-6 * (np.abs(moved) + np.abs(origin)) @ np.abs(weights)):
+            raise ValueError("not linear")
+    except (ValueError, TypeError, KeyError, AttributeError):
+        names = " and ".join(type(step).__name__ for step in front)
+        raise RepauditError(
+            f"{names} cannot be folded into the coefficients: only linear steps can, such as a "
+            "scaler. A step fitted anew on each sample would make every pair differ, so apply a "
+            "fixed version of it to the data beforehand."
+        ) from None
+    coef = slopes.T.reshape(*linear.coef_.shape[:-1], p).copy()
+    shift = (origin @ weights).reshape(linear.intercept_.shape)
+    return replace(linear, coef_=coef, intercept_=np.asarray(linear.intercept_ + shift))
+
+
+def _through(front: list[Any], rows: Any) -> Array:
+    rows = _as_fitted(front[0], rows)
+    for step in front:
+        rows = step.transform(rows)
+    return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, dtype=np.float64)
+
+
+def _as_fitted(step: Any, rows: Array) -> Any:
+    if not hasattr(step, "feature_names_in_"):
+        return rows
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=step.feature_names_in_)

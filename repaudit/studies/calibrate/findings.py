@@ -1,0 +1,56 @@
+"""What a calibration has to say beyond its audit. `verify` derives the same from the record."""
+
+from collections.abc import Iterator
+
+from repaudit.record.parts import Finding
+from repaudit.record.result import Result
+
+NAMES = frozenset({"no-better-than-trivial", "unpriced-loss", "nothing-to-round"})
+_LEAST_GAIN_KEPT = 0.1
+
+
+def about_the_grid(result: Result) -> Iterator[Finding]:
+    section = result.calibration
+    if section is None or section.grid is None or section.price is None or result.estimate is None:
+        return
+    if section.grid["lattice"] == "none":
+        message = "The two fits of every pilot pair were equal, so the grid changes nothing."
+        yield Finding("nothing-to-round", "note", message)
+        return
+    if not section.grid["prices_loss"]:
+        yield Finding(
+            "unpriced-loss",
+            "warning",
+            "The grid rounds what `output` computes, and the loss looks at the result behind it, "
+            "which stays as it was. So no loss is given. Have `output` return a part of the "
+            "result as it is, or do its work in `algorithm`.",
+        )
+    elif section.price.loss == 0 and section.price.standard_error == 0:
+        message = "Rounding never changed the loss. Make sure that it looks at the rounded numbers."
+        yield Finding("unpriced-loss", "warning", message)
+    else:
+        yield from _against_trivial(result, section.grid["rounds"] == "array")
+
+
+def _against_trivial(result: Result, is_array: bool) -> Iterator[Finding]:
+    assert result.calibration is not None
+    loss, unrounded = result.loss, result.loss_unrounded
+    of_zeros = result.trivial_loss is None and is_array
+    trivial = (
+        result.calibration.trivial_loss if result.trivial_loss is None else result.trivial_loss
+    )
+    if loss is None or unrounded is None or trivial is None:
+        return
+    if trivial - loss > _LEAST_GAIN_KEPT * max(0, trivial - unrounded):
+        return
+    rival = "an output of all zeros" if of_zeros else "the trivial predictor, which ignores X"
+    message = (
+        f"The rounded result is {'no' if loss >= trivial else 'hardly'} better than {rival}: its "
+        f"loss is {loss:.4g} against {trivial:.4g}. "
+    )
+    if unrounded < trivial:
+        advice = "It is of no use at this n. Use more rows, fewer parameters or a larger rho."
+        yield Finding("no-better-than-trivial", "warning", message + advice)
+    else:  # Zero may simply be the right answer.
+        level = "note" if of_zeros else "warning"
+        yield Finding("no-better-than-trivial", level, f"{message}Nor is the unrounded one.")  # type: ignore[arg-type]

@@ -1,0 +1,100 @@
+"""What an error of rounding costs, in the user's own loss.
+
+That error has one law wherever the fit lies, so it can be tried out around any fit.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from repaudit.algorithms.lattices import nearest_points, random_shifts
+from repaudit.grids.linear import Array
+from repaudit.record.calibration import Price
+
+Losses = Callable[[Array, Sequence[int]], Array]
+"""The loss at each offset from a fit. Offsets with the same number share a fit and all noise."""
+
+_MOST_FOR_WHOLE_CURVATURE = 24
+_DRAWS_FOR_PRICE, _DRAWS_FOR_HALVING = 96, 32
+_MOST_DOUBLINGS = 24
+
+
+def unit_errors(count: int, d: int, rng: np.random.Generator) -> Array:
+    shifts = random_shifts(count, d, rng)
+    return nearest_points(shifts) - shifts
+
+
+def balanced_errors(d: int, rng: np.random.Generator) -> Array:
+    """Errors with exactly equal second moments, which rank quadratic losses without noise."""
+    errors = unit_errors(min(max(32, 2 * d), 96), d, rng)
+    if len(errors) < 2 * d:
+        return errors
+    return np.asarray(np.linalg.qr(errors).Q * math.sqrt((errors**2).sum() / d))
+
+
+def along(axes: Array, errors: Array) -> Array:
+    return errors * axes if axes.ndim == 1 else errors @ axes.T
+
+
+def increases(losses: Losses, offsets: Array) -> Array:
+    """The rise in the loss for each offset, averaged with its opposite to cancel the slope."""
+    tried = np.stack([offsets, -offsets, 0 * offsets], axis=1).reshape(3 * len(offsets), -1)
+    ahead, behind, here = losses(tried, np.arange(len(tried)) // 3).reshape(-1, 3).T  # type: ignore[arg-type]
+    with np.errstate(invalid="ignore"):
+        return np.asarray((ahead + behind) / 2 - here)
+
+
+def curvature(losses: Losses, axes: Array, reach: float) -> Array | None:
+    """The loss as a quadratic form, or None if it does not rise.
+
+    The steps are as long as a real error, since at a finer scale an accuracy is flat.
+    """
+    d = len(axes)
+    pairs = list(itertools.combinations(range(d), 2)) if d <= _MOST_FOR_WHOLE_CURVATURE else []
+    unit = np.eye(d)
+    steps = reach * np.array([*unit, *((unit[i] + unit[j]) / math.sqrt(2) for i, j in pairs)])
+    offsets = np.vstack([np.zeros(d), along(axes, steps), along(axes, -steps)])
+    found = losses(offsets, [0] * len(offsets))
+    if not np.isfinite(found).all():
+        return None
+    rises = found[1:].reshape(2, -1).mean(axis=0) - found[0]
+    form = np.diag(rises[:d])
+    for (i, j), rise in zip(pairs, rises[d:], strict=False):
+        form[i, j] = form[j, i] = rise - (rises[i] + rises[j]) / 2
+    heights, directions = np.linalg.eigh(form)
+    if heights.mean() <= 0:
+        return None
+    # No direction is free, and a negative height shows how much of the others is noise.
+    heights = np.maximum(heights, max(1e-3 * heights.mean(), -heights.min())) / heights.max()
+    back = directions.T @ np.linalg.inv(axes / np.abs(axes).max())
+    return np.asarray(back.T * heights @ back)
+
+
+def price_of(losses: Losses | None, axes: Array, rng: np.random.Generator) -> Price:
+    """n times as many rows shrink the spread of the fits, and so the errors, by sqrt(n)."""
+    offsets = along(axes, unit_errors(_DRAWS_FOR_PRICE, len(axes), rng))
+    distance = float(np.hypot.reduce(offsets.ravel())) / math.sqrt(len(offsets))
+    if losses is None:
+        return Price(distance=distance, halved_at=4.0)
+    rises = increases(losses, offsets)
+    if not np.isfinite(rises).all():
+        return Price(distance=distance)
+    mean, error = float(rises.mean()), float(rises.std(ddof=1)) / math.sqrt(len(rises))
+    halved_at = None
+    if mean > 2 * error:
+        first = float(rises[:_DRAWS_FOR_HALVING].mean())
+        halved_at = _halving(losses, offsets[:_DRAWS_FOR_HALVING], first)
+    return Price(distance=distance, loss=mean, standard_error=error, halved_at=halved_at)
+
+
+def _halving(losses: Losses, offsets: Array, price: float) -> float | None:
+    last = price
+    for doublings in range(1, _MOST_DOUBLINGS if price > 0 else 0):
+        now = float(increases(losses, offsets / math.sqrt(2**doublings)).mean())
+        if now <= price / 2:
+            share = math.log(2 * last / price) / math.log(last / now) if now > 0 else 1
+            return float(2 ** (doublings - 1 + share))
+        last = now
+    return None

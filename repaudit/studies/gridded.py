@@ -1,0 +1,56 @@
+"""`--grid`: a claim about the rounded output, on rows that the grid's pilot never saw."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from repaudit.engine.plan import Claim
+from repaudit.engine.session import Session
+from repaudit.grids import Grid, load_grid
+from repaudit.record.result import Result
+from repaudit.studies.rounded_subject import Rounding
+
+_ANOTHER_TABLE = (
+    "The grid was calibrated on another table, so no rows are left out. The result holds only "
+    "if the two tables share none."
+)
+
+
+def with_grid(
+    session: Session, claim: Claim, source: str | os.PathLike[str] | Grid | Result, data: Any = None
+) -> Claim:
+    """`data` is the table as it was given, with the columns that this audit does not use."""
+    grid = source if isinstance(source, Grid) else load_grid(source)
+    if isinstance(source, str | os.PathLike):
+        session.unsaved.grid = os.fspath(source)
+    claim = rounded(claim, grid)
+    table = session.source.table
+    if table is None or grid.pilot_rows is None:
+        return claim
+    from repaudit.studies.pilot_rows import find_rows, whole_frame
+
+    used = find_rows(grid.pilot_rows, whole_frame(table, data), table.name)
+    if used is None:
+        _note(session, _ANOTHER_TABLE)
+        return claim
+    units = used if table.groups is None else np.unique(table.groups[used])
+    note = f"The {len(used):,} rows of the grid's pilot are left out"
+    if table.groups is not None and np.isin(table.groups, units).sum() > len(used):
+        note += ", and so is the rest of their groups. That leaves small groups more often"
+    _note(session, f"{note}.")
+    return replace(claim, reserved=units.tolist())
+
+
+def rounded(claim: Claim, grid: Grid | None) -> Claim:
+    """Rounded outputs can be equal to the last bit, so that is what is asked of a model too."""
+    return replace(
+        claim, adapt=Rounding(grid), grid=grid and grid.sha256, compare=claim.compare or "exact"
+    )
+
+
+def _note(session: Session, text: str) -> None:
+    table = session.source.table
+    assert table is not None
+    session.source = replace(session.source, table=replace(table, notes=(*table.notes, text)))

@@ -1,0 +1,125 @@
+"""A subject whose outputs are rounded. This runs beside the user's code."""
+
+import copy
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from repaudit.engine.inside.subject import Subject
+from repaudit.engine.job import RunFailure
+from repaudit.engine.streams import Stream
+from repaudit.errors import RepauditError
+from repaudit.grids import Grid, values
+
+DETACHED = object()
+"""In place of a result that a rounded output cannot be put back into."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The part of a result that a grid rounds: `output(result)`, or else all of it."""
+
+    value: Any
+    result: Any = None
+    """The whole, if `value` is only a part."""
+
+    def __deepcopy__(self, _: Any) -> Self:
+        return self  # Nothing changes a piece, so every value of r may share one.
+
+
+@contextmanager
+def as_unroundable() -> Iterator[None]:
+    """An output that cannot be rounded ends the audit. It never counts as the same."""
+    try:
+        yield
+    except RepauditError as error:
+        raise RunFailure("unroundable-output", str(error)) from None
+
+
+def piece_of(subject: Subject, result: Any) -> Piece:
+    part = result if subject.output is None else subject.output(result)
+    with as_unroundable():
+        value = values.plain(part)
+        value = values.with_numbers(value, values.numbers_in(value))
+    return Piece(value, None if subject.output is None else result)
+
+
+def result_with(subject: Subject, piece: Piece) -> Any:
+    """What `loss` is given: a copy of the result, with the piece's value in its place."""
+    if subject.output is None:
+        return piece.value
+    old, numbers = subject.output(piece.result), values.numbers_in(piece.value)
+    result = copy.deepcopy(piece.result, {id(old): piece.value})
+    if _holds(subject.output(result), numbers):
+        return result
+    view = subject.output(result)
+    is_own = isinstance(view, np.ndarray) and not np.may_share_memory(view, old)
+    if is_own and view.flags.writeable and view.dtype.kind == "f":
+        view[...] = numbers
+        if _holds(subject.output(result), numbers.astype(view.dtype)):
+            return result
+    return DETACHED
+
+
+def _holds(part: Any, numbers: Any) -> bool:
+    try:
+        return np.array_equal(values.numbers_in(values.plain(part)), numbers)
+    except RepauditError:
+        return False
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """A `Claim.adapt`. With no grid it rounds nothing, and serves to plan a calibration."""
+
+    grid: Grid | None
+
+    def __call__(self, subject: Subject) -> Subject:
+        def fit(data: Any, r: Stream) -> Any:
+            result = subject.fit(data, r)
+            return result if subject.second_stage else piece_of(subject, result)
+
+        def second_stage(fitted: Any, r: Stream) -> Piece:
+            if subject.second_stage is None:
+                piece = fitted
+                r.seed_globals()  # As any stage does, or the guards would see them as used.
+            else:
+                piece = piece_of(subject, subject.second_stage(fitted, r))
+            if self.grid is None:
+                return Piece(piece.value, piece.result)
+            with as_unroundable():
+                rounded = self.grid.round(piece.value, r.branch("grid").generator())
+            return Piece(rounded, piece.result)
+
+        rounded = replace(
+            subject,
+            fit=fit,
+            second_stage=second_stage,
+            output=lambda piece: piece.value,
+            reads_seed=True,
+            loss=None,
+            held_out=None,
+        )
+        if subject.output is not None and self.grid is not None and not self.grid.prices_loss:
+            return rounded
+        return _with_losses(rounded, subject)
+
+
+def _with_losses(rounded: Subject, subject: Subject) -> Subject:
+    def measured(measure: Any) -> Any:
+        def of_piece(piece: Piece, *rest: Any) -> Any:
+            result = result_with(subject, piece)
+            return math.nan if result is DETACHED else measure(result, *rest)
+
+        return of_piece
+
+    held_out = subject.held_out
+    return replace(
+        rounded,
+        loss=subject.loss and measured(subject.loss),
+        held_out=held_out and replace(held_out, of_model=measured(held_out.of_model)),
+    )
