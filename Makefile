@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint audits wheel
+.PHONY: demo test lint
 
 demo: .venv/runs
 	$(BIN)/repaudit check audits/mean.py
 
 test: .venv/tests
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --dist worksteal
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n logical --maxprocesses 8 --dist worksteal
 
 lint: .venv/tests
 	$(BIN)/ruff check .

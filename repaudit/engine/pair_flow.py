@@ -106,7 +106,7 @@ def _width(session: Session, job: Job, ledger: Ledger, kind: Kind, to_certify: i
     if not workers.is_local:
         return workers.most
     warm = session.warm.setdefault(kind, [])
-    wanted = workers.jobs
+    wanted = workers.jobs and min(workers.jobs, ledger.rule.budget)
     if wanted is None:
         # An undecided test tends to go on for about as long again.
         pairs_left = min(max(to_certify, ledger.pairs), ledger.rule.budget - ledger.pairs)

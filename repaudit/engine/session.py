@@ -11,6 +11,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 from repaudit.engine import validation
 from repaudit.engine.depot import Kind
+from repaudit.engine.inside.file_watch import watch
 from repaudit.engine.inside.requests import Description, describe
 from repaudit.engine.job import Job, RunFailure, Source, Unsendable
 from repaudit.engine.sources import pickled_forms, source_of, split_entry
@@ -75,6 +76,9 @@ def open_session(
     **setup: Unpack[Setup],
 ) -> Iterator[Session]:
     """Load the code in a worker. Callables that cannot be sent to one run in place instead."""
+    if watch.phase == "setup":
+        # Each worker would load this file and start workers of its own, without end.
+        raise RepauditError("An audit was started while another was loading this code.")
     validation.check_setup(setup)
     names = {name: setup.get(name) for name in ("output", "loss", "first_stage", "family")}
     source = replace(source_of(algorithm, {"sample": sample, **names}), table=_table(setup))

@@ -57,6 +57,7 @@ def test_a_refutation_prints_a_line_that_reproduces_its_pair(write, start, capsy
         ("import nowhere", "", "No module named 'nowhere'"),
         ("raise SystemExit(0)", "", "failed while it was being loaded"),
         ("import os; os._exit(0)", "", "Loading the audit's code ended its process"),
+        ("import repaudit; repaudit.check(__file__)", "", "while another was loading"),
         ("def fit(data): pass", "", "has no `algorithm`"),
         ("def algorithm(data): pass", "", "has no `sample`"),
         (ROUNDED_MEAN + "n = [1, 2]", "", "n must be a whole number"),

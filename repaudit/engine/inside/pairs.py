@@ -71,7 +71,7 @@ def run_pairs(
 def run_pair(subject: Subject, pair: int, handling: Handling) -> tuple[Run, Run]:
     had_torch = "torch" in sys.modules
     if handling.keep_in is not None:
-        for stale in (pair, pair - handling.kept) if pair != handling.kept else (pair,):
+        for stale in (pair, pair - handling.kept):
             (handling.keep_in / str(stale)).unlink(missing_ok=True)
     runs = run_side(subject, pair, FIRST, handling), run_side(subject, pair, SECOND, handling)
     if not had_torch and "torch" in sys.modules:
