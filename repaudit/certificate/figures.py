@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 # Platforms differ in the last bits of a logarithm, which can move a bisection by one step.
-_ALLOWANCE = 1e-7
+_ALLOWANCE, _AS_GOOD_AS_ZERO = 1e-7, 1e-14
 
 
 def agree(stated: Any, due: Any) -> bool:
@@ -15,7 +15,7 @@ def agree(stated: Any, due: Any) -> bool:
     if isinstance(stated, list | tuple) and isinstance(due, list | tuple):
         return len(stated) == len(due) and all(map(agree, stated, due))
     if {type(stated), type(due)} in ({float}, {float, int}):
-        return math.isclose(stated, due, rel_tol=_ALLOWANCE)
+        return math.isclose(stated, due, rel_tol=_ALLOWANCE, abs_tol=_AS_GOOD_AS_ZERO)
     return bool(stated == due)
 
 

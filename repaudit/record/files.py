@@ -90,12 +90,21 @@ def read(path: str | os.PathLike[str]) -> tuple[Result, bool]:
     try:
         if version != FORMAT:
             raise msgspec.ValidationError(f"there is no format {version!r:.40}")
-        result = msgspec.json.decode(json.dumps(fields), type=Result)
+        result = _decoded(fields)
         intact = fields.get("checksum") == checksum(fields)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise RepauditError(f"{path} is a damaged record: {error!s:.200}.") from None
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        what, at, where = str(error).rpartition(" - at ")
+        raise RepauditError(f"{path} is a damaged record: {what:.80}{at}{where:.120}.") from None
     result.__dict__["_origin"] = _Origin(Path(path).name, "checksum" in fields, intact)
     return result, intact
+
+
+def _decoded(fields: dict[str, Any]) -> Result:
+    try:
+        return msgspec.json.decode(json.dumps(fields, allow_nan=False), type=Result)
+    except msgspec.ValidationError:
+        # Some tools write every number with a point. The checksum allows for that too.
+        return msgspec.json.decode(json.dumps(_whole_floats_as_ints(fields)), type=Result)
 
 
 def checksum_problem(result: Result) -> str | None:

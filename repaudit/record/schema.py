@@ -9,7 +9,7 @@ from repaudit.record.result import FORMAT, Result
 
 
 def schema() -> dict[str, Any]:
-    generated = msgspec.json.schema(Result)
+    generated = json.loads(json.dumps(msgspec.json.schema(Result)))
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"repaudit record, format {FORMAT}",

@@ -38,7 +38,7 @@ _SYMBOLS = {
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _SHORT_CELL, _MIDDLING_CELL = 16, 24
-_LONG_WORD = 14
+_LONG_WORD = 12
 
 
 def as_latex(documents: Sequence[Document]) -> str:
@@ -57,12 +57,14 @@ def escape(text: str) -> str:
 
 def _word(word: str) -> str:
     """A long name may break after punctuation, and anywhere if it has none."""
+    if word.isascii() and word.strip("(),.:;").isalpha() and len(word) < 2 * _LONG_WORD:
+        return word
     pieces, run = [], 0
     for char in word:
         pieces.append(_character(char))
         run += 1 if char.isascii() else 4
         if len(word) > _LONG_WORD or not word.isascii():
-            if (char in "_(/=" and run > 2) or run >= _LONG_WORD:
+            if (char in "_(/=." and run > 2) or run >= _LONG_WORD:
                 pieces.append(r"\penalty900{}")
                 run = 0
     return "".join(pieces)
@@ -104,7 +106,7 @@ def _table(table: Table) -> str:
 
 def _column_types(widths: list[int]) -> str:
     """Short columns keep their width, and long ones wrap in what is left of the line."""
-    taken = sum(0.5 * min(width, _SHORT_CELL) for width in widths if width <= _MIDDLING_CELL)
+    taken = sum(0.47 * min(width, _SHORT_CELL) for width in widths if width <= _MIDDLING_CELL)
     room = f"\\dimexpr\\linewidth-{taken:.1f}em-{2 * len(widths)}\\tabcolsep\\relax"
     weights = [min(width, 60) ** 0.5 if width > _MIDDLING_CELL else 0 for width in widths]
     fixed = ["l" if width <= _SHORT_CELL else "p{7.5em}" for width in widths]

@@ -11,7 +11,7 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "~": "&#126;"
 _MARKUP = re.compile(
     r"[\\`*|#]|(?<![^\W_])_|_(?![^\W_])"  # An underscore inside a word is no emphasis.
     r"|\[(?![\d., ]+\](?![(\[:]))|(?<=\])\("  # Nor is an interval a link.
-    r"|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )",
+    r"|:(?=//)|(?<=www)\.|^[-+=]",
     re.IGNORECASE,
 )
 
@@ -29,6 +29,7 @@ def as_markdown(documents: Sequence[Document]) -> str:
 
 def escape(text: str) -> str:
     escaped = _MARKUP.sub(r"\\\g<0>", one_line(text).strip())
+    escaped = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)  # It would start a list.
     return escaped.translate(str.maketrans(_ENTITIES))
 
 

@@ -1,0 +1,142 @@
+"""`verify --replay` and `verify --fresh`."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import repaudit
+from repaudit.certificate.rerun import Rerun
+from repaudit.certificate.rerunning import reopened, replay_audit
+from repaudit.certificate.settings import settings_of
+from repaudit.certificate.verification import Discrepancy
+from repaudit.engine.verdict import conclude
+from tests.certificate.records import saved
+
+TRAP = "\nopen('ran', 'w').close()\n"
+
+
+def append(name, text):
+    Path(name).write_text(Path(name).read_text() + text)
+
+
+def test_a_replay_sees_through_line_endings_and_a_new_name(record, cli):
+    for old, new in (("mean.py", "theirs.py"), ("helper.py", "helper.py")):
+        Path(new).write_bytes(Path(old).read_bytes().replace(b"\n", b"\r\n"))
+    Path("mean.py").write_text(TRAP)
+    code, printed = cli("verify", saved(record("certified")), "--replay", "theirs.py")
+    assert (code, printed.split()[0]) == (0, "CERTIFIED")
+    assert "same results" in printed and "cherry-picked" in printed and "note:" not in printed
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(("name", "file"), [("staged", "staged.py"), ("invalid", "mean.py")])
+def test_other_records_replay(record, name, file):
+    assert repaudit.verify(saved(record(name)), replay=file).status == "replayed"
+
+
+@pytest.mark.parametrize("changed", ["mean.py", "helper.py"])
+@pytest.mark.parametrize(("flag", "exit_code"), [("--replay", 1), ("--fresh", 2)])
+def test_a_changed_file_is_named_and_not_run(record, cli, changed, flag, exit_code):
+    append(changed, TRAP)
+    code, printed = cli("verify", saved(record("certified")), flag, "mean.py")
+    assert (code, printed.split()[0]) == (exit_code, "FAILED")
+    assert f"{changed} has changed" in printed and not Path("ran").exists()
+
+
+def test_what_only_a_replay_can_find(record):
+    fields, rerun = record("fixed"), Rerun("mean.py", {"jobs": 1})
+    elsewhere = {"provenance.packages.numpy": "1.0"}
+    forgeries = [
+        ({"seed": 1}, "failed", "came out otherwise"),
+        ({"n": 40}, "failed", "came out otherwise"),
+        ({"evidence.digest": "1" * 64}, "failed", "outputs themselves"),
+        ({"loss": 0.0}, "failed", "`loss`"),
+        ({"spread.value.estimate": 0.0}, "failed", "`spread`"),
+        ({"audited.sample": "every distribution"}, "failed", "`audited.sample`"),
+        ({"seed": 1, **elsewhere}, "failed", "came out otherwise"),
+        ({"evidence.digest": "1" * 64, **elsewhere}, "different-environment", "outputs"),
+        ({"seed": 1, "provenance.canary.normal": "0"}, "different-environment", "Random streams"),
+    ]
+    with reopened(repaudit.load(saved(fields)), rerun) as study:
+        for changes, status, words in forgeries:
+            forged = repaudit.load(saved(fields, changes))
+            assert repaudit.verify(forged).ok
+            with pytest.raises(Discrepancy, match=words) as caught:
+                replay_audit(study, forged, rerun)
+            assert caught.value.status == status
+
+
+def test_a_warning_cannot_be_left_out(record):
+    append("mean.py", "\ndef constant(data, rng):\n    return 1\n")
+    honest = repaudit.check("mean.py:constant", replay=False)
+    found = repaudit.verify(honest._with(findings=[]), replay="mean.py")
+    assert found.problems == ["The record leaves out the warning `constant-output`."]
+
+
+def test_other_random_streams_are_a_different_environment_not_a_falsehood(record, cli):
+    changes = {"seed": "stands for other streams", "provenance.canary.normal": "0"}
+    code, printed = cli("verify", saved(record("fixed"), changes), "--replay", "mean.py")
+    assert (code, printed.split()[0]) == (2, "UNCONFIRMED")
+    assert "different environment" in printed and "FAILED" not in printed
+
+
+def test_an_unfinished_record_replays_as_far_as_it_got(record):
+    audit = repaudit.load(saved(record("inconclusive"), {"rule.budget": 600, "finished": False}))
+    tally = {0.0: audit.pairs - audit.disagreements, 1.0: audit.disagreements}
+    found = repaudit.verify(conclude(audit, tally, None), replay="mean.py")
+    assert found.status == "replayed" and not found.record.finished
+
+
+def test_a_fresh_seed_exposes_a_false_certificate(record, cli):
+    # At this width rho is above 0.97. The fresh audit fails to refute 0.3 less than once in 1e9.
+    claimed = {"parameters": {"width": 1e-9}, "audited.literals": {"width": "1e-09"}}
+    claimed |= {"audited.algorithm": "algorithm(width=1e-09)", "rule.budget": lambda _: 70}
+    claimed |= {"audited.sample": "sample(p=0.5, label='')"}
+    forged = saved(record("certified"), claimed)
+    code, printed = cli("verify", forged, "--fresh", "mean.py", "--json", "new.json")
+    assert (code, printed.split()[0]) == (1, "UNCONFIRMED") and "\nREFUTED" in printed
+    new = json.loads(Path("new.json").read_text())
+    assert re.fullmatch("[0-9a-f]{32}", new["seed"]) and new["seed"] in printed
+    assert (new["n"], new["rho"], new["rule"]["budget"]) == (400, 0.3, 667)
+    assert repaudit.verify("new.json").ok
+
+
+def test_a_table_is_checked_and_reshuffling_it_is_no_fresh_evidence(record, cli):
+    path = saved(record("blocks"))
+    Path("copy.csv").write_bytes(Path("table.csv").read_bytes().replace(b"\n", b"\r\n"))
+    found = repaudit.verify(path, replay="mean.py", fresh="mean.py", data="copy.csv", jobs=1)
+    assert found.status == "replayed" and found.fresh.guards.replay == "passed"
+    assert "Reshuffling the same table is no fresh evidence" in str(found)
+    Path("copy.csv").write_text(Path("table.csv").read_text().replace("0.1", "0.2", 1))
+    code, printed = cli("verify", path, "--replay", "mean.py", "--data", "copy.csv")
+    assert code == 1 and "The data in copy.csv has changed" in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "words"),
+    [
+        ("blocks", ["--replay", "mean.py"], "with --data"),
+        ("certified", ["--replay", "mean.py", "--grid", "grid.json"], "used no --grid"),
+        ("certified", ["--replay", "absent.py"], "no file absent.py"),
+        ("certified", ["--fresh", "mean.py", "--set", "p=0.9"], "would change the claim"),
+        ("certified", ["--fresh", "mean.py", "--json", "record.json"], "would overwrite"),
+        ("certified", ["--json", "new.json"], "--fresh"),
+        ("certified", ["--set", "p=0.4"], "--set is for a rerun"),
+    ],
+)
+def test_bad_usage(record, cli, name, arguments, words):
+    code, printed = cli("verify", saved(record(name)), *arguments)
+    assert code == 2 and words in printed
+
+
+def test_settings_come_back_with_their_types(record):
+    literals = {"shape": "(1, 2)", "limit": "'inf'", "weights": "'<ndarray>'"}
+    call = "algorithm(shape=(1, 2), limit=inf, weights=<ndarray>)"
+    changes = {"audited.literals": literals, "audited.algorithm": call}
+    audit = repaudit.load(saved(record("certified"), changes))
+    with pytest.raises(repaudit.RepauditError, match="--set weights=VALUE"):
+        settings_of(audit, {})
+    expected = {"shape": (1, 2), "limit": float("inf"), "weights": [0] * 40}
+    assert settings_of(audit, {"weights": [0] * 40}) == expected

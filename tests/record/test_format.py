@@ -1,0 +1,53 @@
+"""Every release must open the records of every earlier one. Never edit a file in `stored`."""
+
+import json
+from pathlib import Path
+from typing import get_args
+
+import jsonschema
+import pytest
+
+import repaudit
+from repaudit.record.result import FORMAT, Kind
+from repaudit.record.schema import schema
+from repaudit.report.document import document_of
+from repaudit.report.formats import render
+from tests.certificate.records import AUDITS
+
+ROOT = Path(__file__).parents[2]
+STORED = sorted((Path(__file__).parent / "stored").glob("*.json"))
+
+
+def validate(fields):
+    jsonschema.Draft202012Validator(schema()).validate(fields)
+
+
+def test_the_published_schema_is_current():
+    published = json.loads((ROOT / "docs" / "record.schema.json").read_text())
+    assert published == schema(), "python -m repaudit.record.schema > docs/record.schema.json"
+    jsonschema.Draft202012Validator.check_schema(published)
+
+
+def test_the_schema_takes_real_records_and_rejects_others(record):
+    for name in AUDITS:
+        validate(record(name))
+    for change in ({"verdict": "proved"}, {"pairs": "3"}, {"checksum": ""}, {"format": 0}):
+        with pytest.raises(jsonschema.ValidationError):
+            validate(record("certified") | change)
+
+
+@pytest.mark.parametrize("kind", get_args(Kind))
+def test_a_record_of_each_kind_and_format_is_stored(kind):
+    stored = {(each.kind, each.format) for each in map(repaudit.load, STORED)}
+    assert {(kind, version) for version in range(1, FORMAT + 1)} <= stored
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
+def test_a_stored_record_opens_verifies_and_renders(path):
+    validate(json.loads(path.read_text()))
+    found = repaudit.verify(path)
+    assert found.ok, str(found)
+    document = document_of(found.record)
+    for ending in ("html", "tex", "md", "csv"):
+        assert render([document], ending).strip()
+    assert found.record.verdict in found.record._repr_html_()
