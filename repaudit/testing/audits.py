@@ -17,9 +17,10 @@ from repaudit.errors import RepauditError
 from repaudit.record import Finding, Result
 from repaudit.studies.options import Study, open_study
 from repaudit.testing import messages
+from repaudit.testing.copies import copies_of
 from repaudit.testing.examples import FALSE_ALARMS, current_examples
 from repaudit.testing.guard import Attempt, Guard
-from repaudit.testing.memory import copies_of, memory_of
+from repaudit.testing.memory import memory_of
 from repaudit.testing.power import POWER, caught_from
 from repaudit.testing.running import Entry, current_test
 

@@ -2,17 +2,13 @@
 
 import functools
 import hashlib
-import io
 import pickle
 import sys
 from collections.abc import Hashable, Iterator, Mapping
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
-import cloudpickle
-
 from repaudit.engine.inside.file_watch import is_installed
-from repaudit.engine.sources import _awkward_home
 
 _Cached = type(functools.cache(len))
 
@@ -117,42 +113,3 @@ def _names_in(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names_in(constant)
-
-
-def copies_of(functions: Mapping[str, Any]) -> Mapping[str, Any]:
-    """Functions of a test module, with memory of their own. Others are returned as they are.
-
-    Such functions reach a worker by value. If runs in this process filled their cache, the next
-    audit's fresh processes would start with it full, and the replay would find nothing wrong.
-    """
-    registered = cloudpickle.list_registry_pickle_by_value()
-    homes = {home for each in functions.values() if (home := _awkward_home(each))}
-    homes = {home for home in homes if home.__name__ not in registered}
-    file, shared = io.BytesIO(), list[Any]()
-
-    def share(value: Any) -> int | None:
-        # Loading a class where it was pickled would overwrite the methods of the original.
-        if not isinstance(value, type | ModuleType):
-            return None
-        shared.append(value)
-        return len(shared) - 1
-
-    class Writer(cloudpickle.Pickler):  # type: ignore[misc]
-        persistent_id = staticmethod(share)
-
-    class Loader(pickle.Unpickler):
-        def persistent_load(self, index: int) -> Any:
-            return shared[index]
-
-    try:
-        for home in homes:
-            cloudpickle.register_pickle_by_value(home)
-        Writer(file).dump(dict(functions))
-        file.seek(0)
-        copies: Mapping[str, Any] = Loader(file).load()
-    except Exception:
-        return functions  # The engine says why they cannot be sent.
-    finally:
-        for home in homes:
-            cloudpickle.unregister_pickle_by_value(home)
-    return copies
