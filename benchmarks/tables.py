@@ -44,7 +44,9 @@ sys.addaudithook(note)
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    memory: int
+    cpu: float
+    """Processor seconds in all processes, which load on the machine changes least."""
+    memory: float
     """The peak of the largest process."""
 
 
@@ -62,7 +64,7 @@ def audit(folder, *flags, **environment):
     # A small process starts it, since a child's peak memory begins at its parent's.
     measured = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
+        "print(*resource.getrusage(resource.RUSAGE_CHILDREN)[:3], file=sys.stderr)"
     )
     start = time.perf_counter()
     done = subprocess.run(
@@ -75,23 +77,24 @@ def audit(folder, *flags, **environment):
     seconds = time.perf_counter() - start
     if done.returncode or json.loads(done.stdout)["guards"]["replay"] != "passed":
         sys.exit(done.stderr)
-    return Cost(seconds, int(done.stderr.split()[-1]))
+    user, system, memory = map(float, done.stderr.split()[-3:])
+    return Cost(seconds, user + system, memory)
 
 
 def bare(estimator, table, runs):
-    """Seconds in `fit` and in `predict` alone. Taking rows and cloning are not counted."""
-    rng, fitting, predicting = np.random.default_rng(0), 0.0, 0.0
+    """Seconds in `fit` and `predict` alone: the fits' processor time, and both by each clock."""
+    rng, fits, cpu, wall = np.random.default_rng(0), 0.0, 0.0, 0.0
     for _ in range(runs):
         rows = table.take(rng.choice(len(table), N + PROBES, replace=False))
         X, y = rows.drop(columns="y"), rows["y"]
         model, sample, probes = clone(estimator), (X[:N], y[:N]), X[N:]
-        start = time.perf_counter()
+        start, start_cpu = time.perf_counter(), time.process_time()
         model.fit(*sample)
-        fitted = time.perf_counter()
+        fits += time.process_time() - start_cpu
         model.predict(probes)
-        fitting += fitted - start
-        predicting += time.perf_counter() - fitted
-    return fitting, predicting
+        cpu += time.process_time() - start_cpu
+        wall += time.perf_counter() - start
+    return np.array([fits, cpu, wall]) / runs
 
 
 def booster_of_20_ms(table):
@@ -100,8 +103,7 @@ def booster_of_20_ms(table):
     for _ in range(4):
         source, names = BOOSTER.format(trees=trees), {}
         exec(source, names)
-        seconds = min(bare(names["estimator"], table, 1)[0] for _ in range(10))
-        trees = max(1, round(trees * FIT_SECONDS / seconds))
+        trees = max(1, round(trees * FIT_SECONDS / bare(names["estimator"], table, 10)[0]))
     return source, names["estimator"]
 
 
@@ -110,19 +112,21 @@ def overhead(folder):
     table.to_csv(folder / "table.csv", index=False)
     source, estimator = booster_of_20_ms(table)
     (folder / "model.py").write_text(source)
-    before = bare(estimator, table, PAIRS // 2)
-    few = audit(folder, "-n", N, "--pairs", FEW_PAIRS).seconds
-    whole = audit(folder, "-n", N, "--pairs", PAIRS).seconds
-    after = bare(estimator, table, PAIRS // 2)
-    per_pair = 2 * (sum(before) + sum(after)) / PAIRS
-    print(
-        f"a fit takes {1e3 * (before[0] + after[0]) / PAIRS:.1f} ms; the bare runs took "
-        f"{sum(after) / sum(before):.2f} times as long after the audit as before it"
-    )
-    further = (whole - few) / (PAIRS - FEW_PAIRS)
+    before = bare(estimator, table, PAIRS // 4)
+    few = audit(folder, "-n", N, "--pairs", FEW_PAIRS)
+    whole = audit(folder, "-n", N, "--pairs", PAIRS)
+    after = bare(estimator, table, PAIRS // 4)
+    fit, cpu, wall = (before + after) / 2
+    print(f"a fit takes {1e3 * fit:.1f} ms")
+    _, cpu_drift, wall_drift = after / before
+    print(f"bare runs after / before: {wall_drift:.2f} by the clock, {cpu_drift:.2f} in CPU time")
+    in_all = whole.cpu / (2 * PAIRS * cpu)
+    print(f"audit of {PAIRS:,} pairs / bare runs, in CPU time of all processes: {in_all:.3g}")
+    further = (whole.cpu - few.cpu) / (2 * (PAIRS - FEW_PAIRS) * cpu)
+    elapsed = whole.seconds / (2 * PAIRS * wall)
     return [
-        (f"audit of {PAIRS:,} pairs / its bare runs", whole / (PAIRS * per_pair), MOST_OVERHEAD),
-        ("each further pair / its bare runs", further / per_pair, MOST_OVERHEAD),
+        (f"audit of {PAIRS:,} pairs / bare runs, by the clock", elapsed, MOST_OVERHEAD),
+        ("each further pair / its bare runs, in CPU time", further, MOST_OVERHEAD),
     ]
 
 

@@ -23,7 +23,7 @@ def explain(table: Any, error: BaseException, data: Any) -> str:
             'with OneHotEncoder(handle_unknown="ignore").'
         )
     if _ABOUT_LABELS.search(message):
-        return " The model rejects the target's values: a classifier needs classes it can take."
+        return " The target's values are not classes that this model takes. XGBoost needs 0, 1, 2."
     if _ABOUT_TARGET.search(message) and features_and_target(data)[1] is None:
         return " The model needs a target: name it with --target, or have `sample` return (X, y)."
     about_missing, about_text = _ABOUT_MISSING.search(message), _ABOUT_TEXT.search(message)
