@@ -50,7 +50,7 @@ def _last_step(model: Any) -> LinearModel:
             "use a linear model, or add `def output(model):` that returns a real array."
         )
     coef = np.array(coef.toarray() if hasattr(coef, "toarray") else coef, dtype=np.float64)
-    intercept = np.array(model.intercept_, dtype=np.float64).ravel()
+    intercept: Array = np.array(model.intercept_, dtype=np.float64).ravel()
     if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
         raise RepauditError(f"The coefficients of {name} hold NaN or infinity: the fit failed.")
     classes = np.array(model.classes_) if hasattr(model, "classes_") else None

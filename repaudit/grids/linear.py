@@ -38,7 +38,7 @@ class LinearModel:
         scores = self.decision_function(X)
         if self.classes_ is None:
             return np.exp(scores) if self.link == "exp" else scores
-        return self.classes_[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(1)]
+        return self.classes_.take(scores > 0 if scores.ndim == 1 else scores.argmax(axis=1))
 
     def predict_proba(self, X: Any) -> Array:
         return np.exp(self.predict_log_proba(X))

@@ -20,9 +20,9 @@ def document(result: Result) -> Document:
     losses = {"Loss": result.loss, "Unrounded": result.loss_unrounded}
     figures = {
         "loss_unrounded": result.loss_unrounded,
-        "price": price and price.loss,
-        "distance": price and price.distance,
-        "halved_at": price and price.halved_at,
+        "price": price.loss if price else None,
+        "distance": price.distance if price else None,
+        "halved_at": price.halved_at if price else None,
     }
     # The record holds its grid, so it can stand in for the grid's file.
     commands = {

@@ -13,7 +13,7 @@ from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import Stream
 from repaudit.errors import RepauditError
-from repaudit.grids import Grid, values
+from repaudit.grids import Grid, LinearModel, values
 
 DETACHED = object()
 """In place of a result that a rounded output cannot be put back into."""
@@ -85,12 +85,12 @@ class Rounding:
 
         def second_stage(fitted: Any, r: Stream) -> Piece:
             if subject.second_stage is None:
-                piece = fitted
+                piece: Piece = fitted
                 r.seed_globals()  # As any stage does, or the guards would see them as used.
             else:
                 piece = piece_of(subject, subject.second_stage(fitted, r))
             if self.grid is None:
-                return Piece(piece.value, piece.result)
+                return piece
             with as_unroundable():
                 rounded = self.grid.round(piece.value, r.branch("grid").generator())
             return Piece(rounded, piece.result)
@@ -99,7 +99,7 @@ class Rounding:
             subject,
             fit=fit,
             second_stage=second_stage,
-            output=lambda piece: piece.value,
+            output=_compared if subject.view is None else lambda piece: piece.value,
             reads_seed=True,
             loss=None,
             held_out=None,
@@ -107,6 +107,16 @@ class Rounding:
         if subject.output is not None and self.grid is not None and not self.grid.prices_loss:
             return rounded
         return _with_losses(rounded, subject)
+
+
+def _compared(piece: Piece) -> Any:
+    """All of a model, as plain values, which are several times quicker to compare."""
+    model = piece.value
+    if not isinstance(model, LinearModel):
+        return model
+    classes = None if model.classes_ is None else model.classes_.tolist()
+    labels = repr((model.link, classes, model.feature_names_in_))
+    return {"parameters": model._table(), "labels": labels}
 
 
 def _with_losses(rounded: Subject, subject: Subject) -> Subject:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from repaudit.algorithms.lattices import inverse_of, lattice_name, nearest_points, random_shifts
 from repaudit.engine.streams import Stream
@@ -16,6 +17,7 @@ from repaudit.studies.calibrate.inside import Anchor
 from repaudit.studies.calibrate.metric import MOST_DENSE, basis_and_steps
 from repaudit.studies.calibrate.width import tune_width
 
+Places = NDArray[np.intp]
 _RARE = 3
 """A number that differs in so few pairs suggests that others will, in pairs yet unseen."""
 _FARTHEST_CELL = 2.0**36
@@ -91,14 +93,14 @@ def design_grid(
     return frozen(best, pricing.price_of(priced, best.axes, r.branch("price").generator()))
 
 
-def _moving(differences: Array) -> Array:
+def _moving(differences: Array) -> Places:
     times = np.count_nonzero(differences, axis=0)
     if ((times > 0) & (times <= _RARE)).any():
         return np.arange(len(times))
     return np.flatnonzero(times)
 
 
-def _metrics(anchors: Sequence[Anchor], moving: Array) -> Iterator[tuple[str, Array | None]]:
+def _metrics(anchors: Sequence[Anchor], moving: Places) -> Iterator[tuple[str, Array | None]]:
     """The metrics that need no loss, with the best guess first."""
     moments = [anchor.moments for anchor in anchors if anchor.moments is not None]
     if moments:
@@ -106,7 +108,7 @@ def _metrics(anchors: Sequence[Anchor], moving: Array) -> Iterator[tuple[str, Ar
         if mean.ndim == 1:
             yield "predictions", np.tile(mean, scores)[moving]
         else:
-            yield "predictions", np.kron(np.eye(scores), mean)[np.ix_(moving, moving)]
+            yield "predictions", np.kron(np.eye(scores), mean).astype(float)[np.ix_(moving, moving)]
     elif anchors[0].form == "linear-model":
         yield "spread", None
     yield "euclidean", np.ones(len(moving))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from repaudit.record.parts import Finding
+from repaudit.record.parts import Finding, Level
 from repaudit.record.result import Result
 
 NAMES = frozenset({"no-better-than-trivial", "unpriced-loss", "nothing-to-round"})
@@ -52,5 +52,5 @@ def _against_trivial(result: Result, is_array: bool) -> Iterator[Finding]:
         advice = "It is of no use at this n. Use more rows, fewer parameters or a larger rho."
         yield Finding("no-better-than-trivial", "warning", message + advice)
     else:  # Zero may simply be the right answer.
-        level = "note" if of_zeros else "warning"
-        yield Finding("no-better-than-trivial", level, f"{message}Nor is the unrounded one.")  # type: ignore[arg-type]
+        level: Level = "note" if of_zeros else "warning"
+        yield Finding("no-better-than-trivial", level, f"{message}Nor is the unrounded one.")

@@ -114,7 +114,7 @@ def fit_anchor(subject: Subject, pair: int) -> Anchor:
         moved = _moved(piece, numbers + 1 + np.abs(numbers))
         detached = has_loss and result_with(subject, moved) is DETACHED
         is_linear = isinstance(piece.value, LinearModel)
-        features, target = features_and_target(seen[0]) if subject.second_stage is None else (0, 0)
+        features, target = features_and_target(seen[0])
         trivial = math.nan
         if subject.loss is not None and not detached:
             constant = _constant_model(piece.value, target) if is_linear else 0 * numbers

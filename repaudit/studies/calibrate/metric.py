@@ -8,8 +8,9 @@ A metric is that cost as a matrix, or the diagonal of one. None takes the spread
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from repaudit.algorithms.lattices import block_sizes
+from repaudit.algorithms.lattices import block_sizes, inverse_of
 from repaudit.grids.linear import Array
 
 MOST_DENSE = 256
@@ -42,7 +43,7 @@ def basis_and_steps(differences: Array, metric: Array | None) -> tuple[Array, Ar
     return fitted(scaled) * (scales[:, None] if dense else scales), steps
 
 
-def _folds(count: int, folds: int) -> list[Array]:
+def _folds(count: int, folds: int) -> list[NDArray[np.bool_]]:
     return [np.arange(count) % folds == fold for fold in range(min(folds, count))]
 
 
@@ -53,7 +54,7 @@ def _spreads(differences: Array) -> Array:
     if not moved.any():
         return np.ones(len(moved))
     spreads = largest * np.sqrt(np.mean((differences / np.where(moved, largest, 1)) ** 2, axis=0))
-    return np.where(moved, spreads, spreads[moved].min())
+    return np.asarray(np.where(moved, spreads, spreads[moved].min()))
 
 
 def _in_units(metric: Array | None, scales: Array) -> Array | None:
@@ -92,7 +93,7 @@ def _best_shrinkage(rows: Array, cost: Array | None) -> tuple[float, Array | Non
             total += 2 * held.sum() * np.log(np.diag(root)).sum()
         return total
 
-    priors = [None] if cost is None else [None, np.linalg.inv(cost)]
+    priors: list[Array | None] = [None] if cost is None else [None, inverse_of(cost)]
     return min(((share, prior) for prior in priors for share in _SHRINKAGES), key=misfit)
 
 

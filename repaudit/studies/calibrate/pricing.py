@@ -41,7 +41,7 @@ def along(axes: Array, errors: Array) -> Array:
 def increases(losses: Losses, offsets: Array) -> Array:
     """The rise in the loss for each offset, averaged with its opposite to cancel the slope."""
     tried = np.stack([offsets, -offsets, 0 * offsets], axis=1).reshape(3 * len(offsets), -1)
-    ahead, behind, here = losses(tried, np.arange(len(tried)) // 3).reshape(-1, 3).T  # type: ignore[arg-type]
+    ahead, behind, here = losses(tried, [k // 3 for k in range(len(tried))]).reshape(-1, 3).T
     with np.errstate(invalid="ignore"):
         return np.asarray((ahead + behind) / 2 - here)
 
@@ -73,7 +73,7 @@ def curvature(losses: Losses, axes: Array, reach: float) -> Array | None:
 
 
 def price_of(losses: Losses | None, axes: Array, rng: np.random.Generator) -> Price:
-    """n times as many rows shrink the spread of the fits, and so the errors, by sqrt(n)."""
+    """k times as many rows shrink the spread of the fits, and so the errors, by sqrt(k)."""
     offsets = along(axes, unit_errors(_DRAWS_FOR_PRICE, len(axes), rng))
     distance = float(np.hypot.reduce(offsets.ravel())) / math.sqrt(len(offsets))
     if losses is None:

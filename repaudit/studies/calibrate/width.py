@@ -9,7 +9,7 @@ from repaudit.engine.plan import Plan
 from repaudit.grids.linear import Array
 from repaudit.stats import pairs_to_settle
 
-_USUAL_AIM = 0.85
+_USUAL_AIM = 0.8
 """As a share of the claim. Nearer to it, the pairs that an audit needs grow without bound."""
 _SHARE_OF_BUDGET = 0.8
 _NARROWEST, _WIDEST = 2.0**-10, 2.0**30
