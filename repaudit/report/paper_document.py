@@ -114,8 +114,8 @@ def _chart(statements: list[StatementResult]) -> Chart:
 def _draw(axes: Axes, statements: list[StatementResult]) -> None:
     for place, statement in enumerate(statements):
         if (own := _own(statement)) is not None:
-            error = {"xerr": abs(own.standard_error), "ecolor": INK}
-            axes.barh(place, own.tightness, 0.65, color=BAND, edgecolor=INK, linewidth=0.5, **error)
+            axes.barh(place, own.tightness, 0.65, color=BAND, edgecolor=INK, linewidth=0.5)
+            axes.errorbar(own.tightness, place, xerr=abs(own.standard_error), color=INK)
         else:
             held = statement.status == "holds"
             text = "holds; no ratio to measure" if held else statement.status
