@@ -230,8 +230,8 @@ def at_most(what: str, value: float, bound: float, *, allowance: float = 0.0) ->
 
 
 def differ(first: Array, second: Array) -> bool:
-    """Outputs are compared bit for bit."""
-    return first.tobytes() != second.tobytes()
+    """Bit for bit, but for the sign of a zero, as in an audit."""
+    return (first + 0.0).tobytes() != (second + 0.0).tobytes()
 
 
 def norm(vector: Array) -> float:

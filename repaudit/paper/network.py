@@ -143,7 +143,8 @@ REPLICABLE = Statement(
 THEOREM = Statement(
     id="3.17",
     title="Network: error (formulas)",
-    assumptions="Assumption 1, m >= (163 sqrt(ln(4 n / delta)) + 39 ln(1/epsilon))^2 / gamma^4",
+    assumptions="Assumption 1, m >= (163 sqrt(ln(4 n / delta)) + 39 ln(1/epsilon))^2 / gamma^4"
+    ", k as in 3.16",
     bound="error <= 2 epsilon + 4 r sqrt(m d k / (rho sqrt(n))) + O(r / sqrt(n)), w.p. 1 - 4 delta",
     strategy=ladders(
         n=(1e4, 1.0, 100.0, 1e12, 1e33, 1e60),

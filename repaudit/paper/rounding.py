@@ -104,6 +104,7 @@ ERROR = Statement(
         _point(1, 1.0, 0),
         _point(1, 1e-6, 1e6, -1),
         _point(1, 1e6, 1e6),
+        _point(1, 1.0, 999_999.03),  # single precision cannot hold it
         _point(2, 1.0, 0.5),
         _point(2, 0.3, 1e6, towards="alternating"),
         _point(32, 1e3, 1e6, towards="scattered"),

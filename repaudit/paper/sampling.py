@@ -53,16 +53,16 @@ def _heights(values: Sequence[float]) -> Array:
 
 
 def _position(
-    lab: Lab, d: int, score: Any, propose: Any, parameter: float, rng: np.random.Generator
+    lab: Lab, d: int, score: Any, reference: Any, parameter: float, rng: np.random.Generator
 ) -> float:
     """The last coordinate of one output, or NaN if that was never a candidate."""
     offered: list[Array] = []
 
-    def recorded(k: int, rng: np.random.Generator) -> Array:
-        offered.append(propose(k, rng))
+    def propose(k: int, rng: np.random.Generator) -> Array:
+        offered.append(reference(k, rng))
         return offered[-1].copy()
 
-    output = lab.call(d, score, recorded, parameter, rng)
+    output = lab.call(d, score, propose, parameter, rng)
     was_offered = any((batch == output).all(axis=1).any() for batch in reversed(offered))
     return float(output[-1]) if was_offered else math.nan
 
@@ -168,6 +168,7 @@ CORRELATED = Statement(
     check=check_correlated,
     anchors=[
         {"p": [1, 1, 0], "q": [0, 1, 1], "headroom": 1.0, "d": 1, "atoms": False},
+        {"p": [1, 3, 8], "q": [1, 4, 7], "headroom": 1.0, "d": 1, "atoms": False},
         {"p": [1, 1, 1, 0], "q": [0, 1, 1, 1], "headroom": 4.0, "d": 1, "atoms": False},
         {"p": [1, 2, 3], "q": [1, 2, 3], "headroom": 20.0, "d": 2, "atoms": False},
         {"p": [1, 3], "q": [1, 2], "headroom": 1.0, "d": 2, "atoms": True},

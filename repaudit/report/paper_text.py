@@ -23,7 +23,7 @@ def lines(result: Result) -> list[Line]:
         *finding_lines(result.findings),
         _BLANK,
         *(Line(f"{each.id}: {each.note}", tone="aside") for each in noted),
-        Line(caveat(result), tone="aside"),
+        *(Line(text, tone="aside") for text in caveats(result)),
     ]
 
 
@@ -34,7 +34,8 @@ def summary(result: Result) -> str:
     statements, suite = result.statements or [], result.suite or Suite()
     held = sum(each.status == "holds" for each in statements)
     violated = sum(each.status == "violated" for each in statements)
-    parts = [f"{held} of {len(statements)} statements hold"]
+    noun = "statement holds" if len(statements) == 1 else "statements hold"
+    parts = [f"{held} of {len(statements)} {noun}"]
     if violated:
         parts.append(f"{violated} violated")
     if unjudged := len(statements) - held - violated:
@@ -43,12 +44,12 @@ def summary(result: Result) -> str:
     return f"{', '.join(parts)}  for {scope}" + (", on one case" if suite.case else "")
 
 
-def caveat(result: Result) -> str:
-    return (
-        "Tightness is observed / bound on the tightest case, measured afresh, +- a standard error. "
-        "A search proves nothing. It accuses correct code with probability at most "
-        f"{(result.suite or Suite()).false_alarm:g}."
-    )
+def caveats(result: Result) -> list[str]:
+    false_alarm = (result.suite or Suite()).false_alarm
+    return [
+        "Tightness is observed / bound on the tightest case, measured afresh, +- a standard error.",
+        f"A search proves nothing. Its chance of accusing correct code is at most {false_alarm:g}.",
+    ]
 
 
 def rerun(result: Result, statement: StatementResult) -> str:
