@@ -20,6 +20,7 @@ INK, BAND, ACCENT = "#14375a", "#c3d8ec", "#b3381b"
 MOST_PANELS = 12
 
 _WIDTH, _WIDTH_IN_A_PAGE, _LINE = 5.5, 4.8, 0.165  # inches
+_MARGINS = 0.9
 _STYLE: dict[str, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -88,6 +89,10 @@ def _house_style() -> Iterator[None]:
 
 
 def _saved(figure: Figure, ending: str) -> bytes:
+    # A legend that is wider than its axes would squeeze them to nothing.
+    legends = filter(None, (axes.get_legend() for axes in figure.get_axes()))
+    widest = max((each.get_window_extent().width / figure.dpi for each in legends), default=0)
+    figure.set_figwidth(max(figure.get_figwidth(), round(widest + _MARGINS, 1)))
     content = io.BytesIO()
     figure.savefig(content, format=ending, dpi=300, metadata=_UNDATED[ending])
     return content.getvalue()
