@@ -28,7 +28,7 @@ def load_grid(source: str | os.PathLike[str] | Result) -> Grid:
 
 
 def _from_fields(fields: Any, name: str) -> Grid:
-    if not isinstance(fields, dict) or fields.get("kind") != "grid":
+    if not isinstance(fields, dict) or not (fields.get("kind") == "grid" or "lattice" in fields):
         raise RepauditError(f"{name} holds no grid. {_WRITES_ONE}")
     version = fields.get("format")
     if isinstance(version, int) and version > FORMAT:
@@ -39,7 +39,8 @@ def _from_fields(fields: Any, name: str) -> Grid:
     try:
         if version != FORMAT:
             raise RepauditError(f"There is no format {version!r}.")
-        grid = msgspec.json.decode(json.dumps(fields), type=Grid)
+        # Not strict, since some tools write 3 as 3.0. The checksum catches any real change.
+        grid = msgspec.json.decode(json.dumps(fields), type=Grid, strict=False)
         _ = grid._frame
         intact = fields.get("checksum") == checksum(fields)
     except (msgspec.DecodeError, RepauditError, RecursionError, OverflowError) as error:

@@ -61,7 +61,7 @@ def _real_array(value: Any) -> Array:
     except (TypeError, ValueError):
         what = f"a {type(value).__name__} whose parts differ in shape"
     else:
-        if getattr(value, "_mask", np.False_).any():
+        if isinstance(value, np.ndarray) and np.any(getattr(value, "mask", False)):
             what = "an array with masked entries"
         elif array.size == 0:
             what = "empty"

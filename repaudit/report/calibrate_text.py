@@ -19,6 +19,7 @@ def lines(result: Result) -> list[Line]:
     printed += [
         Line(text, indent=6, wraps=False) for text in result._unsaved.printed.splitlines()[-12:]
     ]
+    closing = _grid(result), _going_on(result), said.guarantee(result)
     return [
         check_text.headline(result),
         *first,
@@ -27,8 +28,14 @@ def lines(result: Result) -> list[Line]:
         *(line for line in rest if line.text != plain_loss),
         *check_text.finding_lines(result.findings),
         *printed,
-        *(Line(text, tone="aside") for text in (_grid(result), said.guarantee(result)) if text),
+        *(Line(text, tone="aside") for text in closing if text),
     ]
+
+
+def _going_on(result: Result) -> str | None:
+    if not result.finished or result.progress is None or result.resample is not None:
+        return None
+    return "Add --resume to the larger budget, so that the same audit goes on with the same grid."
 
 
 def _grid(result: Result) -> str | None:

@@ -53,7 +53,10 @@ def result_with(subject: Subject, piece: Piece) -> Any:
     if subject.output is None:
         return piece.value
     old, numbers = subject.output(piece.result), values.numbers_in(piece.value)
-    result = copy.deepcopy(piece.result, {id(old): piece.value})
+    try:
+        result = copy.deepcopy(piece.result, {id(old): piece.value})
+    except TypeError:  # It holds something like an open file.
+        return DETACHED
     if _holds(subject.output(result), numbers):
         return result
     view = subject.output(result)

@@ -9,7 +9,10 @@ import repaudit
 from repaudit.errors import RepauditError
 from repaudit.grids import load_grid
 from repaudit.report.document import document_of
-from tests.calibrate.support import calibrated, checked, findings, gaussian, mean
+from repaudit.studies.hunt import hunt_in
+from repaudit.studies.options import open_study
+from repaudit.studies.sweep import sweep_in
+from tests.calibrate.support import QUICK, calibrated, checked, findings, gaussian, mean
 
 FEW = {"pairs": 4}
 
@@ -138,6 +141,30 @@ def test_a_loss_that_raises_is_reported_with_its_traceback():
     result = calibrated(loss=lambda x: 1 / 0)
     assert "A run of the pilot raised" in findings(result)["run-error"].message
     assert "ZeroDivisionError" in str(result)
+
+
+def test_a_sampler_that_repeats_itself_is_caught_before_the_pilot():
+    result = calibrated(sample=lambda n, rng: gaussian(n, np.random.default_rng(0)))
+    assert (result.verdict, result.runs) == ("invalid", 0) and "repeated-sample" in findings(result)
+
+
+def test_hunt_and_sweep_round_with_the_grid(certified):
+    """Unrounded, every pair would differ. Rounded, about one in a thousand does."""
+
+    def algorithm(data):
+        return mean(data) / 1000
+
+    def sample(n, rng, centre=0):
+        return gaussian(n, rng) + centre
+
+    options = QUICK | {"grid": certified[1], "family": {"centre": [0, 900]}}
+    with open_study("sweep", algorithm, sample, options | {"pairs": 3}, in_place=True) as study:
+        swept = sweep_in(study, "centre", [0, 900])
+    assert all(point.estimate < 0.2 for point in swept.points)
+    with open_study("hunt", algorithm, sample, options, in_place=True) as study:
+        hunted = hunt_in(study, budget=100)
+    assert hunted.verdict == "not-refuted"
+    assert repaudit.verify(swept).ok and repaudit.verify(hunted).ok
 
 
 def test_a_grid_of_the_wrong_dimension(certified):

@@ -67,6 +67,7 @@ def test_only_real_arrays_are_rounded(value):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_the_layout_does_not_matter(encoding, folder):
     text = json.dumps(json.loads(TEXT), sort_keys=True, indent="\t").replace("\n", "\r\n")
+    text = text.replace('"format": 1', '"format": 1.0')
     Path("copy.json").write_bytes(text.encode(encoding))
     assert load_grid("copy.json").sha256 == load_grid(STORED).sha256
 

@@ -49,6 +49,8 @@ class Freezing:
     def run(self) -> Result:
         """A record with no pairs yet. It holds the grid, or else says why the pilot failed."""
         try:
+            if self._plan.outline.takes_n and not self._pilot.pairs:
+                self._pilot.check_sampler()
             self._pilot.run()
             self._next_checkpoint = 0.0
             self._tick("pricing")

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from repaudit.engine.inside.requests import get_ready
-from repaudit.engine.inside.sampler_check import is_seeded
+from repaudit.engine.inside.sampler_check import check_sampler, is_seeded
 from repaudit.engine.interrupts import uninterrupted
-from repaudit.engine.job import Job
+from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.session import Session
 from repaudit.engine.workers import ORDINARY
 from repaudit.grids.linear import Array
@@ -47,6 +47,12 @@ class Pilot:
         self.anchors = self._each(calls)
         for anchor in self.anchors:
             inside.require_shape(anchor.numbers.shape, self.shape)
+
+    def check_sampler(self) -> None:
+        """The audit checks it too, but by then the pilot's fits would have been wasted."""
+        for finding in self._session.call(check_sampler, self._job, self._job.n, local=True):
+            if finding.level == "error":
+                raise RunFailure(finding.name, finding.message)
 
     @property
     def differences(self) -> Array:
