@@ -50,4 +50,5 @@ def test_a_stored_record_opens_verifies_and_renders(path):
     document = document_of(found.record)
     for ending in ("html", "tex", "md", "csv"):
         assert render([document], ending).strip()
-    assert found.record.verdict in found.record._repr_html_()
+    shown = found.record._repr_html_()
+    assert found.record.verdict in shown and "mathdefault" not in shown
