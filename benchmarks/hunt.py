@@ -4,17 +4,22 @@
 
 Each hunt is the real one, with its default budget and all its guards. Its runs count the search,
 the simplification, the confirmation and the replay. The grid is given every advantage: see `grid`.
+Then come the rate at which a true claim is refuted, and `sweep` beside an exact law.
 """
 
 import statistics
 import sys
+from bisect import bisect_left
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from hunt_flaws import FLAWS, HELD_BACK
+from hunt_flaws import FLAWS, HELD_BACK, coin_mean, rounded
+from scipy.stats import binom
 
 from repaudit.studies.hunt import hunt_in
 from repaudit.studies.options import open_study
+from repaudit.studies.sweep import sweep_in
 
 RHO = 0.1
 PAIRS_A_POINT = 10
@@ -52,6 +57,42 @@ def grid(flaw, seed):
                 return runs
 
 
+def false_refutations(hunts):
+    """Whole hunts, in this process and so with no replay, of a rho that equals the claim."""
+    options = {"family": {"p": (0.0, 1.0)}, "n": 1, "rho": 0.5, "replay": False}
+
+    def sample(n, rng, p=0.5):
+        return rng.random()
+
+    def algorithm(noise, rng):
+        return noise if rng.random() < 0.5 else 0
+
+    with open_study("hunt", algorithm, sample, options, in_place=True) as study:
+        claims = (replace(study.claim, seed=seed) for seed in range(hunts))
+        count = sum(hunt_in(replace(study, claim=claim)).verdict == "refuted" for claim in claims)
+    print(f"a true claim at its boundary: refuted in {count} of {hunts} hunts; 2.5% is allowed")
+
+
+def sweeps(seeds):
+    """The rounded mean of a fair coin, whose rho is E min(1, |X - X'| / (n width))."""
+
+    def exact(n):
+        gaps = np.arange(-n, n + 1)
+        return binom.pmf(gaps + n, 2 * n, 0.5) @ np.minimum(1, abs(gaps) / (n * 0.1))
+
+    needed = bisect_left(range(10**5), True, 1, key=lambda n: exact(n) <= RHO)
+    sizes, options = [300, 1_000, 3_000, 10_000, 30_000], {"rho": RHO, "replay": False}
+    algorithm = partial(rounded, width=0.1)
+    with open_study("sweep", algorithm, coin_mean, options, in_place=True) as study:
+        claims = (replace(study.claim, seed=seed) for seed in range(seeds))
+        results = [sweep_in(replace(study, claim=claim), "n", sizes) for claim in claims]
+    exponents, ratios = [r.exponent for r in results], [r.n_needed / needed for r in results]
+    print(
+        f"sweeps of the rounded mean: exponent {min(exponents):.2f} to {max(exponents):.2f}, "
+        f"n_needed {min(ratios):.2f} to {max(ratios):.2f} times the exact {needed:,}"
+    )
+
+
 def main(seeds="20", only=""):
     print(f"{'flaw':32}{'found':>9}{'mean runs':>11}{'most':>8}{'grid':>9}{'fewer':>8}")
     for heading, flaws in (("tuned on", FLAWS), ("held back", HELD_BACK)):
@@ -66,6 +107,10 @@ def main(seeds="20", only=""):
                 by_grid = statistics.mean(grid(flaw, seed) for seed in range(int(seeds)))
                 row += f"{by_grid:>9,.0f}{by_grid / mean:>7.0f}x"
             print(row, flush=True)
+    if only in "true claim":
+        false_refutations(5 * int(seeds))
+    if only in "sweeps":
+        sweeps(int(seeds))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from repaudit.report.figure import ACCENT, INK
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 _GREY = "#6b6b6b"
 
@@ -108,11 +109,26 @@ def _draw(axes: Axes, result: Result) -> None:
         axes.axhline(result.rho, color=ACCENT, linestyle=(0, (5, 2)), linewidth=1.2, label=label)
     if logarithmic:
         axes.set_yscale("log")
+        _label_plainly(axes.yaxis)
     else:
         axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
+    if axes.get_xscale() == "log":
+        _label_plainly(axes.xaxis)
     axes.set(xlabel=result.sweep.over, ylabel=f"{RHO}, the chance of differing")
     handles = axes.get_legend_handles_labels()[0] + _draw_loss(axes, places, result)
     axes.legend(handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
+
+
+def _label_plainly(axis: Axis) -> None:
+    """The usual labels of a logarithmic axis are mathematical text, which reports switch off."""
+    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+    axis.set_major_formatter(
+        FuncFormatter(lambda x, _: f"{x:,g}".replace("e+0", "e").replace("e+", "e"))
+    )
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _places(axes: Axes, result: Result) -> list[float]:
@@ -150,4 +166,7 @@ def _draw_loss(axes: Axes, places: list[float], result: Result) -> list[Any]:
     twin.spines["right"].set_visible(True)
     twin.set_ylabel(name, color=_GREY)
     style: dict[str, Any] = {"color": _GREY, "markersize": 3.5, "linewidth": 0.8}
-    return list(twin.plot(*zip(*known, strict=True), "s--", label=f"{name} (right)", **style))
+    drawn = twin.plot(*zip(*known, strict=True), "s--", label=f"{name} (right)", **style)
+    twin.update_datalim([(known[0][0], 0.0)])  # Or noise in a steady loss would fill the height.
+    twin.autoscale_view()
+    return list(drawn)

@@ -8,6 +8,7 @@ replayed: an algorithm that remembers gives the earlier answer, and a fresh proc
 
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,9 +16,11 @@ from repaudit.engine.depot import WORKER_HASH_SEED, Kind
 from repaudit.engine.inside import requests
 from repaudit.engine.inside.pairs import Batch, Handling, run_pairs
 from repaudit.engine.inside.sampler_check import check_sampler, is_seeded
+from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.replay import fork_time_limit
 from repaudit.engine.session import REPLAY, Session
+from repaudit.record.parts import Finding
 from repaudit.studies.hunt.family import Case, Choices, Range
 from repaudit.studies.hunt.probes import FailedAt
 from repaudit.studies.hunt.search import Searcher
@@ -50,6 +53,11 @@ def cases_to_guard(searcher: Searcher) -> list[Case]:
     return list(distinct.values())
 
 
+def _check_sampler(subject: Subject, n: int) -> list[Finding]:
+    # The end of a range is often a point mass, which repeats honestly wherever its draws are from.
+    return check_sampler(replace(subject, sampler_reads_stream=True), n)
+
+
 class FamilyGuard:
     """Each check raises FailedAt. `runs` and `replayed` count what has been done."""
 
@@ -63,7 +71,7 @@ class FamilyGuard:
     def check_samplers(self, jobs: Sequence[Job], largest_draw: int) -> None:
         for job in jobs:
             size = largest_draw or job.n
-            for finding in ask(self._session, check_sampler, job, size):
+            for finding in ask(self._session, _check_sampler, job, size):
                 if finding.level == "error":
                     raise FailedAt(job, RunFailure(finding.name, finding.message))
             self._tick()

@@ -19,7 +19,7 @@ from repaudit.studies.hunt.probes import BudgetSpent, Prober, Site
 from repaudit.studies.hunt.strategies import Dialogue, Reply
 
 _BOUNDARIES = 16
-_SCREENED = 32
+_SCREENED = 24
 _NEIGHBOURS = 16
 _EXAMPLES = 40
 _RACED_AT_ONCE = 3
@@ -67,7 +67,6 @@ class Searcher:
         self._ranges = {name: axis for name, axis in axes.items() if isinstance(axis, Range)}
         self._proposed = [{name: centre[name] for name in self.drawn}]
         self._lines = itertools.count()
-        self.site(centre)  # As the first, it is the one to be confirmed if no pair ever differs.
 
     def site(self, case: Case) -> Site:
         case = {name: case[name] for name in self.axes}
@@ -97,7 +96,8 @@ class Searcher:
         with suppress(BudgetSpent):
             for number in itertools.count():
                 before = self.prober.runs
-                for step in (self._bisect, self._ask_hypothesis, self._screen, self._climb):
+                steps = [self._bisect, self._ask_hypothesis, self._screen, self._climb]
+                for step in steps if number else [self._try_the_centre, *steps]:
                     spent = self.prober.runs
                     step(number)
                     for site in self._race(max(self.prober.runs - spent, 40 * self.glance)):
@@ -131,7 +131,11 @@ class Searcher:
         self.prober.measure([(s, glances * self.glance) for s in sites if self._room(s)])
         return sites
 
-    def _case(self, positions: Mapping[str, float]) -> Case:
+    def _case(self, positions: Mapping[str, float], *, evenly: bool) -> Case:
+        """Unless it is placed `evenly`, much of each range's room goes to its ends."""
+        positions = dict(positions)
+        for name, span in self._ranges.items() if evenly else ():
+            positions[name] = span.position(span.low + positions[name] * (span.high - span.low))
         drawn = self._proposed[self._rng.integers(len(self._proposed))] if self.drawn else {}
         return {
             name: drawn[name] if isinstance(axis, Drawn) else axis.at(positions[name])
@@ -139,12 +143,17 @@ class Searcher:
         }
 
     def _anywhere(self) -> Case:
-        return self._case({name: self._rng.random() for name in self.axes})
+        positions = {name: self._rng.random() for name in self.axes}
+        return self._case(positions, evenly=self._rng.random() < 0.5)
 
     def _corner(self) -> Case:
         return self._anywhere() | {
             name: axis.at(int(self._rng.integers(2))) for name, axis in self._ranges.items()
         }
+
+    def _try_the_centre(self, _: int) -> None:
+        """A plain failure needs no search. And if no pair ever differs, this is confirmed."""
+        self._try([self.centre], 1)
 
     def _bisect(self, number: int) -> None:
         """First along each range through the centre, and later through other places."""
@@ -158,7 +167,7 @@ class Searcher:
             bases = [self._anywhere(), self._corner(), *worst][: 1 + len(self.axes)]
             lines = [self._line(base, [names[self._rng.integers(len(names))]]) for base in bases]
             lines += [self._line(self._anywhere(), names)] if len(names) > 1 else []
-        most = max(2, _BOUNDARIES // len(lines))
+        most = max(1, min(_BOUNDARIES, self.prober.limit // 60) // len(lines))
         for site in self._try(boundaries(self.prober, lines, most, self._rng), 2):
             site.on_boundary = True
 
@@ -168,17 +177,20 @@ class Searcher:
         return Line(base, moves, f"{self._seed}/line-{next(self._lines)}")
 
     def _screen(self, number: int) -> None:
-        """A Latin hypercube, so that each axis is covered evenly, and some corners."""
-        spread = {
-            name: (self._rng.permutation(_SCREENED) + self._rng.random(_SCREENED)) / _SCREENED
-            for name in self.axes
-        }
-        cases = [self._case({n: spread[n][k] for n in spread}) for k in range(_SCREENED)]
+        """Some corners, and two Latin hypercubes: one even, and one that favours the ends."""
+        cases = []
+        for evenly in (False, True):
+            strata = {name: self._rng.permutation(_SCREENED) for name in self.axes}
+            for k in range(_SCREENED):
+                positions = {
+                    n: float(strata[n][k] + self._rng.random()) / _SCREENED for n in strata
+                }
+                cases.append(self._case(positions, evenly=evenly))
         corners = [self._corner() for _ in range(_SCREENED // 2)] if self._ranges else []
         if number == 0 and len(self._ranges) <= 4:
             ends = itertools.product(*((axis.low, axis.high) for axis in self._ranges.values()))
             corners = [self._anywhere() | dict(zip(self._ranges, e, strict=True)) for e in ends]
-        self._try([self.centre, *corners, *cases], 1)
+        self._try(corners + cases, 1)
 
     def _climb(self, _: int) -> None:
         parents = [site for site in self.worst()[:4] if site.differing]

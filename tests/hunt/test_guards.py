@@ -1,0 +1,75 @@
+"""A subject that cannot be trusted is never `not-refuted`."""
+
+import shlex
+
+import numpy as np
+import pytest
+
+import repaudit
+from repaudit.certificate.verifying import problems_in
+from repaudit.cli import run
+from tests.engine.support import named
+from tests.hunt.support import THRESHOLD, UNIT, coin_mean, hunt_here, random_threshold
+
+CACHE_BY_SEED = """
+seen = {}
+
+def algorithm(mean, seed):
+    return seen.setdefault(seed, mean > 0.3719)
+"""
+OWN_ENTROPY = """
+import numpy as np
+
+def sample(n, rng, p=0.5):
+    return np.random.default_rng().binomial(n, p) / n
+"""
+
+
+@pytest.mark.parametrize("sampler", ["", OWN_ENTROPY], ids=["seeded", "unseeded"])
+def test_a_cache_that_hides_a_narrow_flaw_from_every_audit(write, sampler):
+    result = repaudit.hunt(write(THRESHOLD + CACHE_BY_SEED + sampler), budget=100, rho=0.5)
+    assert [audit.verdict for audit in result.audits] == ["certified"]
+    assert (result.verdict, named(result, "error")) == ("invalid", {"carried-state"})
+    assert result.estimate is None and problems_in(result) == []
+
+
+def test_an_unseeded_sampler_is_not_taken_for_state(write):
+    text = THRESHOLD.replace("0.3719", "rng.random()") + OWN_ENTROPY
+    result = repaudit.hunt(write(text), budget=100, rho=0.5)
+    assert (result.verdict, named(result, "warning")) == ("not-refuted", {"unseeded-sampler"})
+    assert result.search.replayed > 0
+
+
+def test_a_sampler_that_is_broken_at_one_choice_only():
+    def sample(n, rng, source="fresh"):
+        return (np.random.default_rng(1) if source == "table" else rng).random(n)
+
+    def algorithm(data, rng):
+        return data.mean() > 40 * rng.random()
+
+    family = {"source": ["fresh", "also fresh", "table"]}
+    result = hunt_here(algorithm, sample, family, 100, n=50, rho=0.5)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"repeated-sample"})
+    assert result.parameters == {"source": "table"}
+
+
+def test_code_that_cannot_be_replayed_is_inconclusive():
+    result = hunt_here(random_threshold, coin_mean, UNIT, 100, rho=0.5, replay=True)
+    assert result.verdict == "inconclusive" and problems_in(result) == []
+
+
+@pytest.mark.parametrize(
+    ("fault", "name"),
+    [("1 / 0", "run-error"), ("os._exit(3)", "crash"), ("time.sleep(600)", "timeout")],
+)
+def test_a_failure_names_its_distribution_and_a_line_that_meets_it(write, capsys, fault, name):
+    text = THRESHOLD.replace("mean > 0.3719", f"{fault} if mean > 0.999 else 0")
+    file = write(f"import os, time\n{text}")
+    limit = ["--timeout", "1"] if name == "timeout" else []
+    assert run(["hunt", file, "--json", "out.json", *limit]) == 2
+    printed, record = capsys.readouterr().out, repaudit.load("out.json")
+    assert printed.startswith("INVALID") and f"went wrong at p={record.parameters['p']}" in printed
+    assert record.parameters["p"] > 0.99 and named(record, "error") == {name}
+    assert problems_in(record) == []
+    assert run(shlex.split(printed.splitlines()[-1])[1:]) == 2
+    assert f"error {name}:" in capsys.readouterr().out
