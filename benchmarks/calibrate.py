@@ -1,6 +1,6 @@
 """What a certified rho <= 0.1 costs in accuracy, and how often a calibration certifies.
 
-    python benchmarks/calibrate.py                       about 10 CPU minutes
+    python benchmarks/calibrate.py                       about 5 CPU minutes
     python benchmarks/calibrate.py --sizes 1e5 --seeds 0
 
 Logistic regression has d = 10 Gaussian features of correlation 0.9^|i-j|. Every fit is the

@@ -71,6 +71,15 @@ def test_the_pilot_sees_only_the_spread_that_r_leaves():
     )
 
 
+def test_a_first_stage_is_fitted_once_a_run():
+    fits = []
+    staged = calibrated(
+        lambda fit, rng: fit + rng.normal(), first_stage=lambda d: fits.append(1) or mean(d), **FEW
+    )
+    assert staged.runs == len(fits) == 44 + 8
+    assert load_grid(staged).width == pytest.approx(load_grid(calibrated(**FEW)).width, rel=0.01)
+
+
 def test_the_grid_does_not_share_randomness_with_the_users_second_stage(certified):
     """An output that knew the shift could sit in the middle of a cell, and always agree."""
     grid, hits = load_grid(certified[1]), []
