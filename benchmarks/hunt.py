@@ -89,7 +89,8 @@ def sweeps(seeds):
     exponents, ratios = [r.exponent for r in results], [r.n_needed / needed for r in results]
     print(
         f"sweeps of the rounded mean: exponent {min(exponents):.2f} to {max(exponents):.2f}, "
-        f"n_needed {min(ratios):.2f} to {max(ratios):.2f} times the exact {needed:,}"
+        f"n_needed {min(ratios):.2f} to {max(ratios):.2f} times the exact {needed:,}, "
+        f"and within 25% in {sum(abs(ratio - 1) <= 0.25 for ratio in ratios)} of {seeds}"
     )
 
 

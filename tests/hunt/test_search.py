@@ -69,7 +69,11 @@ def test_a_strategy_is_shrunk_beside_a_range_and_leaves_no_folder(folder):
 
 @pytest.mark.parametrize(
     ("strategy", "words"),
-    [(st.just(0).map(lambda x: 1 / x), "ZeroDivisionError"), (st.builds(object), "cannot carry")],
+    [
+        (st.just(0).map(lambda x: 1 / x), "ZeroDivisionError"),
+        (st.booleans().map(lambda later: 0.5 / (1 - later)), "ZeroDivisionError"),
+        (st.builds(object), "cannot carry"),
+    ],
 )
 def test_a_broken_strategy_is_reported(strategy, words):
     with pytest.raises(RepauditError, match=words):

@@ -41,6 +41,7 @@ class Dialogue:
         self.proposal: Case | None = self._call(_begin, names, seed, examples)
 
     def reply(self, reply: Reply) -> None:
+        self.proposal = None  # If the call fails or is interrupted, there is nothing to close.
         self.proposal = self._call(_turn, reply)
 
     def close(self) -> None:
@@ -56,8 +57,12 @@ class Dialogue:
             raise RepauditError(f"A strategy in `family` failed: {failure}") from None
 
 
-_proposals: queue.SimpleQueue[Case | RepauditError | None] = queue.SimpleQueue()
-_replies: queue.SimpleQueue[Reply | None] = queue.SimpleQueue()
+class _Channel(NamedTuple):
+    proposals: queue.SimpleQueue[Case | RepauditError | None]
+    replies: queue.SimpleQueue[Reply | None]
+
+
+_channel: _Channel | None = None
 
 
 class _Stopped(BaseException):
@@ -69,40 +74,47 @@ class _Bad(Exception):
 
 
 def _begin(definition: Definition, names: list[str], seed: int, examples: int) -> Case | None:
+    global _channel
+    _channel = _Channel(queue.SimpleQueue(), queue.SimpleQueue())
     strategies = {name: definition.names["family"][name] for name in names}
-    threading.Thread(target=_converse, args=(strategies, seed, examples), daemon=True).start()
-    return _next_proposal()
+    arguments = (_channel, strategies, seed, examples)
+    threading.Thread(target=_converse, args=arguments, daemon=True).start()
+    return _next_proposal(_channel)
 
 
 def _turn(_: Definition, reply: Reply | None) -> Case | None:
-    _replies.put(reply)
-    return _next_proposal()
+    if _channel is None:
+        raise RepauditError("The process that drew from the strategies was lost. Try --resume.")
+    _channel.replies.put(reply)
+    return _next_proposal(_channel)
 
 
-def _next_proposal() -> Case | None:
+def _next_proposal(channel: _Channel) -> Case | None:
     heartbeat.begin()
-    proposal = _proposals.get()
+    proposal = channel.proposals.get()
     heartbeat.rest()
     if isinstance(proposal, RepauditError):
         raise proposal
     return proposal
 
 
-def _converse(strategies: dict[str, Any], seed: int, examples: int) -> None:
+def _converse(channel: _Channel, strategies: dict[str, Any], seed: int, examples: int) -> None:
     ending = None
     try:
         with _contained():
-            _run_hypothesis(strategies, seed, examples)
+            _run_hypothesis(channel, strategies, seed, examples)
     except (_Stopped, _Bad):
         pass
     except RepauditError as error:
         ending = error
     except BaseException as error:
         ending = RepauditError(f"A strategy in `family` failed.\n{users_traceback(error)}")
-    _proposals.put(ending)
+    channel.proposals.put(ending)
 
 
-def _run_hypothesis(strategies: dict[str, Any], seed: int, examples: int) -> None:
+def _run_hypothesis(
+    channel: _Channel, strategies: dict[str, Any], seed: int, examples: int
+) -> None:
     import hypothesis
     from hypothesis import HealthCheck, Phase, Verbosity
 
@@ -123,8 +135,8 @@ def _run_hypothesis(strategies: dict[str, Any], seed: int, examples: int) -> Non
     def propose(drawn: dict[str, Any]) -> None:
         values = {name: as_literal(name, drawn[name]) for name in strategies}
         if repr(values) not in heard:
-            _proposals.put(values)
-            if (reply := _replies.get()) is None:
+            channel.proposals.put(values)
+            if (reply := channel.replies.get()) is None:
                 raise _Stopped
             heard[repr(values)] = reply
         hypothesis.target(float(heard[repr(values)].score))
