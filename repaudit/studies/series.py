@@ -116,7 +116,7 @@ class Series:
                     files=dict(sorted(files.items())),
                     packages=dict(sorted(packages.items())),
                 ),
-                progress=None if finished else Progress(code=self._study.session.code),
+                progress=None if finished else Progress(),
             )
         )
 

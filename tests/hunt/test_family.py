@@ -5,7 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 import repaudit
-from repaudit.engine.inside.loading import Definition
+from repaudit.engine.inside.loading import load
 from repaudit.engine.job import Source
 from repaudit.errors import RepauditError
 from repaudit.studies.hunt.family import Choices, Drawn, Range, read_family
@@ -16,11 +16,9 @@ def sample(n, rng, p=0.5, k=3, width=1.0, shape: float = 1): ...
 def algorithm(data, rng, width=1.0): ...
 
 
-def read(family):
-    names = {"algorithm": algorithm, "sample": sample, "family": family}
-    return read_family(
-        Definition(Source(), names, {}, set()), 1_000, ["k"] * ("set" in str(family))
-    )
+def read(family, given=()):
+    source = Source(given={"algorithm": algorithm, "sample": sample, "family": family})
+    return read_family(load(source), 1_000, list(given))
 
 
 @pytest.mark.parametrize(
@@ -34,7 +32,6 @@ def read(family):
         ({"rng": (0, 1)}, "not a setting"),
         ({"n": (1, 9)}, "repaudit sweep --over n="),
         ({"width": (0, 1)}, "may not be told its distribution"),
-        ({"k": ["set"]}, "also given by --set"),
         ({"p": (0.9, 0.1)}, r"reversed. Write it as \(0.1, 0.9\)"),
         ({"p": (0, 0.5, 1)}, "For choices, use a list"),
         ({"p": (0, float("inf"))}, "two finite numbers"),

@@ -19,6 +19,7 @@ from repaudit.studies.hunt.probes import BudgetSpent, Prober, Site
 from repaudit.studies.hunt.strategies import Dialogue, Reply
 
 _BOUNDARIES = 16
+_BATCHES_OF_LINES = 6
 _SCREENED = 24
 _NEIGHBOURS = 16
 _EXAMPLES = 40
@@ -159,14 +160,25 @@ class Searcher:
         """First along each range through the centre, and later through other places."""
         if not self._ranges:
             return
-        names = list(self._ranges)
         if number == 0:
-            lines = [self._line(self.centre, [name]) for name in names[:6]]
-        else:
-            worst = [site.case for site in self.worst()[:1]]
-            bases = [self._anywhere(), self._corner(), *worst][: 1 + len(self.axes)]
-            lines = [self._line(base, [names[self._rng.integers(len(names))]]) for base in bases]
-            lines += [self._line(self._anywhere(), names)] if len(names) > 1 else []
+            self._bisect_along([self._line(self.centre, [name]) for name in self._ranges][:6])
+            return
+        # A line with few changes is cheap, and a flaw may show from only a few of the bases.
+        end = self.prober.runs + 30 * _BOUNDARIES
+        for batch in range(_BATCHES_OF_LINES if len(self.axes) > 1 else 1):
+            if self.prober.runs < end:
+                self._bisect_along(self._random_lines(through_the_worst=batch == 0))
+
+    def _random_lines(self, *, through_the_worst: bool) -> list[Line]:
+        names = list(self._ranges)
+        bases = [self._anywhere(), self._corner()]
+        if len(self.axes) > 1:
+            worst = self.worst()[: int(through_the_worst)]
+            bases.append(worst[0].case if worst else self._anywhere())
+        lines = [self._line(base, [names[self._rng.integers(len(names))]]) for base in bases]
+        return [*lines, self._line(self._anywhere(), names)] if len(names) > 1 else lines
+
+    def _bisect_along(self, lines: list[Line]) -> None:
         most = max(1, min(_BOUNDARIES, self.prober.limit // 60) // len(lines))
         for site in self._try(boundaries(self.prober, lines, most, self._rng), 2):
             site.on_boundary = True
