@@ -7,7 +7,7 @@ demo: .venv/runs
 	$(BIN)/repaudit check audits/mean.py
 
 test: .venv/tests
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n logical --maxprocesses 8 --dist worksteal
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n logical --maxprocesses 8 --dist worksteal
 
 lint: .venv/tests
 	$(BIN)/ruff check .

@@ -25,6 +25,7 @@ _ALWAYS_ERRORS = frozenset(
         "run-error",
         "timeout",
         "uncomparable-output",
+        "unroundable-output",
     }
 )
 
@@ -188,7 +189,8 @@ def _extras(audit: Result) -> Rules:
         "`drawn_mean` does not go with `drawn_most`.",
     )
     yield audit.spread is None or audit.spread.pairs <= audit.pairs, "`spread` has too many pairs."
-    if any(finding.name == "constant-output" for finding in audit.findings):
+    # A model can be constant in most runs only.
+    if audit.compare == "exact" and any(each.name == "constant-output" for each in audit.findings):
         yield not differing(audit).any(), "A finding says the output is constant, yet pairs differ."
     yield (
         audit.progress is None or not audit.finished or audit.verdict == "inconclusive",

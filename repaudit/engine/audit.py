@@ -87,8 +87,6 @@ class _Audit:
         self._pace = Pace()
         self._next_show = self._next_checkpoint = 0.0
         self._saved: tuple[int, ...] = ()
-        if checkpoint is not None:
-            ledger.progress.code = session.code
 
     def run(self) -> Result:
         try:
@@ -137,12 +135,14 @@ class _Audit:
         if batch.failure is not None:
             raise batch.failure
         assert pilot is not None and ledger.record.guards is not None
+        assert batch.inventory is not None
+        ledger.note(batch.inventory)
         isolated = False
-        if seconds >= ISOLATED_FROM_SECONDS and seeded and not session.in_place:
+        # Forks share a generator made at the top level, and only the replay would show that.
+        if seconds >= ISOLATED_FROM_SECONDS and seeded and ledger.record.guards.replay == "pending":
             kind, limit = Kind(pristine=True), fork_time_limit(batch.seconds)
             try:
-                imports = batch.inventory.late_imports if batch.inventory else []
-                if session.call(get_ready, job, imports, kind=kind):
+                if session.call(get_ready, job, ledger.imports, kind=kind):
                     again = session.call(
                         run_pairs, job, 0, 1, Handling(isolated=True), kind=kind, limit=limit
                     )

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import repaudit
+from repaudit.engine.inside.identity import stable_hash
 from repaudit.engine.inside.requests import Outline
 from repaudit.engine.job import Job
 from repaudit.engine.privacy import storable
@@ -23,6 +24,7 @@ def blank_record(
 ) -> Result:
     source, inventory = session.source, session.description.inventory
     stored = {name: storable(value) for name, value in sorted(job.parameters.items())}
+    session.planned = job
     output = shape.calls.get("output")
     record = Result(
         verdict="inconclusive",
@@ -65,11 +67,17 @@ def blank_record(
             platform=inventory.platform,
             packages=inventory.packages,
             files=inventory.files,
+            code=_code(session, job, stored),
             canary=session.description.canary,
         ),
     )
     record.__dict__["_unsaved"] = replace(session.unsaved)
     return record
+
+
+def _code(session: Session, job: Job, stored: dict[str, Any]) -> str | None:
+    unstored = [job.parameters[name] for name, value in stored.items() if "<" in repr(value)]
+    return stable_hash([session.code, unstored]) if unstored else session.code
 
 
 def _table_use(session: Session, job: Job) -> TableUse | None:

@@ -1,5 +1,6 @@
 """The interpreters of whichever process an executor runs our tasks in, kept between tasks."""
 
+import os
 import threading
 import time
 from dataclasses import dataclass, field
@@ -42,6 +43,20 @@ class _Shelf:
 _shelves: dict[str, _Shelf] = {}
 _closed: set[str] = set()
 _lock = threading.Lock()
+
+
+def _disown() -> None:
+    """A fork of this process, such as a pool's worker, must leave our interpreters alone."""
+    global _lock
+    _lock = threading.Lock()
+    for shelf in _shelves.values():
+        for interpreter in shelf.everyone:
+            interpreter.disown()
+    _shelves.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown)
 
 
 def serve(source: Parcel, job: Parcel | None, request: Request) -> tuple[bytes, str]:

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from repaudit.engine.inside.pairs import PAIRS_WITH_NEAR_MISS
+from repaudit.engine.inside.pairs import PAIRS_WITH_NAN_CHECK, PAIRS_WITH_NEAR_MISS
 from repaudit.engine.ledger import Ledger
 from repaudit.engine.plan import Plan
 from repaudit.engine.session import Session
 from repaudit.record.parts import Finding
 from repaudit.record.progress import Sign
 
+_TRY_HUNT = ": `repaudit hunt` looks for one"
 _NEAR_MISSES = {
     "last-bits": "only in their last bits",
     "sign": "only in sign",
@@ -48,6 +49,9 @@ def about_the_pairs(plan: Plan, ledger: Ledger) -> Iterator[Finding]:
     if 2 * empty > pairs:
         message = f"In {empty:,} of {pairs:,} pairs both runs returned None or NaN, and so agreed."
         yield Finding("no-output", "warning", message)
+    if 2 * ledger.count_with(Sign.NAN_PART) > min(pairs, PAIRS_WITH_NAN_CHECK):
+        message = "Most outputs hold an array of nothing but NaN, and those always agree."
+        yield Finding("no-output", "warning", f"{message} Did the fit diverge?")
     if not progress.outputs_vary and pairs > 1:
         yield Finding(
             "constant-output",
@@ -67,7 +71,7 @@ def about_the_pairs(plan: Plan, ledger: Ledger) -> Iterator[Finding]:
             "ignores-randomness",
             "note",
             "The algorithm does not use the shared randomness. Unless it is constant, some "
-            "distribution will break it: `repaudit hunt` looks for one.",
+            f"distribution will break it{'' if plan.record.table else _TRY_HUNT}.",
         )
     if ledger.count_with(Sign.GLOBAL_RNG):
         message = "The algorithm draws from a global generator, which was seeded from r."

@@ -140,6 +140,15 @@ class Interpreter:
         else:
             self._kill()
 
+    def disown(self) -> None:
+        """In a fork of the parent: let go of the pipes, so that they end with the parent."""
+        pipes = [pipe for pipe in (self._process.stdin, self._process.stdout) if pipe]
+        if not self._closed.is_set():
+            with open(os.devnull, "r+b") as nowhere:
+                for descriptor in (self._lifeline, *(pipe.fileno() for pipe in pipes)):
+                    os.dup2(nowhere.fileno(), descriptor, inheritable=False)
+        self._process.returncode = 0
+
     def close(self, patience: float = 0.0) -> None:
         with self._closing:
             if self._closed.is_set():

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from repaudit.engine.resuming import WORTH_RETRYING
 from repaudit.errors import RepauditError
 from repaudit.record.atomic import require_writable
 from repaudit.record.files import read
@@ -55,7 +56,9 @@ class Journal:
             old = read(path)[0] if path.is_file() else None
         except RepauditError:
             return
-        if old is None or old.finished or old.verdict == "invalid" or not (old.runs or old.audits):
+        if old is None or old.finished or not (old.runs or old.audits):
+            return
+        if {each.name for each in old.findings if each.level == "error"} - WORTH_RETRYING:
             return
         copies = (path.with_name(f"{path.name}.unfinished{k or ''}") for k in range(10**6))
         copy = next(name for name in copies if not name.exists())

@@ -87,7 +87,7 @@ class Ledger:
                 raise RunFailure(
                     "code-changed",
                     f"{name} changed during the audit, so the pairs do not all test one thing. "
-                    "Audit a copy that nothing else writes to.",
+                    "If runs write to it, turn that off. Otherwise audit a copy.",
                 )
         assert self.record.provenance is not None
         self.packages = inventory.packages | self.packages
@@ -97,6 +97,7 @@ class Ledger:
             if version != ours[name]:
                 self.progress.other_versions[name] = f"{version} against {ours[name]}"
         self.algorithm_inputs.update(inventory.algorithm_inputs)
+        self.progress.reads_files |= bool(inventory.algorithm_inputs)
         self.imports = max(self.imports, inventory.late_imports, key=len)
 
     def take_ready(self) -> None:
@@ -140,6 +141,7 @@ class Ledger:
             if outcome.detail is not None:
                 self._absorb_detail(pair, outcome.detail)
         self._digest = digest
+        progress.unequal_digests += sum(outcome.first != outcome.second for outcome in outcomes)
         progress.outputs_vary = progress.outputs_vary or any(
             outcome.first != usual or outcome.second != usual for outcome in outcomes
         )

@@ -136,6 +136,8 @@ def resolved(session: Session, claim: Claim) -> Claim:
         values[name] = None if value is None else validation.count(name.replace("_", "-"), value)
     if values["rho"] is not None:
         values["rho"] = validation.probability("rho", values["rho"], 0.1)
+        if values["rho"] < 1e-9:
+            raise RepauditError("A rho below 1e-9 would take billions of pairs. Claim less.")
     compare, tolerance = _sameness(session, claim)
     return replace(
         claim,

@@ -1,14 +1,16 @@
 """The replay guard: a run must give the same output in a process that has run nothing else."""
 
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+from repaudit.engine.copies import copies_of
 from repaudit.engine.depot import WORKER_HASH_SEED, Kind
 from repaudit.engine.inside import requests
-from repaudit.engine.inside.run import carried_by_file
 from repaudit.engine.inside.stale_files import saved_when_missing
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.ledger import DIGEST_KEPT, Ledger
@@ -159,18 +161,20 @@ class Replayer:
         findings = [Finding("unshared-randomness", level, message)]
         # Two runs on one sample never differ more often than two on independent samples do.
         # If they seem to, something else is keeping the pairs together.
-        if not record.tolerance and ledger.rule.repeats == 1:
-            errors = {"low_error": 1e-4, "high_error": 1e-4}
-            of_replays, _ = clopper_pearson(min(mismatches, self.size), self.size, **errors)
-            _, of_pairs = clopper_pearson(ledger.tally.get(1.0, 0), ledger.pairs, **errors)
-            if of_replays > of_pairs:
-                findings.append(_carried_state(f"{count}, far more than differ within pairs"))
+        errors = {"low_error": 1e-4, "high_error": 1e-4}
+        of_replays, _ = clopper_pearson(min(mismatches, self.size), self.size, **errors)
+        _, of_pairs = clopper_pearson(ledger.progress.unequal_digests, ledger.pairs, **errors)
+        if of_replays > of_pairs:
+            findings.append(_carried_state(f"{count}, far more than differ within pairs"))
         return findings
 
     def _stale_files(self) -> list[Finding]:
-        inputs = sorted(self._ledger.algorithm_inputs)
-        if not inputs:
+        if not self._ledger.progress.reads_files:
             return []
+        inputs = sorted(self._ledger.algorithm_inputs)
+        if not inputs:  # They were read before a resume, and a checkpoint holds no paths.
+            used = self._session.call(requests.files_of_a_pair, self._job, local=self._serial)
+            inputs = used.algorithm_inputs
         self.extra_runs += 1
         try:
             saved = self._session.call(
@@ -183,16 +187,24 @@ class Replayer:
             )
         except RunFailure:
             return []
-        return [] if saved is None else [Finding("carried-state", "error", carried_by_file(saved))]
+        if saved is None:
+            return []
+        message = (
+            f"Runs load {os.path.basename(saved)}, and save it when it is missing. So an earlier "
+            "run left it, on who knows what sample. Turn the checkpoint or cache off for the audit."
+        )
+        return [Finding("carried-state", "error", message)]
 
     def _differs_in_the_caller(self) -> list[Finding]:
         """Workers import modules afresh, and so miss a patch or a setting made by the caller."""
         source = self._session.source
         if source.path is not None or self._ledger.decision == "refuted":
             return []
-        pairs = list(self._expected)[-_RUNS_IN_THE_CALLER:]
+        looks_alike = self._session.code == self._session.description.code
+        pairs = list(self._expected)[-_RUNS_IN_THE_CALLER if looks_alike else 0 :]
         self.extra_runs += len(pairs)
-        with closing(InPlace(source)) as here:
+        assert not isinstance(source.given, bytes)
+        with closing(InPlace(replace(source, given=copies_of(source.given)))) as here:
             answer = here.submit(requests.replay, self._job, pairs, [], self._kept_in, False)
         if [digest[:DIGEST_KEPT] for digest in answer.result()] == [
             self._expected[p] for p in pairs

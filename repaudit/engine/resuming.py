@@ -1,17 +1,21 @@
 """Going on from a checkpoint, but only with the very audit that wrote it."""
 
+import contextlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
 from repaudit.engine.inside.inventory import hash_file
+from repaudit.engine.inside.requests import files_of_a_pair
+from repaudit.engine.job import RunFailure
 from repaudit.engine.session import Session
 from repaudit.errors import RepauditError
 from repaudit.record.parts import Finding
 from repaudit.record.result import Result
 
-_WORTH_RETRYING = frozenset({"crash", "timeout", "run-error"})
+WORTH_RETRYING = frozenset({"crash", "timeout", "run-error", "code-changed"})
 
 
 def continued(session: Session, previous: Result, blank: Result) -> Result:
@@ -23,7 +27,7 @@ def continued(session: Session, previous: Result, blank: Result) -> Result:
         return previous
     errors = [finding for finding in previous.findings if finding.level == "error"]
     for finding in errors:
-        if finding.name not in _WORTH_RETRYING:
+        if finding.name not in WORTH_RETRYING:
             raise _refusal(f"it is invalid ({finding.name})")
     if any(finding.name == "unseeded-sampler" for finding in previous.findings):
         raise _refusal("its sampler is unseeded, and might draw the earlier samples again")
@@ -59,14 +63,12 @@ def changes(session: Session, previous: Result, blank: Result) -> list[str]:
     ]
     if (previous.table and previous.table.sha256) != (blank.table and blank.table.sha256):
         found.append("the data has changed")
-    if previous.progress is not None and previous.progress.code != session.code:
-        found.append("the code of the functions has changed")
     assert blank.provenance is not None
-    folder = session.source.path and Path(session.source.path).parent
+    if previous.provenance.code != blank.provenance.code:
+        found.append("the code of the functions, or a value that they use, has changed")
+    current = _files_now(session, previous.provenance.files, blank.provenance.files)
     for name, digest in previous.provenance.files.items():
-        # A module that is imported during a run has not been loaded yet.
-        current = blank.provenance.files.get(name) or (folder and hash_file(folder / name))
-        if current and current != digest:
+        if current.get(name, digest) != digest:
             found.append(f"the {'code' if name.endswith('.py') else 'data'} in {name} has changed")
     for name, version in blank.provenance.packages.items():
         if previous.provenance.packages.get(name, version) != version:
@@ -75,6 +77,18 @@ def changes(session: Session, previous: Result, blank: Result) -> list[str]:
             )
     if previous.provenance.canary != blank.provenance.canary:
         found.append("random streams differ on this machine")
+    return found
+
+
+def _files_now(session: Session, names: Iterable[str], loaded: dict[str, str]) -> dict[str, str]:
+    """Today's hashes of recorded files, some of which are used only once a run is under way."""
+    folder = Path(session.source.path or ".").parent
+    current = {name: loaded.get(name) or hash_file(folder / name) for name in names}
+    found = {name: digest for name, digest in current.items() if digest}
+    if len(found) < len(current):
+        # A record does not say where files outside the audit's folder are. A run shows it.
+        with contextlib.suppress(RunFailure):
+            found |= session.call(files_of_a_pair, session.planned, local=True).files
     return found
 
 

@@ -1,6 +1,5 @@
 """A user's code, loaded and ready for one audit or many."""
 
-import hashlib
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,6 +11,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 from repaudit.engine import validation
 from repaudit.engine.depot import Kind
 from repaudit.engine.inside.file_watch import watch
+from repaudit.engine.inside.identity import stable_hash
 from repaudit.engine.inside.requests import Description, describe
 from repaudit.engine.job import Job, RunFailure, Source, Unsendable
 from repaudit.engine.sources import pickled_forms, source_of, split_entry
@@ -51,7 +51,9 @@ class Session:
     unsendable: str | None = None
     """Why the code runs in place although it was meant to run in workers."""
     code: str | None = None
-    """A hash of the pickled callables, if there are any."""
+    """A hash of the callables as the caller has them, if there are any."""
+    planned: Job | None = None
+    """The job of the audit that was planned last."""
     start_up_seconds: float = 0.0
     warm: dict[Kind, list[Future[Any]]] = field(default_factory=dict)
     """The requests that brought up further local workers."""
@@ -85,6 +87,7 @@ def open_session(
     data, features = setup.get("data"), setup.get("features")
     about: dict[str, Any] = {
         "source": source,
+        "code": stable_hash(source.given) if source.given and not in_place else None,
         "features": None if features is None else list(features),
         "unsaved": Unsaved(
             path=source.path and split_entry(os.fspath(algorithm))[0],
@@ -129,11 +132,9 @@ def _in_workers(
                 reason = error
                 continue
             stack.enter_context(attempt.pop_all())
-        assert isinstance(form.given, bytes)
         session = Session(
             workers=workers,
             description=description,
-            code=hashlib.sha256(form.given).hexdigest() if source.given else None,
             start_up_seconds=time.monotonic() - began,
             **about,
         )

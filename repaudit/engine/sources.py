@@ -4,7 +4,8 @@ import functools
 import os
 import sys
 import types
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from importlib import machinery
 from pathlib import Path
@@ -55,24 +56,31 @@ def split_entry(target: str) -> tuple[str, str | None]:
 def pickled_forms(source: Source) -> list[Source]:
     """The source with its callables pickled, before any run can fill a cache. Best form first."""
     assert not isinstance(source.given, bytes)
-    homes = {module for value in source.given.values() if (module := _awkward_home(value))}
+    homes = awkward_homes(source.given.values())
     forms, reason = [], ""
-    for by_value in [homes, set()] if homes else [set()]:
-        added = {
-            m for m in by_value if m.__name__ not in cloudpickle.list_registry_pickle_by_value()
-        }
+    for modules in [homes, set()] if homes else [set()]:
         try:
-            for module in added:
-                cloudpickle.register_pickle_by_value(module)
-            forms.append(replace(source, given=cloudpickle.dumps(dict(source.given))))
+            with pickled_by_value(modules):
+                forms.append(replace(source, given=cloudpickle.dumps(dict(source.given))))
         except Exception as error:
             reason = reason or f"{type(error).__name__}: {error}"
-        finally:
-            for module in added:
-                cloudpickle.unregister_pickle_by_value(module)
     if not forms:
         raise Unsendable(reason)
     return forms
+
+
+@contextmanager
+def pickled_by_value(modules: Iterable[types.ModuleType]) -> Iterator[None]:
+    registered = cloudpickle.list_registry_pickle_by_value()
+    with ExitStack() as stack:
+        for module in (each for each in modules if each.__name__ not in registered):
+            cloudpickle.register_pickle_by_value(module)
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        yield
+
+
+def awkward_homes(values: Iterable[Any]) -> set[types.ModuleType]:
+    return {module for value in values if (module := _awkward_home(value))}
 
 
 def _awkward_home(value: Any) -> types.ModuleType | None:

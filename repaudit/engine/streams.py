@@ -9,7 +9,7 @@ import struct
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,15 @@ class Stream:
         np.random.seed(for_numpy)
         random.seed(for_random)
         if "torch" in sys.modules:
-            sys.modules["torch"].manual_seed(for_torch)
+            _torch_seeder(sys.modules["torch"])(for_torch)
+
+
+@cache
+def _torch_seeder(torch: Any) -> Any:
+    """`torch.manual_seed` takes a millisecond, all for devices that this build may lack."""
+    devices = [getattr(torch.version, name, None) for name in ("cuda", "hip", "xpu")]
+    has_devices = any(devices) or torch.backends.mps.is_built()
+    return torch.manual_seed if has_devices else torch.default_generator.manual_seed
 
 
 class _HashSeed(ISpawnableSeedSequence):

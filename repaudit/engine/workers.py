@@ -83,7 +83,10 @@ class Workers:
         request = Request(kind, call, self.timeout or limit, another, expires=abroad)
         source = self._source_abroad if abroad else self._source
         answer: Future[T] = Future()
-        task = executor.submit(depot.serve, source, self._parcel(job), request)
+        try:
+            task = executor.submit(depot.serve, source, self._parcel(job), request)
+        except RuntimeError as error:
+            raise RepauditError(f"The executor takes no work: {error}.") from None
         task.add_done_callback(lambda done: _deliver(done, answer))
         answer.add_done_callback(lambda done: done.cancelled() and task.cancel())
         return answer

@@ -2,7 +2,7 @@
 
 from repaudit.outputs.compare import Difference, difference
 from repaudit.outputs.gaps import Gap, cluster_gap, gap
-from repaudit.outputs.hints import NearMiss, is_nothing, near_miss
+from repaudit.outputs.hints import NearMiss, has_nan_part, is_nothing, near_miss
 from repaudit.outputs.refusal import Uncomparable
 from repaudit.outputs.sameness import partition, projector, support
 from repaudit.outputs.snapshot import Captured, digest
@@ -20,6 +20,7 @@ __all__ = [
     "difference",
     "digest",
     "gap",
+    "has_nan_part",
     "is_nothing",
     "near_miss",
     "partition",

@@ -51,6 +51,18 @@ def is_nothing(captured: Captured) -> bool:
     return _is_nothing(captured, set())
 
 
+def has_nan_part(captured: Captured) -> bool:
+    """Whether an output directly holds an array of nothing but NaN, as a diverged fit does."""
+    kind, data = captured.kind, captured.data
+    if kind == "block":
+        parts = list(data.cells[:100]) if isinstance(data.cells, tuple) else []
+    elif kind == "dict":
+        parts = [part for _, part in data[:100]]
+    else:
+        parts = [field.value for field in data.fields] if kind == "record" else []
+    return any(part.kind == "block" and is_nothing(part) for part in parts)
+
+
 def _is_nothing(value: Captured, blank: set[bytes]) -> bool:
     kind, data = value.kind, value.data
     if kind == "missing" or value.digest in blank:

@@ -19,6 +19,7 @@ from hypothesis import HealthCheck, Phase, Verbosity
 
 from repaudit.engine import validation
 from repaudit.engine.inside import heartbeat
+from repaudit.engine.privacy import without_paths
 from repaudit.engine.streams import STUDY, Streams
 from repaudit.errors import RepauditError
 from repaudit.paper.catalogue import STATEMENTS
@@ -174,6 +175,8 @@ class Search:
 
 def result_of(statement: Statement, status: Outcome, cases: int, **more: Any) -> StatementResult:
     fields: dict[str, Any] = {"tightness": None, "counterexample": None, **more}
+    if fields.get("message"):
+        fields["message"] = without_paths(fields["message"])
     return StatementResult(
         id=statement.id,
         status=status,

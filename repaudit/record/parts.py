@@ -131,6 +131,8 @@ class Provenance(Struct, frozen=True, kw_only=True):
     packages: dict[str, str] = {}
     files: dict[str, str] = {}
     """SHA-256 of local modules and data files, with CRLF read as LF in text."""
+    code: str | None = None
+    """A hash of what no file holds: Python callables, and parameters too large to store."""
     canary: dict[str, str] = {}
     """A few draws from fixed seeds, which show whether random streams differ elsewhere."""
 

@@ -17,6 +17,7 @@ class Sign(enum.IntEnum):
     OUT_OF_STEP = 16
     SAME_SAMPLE = 32
     FLAT = 64
+    NAN_PART = 128
 
 
 class Detail(Struct, array_like=True):
@@ -55,8 +56,6 @@ class Progress(Struct, kw_only=True):
     """Running sums over the pairs so far, in pair order."""
 
     pilot: Pilot | None = None
-    code: str | None = None
-    """For Python callables, a hash of their pickle."""
     retried: list[Finding] = []
     other_versions: dict[str, str] = {}
     """Packages of which some worker had another version."""
@@ -68,6 +67,9 @@ class Progress(Struct, kw_only=True):
     """Whether each pair replayed so far gave the same output."""
     signs: dict[int, int] = {}
     """How many pairs showed each combination of signs."""
+    reads_files: bool = False
+    unequal_digests: int = 0
+    """Pairs that differ before any tolerance."""
     out_of_step_differing: int = 0
     first_output: bytes = b""
     outputs_vary: bool = False

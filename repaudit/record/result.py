@@ -13,6 +13,7 @@ from repaudit.record.calibration import Calibration
 from repaudit.record.hunt import Search
 from repaudit.record.paper import StatementResult, Suite
 from repaudit.record.parts import (
+    EXIT_CODES,
     Audited,
     Evidence,
     Finding,
@@ -148,7 +149,7 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
 
     def __bool__(self) -> bool:
         # Otherwise `assert repaudit.check(...)` would pass on a refuted claim.
-        raise TypeError('A result is not true or false. Test `result.verdict == "certified"`.')
+        return EXIT_CODES[self.verdict] == 0
 
     def __repr__(self) -> str:
         shown = ("kind", "verdict", "rho", "n", "pairs", "estimate", "low", "high")

@@ -116,7 +116,7 @@ def evidence(result: Result) -> str | None:
         level = percent(result.confidence)
         rule = result.rule
         if rule and rule.certify_error != rule.refute_error:
-            level = percent(1 - rule.certify_error - rule.refute_error)
+            level = percent(math.floor(1e4 * (1 - rule.certify_error - rule.refute_error)) / 1e4)
         return f"{text}, {level} interval {bounds(result.low, result.high)}"
     if result.monte_carlo_error is not None:
         error = rate(result.monte_carlo_error)

@@ -60,7 +60,7 @@ def run_pair_here(
 ) -> tuple[Any, Any, Difference | None]:
     from repaudit.engine.debugging import rerun_pair
 
-    if isinstance(pair, bool) or not isinstance(pair, int) or pair < 0:
+    if isinstance(pair, bool) or not isinstance(pair, int) or not 0 <= pair < 2**63:
         raise RepauditError(f"Pairs are numbered 0, 1, 2 and so on, so there is no pair {pair!r}.")
     options = {name: options[name] for name in options.keys() - {"json", "resume"}}
     arguments, search_path = sys.argv[:], sys.path[:]

@@ -46,7 +46,10 @@ def with_grid(
 def rounded(claim: Claim, grid: Grid | None) -> Claim:
     """Rounded outputs can be equal to the last bit, so that is what is asked of a model too."""
     return replace(
-        claim, adapt=Rounding(grid), grid=grid and grid.sha256, compare=claim.compare or "exact"
+        claim,
+        adapt=Rounding(grid),
+        grid=grid.sha256 if grid else None,
+        compare=claim.compare or "exact",
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from repaudit.engine.audit import run_audit
+from repaudit.engine.copies import copies_of
 from repaudit.engine.inside.feed import draw_points
 from repaudit.engine.inside.samples import fingerprint
 from repaudit.engine.inside.subject import Subject
@@ -17,7 +18,6 @@ from repaudit.errors import RepauditError
 from repaudit.record import Finding, Result
 from repaudit.studies.options import Study, open_study
 from repaudit.testing import messages
-from repaudit.testing.copies import copies_of
 from repaudit.testing.examples import FALSE_ALARMS, current_examples
 from repaudit.testing.guard import Attempt, Guard
 from repaudit.testing.memory import memory_of

@@ -5,10 +5,11 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Hashable, Iterator, Mapping
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from repaudit.engine.inside.file_watch import is_installed
+from repaudit.engine.inside.reach import names_in
 
 _Cached = type(functools.cache(len))
 
@@ -76,7 +77,7 @@ class _Reader(pickle.Pickler):
         if not self._is_own(value.__globals__.get("__name__")):
             return getattr(value, "__wrapped__", None)
         cells = [cell.cell_contents for cell in value.__closure__ or () if _is_filled(cell)]
-        names = sorted(set(_names_in(value.__code__)))
+        names = sorted(set(names_in(value.__code__)))
         found = [value.__globals__[name] for name in names if name in value.__globals__]
         imported = [sys.modules[name] for name in names if name in sys.modules]
         parts = list(self._parts_of_modules([*cells, *found, *imported], names, set()))
@@ -106,10 +107,3 @@ def _is_filled(cell: Any) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)

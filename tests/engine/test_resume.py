@@ -4,6 +4,8 @@ import errno
 import os
 import random
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -166,3 +168,46 @@ def test_a_full_disk_leaves_the_last_record_whole(write, folder, monkeypatch):
         repaudit.check("my_algo.py", json="record.json", resume=True)
     assert Path("record.json").read_text() == before
     assert {path.name for path in folder.iterdir()} == {"my_algo.py", "record.json"}
+
+
+def test_python_functions_resume_after_a_restart_but_not_after_an_edit(write):
+    script = """
+        import dataclasses, sys
+        import numpy as np
+        import repaudit
+
+        @dataclasses.dataclass
+        class Fit:
+            value: float
+
+        def algorithm(data, rng, scales):
+            return Fit(rng.random() + WEIGHT * len({"a", "b", "c"}) * data.mean())
+
+        def audit(budget, scale=1):
+            options = {"parameters": {"scales": np.full(50, scale)}, "max_pairs": budget}
+            options |= {"rho": 0.1, "json": "record.json", "resume": True, "replay": False}
+            try:
+                print(repaudit.check(algorithm, lambda n, rng: rng.random(n), **options).verdict)
+            except repaudit.RepauditError as error:
+                print("refused" if "has changed" in str(error) else error)
+
+        WEIGHT = 0
+        audit(int(sys.argv[1]))
+        if sys.argv[1] == "100":
+            audit(100, scale=2)
+            WEIGHT = 1
+            audit(100)
+    """
+    path = write(script)
+    printed = [subprocess.check_output([sys.executable, path, k], text=True) for k in ("9", "100")]
+    assert " ".join(printed).split() == ["inconclusive", "certified", "refused", "refused"]
+
+
+def test_data_outside_the_audits_folder_is_checked_too(write):
+    write("1", "data/scale.txt")
+    text = ROUNDED_MEAN.replace("    offset =", '    open("data/scale.txt").read()\n    offset =')
+    options = {"pairs": 3, "replay": False, "json": "record.json", "resume": True}
+    repaudit.check(write(text, "code/my_algo.py"), **options)
+    write("2", "data/scale.txt")
+    with pytest.raises(RepauditError, match=r"data in scale\.txt has changed"):
+        repaudit.check("code/my_algo.py", **options)

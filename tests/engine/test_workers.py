@@ -1,7 +1,6 @@
 """Where and in what order runs happen must change nothing."""
 
 import importlib
-import multiprocessing
 import random
 import signal
 import sys
@@ -36,13 +35,13 @@ def loss(result):
 """
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_the_record_is_the_same_for_any_workers(write):
     path = write(SLOWER_WHEN_THEY_DIFFER)
     options = {"max_pairs": 900, "seed": "any text"}
     expected = to_json(repaudit.check(path, jobs=1, **options))
     assert to_json(repaudit.check(path, jobs=3, **options)) == expected
-    spawn = multiprocessing.get_context("spawn")
-    for executor in (ThreadPoolExecutor(2), ProcessPoolExecutor(2, mp_context=spawn)):
+    for executor in (ThreadPoolExecutor(2), ProcessPoolExecutor(2)):
         with executor:
             assert to_json(repaudit.check(path, executor=executor, **options)) == expected
 
@@ -85,11 +84,15 @@ def test_slow_runs_each_get_a_process_of_their_own(write):
             return rng.random(n)
 
         def algorithm(data):
+            import late
+
             time.sleep(0.26)
             FIRST.append(data[0])
             return FIRST[0]
     """)
+    write("", "late.py")
     result = repaudit.check(path, rho=0.1, jobs=2)
+    assert "late.py" in result.provenance.files
     assert (result.verdict, result.estimate) == ("refuted", 1)
     assert result.guards.isolation == "every-run"
     assert named(result, "error") == {"carried-state"}
@@ -120,6 +123,16 @@ def test_closures_are_sent_before_they_can_fill_a_cache():
     cache = {}
     result = repaudit.check(lambda data: cache.setdefault(0, data.mean()), bernoulli, rho=0.1)
     assert (result.verdict, named(result, "error"), cache) == ("invalid", {"carried-state"}, {})
+
+
+def test_an_audit_leaves_no_cache_filled_for_the_next():
+    cache = {}
+
+    def algorithm(data, seed):
+        return cache.setdefault(seed, seed)
+
+    assert repaudit.check(algorithm, bernoulli, rho=0.5).verdict == "certified"
+    assert cache == {}
 
 
 def test_a_callable_that_cannot_be_sent_is_certified_only_with_no_replay():
@@ -157,8 +170,7 @@ def test_debug_runs_the_very_pair_that_differed():
     result = repaudit.check(rounded_mean, bernoulli, replay=False, **options)
     first, second = repaudit.debug(rounded_mean, bernoulli, pair=result.witness.pair, **options)
     assert f"{float(first)!r} against {float(second)!r}" in str(result)
-    with pytest.raises(TypeError, match="verdict"):
-        bool(result)
+    assert not result
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])

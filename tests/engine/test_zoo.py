@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 import repaudit
+from repaudit.engine import audit
+from repaudit.studies.options import open_study
 from tests.engine.support import ZOO, named
 
 CLAIM = {"rho": 0.1, "confidence": 1 - 1e-7, "max_pairs": 10_000}
@@ -36,6 +38,11 @@ EXPECTED = {
     "warm_start": ("invalid", {"carried-state", "constant-output"}),
     "checkpoint_file": ("invalid", {"carried-state"}),
     "checkpoint_from_c": ("invalid", {"carried-state"}),
+    "checkpoint_by_glob": ("invalid", {"carried-state"}),
+    "cache_in_sqlite": ("invalid", {"code-changed"}),
+    "returns_a_path": ("invalid", {"uncomparable-output"}),
+    "nan_weights": ("certified", {"no-output"}),
+    "reseeds_the_sampler": ("invalid", {"repeated-sample", "unseeded-sampler"}),
     "set_of_strings": ("invalid", {"hash-seed"}),
     "reused_output": ("refuted", set()),
     "reused_sample": ("refuted", set()),
@@ -96,7 +103,7 @@ def test_unshared_randomness_leaves_an_estimate_standing(folder):
 
 @pytest.mark.parametrize("name", ["cache_by_seed", "cache_of_noise"])
 def test_carried_state_leaves_no_estimate(name, folder):
-    result = repaudit.check(ZOO / f"{name}.py", pairs=100)
+    result = repaudit.check(ZOO / f"{name}.py", pairs=100, tolerance=1e-9)
     assert (result.verdict, result.estimate) == ("invalid", None)
 
 
@@ -108,8 +115,23 @@ def test_checkpoints_left_by_an_earlier_audit_are_noticed(folder):
     before = {path: path.read_text() for path in folder.iterdir()}
     result = repaudit.check(ZOO / "checkpoint_file.py", rho=0.1)
     assert result.verdict == "invalid"
-    assert re.search(r"checkpoint-\d+\.txt carries state", result.findings[0].message)
+    assert re.search(r"load checkpoint-\d+\.txt", result.findings[0].message)
     assert {path: path.read_text() for path in folder.iterdir()} == before
+
+
+def test_a_checkpoint_found_by_listing_is_noticed_after_a_resume_too(write, monkeypatch):
+    monkeypatch.setattr(audit, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(audit, "_CHECKPOINT_COST_FACTOR", 0)
+    write("0.1", "checkpoint-9.txt")
+    write("0.2", "checkpoint-10.txt")
+    path, checkpoints = ZOO / "checkpoint_by_glob.py", []
+    with open_study("check", path, None, {"rho": 0.5}) as study:
+        result = audit.run_audit(study.session, study.claim, checkpoint=checkpoints.append)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"carried-state"})
+    checkpoints[-1].save("record.json")
+    assert (
+        repaudit.check(path, rho=0.5, json="record.json", resume=True).findings == result.findings
+    )
 
 
 def test_an_input_file_is_no_checkpoint_and_is_hashed(write):

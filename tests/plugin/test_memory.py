@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import pytest
 
-from repaudit.testing.copies import copies_of
+from repaudit.engine.copies import copies_of
 from repaudit.testing.memory import memory_of
 from tests.plugin import subjects
 

@@ -1,5 +1,6 @@
 """Turning what went wrong in a user's code into words, with none of our frames."""
 
+import os
 import signal
 import traceback
 from pathlib import Path
@@ -8,14 +9,14 @@ from repaudit.engine.inside import heartbeat
 from repaudit.engine.job import RunFailure
 from repaudit.outputs import Uncomparable
 
-_ENGINE = str(Path(__file__).parents[1])
+_OURS = os.path.join(Path(__file__).parents[2], "")
 
 
 def users_traceback(error: BaseException) -> str:
     summary = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = summary
     while link is not None:
-        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_ENGINE)]
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_OURS)]
         link = link.__cause__ or link.__context__
     return "".join(summary.format()).rstrip()
 
@@ -25,7 +26,7 @@ def without_our_frames(printed: str) -> str:
     kept = (
         line[:300]
         for line in printed.splitlines()
-        if line.strip() and _ENGINE not in line and not line.startswith("Extension modules:")
+        if line.strip() and _OURS not in line and not line.startswith("Extension modules:")
     )
     return "\n".join(kept)
 

@@ -7,13 +7,19 @@ import pickle
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import cloudpickle
 
 from repaudit.engine.inside.file_watch import watch
+from repaudit.engine.inside.overlap import counts_of, is_repeat
+from repaudit.engine.inside.samples import fingerprint, joined, parts_of, row_keys
 from repaudit.engine.inside.subject import Subject
-from repaudit.engine.job import RunFailure
+from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.streams import PROBES, SECOND, Stream, globals_restored
+
+_MOST_SEEN = 50_000
+_SEEN: WeakKeyDictionary[Job, dict[bytes | None, tuple[int, ...]]] = WeakKeyDictionary()
 
 
 def draw_points(subject: Subject, size: int, stream: Stream) -> Any:
@@ -95,12 +101,29 @@ class KeptFeed(Feed):
             watch.phase = phase
             points = super()._take(role, size, index)
             watch.phase = None
+            _require_new(self._subject, points, size, (self._pair, role, index))
             if role in (PROBES, SECOND):
                 with self._file.open("ab") as file:
                     cloudpickle.dump(points, file)
             return points
         finally:
             watch.phase = phase
+
+
+def _require_new(subject: Subject, points: Any, size: int, address: tuple[int, ...]) -> None:
+    """Such a sampler may go round in circles, or share a generator that the algorithm reseeds."""
+    seen = _SEEN.setdefault(subject.job, {})
+    if len(seen) >= _MOST_SEEN:
+        seen.clear()
+    if seen.setdefault(fingerprint(points), address) == address or not size:
+        return
+    keys = row_keys(parts_of(points, size), size)
+    if keys and is_repeat(*counts_of(joined(keys), joined(keys))):
+        raise RunFailure(
+            "repeated-sample",
+            "`sample` gave two runs the very same points. It goes round a fixed list, or "
+            "something reseeds its generator. Draw every sample from the `rng` that it is given.",
+        )
 
 
 def _read_all(path: Path) -> Iterator[Any]:

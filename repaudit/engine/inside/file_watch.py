@@ -32,6 +32,7 @@ class Watch:
     """Files older than the audit that a run read."""
     algorithm_inputs: set[str] = field(default_factory=set)
     written_by_runs: set[str] = field(default_factory=set)
+    modules_of_forks: dict[str, str] = field(default_factory=dict)
     own: set[str] = field(default_factory=set)
     """Files that the current run began afresh."""
     reads_own: bool = False
@@ -58,6 +59,8 @@ def _library_roots() -> tuple[str, ...]:
 
 def is_installed(path: str) -> bool:
     """Whether a file belongs to Python, a library or the system, and not to the user."""
+    if path.startswith("/dev/shm/"):
+        return "/sem." in path or "/joblib_memmapping" in path or "/site-packages/" in path
     return path.startswith(_library_roots()) or f"{os.sep}site-packages{os.sep}" in path
 
 
@@ -87,6 +90,8 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if watch.phase == "setup":
         if writes:
             watch.written_in_setup.add(path)
+        elif event == "sqlite3.connect" and not os.path.isdir(path):
+            watch.read_in_setup.add(path)  # It may not exist yet. Runs must leave it unchanged.
         elif _changed_at(path) is not None and len(watch.read_in_setup) < _MOST_INPUTS:
             watch.read_in_setup.add(path)
         return
@@ -148,6 +153,21 @@ def setting_up() -> Iterator[None]:
         yield
     finally:
         watch.phase = None
+
+
+def names_a_saved_file(output: Any) -> bool:
+    """Whether an output is, or directly holds, the name of something that this run wrote."""
+    items = list(output.values()) if type(output) is dict else output
+    for item in items[:20] if type(items) in (list, tuple) else [items]:
+        if isinstance(item, str | os.PathLike) and os.fspath(item):
+            path = os.path.abspath(item)
+            if any(
+                path in (own, os.path.splitext(own)[0], os.path.dirname(own)) for own in watch.own
+            ):
+                return True
+            if (_changed_at(path) or 0) >= watch.start - _CLOCK_SLACK:
+                return True
+    return False
 
 
 def begin_run() -> None:

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from repaudit.engine.inside.file_watch import is_installed
+from repaudit.engine.inside.reach import is_users, used_by
 
 _SET_NAMES = frozenset({"set", "frozenset", "hash", "keys", "items"})
 _SET_OPERATORS = ("&", "|", "^", "-")
@@ -57,7 +58,7 @@ def _reached_from(value: Any) -> list[Any]:
         formats = ["" for name in ("str", "repr", "format", "chr") if name in value.co_names]
         return formats + [step.argval for step in steps if step.opname == "LOAD_CONST"]
     if isinstance(value, types.FunctionType):
-        return [] if is_installed(value.__code__.co_filename) else _used_by(value)
+        return [] if is_installed(value.__code__.co_filename) else used_by(value, imported=True)
     if isinstance(value, functools.partial):
         return [value.func, *value.args, *value.keywords.values()]
     if isinstance(value, dict):
@@ -69,24 +70,6 @@ def _reached_from(value: Any) -> list[Any]:
     members = getattr(value, "__dict__", {})
     owned = [item for name, item in members.items() if name == "__wrapped__" or name[:2] != "__"]
     if isinstance(value, type):
-        return [item for item in members.values() if isinstance(item, types.FunctionType)]
+        methods = [item for item in members.values() if isinstance(item, types.FunctionType)]
+        return [*methods, *owned, *value.__bases__] if is_users(value) else []
     return [*owned, type(value), getattr(value, "__func__", None)]
-
-
-def _used_by(function: types.FunctionType) -> list[Any]:
-    names = set(_names_in(function.__code__))
-    found = [function.__globals__[name] for name in names & function.__globals__.keys()]
-    for module in [item for item in found if isinstance(item, types.ModuleType)]:
-        if not is_installed(vars(module).get("__file__") or "/sys/"):
-            found += [vars(module)[name] for name in names & vars(module).keys()]
-    for cell in function.__closure__ or ():
-        try:
-            found.append(cell.cell_contents)
-        except ValueError:
-            continue
-    return [function.__code__, *found, *(function.__defaults__ or ())]
-
-
-def _names_in(code: types.CodeType) -> list[str]:
-    inner = [item for item in code.co_consts if isinstance(item, types.CodeType)]
-    return [*code.co_names, *(name for each in inner for name in _names_in(each))]

@@ -9,6 +9,7 @@ import platform
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from repaudit import __version__
 from repaudit.engine.inside.file_watch import is_installed, watch
@@ -16,7 +17,14 @@ from repaudit.engine.inside.loading import Definition
 
 _LARGEST_TEXT = 64 * 2**20
 
-_last: tuple[tuple[int, ...], "Inventory"] | None = None
+
+class _State(NamedTuple):
+    definition: Definition
+    modules: int
+    stamps: dict[str, tuple[int, int] | None]
+
+
+_last: tuple[_State, "Inventory"] | None = None
 
 
 @dataclass(frozen=True)
@@ -51,12 +59,39 @@ def hash_file(path: str | os.PathLike[str]) -> str | None:
 
 
 def take_inventory(definition: Definition) -> Inventory:
+    """A loaded module is hashed once. A file that is read again is hashed again if it changes."""
     global _last
-    size = (id(definition), len(sys.modules), len(watch.inputs), len(watch.read_in_setup))
-    if _last is None or _last[0] != size:
-        known = _last[1].files if _last and _last[0][0] == size[0] else {}
-        _last = size, _inventory(definition, known)
+    volatile = _data_files() | set(watch.modules_of_forks.values())
+    state = _State(definition, len(sys.modules), {path: _stamp(path) for path in volatile})
+    known = {}
+    if _last is not None and _last[0].definition is definition:
+        before, inventory = _last
+        if before[1:] == state[1:]:
+            return inventory
+        for name, digest in inventory.files.items():
+            path = inventory.paths[name]
+            if before.stamps.get(path) == state.stamps.get(path):
+                known[name] = digest
+    _last = state, _inventory(definition, known)
     return _last[1]
+
+
+def _data_files() -> set[str]:
+    return (watch.read_in_setup | watch.inputs) - watch.written_in_setup
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    with contextlib.suppress(OSError):
+        status = os.stat(path)
+        return status.st_mtime_ns, status.st_size
+    return None
+
+
+def note_modules_of_fork(before: set[str]) -> None:
+    """A fork's imports end with it, so its parent has to be told of them."""
+    loaded = _loaded()
+    new = {name: loaded[name] for name in loaded.keys() - before}
+    watch.modules_of_forks |= {name: path for name, path in new.items() if not is_installed(path)}
 
 
 def _inventory(definition: Definition, known: dict[str, str]) -> Inventory:
@@ -64,12 +99,12 @@ def _inventory(definition: Definition, known: dict[str, str]) -> Inventory:
     # In the caller's own process, loaded modules say nothing about what this audit uses.
     in_place = not isinstance(definition.source.given, bytes)
     modules = {"numpy": str(sys.modules["numpy"].__file__)} if in_place else _loaded()
-    for name, path in modules.items():
+    for name, path in (modules | watch.modules_of_forks).items():
         if not is_installed(path):
             paths[_record_name(path, definition.folder, name)] = path
         elif "." not in name and (version := _version(name, path)):
             packages[name] = version
-    for path in sorted((watch.read_in_setup | watch.inputs) - watch.written_in_setup):
+    for path in sorted(_data_files()):
         paths.setdefault(_record_name(path, definition.folder), path)
     if definition.source.path is not None:
         known = {**known, definition.where: hash_content(definition.source.text)}

@@ -27,6 +27,7 @@ class Definition:
     """Those of NAMES that are defined, with at most one of `algorithm` and `estimator`."""
     namespace: Mapping[str, Any]
     """Everything in the audit file."""
+    given: Mapping[str, Any]
     modules_at_load: set[str]
 
     @property
@@ -55,7 +56,7 @@ def load(source: Source) -> Definition:
         names["estimator"] = names.pop("algorithm")
     elif "algorithm" in names:
         names.pop("estimator", None)
-    return Definition(source, names, namespace, set(sys.modules))
+    return Definition(source, names, namespace, given, set(sys.modules))
 
 
 def functions_in(namespace: Mapping[str, Any]) -> str:

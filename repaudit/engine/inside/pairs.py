@@ -4,22 +4,24 @@ import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from repaudit.engine.inside import heartbeat
 from repaudit.engine.inside.feed import KeptFeed
 from repaudit.engine.inside.file_watch import watch
 from repaudit.engine.inside.forking import forked
-from repaudit.engine.inside.inventory import Inventory, take_inventory
+from repaudit.engine.inside.inventory import Inventory, note_modules_of_fork, take_inventory
 from repaudit.engine.inside.run import Run, run_once
 from repaudit.engine.inside.sampler_check import drew_the_same
 from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import FIRST, SECOND
-from repaudit.outputs import difference, is_nothing, near_miss
+from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
 from repaudit.record.progress import Detail, Outcome, Sign
 
 PAIRS_WITH_GAP = 2_000
 PAIRS_WITH_NEAR_MISS = 256
+PAIRS_WITH_NAN_CHECK = 32
 _PAIRS_THAT_SHOW_THE_KIND_OF_GAP = 8
 _LONGEST_BATCH_SECONDS = 1.0
 
@@ -81,13 +83,20 @@ def run_pair(subject: Subject, pair: int, handling: Handling) -> tuple[Run, Run]
 
 def run_side(subject: Subject, pair: int, side: int, handling: Handling) -> Run:
     if handling.isolated:
-        run, files = forked(lambda: (run_once(subject, pair, side), vars(watch)), pair)
+        run, files = forked(lambda: _run_in_fork(subject, pair, side), pair)
         vars(watch).update(files)
         return run
     if handling.keep_in is None:
         return run_once(subject, pair, side)
     feed = KeptFeed(subject, pair, side, handling.keep_in / str(pair), replaying=False)
     return run_once(subject, pair, side, feed)
+
+
+def _run_in_fork(subject: Subject, pair: int, side: int) -> tuple[Run, dict[str, Any]]:
+    before = set(sys.modules)
+    run = run_once(subject, pair, side)
+    note_modules_of_fork(before)
+    return run, vars(watch)
 
 
 def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) -> Outcome:
@@ -97,6 +106,8 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
         signs |= Sign.OUT_OF_STEP
     if is_nothing(first.outputs[0]) and is_nothing(second.outputs[0]):
         signs |= Sign.NO_OUTPUT
+    elif pair < PAIRS_WITH_NAN_CHECK and has_nan_part(first.outputs[0]):
+        signs |= Sign.NAN_PART
     if first.glimpse == second.glimpse and drew_the_same(subject, pair, first.glimpse):
         signs |= Sign.SAME_SAMPLE
     differing = [] if first.digests == second.digests else _differing(subject, first, second)

@@ -1,5 +1,6 @@
 """What an audit asks of a process, apart from running pairs."""
 
+import contextlib
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from repaudit.engine.inside.feed import Feed, KeptFeed
 from repaudit.engine.inside.file_watch import watch
 from repaudit.engine.inside.forking import fork_is_safe, forked
 from repaudit.engine.inside.hash_order import is_hash_sensitive
+from repaudit.engine.inside.identity import stable_hash
 from repaudit.engine.inside.inventory import (
     Inventory,
     import_libraries,
@@ -18,7 +20,9 @@ from repaudit.engine.inside.inventory import (
 from repaudit.engine.inside.loading import Definition
 from repaudit.engine.inside.pairs import Batch, Handling, run_pairs
 from repaudit.engine.inside.run import run_once
+from repaudit.engine.inside.sampler_check import is_seeded
 from repaudit.engine.inside.subject import Subject, signatures
+from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import SECOND, canary
 from repaudit.record.progress import Pilot
 
@@ -36,6 +40,8 @@ class Description:
     inventory: Inventory
     canary: dict[str, str]
     writes_files: bool
+    code: str | None
+    """A hash of the callables as a worker has rebuilt them."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ class Outline:
 
 def describe(definition: Definition) -> Description:
     functions = signatures(definition)
-    names = definition.names
+    names, is_worker = definition.names, heartbeat.is_attached()
     return Description(
         n=_plain(names.get("n")),
         rho=_plain(names.get("rho")),
@@ -61,6 +67,7 @@ def describe(definition: Definition) -> Description:
         inventory=take_inventory(definition),
         canary=canary(),
         writes_files=bool(watch.written_in_setup),
+        code=stable_hash(definition.given) if definition.given and is_worker else None,
     )
 
 
@@ -116,6 +123,14 @@ class _RunClock:
         else:
             self.last_data = data
         return result
+
+
+def files_of_a_pair(subject: Subject) -> Inventory:
+    """Run pair 0 only to learn which files the code uses."""
+    with contextlib.suppress(RunFailure):
+        is_seeded(subject)
+        run_once(subject, 0, SECOND)
+    return take_inventory(subject.definition)
 
 
 def get_ready(subject: Subject, imports: list[str]) -> bool:

@@ -16,11 +16,11 @@ from repaudit.engine.inside.samples import fingerprint, glimpse
 from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import LOSS, SECOND_STAGE, SHARED, Stream
-from repaudit.outputs import Captured, capture, digest
+from repaudit.outputs import Captured, Uncomparable, capture, digest
 from repaudit.record.progress import Sign
 
 # Checks that cost as much as a cheap run are made on the first pairs only.
-_PAIRS_CHECKED_FOR_MUTATION = 2
+_EARLY_PAIRS = 2
 _PAIRS_CHECKED_FOR_USE_OF_R = 32
 _REPEATS_WITH_LOSS = 8
 
@@ -28,9 +28,20 @@ _REPEATS_WITH_LOSS = 8
 class Run:
     """What one run left behind. With a second stage, it has one output for each value of r."""
 
-    __slots__ = ("digests", "glimpse", "losses", "outputs", "position", "signs", "sizes", "trivial")
+    __slots__ = (
+        "digests",
+        "glimpse",
+        "is_early",
+        "losses",
+        "outputs",
+        "position",
+        "signs",
+        "sizes",
+        "trivial",
+    )
 
-    def __init__(self, sizes: list[int]) -> None:
+    def __init__(self, sizes: list[int], pair: int) -> None:
+        self.is_early = pair < _EARLY_PAIRS
         self.outputs: list[Captured] = []
         self.digests: list[bytes] = []
         self.losses: list[float] = []
@@ -52,7 +63,7 @@ def run_once(
 ) -> Run:
     """Run one side of a pair. Whatever goes wrong comes out as a RunFailure."""
     feed = feed or Feed(subject, pair, side)
-    run, data = Run(feed.sizes), None
+    run, data = Run(feed.sizes, pair), None
     file_watch.begin_run()
     heartbeat.begin(pair)
     try:
@@ -77,7 +88,8 @@ def run_once(
 def carried_by_file(path: str) -> str:
     return (
         f"The file {os.path.basename(path)} carries state between runs: one run saves it, and a "
-        "run on another sample loads it. Turn the checkpoint or cache off for the audit."
+        "run on another sample loads it. Turn the checkpoint or cache off for the audit. "
+        "If the file does not depend on the data, build it at the audit file's top level."
     )
 
 
@@ -85,9 +97,7 @@ def _fit(subject: Subject, run: Run, pair: int, data: Any, probes: Any) -> Any:
     run.glimpse = glimpse(data)
     if subject.held_out is not None:
         run.trivial = subject.held_out.of_trivial(data, probes)
-    checked = pair < _PAIRS_CHECKED_FOR_MUTATION and not (
-        callable(data) or hasattr(data, "__next__")
-    )
+    checked = run.is_early and not (callable(data) or hasattr(data, "__next__"))
     before = fingerprint(data) if checked else None
     r = subject.streams(SHARED, pair)
     result = subject.fit(data, r)
@@ -118,6 +128,8 @@ def _keep(
     subject: Subject, run: Run, result: Any, probes: Any, loss_address: tuple[int, int] | None
 ) -> None:
     value = subject.compared(result, probes)
+    if run.is_early and file_watch.names_a_saved_file(value):
+        raise Uncomparable("is the name of a file that the run saved, not what the file holds")
     captured = capture(value)
     run.outputs.append(captured)
     run.digests.append(digest(captured))
@@ -126,12 +138,12 @@ def _keep(
     if loss_address is None:
         return
     if subject.loss is not None:
-        run.losses.append(_as_number(subject.loss(result, subject.streams(LOSS, *loss_address))))
+        run.losses.append(as_number(subject.loss(result, subject.streams(LOSS, *loss_address))))
     elif subject.held_out is not None:
         run.losses.append(subject.held_out.of_model(result, value, probes))
 
 
-def _as_number(loss: Any) -> float:
+def as_number(loss: Any) -> float:
     try:
         return float(loss.item() if hasattr(loss, "item") else loss + 0.0)
     except (TypeError, ValueError):

@@ -8,7 +8,7 @@ from repaudit.engine.inside import file_watch, heartbeat
 from repaudit.engine.inside.failures import as_failure
 from repaudit.engine.inside.feed import draw_points
 from repaudit.engine.inside.overlap import OverlapTest, counts_of, is_repeat
-from repaudit.engine.inside.samples import fingerprint, joined, longest, parts_of, row_keys
+from repaudit.engine.inside.samples import Keys, fingerprint, joined, longest, parts_of, row_keys
 from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import FIRST, SAMPLER_CHECK, SECOND, Stream
@@ -61,19 +61,42 @@ def check_sampler(subject: Subject, n: int) -> list[Finding]:
     if row_keys(parts, n):
         return _check_rows(subject, n, n)
     rows, mark = longest(parts), fingerprint(sample)
+    counts = _counts_in(parts, n)
     # Without n rows it may be counts or a summary, but then it has to change with n.
-    if rows > 1 and fingerprint(_try_size(subject, 2 * n)) == mark and not _is_counts(parts, n):
+    if rows > 1 and counts is None and fingerprint(_try_size(subject, 2 * n)) == mark:
         return _check_rows(subject, n, rows) or [_wrong_size(n, rows, "error")]
-    unchanging = all(fingerprint(_draw(subject, n, index)) == mark for index in range(1, 24))
-    if unchanging and not subject.sampler_reads_stream:
-        return [_repeated("returns the same thing every time")]
+    if all(fingerprint(_draw(subject, n, index)) == mark for index in range(1, 40)):
+        return _about_a_constant(subject, sample, counts, n)
+    found = []
+    if counts is None and max(20, n / 4) <= rows <= 4 * n:  # n points, split or filtered.
+        found = _check_rows(subject, n, None)
     if rows > n and longest(parts_of(_try_size(subject, 2 * n), 2 * n)) >= 1.5 * rows:
-        return [_wrong_size(n, rows, "warning")]
-    return []
+        found.append(_wrong_size(n, rows, "warning"))
+    return found
 
 
-def _is_counts(parts: list[Any], n: int) -> bool:
-    return any(isinstance(p, np.ndarray) and p.dtype.kind in "iu" and p.sum() == n for p in parts)
+def _counts_in(parts: list[Any], n: int) -> Any:
+    """The part that holds counts or shares of n points, as counts."""
+    for part in parts:
+        if isinstance(part, np.ndarray) and part.dtype.kind in "iuf" and part.size:
+            total = float(part.sum())
+            if part.min() >= 0 and (
+                total == n or (part.dtype.kind == "f" and abs(total - 1) < 1e-9)
+            ):
+                return np.round(part * (n / total))
+    return None
+
+
+def _about_a_constant(subject: Subject, summary: Any, counts: Any, n: int) -> list[Finding]:
+    """A summary that never changes comes from a point mass, or from a reseeded generator."""
+    repeated = _repeated("returns the same thing every time")
+    if not subject.sampler_reads_stream:
+        return [repeated]
+    if counts is not None:
+        return [] if counts.max() == n else [repeated]
+    if isinstance(summary, int | float | np.number) and summary in (0, 1, n):
+        return []
+    return [Finding(repeated.name, "warning", f"{repeated.message} A point mass is fine.")]
 
 
 def _try_size(subject: Subject, size: int) -> Any:
@@ -84,16 +107,39 @@ def _try_size(subject: Subject, size: int) -> Any:
         return None
 
 
-def _check_rows(subject: Subject, n: int, rows: int) -> list[Finding]:
+def _two_samples(subject: Subject, n: int, rows: int | None, pair: int) -> list[tuple[Keys, Keys]]:
+    """The row keys of two samples, part by part. With no `rows`, each has as many as it has."""
+    sides = []
+    for index in (2 * pair, 2 * pair + 1):
+        parts = parts_of(_draw(subject, n, index), rows or n)
+        size = rows or longest(parts)
+        sides.append(row_keys(parts, size) if size else [])
+    if len(sides[0]) != len(sides[1]):
+        return []
+    return [(one[: len(other)], other[: len(one)]) for one, other in zip(*sides, strict=True)]
+
+
+def _strata(subject: Subject, n: int, rows: int | None) -> set[int]:
+    """The parts that a design balances, such as the arm of a trial. They tie, and honestly."""
+    parts = _two_samples(subject, n, rows, _MOST_PAIRS)
+    if len(parts) < 2:
+        return set()
+    counts = [counts_of(one, other) for one, other in parts]
+    tied = {k for k, (one, other) in enumerate(counts) if (one == other).all()}
+    return {k for k in tied if len(counts[k][0]) <= 20} if len(tied) < len(parts) else set()
+
+
+def _check_rows(subject: Subject, n: int, rows: int | None) -> list[Finding]:
     test = OverlapTest(subject.streams(SAMPLER_CHECK, 1).generator())
-    has_fixed_part = True
+    strata, has_fixed_part = _strata(subject, n, rows), True
     for pair in range(_MOST_PAIRS):
-        first = row_keys(parts_of(_draw(subject, n, 2 * pair), rows), rows)
-        second = row_keys(parts_of(_draw(subject, n, 2 * pair + 1), rows), rows)
-        if not first or len(first) != len(second):
+        parts = _two_samples(subject, n, rows, pair)
+        parts = [part for k, part in enumerate(parts) if k not in strata]
+        if not parts:
             return []
+        first, second = map(list, zip(*parts, strict=True))
         test.add(joined(first), joined(second))
-        has_fixed_part = has_fixed_part and len(first) > 1 and _any_part_repeats(first, second)
+        has_fixed_part = has_fixed_part and len(parts) > 1 and _any_part_repeats(first, second)
         if test.accused or test.cleared:
             break
     if test.repeated or (test.accused and test.always_tied):
@@ -143,8 +189,9 @@ def _repeated(what: str) -> Finding:
 
 def _overlapping(share: float) -> Finding:
     message = (
-        f"`sample` seems to take about {share:.0%} of a fixed table without replacement. Such "
-        f"samples are more alike than independent ones, so rho reads low. {_USE_DATA}"
+        f"`sample` seems to take about {share:.0%} of a fixed table without replacement, or to "
+        "stratify. Such samples are more alike than n independent draws, so rho reads low. "
+        f"{_USE_DATA}"
     )
     return Finding("overlapping-samples", "error" if share >= 0.08 else "warning", message)
 

@@ -32,8 +32,10 @@ def glimpse(sample: Any) -> bytes:
     """A sample's first few numbers, where those cost almost nothing to get."""
     if type(sample) is np.ndarray:
         return b"" if sample.dtype.hasobject else sample.flat[:32].tobytes()
-    if type(sample) is tuple:
+    if type(sample) is tuple or type(sample) is list:
         return b"".join(map(glimpse, sample[:2]))
+    if type(sample) is dict:
+        return glimpse(tuple(sample.values()))
     return b""
 
 
@@ -94,6 +96,9 @@ def _keys(part: Any, n: int) -> Keys:
         return _keys_one_by_one(array.tolist())
     width = next(size for size in (8, 4, 2, 1) if array.itemsize % size == 0)
     words: Keys = np.ascontiguousarray(array).reshape(n, -1).view(f"u{width}")
+    if array.dtype.kind == "f" and width >= 4:
+        # Scaling a shuffled table changes its last bits. Its rows are still the same rows.
+        words = ((words + (1 << 2 * width - 1)) >> 2 * width).astype(words.dtype, copy=False)
     return words[:, 0].copy() if words.shape[1] == 1 else _mixed(words)
 
 

@@ -4,9 +4,12 @@ Runs that find their checkpoints already there only read, so the file watch sees
 Here one run is shown a disk without them. If it then tries to save one, it was a cache.
 """
 
+import contextlib
 import errno
 import os
+import re
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from repaudit.engine.inside import file_watch
@@ -15,6 +18,9 @@ from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import FIRST
 
+_LEAVES_THE_PROCESS = ("socket.getaddrinfo", "socket.connect", "subprocess.Popen", "os.system")
+_stat, _scandir = os.stat, os.scandir
+
 
 class _Stopped(BaseException):
     """Ends the run before it can change anything."""
@@ -22,49 +28,77 @@ class _Stopped(BaseException):
 
 def saved_when_missing(subject: Subject, inputs: list[str], pair: int) -> str | None:
     """The input that a run would write if it were not there. This spoils the process."""
-    hidden = set(inputs)
-    saved: list[str] = []
-    real_stat = os.stat
+    disk = _DiskWithout(inputs)
+    before = list(map(_modified, inputs))
+    sys.addaudithook(disk.hook)
+    vars(os).update(stat=disk.stat, lstat=disk.stat, scandir=disk.scandir, listdir=disk.listdir)
+    with contextlib.suppress(RunFailure):  # An honest input is simply missed.
+        run_once(subject, pair, FIRST)
+    written_from_c = (p for p, time in zip(inputs, before, strict=True) if _modified(p) != time)
+    return disk.saved or next(written_from_c, None)
 
-    def refuse(path: Any) -> None:
-        if isinstance(path, str | os.PathLike) and os.path.abspath(path) in hidden:
+
+def _modified(path: str) -> int | None:
+    with contextlib.suppress(OSError):
+        return _stat(path).st_mtime_ns
+    return None
+
+
+def _series(path: str) -> str:
+    """Checkpoints come numbered, and a run that misses one may take the one before."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, re.sub(r"\d+", "0", name))
+
+
+class _DiskWithout:
+    def __init__(self, inputs: list[str]) -> None:
+        self._hidden = {_series(path): path for path in inputs}
+        self.saved: str | None = None
+
+    def _hides(self, path: Any) -> bool:
+        is_name = file_watch.watch.phase == "algorithm" and isinstance(path, str | os.PathLike)
+        return is_name and _series(os.path.abspath(path)) in self._hidden
+
+    def _refuse(self, path: Any) -> None:
+        if self._hides(path):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
 
-    def stat(path: Any, **options: Any) -> os.stat_result:
-        refuse(path)
-        return real_stat(path, **options)
+    def stat(self, path: Any, **options: Any) -> os.stat_result:
+        self._refuse(path)
+        return _stat(path, **options)
 
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+    def scandir(self, path: Any = ".") -> "_Entries":
+        with _scandir(path) as entries:
+            return _Entries([entry for entry in entries if not self._hides(entry.path)])
+
+    def listdir(self, path: Any = ".") -> list[Any]:
+        return [entry.name for entry in self.scandir(path)]
+
+    def hook(self, event: str, arguments: tuple[Any, ...]) -> None:
         if file_watch.watch.phase != "algorithm":
             return
-        if event in ("socket.getaddrinfo", "socket.connect", "subprocess.Popen", "os.system"):
+        if event in _LEAVES_THE_PROCESS:
             raise _Stopped  # A missing download is no checkpoint, and must not be fetched again.
         if not (use := file_watch.touched(event, arguments)):
             return
         path, reads, writes, _ = use
-        if writes:
+        for series, original in self._hidden.items() if writes else ():
             # Careful code writes a draft beside the file, under a name that begins alike.
-            saved.extend(name for name in inputs if path.startswith(name))
-            if saved:
+            if _series(path).startswith(series):
+                self.saved = original
                 raise _Stopped
         if reads:
-            refuse(path)
-
-    os.stat = stat
-    sys.addaudithook(hook)
-    before = {path: _modified(real_stat, path) for path in inputs}
-    try:
-        run_once(subject, pair, FIRST)
-    except RunFailure:
-        pass  # An honest input is simply missed.
-    finally:
-        os.stat = real_stat
-    saved += [path for path in inputs if _modified(real_stat, path) != before[path]]
-    return saved[0] if saved else None
+            self._refuse(path)
 
 
-def _modified(stat: Any, path: str) -> int | None:
-    try:
-        return int(stat(path).st_mtime_ns)
-    except OSError:
-        return None
+class _Entries(contextlib.nullcontext[Iterator[Any]]):
+    """Stands in for what `os.scandir` returns."""
+
+    def __init__(self, entries: list[Any]) -> None:
+        super().__init__(iter(entries))
+
+    def __iter__(self) -> Iterator[Any]:
+        return self.enter_result
+
+    def close(self) -> None:
+        pass

@@ -106,7 +106,6 @@ class Freezing:
 
     def _unfinished(self, findings: list[Finding]) -> Result:
         pilot, ledger = self._pilot, Ledger(self._plan.record)
-        ledger.progress.code = self._study.session.code
         calibration = structs.replace(
             self._section(2 * len(pilot.pairs)), pilot=dict(pilot.pairs), pilot_shape=pilot.shape
         )

@@ -16,7 +16,7 @@ from repaudit.engine.inside.failures import as_failure
 from repaudit.engine.inside.feed import Feed
 from repaudit.engine.inside.file_watch import watch
 from repaudit.engine.inside.models.anatomy import features_and_target
-from repaudit.engine.inside.run import _as_number, carried_by_file
+from repaudit.engine.inside.run import as_number, carried_by_file
 from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import FIRST, LOSS, SECOND, SECOND_STAGE, SHARED, Stream, Streams
@@ -186,7 +186,7 @@ def _moved(piece: Piece, numbers: Array) -> Piece:
 
 def _loss(subject: Subject, result: Any, probes: Any, stream: Stream) -> float:
     if subject.loss is not None:
-        return _as_number(subject.loss(result, stream))
+        return as_number(subject.loss(result, stream))
     return subject.held_out.of_model(result, None, probes) if subject.held_out else math.nan
 
 

@@ -1,7 +1,7 @@
-"""Auditing a copy of a test's functions, so that one audit cannot fill a cache for the next.
+"""Running a copy of the caller's functions, so that one audit cannot fill a cache for the next.
 
-Functions of a test module reach a worker by value. If runs in this process filled their cache, the
-next audit's fresh processes would start with it full, and the replay would find nothing wrong.
+Functions of a script or a test reach a worker by value. If runs in this process filled their cache,
+the next audit's fresh processes would start with it full, and the replay would find nothing wrong.
 """
 
 import functools
@@ -15,7 +15,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from repaudit.engine.sources import _awkward_home
+from repaudit.engine.sources import awkward_homes, pickled_by_value
 
 _CODE = (FunctionType, MethodType, CellType, functools.partial)
 _DATA = (dict, list, set, tuple, deque, SimpleNamespace, int, float, str, bytes)
@@ -23,9 +23,6 @@ _DATA = (dict, list, set, tuple, deque, SimpleNamespace, int, float, str, bytes)
 
 def copies_of(functions: Mapping[str, Any]) -> Mapping[str, Any]:
     """The functions with memory of their own. Those that a worker imports stay as they are."""
-    registered = cloudpickle.list_registry_pickle_by_value()
-    homes = {home for each in functions.values() if (home := _awkward_home(each))}
-    homes = {home for home in homes if home.__name__ not in registered}
     file, shared = io.BytesIO(), list[Any]()
 
     class Writer(cloudpickle.Pickler):  # type: ignore[misc]
@@ -40,16 +37,12 @@ def copies_of(functions: Mapping[str, Any]) -> Mapping[str, Any]:
             return shared[index]
 
     try:
-        for home in homes:
-            cloudpickle.register_pickle_by_value(home)
-        Writer(file).dump(dict(functions))
+        with pickled_by_value(awkward_homes(functions.values())):
+            Writer(file).dump(dict(functions))
         file.seek(0)
         copies: Mapping[str, Any] = Loader(file).load()
     except Exception:
         return functions  # The engine says why they cannot be sent.
-    finally:
-        for home in homes:
-            cloudpickle.unregister_pickle_by_value(home)
     return copies
 
 
