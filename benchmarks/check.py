@@ -40,7 +40,6 @@ def algorithm(data, rng, width=0.12):
 WITH_THE_OTHER_PLUGIN = """
 import itertools
 from numpy.random import default_rng
-from cheap import algorithm, sample
 
 PAIRS = itertools.count()
 
@@ -88,7 +87,7 @@ def each_further_pair(folder):
         ),
     }
     if importlib.util.find_spec("pytest_probability"):
-        (folder / "bench_pairs.py").write_text(WITH_THE_OTHER_PLUGIN)
+        (folder / "bench_pairs.py").write_text(path.read_text() + WITH_THE_OTHER_PLUGIN)
         pytest = [sys.executable, "-m", "pytest", "-q", folder / "bench_pairs.py"]
         ways["other"] = lambda pairs: command(*pytest, f"--prob-runs={pairs}")()
     calls = [lambda w=way, k=pairs: w(k) for way in ways.values() for pairs in (FEW, MANY)]

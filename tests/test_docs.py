@@ -25,29 +25,22 @@ def commands(block):
         yield [*PROGRAMS[program], *arguments], shown.split()[:1]
 
 
-def python(*arguments):
-    return subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
-
-
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_examples(page, folder):
+def test_examples(page, folder, monkeypatch):
     shutil.copytree(ROOT / "audits", "audits")
-    script = []
+    monkeypatch.syspath_prepend(folder)
+    namespace = {"__name__": "__main__"}
     for language, block in blocks(page):
         if language == "console":
             for arguments, first_word in commands(block):
-                done = python(*arguments)
+                done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
                 printed = done.stdout or done.stderr
                 assert printed.split()[:1] == first_word or not first_word, printed + done.stderr
                 assert first_word or done.returncode == 0, printed + done.stderr
         elif named := re.match(r"# file: (\S+)", block):
             Path(named[1]).write_text(block)
         else:
-            script.append(block)
-    if script:
-        Path("examples_of_this_page.py").write_text("\n".join(script))
-        done = python("examples_of_this_page.py")
-        assert done.returncode == 0, done.stderr
+            exec(compile(block, str(page), "exec"), namespace)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

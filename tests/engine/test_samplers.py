@@ -106,6 +106,7 @@ BROKEN = {
         100,
         "repeated-sample",
     ),
+    "maybe a point mass": (lambda n: np.random.binomial(n, 0.0), 100, "repeated-sample"),
     "no return": (lambda n: None, 100, "unchecked-sample"),
     "twice too many": (lambda n, rng: rng.normal(size=2 * n), 100, "wrong-sample-size"),
     "endless": (lambda n, rng: iter(rng.random, 2), 100, "wrong-sample-size"),

@@ -90,13 +90,11 @@ def _counts_in(parts: list[Any], n: int) -> Any:
 def _about_a_constant(subject: Subject, summary: Any, counts: Any, n: int) -> list[Finding]:
     """A summary that never changes comes from a point mass, or from a reseeded generator."""
     repeated = _repeated("returns the same thing every time")
-    if not subject.sampler_reads_stream:
-        return [repeated]
-    if counts is not None:
-        return [] if counts.max() == n else [repeated]
-    if isinstance(summary, int | float | np.number) and summary in (0, 1, n):
-        return []
-    return [Finding(repeated.name, "warning", f"{repeated.message} A point mass is fine.")]
+    doubtful = [Finding(repeated.name, "warning", f"{repeated.message} A point mass is fine.")]
+    is_extreme = isinstance(summary, int | float | np.number) and summary in (0, 1, n)
+    if is_extreme if counts is None else counts.max() == n:
+        return [] if subject.sampler_reads_stream else doubtful
+    return doubtful if subject.sampler_reads_stream and counts is None else [repeated]
 
 
 def _try_size(subject: Subject, size: int) -> Any:
