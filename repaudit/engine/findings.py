@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from repaudit.engine.inside.pairs import PAIRS_WITH_NAN_CHECK, PAIRS_WITH_NEAR_MISS
+from repaudit.engine.inside.run import PAIRS_CHECKED_FOR_STEP
 from repaudit.engine.ledger import Ledger
 from repaudit.engine.plan import Plan
 from repaudit.engine.session import Session
@@ -88,14 +89,16 @@ def _out_of_step(ledger: Ledger) -> Iterator[Finding]:
     differing_out = ledger.progress.out_of_step_differing / ledger.rule.repeats
     if not differing_out:
         return
-    differing_in = sum(score * times for score, times in ledger.tally.items()) - differing_out
-    rate_in = differing_in / (ledger.pairs - out) if ledger.pairs > out else None
+    pairs = min(ledger.pairs, PAIRS_CHECKED_FOR_STEP)
+    rate_in = (
+        (ledger.total_of_first(pairs) - differing_out) / (pairs - out) if pairs > out else None
+    )
     if rate_in is None or differing_out / out > rate_in:
         in_step = "" if rate_in is None else f", and {rate_in:.3f} in step"
         yield Finding(
             "stream-out-of-step",
             "note",
-            f"In {out:,} of {ledger.pairs:,} pairs the runs took different amounts of randomness. "
+            f"In {out:,} of the first {pairs:,} pairs the runs took unequal amounts of randomness. "
             f"rho is {differing_out / out:.3f} out of step{in_step}. If the number of draws "
             "depends on the data, make them first, or give each use a stream from `rng.spawn`.",
         )

@@ -77,6 +77,9 @@ class Ledger:
         first = self.pairs - len(starts)
         return {first + k: recent[at : at + DIGEST_KEPT] for k, at in enumerate(starts)}
 
+    def total_of_first(self, pairs: int) -> float:
+        return sum(self._differing[:pairs]) / self.rule.repeats
+
     def count_with(self, sign: Sign) -> int:
         return sum(times for signs, times in self.progress.signs.items() if signs & sign)
 

@@ -14,9 +14,14 @@ _ANY_HOME = r"""(?:/home|/Users|[A-Za-z]:\\+Users)[/\\]+[^\s/\\"']+"""
 _LONGEST_LIST = 32
 
 
+def encodable(text: str) -> str:
+    """Text without lone surrogates, which no record can hold."""
+    return text.encode(errors="replace").decode()
+
+
 def without_paths(text: str) -> str:
     """Shorten every absolute path in a message to its last part."""
-    text = _without_user(text.encode(errors="replace").decode())
+    text = _without_user(encodable(text))
     return _BARE_PATH.sub("", _QUOTED_PATH.sub(r"\1\2\1", text))
 
 
@@ -36,7 +41,7 @@ def storable(value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray) and value.size <= _LONGEST_LIST:
         value = value.tolist()
     if isinstance(value, str | os.PathLike):
-        text = os.fsdecode(value).encode(errors="replace").decode()
+        text = encodable(os.fsdecode(value))
         if os.path.isabs(text):
             return os.path.basename(_without_user(text).rstrip(os.sep))
         return without_paths(text)

@@ -83,7 +83,7 @@ class _HashSeed(ISpawnableSeedSequence):
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
         if n_words == 4 and dtype is np.uint64:
-            return np.frombuffer(self._state, "<u8").astype(np.uint64)
+            return np.frombuffer(self._state, "<u8").astype(np.uint64, copy=False)
         return self._stock.generate_state(n_words, dtype)
 
     def spawn(self, n_children: int) -> Any:

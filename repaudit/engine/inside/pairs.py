@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from msgspec import msgpack
+
 from repaudit.engine.inside import heartbeat
 from repaudit.engine.inside.feed import KeptFeed
 from repaudit.engine.inside.file_watch import watch
@@ -15,6 +17,7 @@ from repaudit.engine.inside.run import Run, run_once
 from repaudit.engine.inside.sampler_check import drew_the_same
 from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
+from repaudit.engine.privacy import encodable
 from repaudit.engine.streams import FIRST, SECOND
 from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
 from repaudit.record.progress import Detail, Outcome, Sign
@@ -48,6 +51,13 @@ class Batch:
     """Its first differing pair, and the two values there."""
     seconds: float = 0.0
     inventory: Inventory | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Pickling outcomes one by one would cost as much as comparing them did.
+        return {**vars(self), "outcomes": msgpack.encode(self.outcomes)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, outcomes=msgpack.decode(state["outcomes"], type=list[Outcome]))
 
 
 def run_pairs(
@@ -117,13 +127,13 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
     losses = first.losses + second.losses
     trivial = None
     if first.trivial is not None and second.trivial is not None:
-        trivial = (first.trivial + second.trivial) / 2
+        trivial = float(first.trivial + second.trivial) / 2
     return Outcome(
         len(differing),
         first.digest,
         second.digest,
         signs,
-        sum(losses) / len(losses) if losses else None,
+        float(sum(losses)) / len(losses) if losses else None,
         trivial,
         (sum(first.sizes), sum(second.sizes)) if subject.chooses_size else None,
         detail,
@@ -153,7 +163,7 @@ def _detail(
         if batch.difference is None:
             found = difference(one, other, tolerance=subject.job.tolerance)
             assert found is not None, "unequal digests of equal outputs"
-            detail.path, batch.difference = found.path, (pair, found.first, found.second)
+            detail.path, batch.difference = encodable(found.path), (pair, found.first, found.second)
         if pair < PAIRS_WITH_NEAR_MISS and (miss := near_miss(one, other)):
             detail.near_miss = (miss.kind, miss.flag)
     apart = first.digests[0] != second.digests[0]
@@ -161,5 +171,5 @@ def _detail(
         gap = subject.gap(first.outputs[0], second.outputs[0])
         detail.gap_kind = "none" if gap is None else gap.kind
         if gap is not None and apart:
-            detail.gap, detail.flipped = gap.value, gap.flipped
+            detail.gap, detail.flipped = float(gap.value), tuple(map(encodable, gap.flipped))
     return detail if detail.path or detail.near_miss or detail.gap_kind else None

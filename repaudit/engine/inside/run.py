@@ -22,6 +22,7 @@ from repaudit.record.progress import Sign
 # Checks that cost as much as a cheap run are made on the first pairs only.
 _EARLY_PAIRS = 2
 _PAIRS_CHECKED_FOR_USE_OF_R = 32
+PAIRS_CHECKED_FOR_STEP = 1_000
 _REPEATS_WITH_LOSS = 8
 
 
@@ -154,6 +155,8 @@ def as_number(loss: Any) -> float:
 
 def _note_position(run: Run, pair: int, r: Stream) -> None:
     """Record how far the run read into r, and on early pairs whether it read at all."""
+    if pair >= PAIRS_CHECKED_FOR_STEP:
+        return
     rng = r.issued
     of_globals = random.random(), np.random.random()
     of_rng = rng and rng.bit_generator.state["state"]
