@@ -160,10 +160,10 @@ def _guards(audit: Result) -> Rules:
         guards.replay in possible if possible else guards.replay != "impossible",
         f"{state}, which does not go with the isolation `{guards.isolation}`.",
     )
-    yield (
-        "not-replayed" not in names or guards.replay == "impossible",
-        f"{state}, but a finding says that it was impossible.",
-    )
+    # As a note, it says that another example of a `@given` test was replayed instead.
+    for level in {each.level for each in audit.findings if each.name == "not-replayed"}:
+        said = "skipped" if level == "note" else "impossible"
+        yield guards.replay == said, f"{state}, but a finding says that it was {said}."
     least = 2 * audit.pairs + max(0, guards.replayed) + 2 * (guards.isolation == "every-run")
     yield audit.runs >= least, f"`runs` is {audit.runs:,}, but its pairs and guards take {least:,}."
 

@@ -11,7 +11,7 @@ import numpy as np
 from repaudit.certificate.figures import agree, differences
 from repaudit.certificate.outcomes import differing
 from repaudit.certificate.rerun import Rerun, mismatch, require_same_files, require_same_files_used
-from repaudit.certificate.settings import settings_of, unstored
+from repaudit.certificate.settings import as_recorded, settings_of
 from repaudit.certificate.verification import Discrepancy
 from repaudit.engine.audit import run_audit
 from repaudit.engine.plan import Claim, plan_audit
@@ -20,9 +20,11 @@ from repaudit.errors import RepauditError
 from repaudit.record.result import Result
 from repaudit.studies.options import Study, open_study
 
-_SCOPE = ("n", "exact", "probes", "rule.repeats", "table.rows", "table.units")
-_CALLS = ("audited.algorithm", "audited.sample", "output")
-_RESULTS = ("verdict", "loss", "trivial_loss", "drawn_mean", "drawn_most")
+_SCOPE = (
+    *("n", "exact", "probes", "rule.repeats", "table.rows", "table.units"),
+    *("audited.algorithm", "audited.sample", "output"),
+)
+_RESULTS = ("verdict", "loss", "loss_name", "trivial_loss", "drawn_mean", "drawn_most")
 
 
 def arguments_of(audit: Result, rerun: Rerun) -> tuple[str, dict[str, Any]]:
@@ -80,11 +82,16 @@ def claim_of(study: Study, audit: Result, rerun: Rerun) -> Claim:
         raise Discrepancy([f"The data in {table.name} has changed since the audit."])
     if audited.grid != claim.grid:
         raise Discrepancy(["The grid has changed since the audit."])
-    # A value from --set may be of another type than the author's, which a call would show.
-    names = _SCOPE if unstored(audit) else _SCOPE + _CALLS
     planned = plan_audit(study.session, claim).record
-    if problems := list(differences(audit, planned, names, "the file gives")):
+    planned = as_recorded(planned, audit, rerun.options.get("parameters", {}))
+    if problems := list(differences(audit, planned, _SCOPE, "the file gives")):
         raise Discrepancy(problems)
+    assert audit.provenance and planned.provenance
+    if audited.file is not None and audit.provenance.code not in (None, planned.provenance.code):
+        rerun.notes.append(
+            "The author passed functions or large values that no file holds, and those used here "
+            "have another hash. Only a replay can show that they act alike."
+        )
     return claim
 
 
@@ -95,6 +102,10 @@ def replay_audit(study: Study, audit: Result, rerun: Rerun) -> None:
         raise RepauditError(
             "This audit's sampler is unseeded, so nobody can draw its samples again. "
             "--fresh FILE can still test the claim."
+        )
+    if "timeout" not in rerun.options and any(each.name == "timeout" for each in audit.findings):
+        raise RepauditError(
+            "A run of this audit passed its time limit, and may never end. Give --timeout SECONDS."
         )
     claim = claim_of(study, audit, rerun)
     interrupted = not audit.finished and audit.verdict != "invalid"

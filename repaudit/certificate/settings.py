@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from msgspec import structs
+
 from repaudit.engine.privacy import shown, storable
 from repaudit.errors import RepauditError
 from repaudit.record.result import Result
@@ -73,3 +75,16 @@ def settings_of(audit: Result, supplied: Mapping[str, Any]) -> dict[str, Any]:
         if value in ("inf", "-inf", "nan") and not any(f"'{value}'" in c for c in _calls(audit)):
             stored[name] = float(value)
     return stored | dict(supplied)
+
+
+def as_recorded(planned: Result, audit: Result, supplied: Mapping[str, Any]) -> Result:
+    """Show each supplied setting in the calls as the record does: its type may be another."""
+    assert planned.audited is not None and audit.audited is not None
+    calls = [planned.audited.algorithm, planned.audited.sample, planned.output]
+    for name in supplied.keys() & unstored(audit):
+        stored = ast.literal_eval(audit.audited.literals[name])
+        here = f"{name}={shown(supplied[name])}"
+        there = f"{name}={stored if isinstance(stored, str) else shown(stored)}"
+        calls = [call and call.replace(here, there) for call in calls]
+    audited = structs.replace(planned.audited, algorithm=calls[0], sample=calls[1])
+    return planned._with(audited=audited, output=calls[2])

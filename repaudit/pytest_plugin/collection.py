@@ -64,7 +64,6 @@ class AuditItem(pytest.Item):
     """Passes when `repaudit check FILE --seed SEED` would exit 0."""
 
     def runtest(self) -> None:
-        from repaudit.record.parts import EXIT_CODES
         from repaudit.report.text import as_text
         from repaudit.studies.check import run_check
         from repaudit.testing import audits, messages
@@ -78,9 +77,8 @@ class AuditItem(pytest.Item):
             test.keep(Entry(Row("invalid", ""), failed=True))
             report = str(error)
         else:
-            failed = EXIT_CODES[result.verdict] != 0
-            test.keep(Entry(messages.row_of(result), failed, result))
-            if not failed:
+            test.keep(Entry(messages.row_of(result), not result, result))
+            if result:
                 return
             report = as_text(result)
         pytest.fail("\n".join([report, *messages.how_to_rerun(test)]), pytrace=False)

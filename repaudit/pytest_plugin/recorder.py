@@ -62,8 +62,9 @@ class Recorder:
             self._unreported.setdefault(name, []).append(entry._replace(record=None))
             if self._folder is not None and entry.record is not None:
                 path = _cleared_path(self._folder, name, next(numbers))
-                # What only a resume needs holds timings, which would differ from run to run.
-                entry.record._with(progress=None).save(path)
+                record = entry.record
+                # Which pairs were done ahead of a failed one depends on the number of workers.
+                (record if record.finished else record._with(progress=None)).save(path)
 
         with running(RunningTest(nodeid, self._seed, self._command, keep)):
             yield

@@ -93,4 +93,5 @@ def provenance_facts(result: Result) -> dict[str, str]:
         "Machine": f"{made.python} on {made.platform}",
         "Packages": ", ".join(f"{name} {version}" for name, version in versions.items()),
         **{f"SHA-256 of {name}": digest for name, digest in made.files.items()},
+        **({"Hash of the functions and large settings": made.code} if made.code else {}),
     }

@@ -12,7 +12,7 @@ from repaudit.engine.copies import copies_of
 from repaudit.engine.inside.feed import draw_points
 from repaudit.engine.inside.samples import fingerprint
 from repaudit.engine.inside.subject import Subject
-from repaudit.engine.plan import plan_audit, resolved
+from repaudit.engine.plan import error_of_each_end, plan_audit, resolved
 from repaudit.engine.streams import FIRST, SECOND
 from repaudit.errors import RepauditError
 from repaudit.record import Finding, Result
@@ -23,6 +23,7 @@ from repaudit.testing.guard import Attempt, Guard
 from repaudit.testing.memory import memory_of
 from repaudit.testing.power import POWER, caught_from
 from repaudit.testing.running import Entry, current_test
+from repaudit.testing.snapshot import Snapshot
 
 _FUNCTIONS = ("output", "loss", "first_stage", "parameters")
 _NEED_WORKERS = ("timeout", "executor", "scheduler")
@@ -48,7 +49,7 @@ def audit(
     if result.verdict == "not-refuted":
         catches = functools.partial(_caught_from, result)
         result = result._with(findings=[*result.findings, _power_finding(catches())])
-    failed = result.verdict not in ("certified", "not-refuted")
+    failed = not result
     if examples is not None:
         examples.has_failed |= failed
     record = None if earlier else result
@@ -81,9 +82,13 @@ def _run_example(
 ) -> Result:
     is_file = isinstance(functions["algorithm"], str | os.PathLike)
     needs_workers = is_file or any(name in options for name in _NEED_WORKERS)
+    snapshot = Snapshot(functions)
     if not options.get("replay", True):
-        return _run(copies_of(functions), options, false_alarms, in_place=not needs_workers)
+        result = _run(copies_of(functions), options, false_alarms, in_place=not needs_workers)
+        snapshot.restore()
+        return result
     guard.every_example |= needs_workers
+    memory = memory_of(functions)
 
     def attempt(in_place: bool) -> Attempt:
         copies = copies_of(functions)
@@ -92,9 +97,11 @@ def _run_example(
         remembered = before is None or memory_of(copies).digest != before
         constant = any(finding.name == "constant-output" for finding in result.findings)
         trivial = constant and not needs_workers and _is_point_mass(copies, options)
-        return Attempt(result, remembered, trivial)
+        # A late import changes a pickle too, so the memory has the last word.
+        spoilt = not snapshot.restore() and memory_of(functions).digest != memory.digest
+        return Attempt(result, remembered, trivial, spoilt)
 
-    return guard.audit(memory_of(functions).code, attempt, shrinking)
+    return guard.audit(memory.code, attempt, shrinking)
 
 
 def _opened(
@@ -114,15 +121,16 @@ def _run(
 ) -> Result:
     """With `false_alarms`, the audit can only refute."""
     with _opened(functions, options, in_place) as study:
-        claim = study.claim
-        if resolved(study.session, claim).rho is None:
+        claim = resolved(study.session, study.claim)
+        if claim.rho is None:
             raise RepauditError(
                 "An assertion needs a claim, such as rho=0.1. `repaudit.check` estimates rho."
             )
         if false_alarms is not None:
             if claim.pairs is not None:
                 raise RepauditError("`assert_not_refuted` stops when it can. Give it `max_pairs`.")
-            claim = replace(claim, may_certify=False, refute_error=false_alarms)
+            level = min(false_alarms, error_of_each_end(claim.confidence))
+            claim = replace(claim, may_certify=False, refute_error=level)
         result = run_audit(study.session, claim)
     if result.verdict == "not-refuted" and result.resample == "halves":
         raise RepauditError(

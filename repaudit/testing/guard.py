@@ -10,6 +10,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from repaudit.errors import RepauditError
 from repaudit.record import Finding, Result
 
 _LEFT_TO_ANOTHER = Finding(
@@ -27,6 +28,8 @@ class Attempt(NamedTuple):
     """Whether the runs that were made in this process changed what the functions hold."""
     trivial: bool
     """Whether every run had the same sample and the same output, so that a replay shows little."""
+    spoilt: bool
+    """Whether they left a change that cannot be undone, which fresh processes would inherit."""
 
 
 @dataclass
@@ -34,6 +37,7 @@ class Guard:
     """What the replay has shown of one assertion, in one run of a test."""
 
     every_example: bool = False
+    spoilt: bool = False
     failure: Result | None = None
     passed: set[tuple[Hashable, bool]] = field(default_factory=set)
     """The code that has passed a replay, and whether that was on a trivial example."""
@@ -43,15 +47,23 @@ class Guard:
         if self.failure is not None:
             return self.failure  # A replay may fail by luck, and Hypothesis needs it to again.
         if (shrinking or self._covers(code, trivial=True)) and not self.every_example:
-            result, self.every_example, trivial = attempt(True)
+            result, remembered, trivial, self.spoilt = attempt(True)
+            self.every_example = remembered or self.spoilt
             if not self.every_example:
-                if result.verdict not in ("certified", "not-refuted"):
+                if not result:
                     return result
                 if self._covers(code, trivial):
                     return result._with(findings=[*result.findings, _LEFT_TO_ANOTHER])
-        result, remembered, trivial = attempt(False)
+        if self.spoilt:
+            raise RepauditError(
+                "Runs in the test's own process changed an object that the functions hold, and "
+                "that cannot be undone, so no process would now be fresh. Pass a `timeout`, such "
+                "as timeout=60, to run every example in other processes."
+            )
+        result, remembered, trivial, self.spoilt = attempt(False)
         assert result.guards is not None
-        self.every_example |= remembered or any(each.name in _STOPPED for each in result.findings)
+        stopped = any(each.name in _STOPPED for each in result.findings)
+        self.every_example |= remembered or stopped or self.spoilt
         if result.guards.replay == "failed":
             self.failure = result
         elif result.guards.replay == "passed":

@@ -128,6 +128,7 @@ FORGERIES = [
     ("certified", {"findings": finding("crash", "note")}, "lower level"),
     ("certified", {"findings": finding("unshared-randomness", "warning")}, "says that it failed"),
     ("certified", {"findings": finding("not-replayed", "warning")}, "impossible"),
+    ("certified", {"findings": finding("not-replayed", "note")}, "was skipped"),
     ("refuted", {"findings": finding("constant-output", "warning")}, "constant"),
     ("invalid", {"loss": 0.1}, "gives no figures"),
     ("certified", {"loss_name": None}, "no name"),

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import repaudit
+from repaudit.certificate import check
 from repaudit.certificate.rerun import Rerun
 from repaudit.certificate.rerunning import reopened, replay_audit
 from repaudit.certificate.settings import settings_of
@@ -48,7 +49,11 @@ def test_a_changed_file_is_named_and_not_run(record, cli, changed, flag, exit_co
 def test_what_only_a_replay_can_find(record):
     fields, rerun = record("fixed"), Rerun("mean.py", {"jobs": 1})
     elsewhere = {"provenance.packages.numpy": "1.0"}
+    # Text that looks like a value stored by its type once switched off the check of the scope.
+    disguised = {"parameters": {"label": "<x>"}, "audited.literals": {"label": "'<x>'"}}
     forgeries = [
+        ({**disguised, "audited.sample": "any(label='<x>')"}, "failed", "`audited.sample`"),
+        ({"loss_name": "test error"}, "failed", "`loss_name`"),
         ({"seed": 1}, "failed", "came out otherwise"),
         ({"n": 40}, "failed", "came out otherwise"),
         ({"evidence.digest": "1" * 64}, "failed", "outputs themselves"),
@@ -66,6 +71,22 @@ def test_what_only_a_replay_can_find(record):
             with pytest.raises(Discrepancy, match=words) as caught:
                 replay_audit(study, forged, rerun)
             assert caught.value.status == status
+
+
+def test_a_supplied_value_may_have_another_type_and_is_held_to_its_hash(record):
+    labels = list(range(40))
+    options = {"parameters": {"label": tuple(labels)}, "pairs": 3, "replay": False, "jobs": 1}
+    audit = repaudit.check("mean.py", **options)
+    for value, warned in ((tuple(labels), False), (labels[1:], True)):
+        rerun = Rerun("mean.py", {"jobs": 1, "parameters": {"label": value}})
+        check.replay(audit, rerun)
+        assert any("another hash" in note for note in rerun.notes) == warned
+
+
+def test_a_run_that_hung_is_not_replayed_without_a_limit(record, cli):
+    hung = saved(record("invalid"), {("findings", 0, "name"): "timeout"})
+    code, printed = cli("verify", hung, "--replay", "mean.py")
+    assert code == 2 and "Give --timeout" in printed
 
 
 def test_a_warning_cannot_be_left_out(record):

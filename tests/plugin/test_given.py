@@ -7,6 +7,7 @@ import pytest
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
+import repaudit
 from repaudit.testing import assert_not_refuted, assert_probability_at_most, assert_replicable
 from tests.plugin import subjects
 from tests.plugin.subjects import coins, rounded, unrounded
@@ -17,6 +18,18 @@ CACHE = {}
 
 def cached_here(data):
     return CACHE.setdefault(data.shape, data.mean())
+
+
+class Model:
+    cache = {}  # noqa: RUF012
+
+
+def cached_in_a_class(data):
+    return Model.cache.setdefault(data.shape, data.mean())
+
+
+class Slotted:
+    __slots__ = ("mean",)
 
 
 def in_order(values, body):
@@ -45,6 +58,7 @@ def test_one_example_is_replayed_and_the_others_say_so_whatever_the_deadline():
     for result in results[1:]:
         assert result.guards.isolation == "in-place"
         assert "not-replayed" in [finding.name for finding in result.findings]
+        assert repaudit.verify(result).problems == []
     assert test._hypothesis_internal_use_settings.deadline == timedelta(milliseconds=1)
 
 
@@ -59,7 +73,7 @@ def test_the_replay_of_a_trivial_example_does_not_stand_for_the_rest():
     assert replays == ["passed", "skipped", "passed", "skipped", "skipped"]
 
 
-@pytest.mark.parametrize("algorithm", [cached_here, subjects.mean_cached_by_shape])
+@pytest.mark.parametrize("algorithm", [cached_in_a_class, subjects.mean_cached_by_shape])
 def test_a_cache_that_is_harmless_at_first_does_not_pass_later(algorithm):
     passed = []
 
@@ -70,6 +84,20 @@ def test_a_cache_that_is_harmless_at_first_does_not_pass_later(algorithm):
     with pytest.raises(AssertionError, match="carried-state"):
         in_order([0.0, 0.5], body)
     assert passed == [0.0]
+
+
+def test_a_cache_that_cannot_be_emptied_stops_the_test():
+    held = Slotted()
+
+    def algorithm(data):
+        held.mean = getattr(held, "mean", data.mean())
+        return held.mean
+
+    def body(p):
+        assert_replicable(algorithm, coins, n=101, rho=0.5, parameters={"p": p})
+
+    with pytest.raises(repaudit.RepauditError, match="cannot be undone"):
+        in_order([0.0, 0.5], body)
 
 
 def test_each_algorithm_that_a_test_draws_is_replayed():

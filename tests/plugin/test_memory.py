@@ -8,6 +8,7 @@ import pytest
 
 from repaudit.engine.copies import copies_of
 from repaudit.testing.memory import memory_of
+from repaudit.testing.snapshot import Snapshot
 from tests.plugin import subjects
 
 SEEN = []
@@ -89,6 +90,37 @@ def test_a_change_is_seen(function):
 @pytest.mark.parametrize("function", [recursive, np.sqrt, abs, lambda x: np.linalg.norm([x])])
 def test_a_pure_function_changes_nothing(function):
     assert not changes_memory(function)
+
+
+class Remembers:
+    def __call__(self, x):
+        global LAST
+        LAST = x if LAST is None else LAST
+
+
+LAST = None
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(in_global, in_default, in_attribute, in_closure(), in_generator()),
+        *(Learner(), Learner().count, Remembers()),
+    ],
+)
+def test_a_change_that_a_worker_would_inherit_is_undone(function):
+    functions = {"algorithm": function}
+    snapshot, before = Snapshot(functions), memory_of(functions).digest
+    function(8)
+    assert memory_of(functions).digest != before
+    assert snapshot.restore()
+    assert memory_of(functions).digest == before
+
+
+def test_a_module_that_a_worker_imports_for_itself_is_not_rolled_back():
+    snapshot = Snapshot({"algorithm": in_module})
+    in_module("kept")
+    assert snapshot.restore() and "kept" in subjects.NOTES
 
 
 def test_copies_leave_the_originals_and_their_classes_alone():

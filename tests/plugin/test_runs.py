@@ -162,6 +162,7 @@ def test_workers_and_order_change_nothing(project, runs):
     found = [repaudit.load(path) for path in (project / "serial").iterdir()]
     verdicts = sorted(record.verdict for record in found)
     assert verdicts == ["certified"] * 2 + ["not-refuted"] * 3 + ["refuted"]
+    assert [repaudit.verify(record).problems for record in found] == [[]] * len(found)
     assert len({record.seed for record in found}) == 4
 
     properties = ElementTree.parse(project / "spread.xml").iter("property")
