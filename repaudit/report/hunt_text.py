@@ -8,7 +8,7 @@ from repaudit.report import phrases
 from repaudit.report.check_text import differing_pair, finding_lines
 from repaudit.report.commands import audit_file, rerun
 from repaudit.report.text import Line
-from repaudit.studies.hunt.verdict import worst_case
+from repaudit.studies.hunt.verdict import remembers, worst_case
 
 PROVES_NOTHING = (
     "This proves nothing: a worse distribution may lie between those tried, or outside."
@@ -27,7 +27,7 @@ def lines(result: Result) -> list[Line]:
     said = [Line(headline, verdict.upper(), phrases.TONES[verdict], indent=0)]
     said += [Line(text) for text in paragraphs(result)]
     said += finding_lines(result.findings)
-    if worst is not None and verdict == "invalid":
+    if worst is not None and verdict == worst.verdict == "invalid":
         said += differing_pair(worst)
     if worst is not None and verdict == "refuted":
         said += [line for line in differing_pair(worst) if line.text.startswith("Pair")]
@@ -114,7 +114,7 @@ def commands(result: Result) -> dict[str, str]:
             f.name in FAILED_REPLAY for f in search.findings
         )
         return {} if across else {"To reproduce it": _failing_check(result)}
-    if worst is None:
+    if worst is None or remembers(worst):
         return {}
     ended = result.verdict in ("refuted", "invalid")
     return {"To reproduce it" if ended else "To audit the worst case again": rerun(worst)}

@@ -96,7 +96,7 @@ def about_the_law(result: Result) -> list[str]:
 
 
 def _exponent(result: Result, law: Law) -> str:
-    verb = "falls like" if law.trend == "falling" else "goes like"
+    verb = "falls like" if law.trend == "falling" and law.fits else "goes like"
     text = f"rho {verb} n^{result.exponent:.2f}"
     if law.exponent_low is None or law.exponent_high is None:
         text += ", with no interval, since all points come from the same rows"

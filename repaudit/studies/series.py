@@ -1,6 +1,7 @@
 """One record made of several audits, saved as it grows and resumed where it stopped."""
 
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -20,6 +21,7 @@ from repaudit.record.result import Result
 from repaudit.studies.options import Study
 
 _CHECKPOINT_SECONDS = 1.0
+_CHECKPOINT_COST_FACTOR = 20
 _LEVELS = ("error", "warning", "note")
 _WEAKEST_FIRST: tuple[Replay, ...] = ("failed", "impossible", "skipped", "pending", "passed")
 
@@ -41,7 +43,7 @@ class Series:
         self._previous = previous = study.journal.previous
         self._audits: list[Result] = []
         self._next = 0
-        self._next_checkpoint = 0.0
+        self._saved_at, self._saving_took = -math.inf, 0.0
         assert blank.provenance is not None
         self.files = dict(blank.provenance.files)
         if previous is not None:
@@ -67,7 +69,7 @@ class Series:
         return result
 
     def audit(self, claim: Claim, label: str, whole: Iterable[str] = ()) -> Result:
-        """The next audit. The parameters named in `whole` are stored however long they are."""
+        """The next audit. The parameters named in `whole` are literals, stored unabridged."""
         session, index = self._study.session, self._next
         self._next += 1
         values = {name: (claim.parameters or {})[name] for name in whole}
@@ -78,23 +80,25 @@ class Series:
             previous = _storing(previous, {name: storable(v) for name, v in values.items()})
 
         def keep(audit: Result) -> None:
-            audit = _storing(audit, {name: in_full(value) for name, value in values.items()})
+            audit = _storing(audit, values)
             self._audits[index : index + 1] = [
                 audit._with(progress=None) if audit.finished else audit
             ]
-            self.checkpoint()
+            # An audit paces itself, and may have nothing more to save for minutes.
+            self.checkpoint(pause=0.0)
 
         show = self._labelled(label)
         keep(run_audit(session, claim, previous=previous, checkpoint=keep, show=show))
         return self._audits[index]
 
-    def checkpoint(self) -> None:
+    def checkpoint(self, pause: float = _CHECKPOINT_SECONDS) -> None:
         """Save the unfinished record, unless that was done a moment ago."""
         save, now = self._study.journal.checkpoint, time.monotonic()
-        if save is not None and now >= self._next_checkpoint:
+        pause = max(pause, _CHECKPOINT_COST_FACTOR * self._saving_took)
+        if save is not None and now >= self._saved_at + pause:
             with uninterrupted():
                 save(self._record(finished=False))
-            self._next_checkpoint = now + max(_CHECKPOINT_SECONDS, 20 * (time.monotonic() - now))
+            self._saved_at, self._saving_took = now, time.monotonic() - now
 
     def _labelled(self, label: str) -> Show | None:
         show = self._study.show
@@ -119,15 +123,6 @@ class Series:
                 progress=None if finished else Progress(),
             )
         )
-
-
-def in_full(value: Any) -> Any:
-    """A parameter as a record stores it, but with long lists and dicts kept whole."""
-    if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map(in_full, value))
-    if isinstance(value, dict):
-        return {str(storable(key)): in_full(item) for key, item in value.items()}
-    return storable(value)
 
 
 def _storing(audit: Result, values: Mapping[str, Any]) -> Result:

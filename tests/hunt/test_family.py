@@ -5,6 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 import repaudit
+from repaudit.certificate.verifying import problems_in
 from repaudit.engine.inside.loading import load
 from repaudit.engine.job import Source
 from repaudit.errors import RepauditError
@@ -40,6 +41,9 @@ def read(family, given=()):
         ({"p": 0.5}, "must be a .low, high. tuple"),
         ({"p": [np.zeros(2)]}, "nobody could check a refutation"),
         ({"p": [float("nan")]}, "nobody could check a refutation"),
+        ({"p": ["\ud800"]}, "nobody could check a refutation"),
+        ({"p": [__file__]}, "an absolute path"),
+        ({"p": [{__file__: 1}]}, "an absolute path"),
     ],
 )
 def test_a_bad_family_is_refused_with_the_way_out(family, words):
@@ -67,8 +71,23 @@ def test_each_way_of_giving_values(name, values, described):
     assert str(read({name: values})[name]) == described
 
 
+def test_an_open_interval_is_a_range_without_its_ends():
+    axis = read({"p": st.floats(0, 1, exclude_min=True, exclude_max=True)})["p"]
+    assert 0 < axis.at(0) < 1e-9 and 1 - 1e-9 < axis.at(1) < 1
+    assert read({"p": st.floats(0, 1, exclude_max=True)})["p"].at(0) == 0
+
+
+def test_text_that_only_looks_like_a_path_is_stored_as_it_is():
+    def sample(n, rng, unit=""):
+        return rng.random()
+
+    result = hunt_here(threshold, sample, {"unit": ["km /h/s"]})
+    assert result.verdict == "refuted" and problems_in(result) == []
+    assert result.audits[-1].audited.literals == {"unit": "'km /h/s'"}
+
+
 def test_a_strategy_with_a_condition_is_left_to_hypothesis():
-    for strategy in (st.floats(0, 1, exclude_min=True), st.integers(0, 9).filter(bool)):
+    for strategy in (st.floats(0, 1, width=16), st.integers(0, 9).filter(bool)):
         assert isinstance(read({"p": strategy})["p"], Drawn)
     assert isinstance(read({"p": [0.1]})["p"], Choices)
 

@@ -8,6 +8,9 @@ import pytest
 import repaudit
 from repaudit.certificate.verifying import problems_in
 from repaudit.cli import run
+from repaudit.engine.interrupts import Interrupted
+from repaudit.record.files import to_json
+from repaudit.studies.hunt.guard import FamilyGuard
 from tests.engine.support import named
 from tests.hunt.support import THRESHOLD, UNIT, coin_mean, hunt_here, random_threshold
 
@@ -38,6 +41,27 @@ def test_an_unseeded_sampler_is_not_taken_for_state(write):
     result = repaudit.hunt(write(text), budget=100, rho=0.5)
     assert (result.verdict, named(result, "warning")) == ("not-refuted", {"unseeded-sampler"})
     assert result.search.replayed > 0
+
+
+def test_a_resumed_hunt_keeps_the_replays_that_passed(write, monkeypatch):
+    text = THRESHOLD.replace("(0.0, 1.0)", "[k / 12 for k in range(1, 12)]")
+    file = write(text.replace("0.3719", "rng.random()"))
+    options, afresh, replays = {"budget": 100, "rho": 0.5, "jobs": 1}, FamilyGuard._afresh, []
+    expected = repaudit.hunt(file, **options)
+
+    def stops_at_the_tenth(*arguments):
+        replays.append(arguments)
+        if len(replays) == 10:
+            raise KeyboardInterrupt
+        return afresh(*arguments)
+
+    monkeypatch.setattr(FamilyGuard, "_afresh", stops_at_the_tenth)
+    with pytest.raises(Interrupted):
+        repaudit.hunt(file, json="out.json", **options)
+    assert to_json(repaudit.hunt(file, json="out.json", resume=True, **options)) == to_json(
+        expected
+    )
+    assert len(replays) - 10 == expected.search.replayed - 8
 
 
 def test_a_sampler_that_is_broken_at_one_choice_only():
@@ -73,3 +97,19 @@ def test_a_failure_names_its_distribution_and_a_line_that_meets_it(write, capsys
     assert problems_in(record) == []
     assert run(shlex.split(printed.splitlines()[-1])[1:]) == 2
     assert f"error {name}:" in capsys.readouterr().out
+
+
+def test_state_left_by_the_search_refutes_nothing(write, capsys):
+    """Fresh, it answers 0 everywhere. Once the search has been to p = 1, it never agrees."""
+    algorithm = """
+spoilt = []
+
+def algorithm(mean, rng):
+    spoilt.extend([mean] if mean == 1 else [])
+    return mean if spoilt else 0
+"""
+    assert run(["hunt", write(THRESHOLD + algorithm), "--jobs", "1", "--json", "out.json"]) == 2
+    record = repaudit.load("out.json")
+    assert record.audits[-1].verdict == "refuted" and named(record, "error") == {"carried-state"}
+    assert (record.estimate, record.low) == (None, None) and problems_in(record) == []
+    assert "repaudit check" not in capsys.readouterr().out

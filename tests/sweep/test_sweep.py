@@ -15,6 +15,7 @@ from repaudit.errors import RepauditError
 from repaudit.record.files import to_json
 from repaudit.report.document import document_of
 from repaudit.report.formats import render
+from repaudit.studies import series
 from tests.engine.support import ROUNDED_MEAN
 from tests.sweep.support import coin_mean, exact_rho, rounded, sweep_here
 
@@ -144,3 +145,25 @@ def test_a_sweep_stopped_again_and_again_ends_as_if_it_never_was(folder):
             sweep([100, 400], json="out.json", resume=True, seed=1)
         assert Path("out.json").read_text() == kept
     assert stops >= 2 and to_json(result) == to_json(expected)
+
+
+def test_a_rho_that_falls_and_rises_again_is_not_said_to_fall():
+    def sample(n, rng):
+        return rng.random() < {100: 0.5, 1_000: 0.0, 10_000: 0.0, 100_000: 0.1}[n]
+
+    result = sweep_here(lambda coin: coin, sample, "n", [100, 1_000, 10_000, 100_000], pairs=400)
+    assert not result.sweep.law.fits
+    assert "goes like" in str(result) and "falls like" not in str(result)
+
+
+def test_a_finished_point_is_saved_at_once(folder, monkeypatch):
+    monkeypatch.setattr(series, "_CHECKPOINT_COST_FACTOR", 0)
+    saved = []
+
+    def algorithm(mean, rng, width):
+        if width == 0.2 and not saved:
+            saved.extend(repaudit.load("out.json").points)
+        return rounded(mean, rng, width)
+
+    sweep_here(algorithm, coin_mean, "width", [0.1, 0.2], pairs=5, json="out.json")
+    assert [point.pairs for point in saved] == [5]

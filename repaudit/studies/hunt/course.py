@@ -24,7 +24,7 @@ from repaudit.studies.hunt.search import Searcher, centre_of
 from repaudit.studies.hunt.simplify import simplified
 from repaudit.studies.hunt.verdict import conclude_hunt, confirmation_confidence, confirmation_seed
 from repaudit.studies.options import Study
-from repaudit.studies.series import Series, generalised, in_full
+from repaudit.studies.series import Series, generalised
 
 SHARES = 5
 _KEPT_TO_SIMPLIFY = 0.15
@@ -60,7 +60,8 @@ class Hunt:
         self._searcher = Searcher(
             study.session, self._prober, axes, centre, claim.rho, str(claim.seed)
         )
-        self._guard: FamilyGuard | None = None
+        passed = 0 if self._resumed is None else self._resumed.replayed
+        self._guard, self._phase = FamilyGuard(study.session, self._tick, passed), "search"
         self._failed: FailedAt | None = None
         self._pace, self._next_show = Pace(), 0.0
 
@@ -122,7 +123,7 @@ class Hunt:
             self._prober.job_for(case, guard_seed(claim.seed, index))
             for index, case in enumerate(cases_to_guard(searcher))
         ]
-        self._guard = FamilyGuard(session, self._tick)
+        self._phase = "guards"
         self._guard.check_samplers(jobs, pilot.largest_draw)
         if claim.replay and not session.in_place:
             self._guard.replay(jobs)
@@ -162,8 +163,8 @@ class Hunt:
             runs=prober.runs,
             distributions=len(sites),
             boundaries=sum(site.on_boundary for site in sites),
-            guard_runs=guard.runs if guard else 0,
-            replayed=guard.replayed if guard else 0,
+            guard_runs=guard.runs,
+            replayed=guard.replayed,
             findings=list(self._findings),
             log=b"" if record.finished else bytes(prober.log),
         )
@@ -171,7 +172,7 @@ class Hunt:
             search = structs.replace(self._resumed, findings=search.findings, failure=None)
         if failed is not None:
             failure, job = failed.failure, failed.job
-            case = {name: in_full(job.parameters[name]) for name in self._axes}
+            case = {name: job.parameters[name] for name in self._axes}
             error = Finding(failure.name, "error", without_paths(failure.message))
             search = structs.replace(
                 search,
@@ -192,8 +193,7 @@ class Hunt:
         if show is not None and now >= self._next_show:
             self._next_show = now + _SHOW_SECONDS
             tried = f"runs, on {len(self._searcher.sites):,} distributions"
-            phase = "guards" if self._guard else "search"
-            show(self._pace.status(phase, self._prober.runs, self._budget, tried))
+            show(self._pace.status(self._phase, self._prober.runs, self._budget, tried))
         self._series.checkpoint()
 
 

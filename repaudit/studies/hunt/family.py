@@ -4,6 +4,7 @@ import ast
 import difflib
 import math
 import numbers
+import os
 import re
 import sys
 from collections.abc import Mapping
@@ -18,7 +19,7 @@ from repaudit.engine.inside import models
 from repaudit.engine.inside.binding import RANDOM_NAMES
 from repaudit.engine.inside.loading import Definition
 from repaudit.engine.inside.subject import signatures
-from repaudit.engine.privacy import shown, without_paths
+from repaudit.engine.privacy import shown, storable, without_paths
 from repaudit.errors import RepauditError
 
 Case = dict[str, Any]
@@ -26,6 +27,7 @@ Case = dict[str, Any]
 
 _EXAMPLE = 'family = {"p": (0.0, 1.0), "shape": ["flat", "peaked"]}'
 _KNOTS = 60
+_INSIDE_AN_OPEN_END = 1e-12
 # Between these positions a range is linear. They leave more room for its low end.
 _LINEAR_FROM, _LINEAR_TO = 0.33, 0.79
 MIDDLE = 0.56
@@ -216,9 +218,17 @@ def _is_whole(ends: tuple[Any, ...], keyword: Parameter) -> bool:
 
 def _plain_bounds(text: str) -> tuple[float, float] | None:
     """The ends of a bare `floats(a, b)` or `integers(a, b)`, which can then be bisected."""
-    pattern = r"(?:floats|integers)\(min_value=([-+.\de]+), max_value=([-+.\de]+)"
-    match = re.fullmatch(pattern + r"(?:, allow_(?:nan|infinity)=False)*\)", text)
-    return match and (ast.literal_eval(match[1]), ast.literal_eval(match[2]))
+    ends = r"(?:floats|integers)\(min_value=([-+.\de]+), max_value=([-+.\de]+)"
+    flags = r"(?:, (?:allow_nan=False|allow_infinity=False|exclude_m(?:in|ax)=True))*"
+    if not (match := re.fullmatch(rf"{ends}{flags}\)", text)):
+        return None
+    low, high = ast.literal_eval(match[1]), ast.literal_eval(match[2])
+    # The very next float after 0 would overflow in most samplers, and tell nobody anything.
+    step = max(_INSIDE_AN_OPEN_END * abs(high - low), math.ulp(low), math.ulp(high))
+    return (
+        low + step if "exclude_min" in text else low,
+        high - step if "exclude_max" in text else high,
+    )
 
 
 def as_literal(name: str, value: Any) -> Any:
@@ -227,8 +237,15 @@ def as_literal(name: str, value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(as_literal(name, item) for item in value)
     if type(value) is dict and all(type(key) is str for key in value):
-        return {key: as_literal(name, item) for key, item in value.items()}
-    if value is None or type(value) in (bool, int, str):
+        return {as_literal(name, key): as_literal(name, item) for key, item in value.items()}
+    if type(value) is str and _is_private(value):
+        raise RepauditError(
+            f"family[{name!r}] gives an absolute path, to {shown(value)}. A record holds none, so "
+            "nobody could check a refutation. Give a name, and let `sample` add the folder."
+        )
+    if value is None or type(value) in (bool, int):
+        return value
+    if type(value) is str and value.encode(errors="replace").decode() == value:
         return value
     if type(value) is float and math.isfinite(value):
         return value
@@ -237,3 +254,9 @@ def as_literal(name: str, value: Any) -> Any:
         "and --set cannot carry, so nobody could check a refutation. Use finite numbers, text, "
         "lists, tuples and dicts with text keys, and let `sample` build the rest from those."
     )
+
+
+def _is_private(text: str) -> bool:
+    """Whether it names a folder of this machine, unlike random text with a slash in it."""
+    tops = re.findall(r"(?:/|[A-Za-z]:\\)\w+", text)
+    return storable(text) != text and any(map(os.path.isdir, tops))

@@ -59,14 +59,18 @@ def _check_sampler(subject: Subject, n: int) -> list[Finding]:
 
 
 class FamilyGuard:
-    """Each check raises FailedAt. `runs` and `replayed` count what has been done."""
+    """Each check raises FailedAt. `runs` and `replayed` count what has been done.
 
-    def __init__(self, session: Session, tick: Callable[[], None]) -> None:
+    Of the jobs that `passed` before a resume, whole groups that share r are not run again.
+    """
+
+    def __init__(self, session: Session, tick: Callable[[], None], passed: int) -> None:
         self._session, self._tick = session, tick
-        self._imports: list[str] = []
+        self._imports: list[str] | None = None
         self._seconds = 0.0
         self._can_fork = True
-        self.runs = self.replayed = 0
+        self.replayed = passed - passed % _SHARING_R
+        self.runs = 3 * self.replayed
 
     def check_samplers(self, jobs: Sequence[Job], largest_draw: int) -> None:
         for job in jobs:
@@ -79,7 +83,7 @@ class FamilyGuard:
     def replay(self, jobs: Sequence[Job]) -> None:
         """Run one pair of each job in turn in one worker, and its second run again afresh."""
         session = self._session
-        for job in jobs:
+        for job in jobs[self.replayed :]:
             with tempfile.TemporaryDirectory(prefix="repaudit-") as folder:
                 kept_in = None if ask(session, is_seeded, job) else Path(folder)
                 batch = ask(session, run_pairs, job, 0, 1, Handling(keep_in=kept_in, kept=1))
@@ -87,15 +91,15 @@ class FamilyGuard:
                     raise FailedAt(job, batch.failure)
                 self._prepare_forks(job, batch)
                 self.runs += 2
-                self.replayed += 1
                 first, again = batch.outcomes[0].second, self._afresh(job, kept_in, REPLAY)
                 if again != first:
                     raise FailedAt(job, self._diagnosis(job, kept_in, first, again))
+            self.replayed += 1
             self._tick()
 
     def _prepare_forks(self, job: Job, batch: Batch) -> None:
         imports = batch.inventory.late_imports if batch.inventory else []
-        if self._can_fork and (not self.replayed or imports != self._imports):
+        if self._can_fork and imports != self._imports:
             self._can_fork = ask(self._session, requests.get_ready, job, imports, kind=REPLAY)
         self._imports, self._seconds = imports, batch.seconds
 
@@ -106,7 +110,7 @@ class FamilyGuard:
                 self._session,
                 requests.replay,
                 job,
-                *([0], self._imports, kept_in, fork),
+                *([0], self._imports or [], kept_in, fork),
                 kind=kind._replace(single_use=not fork),
                 limit=fork_time_limit(self._seconds) if fork else None,
             )

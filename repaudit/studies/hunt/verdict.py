@@ -33,6 +33,14 @@ def worst_case(record: Result) -> Result | None:
     return max(finished, key=lambda audit: audit.estimate or 0.0, default=None)
 
 
+def remembers(audit: Result) -> bool:
+    """Whether the algorithm carried state, which the search may have left from elsewhere.
+
+    Then even a refutation says nothing of this distribution, and `check` may not repeat it.
+    """
+    return any(finding.name == "carried-state" for finding in audit.findings)
+
+
 def conclude_hunt(record: Result) -> Result:
     """Fill in all that follows from the search's section and the confirmations."""
     search, worst = record.search, worst_case(record)
@@ -53,13 +61,16 @@ def conclude_hunt(record: Result) -> Result:
     verdict, reason = _verdict(record, worst)
     figures: dict[str, Any] = dict.fromkeys(_OF_THE_WORST_CASE) | {"pairs": 0}
     if worst is not None:
-        figures = {name: getattr(worst, name) for name in (*_OF_THE_WORST_CASE, "parameters")}
+        kept = ("pairs",) if remembers(worst) else _OF_THE_WORST_CASE
+        figures |= {name: getattr(worst, name) for name in (*kept, "parameters")}
     return record._with(verdict=verdict, reason=reason, **figures)
 
 
 def _verdict(record: Result, worst: Result | None) -> tuple[Verdict, str | None]:
     assert record.search is not None and record.guards is not None
     if record.search.failure or any(f.level == "error" for f in record.search.findings):
+        return "invalid", None
+    if worst is not None and remembers(worst):
         return "invalid", None
     if worst is not None and worst.verdict in ("invalid", "refuted"):
         return worst.verdict, None
