@@ -2,7 +2,7 @@
 
 from repaudit.tables.loading import load_table
 from repaudit.tables.resampling import Mode, Resampling, default_probes, plan_resampling
-from repaudit.tables.table import Table, restrict
+from repaudit.tables.table import Table
 
 __all__ = [
     "Mode",
@@ -11,5 +11,4 @@ __all__ = [
     "default_probes",
     "load_table",
     "plan_resampling",
-    "restrict",
 ]

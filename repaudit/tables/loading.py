@@ -15,7 +15,7 @@ from repaudit.errors import RepauditError
 from repaudit.tables.cells import Reading, count, listing
 from repaudit.tables.digest import column_digest, combine
 from repaudit.tables.files import read_file
-from repaudit.tables.table import Table
+from repaudit.tables.table import Table, copied_rows
 
 
 def load_table(
@@ -90,6 +90,7 @@ def _select(
         notes=reading.notes,
         sha256=combine(used),
         content_sha256=combine(digests),
+        copied_rows=copied_rows(whole) if groups is None else 0,
     )
 
 

@@ -128,6 +128,7 @@ def plan_resampling(
     if n is None:
         n = _default_block(len(pool), probes, pairs_wanted) if mode == "blocks" else most
     if mode == "blocks":
+        _refuse_copies(table)
         pool = order.permutation(pool)
     return Resampling(mode, n, probes, pool, _members(table))
 
@@ -141,6 +142,16 @@ def _check_options(mode: str | None, n: int | None, probes: int, *, claim: bool)
         raise RepauditError(f"n must be at least 1, not {n}.")
     if probes < 0:
         raise RepauditError(f"The number of probes cannot be negative, but it is {probes}.")
+
+
+def _refuse_copies(table: Table) -> None:
+    if table.copied_rows:
+        raise RepauditError(
+            f"{table.copied_rows:,} of the {table.rows:,} rows of {table.name} are copies of "
+            "others, down to their measurements, so its blocks would not be fresh samples. Remove "
+            "the copies, or use --resample bootstrap. If they really are independent draws, give "
+            "each row a number in a named column, and leave that out with --features."
+        )
 
 
 def _largest_n(table: Table, mode: Mode, n: int | None, probes: int, units: int) -> int:

@@ -1,6 +1,6 @@
 """A table that has been read and checked, from which rows are taken."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
 
@@ -9,10 +9,10 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from repaudit.errors import RepauditError
-from repaudit.tables.digest import column_digest, combine
 
 Indices = NDArray[np.intp]
 _Data = TypeVar("_Data", pd.DataFrame, pd.Series)
+_FEWEST_MEASUREMENTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +35,8 @@ class Table:
     notes: tuple[str, ...]
     sha256: str
     content_sha256: str
+    copied_rows: int = 0
+    """How many rows are evidently copies of others: see `copied_rows`."""
 
     def take(self, indices: ArrayLike) -> pd.DataFrame | tuple[pd.DataFrame, pd.Series]:
         """A fresh copy of these rows, numbered from 0: `(X, y)` if there is a target."""
@@ -55,30 +57,33 @@ class Table:
         """How many rows repeat an earlier one, in the features, target and group."""
         parts = [column for _, column in self.frame.items()]
         parts += [pd.Series(extra) for extra in (self.target, self.groups) if extra is not None]
-        used = pd.concat(parts, axis=1, ignore_index=True)
-        try:
-            return int(used.duplicated().sum())
-        except TypeError:  # cells such as lists cannot be hashed
-            return int(used.map(repr).duplicated().sum())
+        return _repeats(pd.concat(parts, axis=1, ignore_index=True))
 
 
-def restrict(table: Table, units: ArrayLike) -> Table:
-    """The sub-table of these units, in the table's order and numbered afresh.
+def copied_rows(whole: pd.DataFrame) -> int:
+    """How many rows repeat an earlier one, if that is over a third and chance cannot explain it.
 
-    It has a `sha256` of its own, and keeps the `content_sha256` of the table as read.
+    Discrete data repeats by chance. A table is taken to be measured instead when two of its
+    columns of fractions each tell nearly all of its different rows apart.
     """
-    chosen = unit_mask(table, units)
-    rows = np.flatnonzero(chosen if table.groups is None else chosen[table.groups])
-    renumbered = np.cumsum(chosen, dtype=np.intp) - 1
-    return replace(
-        table,
-        frame=_fresh(table.frame, rows),
-        target=None if table.target is None else _fresh(table.target, rows),
-        groups=None if table.groups is None else renumbered[table.groups[rows]],
-        rows=len(rows),
-        units=int(chosen.sum()),
-        sha256=combine([table.sha256, column_digest(pd.Series(rows, name="rows"))]),
-    )
+    levels = []
+    for _, column in whole.items():
+        if column.dtype.kind == "f" and (column % 1 > 0).any():
+            levels.append(column.nunique())
+            if 3 * levels[-1] >= 2 * len(whole):
+                return 0
+    if len(levels) < 2 or sorted(levels)[-2] < _FEWEST_MEASUREMENTS:
+        return 0
+    repeats = _repeats(whole)
+    is_measured = sorted(levels)[-2] >= 0.8 * (len(whole) - repeats)
+    return repeats if is_measured and 3 * repeats > len(whole) else 0
+
+
+def _repeats(frame: pd.DataFrame) -> int:
+    try:
+        return int(frame.duplicated().sum())
+    except TypeError:  # cells such as lists cannot be hashed
+        return int(frame.map(repr).duplicated().sum())
 
 
 def unit_mask(table: Table, units: ArrayLike) -> NDArray[np.bool_]:

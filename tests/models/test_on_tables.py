@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.linear_model import Lasso, Ridge
 
 import repaudit
@@ -142,3 +143,30 @@ def test_the_survey_is_certified_from_blocks(real_tables, folder, start):
     record = json.loads(process.communicate()[0])
     assert (record["verdict"], record["resample"]) == ("certified", "blocks")
     assert record["table"]["rows"] == 6_366
+
+
+def test_copied_rows_are_no_fresh_blocks():
+    copies = table(rows=50).sample(5_000, replace=True, random_state=0)
+    options = {"rho": 0.5, "pairs": None, "features": ["a"]}
+    with pytest.raises(RepauditError, match="4,950 of the 5,000 rows of DataFrame are copies"):
+        audit(sign_of_slope, data=copies, **options)
+    assert audit(sign_of_slope, data=copies, resample="bootstrap").verdict == "estimated"
+    for honest in (copies.assign(number=range(5_000)), (copies > 0) + 0.5):
+        result = audit(mean, data=honest, **options)
+        assert result.resample == "blocks" and result.pairs
+        assert "duplicate-rows" in {finding.name for finding in result.findings}
+
+
+def test_one_probe_row_shows_no_partition():
+    result = audit(KMeans(2), data=table(), compare="clusters", probes=1)
+    assert result.verdict == "invalid" and "raise --probes" in text(result)
+
+
+def test_a_native_booster_is_asked_in_its_own_format():
+    xgboost = pytest.importorskip("xgboost")
+
+    def train(data):
+        return xgboost.train({"nthread": 1}, xgboost.DMatrix(*data), 2)
+
+    result = audit(train, data=table(), compare="predictions", pairs=1)
+    assert result.estimate == 1 and result.loss < result.trivial_loss

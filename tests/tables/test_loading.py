@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from repaudit.errors import RepauditError
-from repaudit.tables import load_table, restrict
+from repaudit.tables import load_table
 
 
 @pytest.fixture
@@ -76,15 +76,6 @@ def test_bad_columns(frame, options, message):
 def test_bad_sources(source, message):
     with pytest.raises(RepauditError, match=message):
         load_table(source)
-
-
-def test_restrict_keeps_whole_groups_and_numbers_them_afresh(frame):
-    table = load_table(frame, target="y", group="who")
-    part = restrict(table, [2, 0])
-    assert part.frame["age"].tolist() == [30, 30, 52]
-    assert (part.target.tolist(), part.groups.tolist()) == ([0, 0, 1], [0, 0, 1])
-    assert (part.rows, part.units, part.content_sha256) == (3, 2, table.content_sha256)
-    assert len({table.sha256, part.sha256, restrict(table, [1]).sha256}) == 3
 
 
 def digest(values, dtype=None):

@@ -36,8 +36,7 @@ def fitting(estimator: Any, settings: Mapping[str, Any], taken: Collection[str] 
     require_estimator(estimator)
     own = _own_settings(estimator, settings, taken)
     blank = _blank_copy(estimator, own)
-    seeded = [(path, part, _seed_names(part)) for path, part in anatomy.parts(blank)]
-    seeded = [site for site in seeded if site[2]]
+    seeded = seed_sites(blank)
     needs_y, takes_y = anatomy.needs_target(blank), anatomy.takes_target(blank)
 
     def fit(data: Any, r: Stream) -> Any:
@@ -48,13 +47,19 @@ def fitting(estimator: Any, settings: Mapping[str, Any], taken: Collection[str] 
         # Copied together, so that the parts are those of the new model.
         model, sites = copy.deepcopy((blank, seeded))
         for path, part, names in sites:
-            _assign(part, {name: r.branch(f"{path}/{name}").integer() for name in names})
+            assign(part, {name: r.branch(f"{path}/{name}").integer() for name in names})
         r.seed_globals()
         model.fit(*((features, target) if target is not None and takes_y else (features,)))
         return model
 
     listed = ", ".join(f"{name}={shown(value)}" for name, value in sorted(own.items()))
     return Fitting(f"{label(blank)}({listed})", fit, reads_seed=bool(seeded))
+
+
+def seed_sites(estimator: Any) -> list[tuple[str, Any, list[str]]]:
+    """Each part that takes a seed, with its path and the names of its seeds."""
+    sites = ((path, part, _seed_names(part)) for path, part in anatomy.parts(estimator))
+    return [site for site in sites if site[2]]
 
 
 def label(estimator: Any) -> str:
@@ -116,7 +121,7 @@ def _blank_copy(estimator: Any, settings: Mapping[str, Any]) -> Any:
         )
     for _, part in list(anatomy.parts(blank)):
         if hasattr(part, "get_params") and not anatomy.is_frozen(part):
-            _assign(part, _for_repeatable_runs(part))
+            assign(part, _for_repeatable_runs(part))
     return blank
 
 
@@ -163,7 +168,7 @@ def _seed_names(part: Any) -> list[str]:
     return [name for name, value in part.get_params(deep=False).items() if _is_seed(name, value)]
 
 
-def _assign(part: Any, values: Mapping[str, Any]) -> None:
+def assign(part: Any, values: Mapping[str, Any]) -> None:
     # scikit-learn's own `set_params` only sets attributes, and slowly.
     if values and hasattr(part, "set_params") and anatomy.library(part) != "sklearn":
         part.set_params(**values)

@@ -22,6 +22,8 @@ def predictions(model: Any, probes: Any) -> Any:
     features, _ = anatomy.features_and_target(probes)
     if anatomy.is_statsmodels_result(model):
         answer = model.predict(_as_design(model.model, features))
+    elif is_instance(model, "xgboost", "Booster"):
+        answer = model.predict(sys.modules["xgboost"].DMatrix(features, enable_categorical=True))
     elif hasattr(model, "predict"):
         answer = model.predict(features)
     elif is_instance(model, "torch.nn", "Module"):
@@ -33,9 +35,12 @@ def predictions(model: Any, probes: Any) -> Any:
 
 def clusters(result: Any, probes: Any) -> Any:
     """The partition of the probe rows by a model, or else that of a vector of labels."""
-    if probes is not None:
-        return partition(predictions(result, probes))
-    return partition(result)
+    if probes is None:
+        return partition(result)
+    labels = partition(predictions(result, probes))
+    if len(labels) < 2:
+        raise Uncomparable("labels one probe row, which every model clusters alike: raise --probes")
+    return labels
 
 
 def is_flat(answer: Any) -> bool:
