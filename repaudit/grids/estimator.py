@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from repaudit.algorithms.lattices import round_to_lattice
+from repaudit.engine.inside.models.estimators import assign, seed_sites
 from repaudit.errors import RepauditError
 from repaudit.grids.files import load_grid
 from repaudit.grids.folding import linear_form
@@ -38,7 +39,7 @@ class RoundedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     `estimator` is a linear classifier or regressor, perhaps in a pipeline behind a scaler.
     `grid` is a Grid or its file. A number in its place is the width of a plain lattice, with no
     calibration and no certificate. `random_state` is the shared randomness: it shifts the grid and
-    replaces every `random_state` in `estimator`, and runs that should agree need the same one.
+    replaces every seed in `estimator`, as an audit does. Runs that should agree need the same one.
 
     After `fit`, `coef_` and `intercept_` are for the raw features, and `model_` is a LinearModel.
     """
@@ -59,8 +60,8 @@ class RoundedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             shared = np.random.default_rng(check_random_state(shared).randint(2**31, size=4))
         for_grid, for_fit = shared.spawn(2)
         fresh = clone(self.estimator)
-        seeds = sorted(name for name in fresh.get_params() if name.endswith("random_state"))
-        fresh.set_params(**{name: int(for_fit.integers(2**31)) for name in seeds})
+        for _, part, names in seed_sites(fresh):
+            assign(part, {name: int(for_fit.integers(2**31)) for name in names})
         unrounded = linear_form(fresh.fit(X, y, **fit_params))
         if isinstance(grid, Grid):
             model = grid.round(unrounded, for_grid)
@@ -99,7 +100,7 @@ class RoundedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False, accept_sparse="csr")
+        return validate_data(self, self.model_._blanked(X), reset=False, accept_sparse="csr")
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)

@@ -10,16 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from repaudit.engine.inside.models.anatomy import parts
 from repaudit.errors import RepauditError
 from repaudit.grids.linear import Array, LinearModel, Link
 
 _LONG_STEP = 2.0**30
 """So long that a feature's offset costs its slope no precision."""
 _ROWS_AT_ONCE = 256
-
-
-def is_model(value: Any) -> bool:
-    return hasattr(type(value), "fit") and hasattr(type(value), "get_params")
 
 
 def linear_form(model: Any) -> LinearModel:
@@ -94,31 +91,8 @@ def _close(ours: Any, theirs: Any) -> bool:
 
 
 def _folded(front: list[Any], linear: LinearModel) -> LinearModel:
-    """Read the slopes off one long step along each feature, and test them elsewhere."""
-    weights = np.atleast_2d(linear.coef_).T
     try:
-        if any(hasattr(step, "missing_values") for step in front):
-            raise ValueError("an imputer is linear only where nothing is missing")
-        p = front[0].n_features_in_
-        trial = np.random.default_rng(0).normal(size=(8, p)) * np.logspace(-4, 10, 8)[:, None]
-        answers = _through(front, np.vstack([np.zeros(p), trial]))
-        origin, moved = answers[0], answers[1:]
-        slopes = (
-            np.vstack(
-                [
-                    (
-                        _through(front, _LONG_STEP * np.eye(min(_ROWS_AT_ONCE, p - at), p, at))
-                        - origin
-                    )
-                    @ weights
-                    for at in range(0, p, _ROWS_AT_ONCE)
-                ]
-            )
-            / _LONG_STEP
-        )
-        error = np.abs(trial @ slopes - (moved - origin) @ weights)
-        if not np.all(error <= 1e-6 * (np.abs(moved) + np.abs(origin)) @ np.abs(weights)):
-            raise ValueError("not linear")
+        slopes, shift = _affine_scores(front, np.atleast_2d(linear.coef_).T)
     except (ValueError, TypeError, KeyError, AttributeError):
         names = " and ".join(type(step).__name__ for step in front)
         raise RepauditError(
@@ -126,9 +100,30 @@ def _folded(front: list[Any], linear: LinearModel) -> LinearModel:
             "scaler. A step fitted anew on each sample would make every pair differ, so apply a "
             "fixed version of it to the data beforehand."
         ) from None
-    coef = slopes.T.reshape(*linear.coef_.shape[:-1], p).copy()
-    shift = (origin @ weights).reshape(linear.intercept_.shape)
-    return replace(linear, coef_=coef, intercept_=np.asarray(linear.intercept_ + shift))
+    coef = slopes.T.reshape(*linear.coef_.shape[:-1], len(slopes)).copy()
+    intercept = linear.intercept_ + shift.reshape(linear.intercept_.shape)
+    return replace(linear, coef_=coef, intercept_=np.asarray(intercept))
+
+
+def _affine_scores(front: list[Any], weights: Array) -> tuple[Array, Array]:
+    """Read the slopes off one long step along each feature, and test them elsewhere."""
+    if any(hasattr(part, "missing_values") for _, part in parts(front)):
+        raise ValueError("an imputer is linear only where nothing is missing")
+    p = front[0].n_features_in_
+    trial = np.random.default_rng(0).normal(size=(8, p)) * np.logspace(-4, 10, 8)[:, None]
+    answers = _through(front, np.vstack([np.zeros(p), trial]))
+    origin, moved = answers[0], answers[1:]
+    # To made-up rows an encoder or a kernel is a constant, and so would pass for linear.
+    unmoved = (moved == origin).all(axis=0) & (origin != 1)
+    if np.any(np.abs(weights[unmoved]) > 1e-9 * np.abs(weights).max()):
+        raise ValueError("the model uses a column that only real rows reach")
+    steps = (np.eye(min(_ROWS_AT_ONCE, p - at), p, at) for at in range(0, p, _ROWS_AT_ONCE))
+    rises = [(_through(front, _LONG_STEP * step) - origin) @ weights for step in steps]
+    slopes = np.vstack(rises) / _LONG_STEP
+    error = np.abs(trial @ slopes - (moved - origin) @ weights)
+    if not np.all(error <= 1e-6 * (np.abs(moved) + np.abs(origin)) @ np.abs(weights)):
+        raise ValueError("not linear")
+    return slopes, origin @ weights
 
 
 def _through(front: list[Any], rows: Any) -> Array:

@@ -37,6 +37,10 @@ class PilotRows(Struct, frozen=True, kw_only=True):
     """A hash of the rows in sorted order."""
     used: bytes
     """One bit for each row in that order, compressed with zlib."""
+    markers: bytes = b""
+    """Four-byte hashes of some used rows that had no twin, to recognise a part of the table."""
+    chance: Annotated[float, Meta(ge=0)] = 0.0
+    """The chance that a new row from the same source matches a marker."""
 
 
 class Grid(Struct, frozen=True, kw_only=True, dict=True):

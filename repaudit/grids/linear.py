@@ -79,9 +79,19 @@ class LinearModel:
         names, columns = self.feature_names_in_, getattr(X, "columns", None)
         if names is not None and columns is not None and tuple(columns) != names:
             raise RepauditError(f"X must have the columns {', '.join(names)}, in that order.")
-        features = X if hasattr(X, "tocsr") else np.asarray(X, dtype=np.float64)
+        features = X if hasattr(X, "tocsr") else np.asarray(self._blanked(X), dtype=np.float64)
         if features.ndim != 2 or features.shape[1] != self.coef_.shape[-1]:
             raise RepauditError(
                 f"X must have rows of {self.coef_.shape[-1]} features, not shape {features.shape}."
             )
         return features
+
+    def _blanked(self, X: Any) -> Any:
+        """A frame with 0 in the columns of no weight: a pipeline may have dropped text there."""
+        unused = np.flatnonzero(~np.atleast_2d(self.coef_).any(axis=0))
+        if not (len(unused) and hasattr(X, "isetitem") and X.shape[1] == self.coef_.shape[-1]):
+            return X
+        blanked = X.copy(deep=False)
+        for place in unused.tolist():
+            blanked.isetitem(place, 0.0)
+        return blanked

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from repaudit.engine.inside.models.anatomy import is_estimator
 from repaudit.errors import RepauditError
-from repaudit.grids.folding import is_model, linear_form
+from repaudit.grids.folding import linear_form
 from repaudit.grids.linear import Array, LinearModel
 
 Form = Literal["array", "linear-model"]
@@ -14,7 +15,7 @@ Form = Literal["array", "linear-model"]
 
 def plain(value: Any) -> Any:
     """A fitted estimator as its parameters. Any other value is left as it is."""
-    return linear_form(value) if is_model(value) else value
+    return linear_form(value) if is_estimator(value) else value
 
 
 def form_of(value: Any) -> Form:

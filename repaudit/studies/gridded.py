@@ -8,6 +8,7 @@ import numpy as np
 
 from repaudit.engine.plan import Claim
 from repaudit.engine.session import Session
+from repaudit.errors import RepauditError
 from repaudit.grids import Grid, load_grid
 from repaudit.record.result import Result
 from repaudit.studies.rounded_subject import Rounding
@@ -45,6 +46,11 @@ def with_grid(
 
 def rounded(claim: Claim, grid: Grid | None) -> Claim:
     """Rounded outputs can be equal to the last bit, so that is what is asked of a model too."""
+    if claim.compare == "support":
+        raise RepauditError(
+            "A shifted grid turns zeros into other numbers, so under --compare support all "
+            "rounded outputs would agree. Leave out --compare, or audit without a grid."
+        )
     return replace(
         claim,
         adapt=Rounding(grid),

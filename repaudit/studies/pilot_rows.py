@@ -5,6 +5,7 @@ Grid files hold these hashes, so the way they are made must never change.
 """
 
 import hashlib
+import math
 import os
 import zlib
 from pathlib import Path
@@ -22,6 +23,10 @@ from repaudit.tables.table import Indices
 
 Keys = NDArray[np.uint64]
 _MISSING = np.uint64(2**64 - 1)
+_MOST_MARKERS = 1_024
+_WAY_OUT = (
+    "Use that table as it was, choosing columns with --features, or calibrate again on this one."
+)
 
 
 def whole_frame(table: Table, data: Any) -> pd.DataFrame:
@@ -42,6 +47,7 @@ def mark_rows(frame: pd.DataFrame, used: Indices) -> PilotRows:
     digests, rows = [_digest(keys) for keys in columns], _row_keys(columns)
     marks = np.zeros(len(frame), dtype=bool)
     marks[used] = True
+    markers, chance = _markers(_short_hashes(columns), used)
     return PilotRows(
         rows=len(frame),
         columns=digests,
@@ -52,30 +58,52 @@ def mark_rows(frame: pd.DataFrame, used: Indices) -> PilotRows:
         ],
         table=_digest(rows),
         used=zlib.compress(np.packbits(marks[np.argsort(rows, kind="stable")]).tobytes()),
+        markers=markers,
+        chance=chance,
     )
 
 
 def find_rows(pilot: PilotRows, frame: pd.DataFrame, name: str) -> Indices | None:
     """The pilot's rows, or None if this is another table. Rows and columns may have been added."""
-    if len(frame) < pilot.rows:
-        return None
-    columns = [_keys(column) for _, column in frame.iloc[: pilot.rows].items()]
+    columns = [_keys(column) for _, column in frame.items()]
     by_digest: dict[str, list[Keys]] = {}
-    for keys in columns:
-        by_digest.setdefault(_digest(keys), []).append(keys)
+    for keys in columns if len(frame) >= pilot.rows else ():
+        by_digest.setdefault(_digest(keys[: pilot.rows]), []).append(keys)
     related = any(digest in by_digest for digest in pilot.telling)
     found = [by_digest[digest].pop(0) for digest in pilot.columns if by_digest.get(digest)]
     if found and len(found) == len(pilot.columns):
-        rows = _row_keys(found)
+        rows = _row_keys(found)[: pilot.rows]
         if _digest(rows) == pilot.table:
+            _refuse_markers(pilot, [keys[pilot.rows :] for keys in found], name)
             return np.sort(np.argsort(rows, kind="stable")[_marks(pilot)])
     if related:
         raise RepauditError(
             f"{name} looks like a changed copy of the table that the grid was calibrated on, so "
-            "the pilot's rows cannot be found and left out. Use the table as it was, choosing "
-            "columns with --features, or calibrate again on this one."
+            f"the pilot's rows cannot be found and left out. {_WAY_OUT}"
         )
+    _refuse_markers(pilot, columns, name)
     return None
+
+
+def _markers(hashes: NDArray[np.uint32], used: Indices) -> tuple[bytes, float]:
+    """Discrete rows recur in any table, at a rate that Good and Turing's estimate gives."""
+    levels, counts = np.unique(hashes, return_counts=True)
+    lone = levels[counts == 1]
+    markers = np.intersect1d(lone, hashes[used])[:_MOST_MARKERS]
+    each = 2 * (np.count_nonzero(counts == 2) + 1) / (max(1, len(lone)) * len(hashes)) + 2.0**-32
+    return markers.astype("<u4").tobytes(), float(len(markers) * each)
+
+
+def _refuse_markers(pilot: PilotRows, columns: list[Keys], name: str) -> None:
+    """Rows are not left out by their content: that would change the distribution of the rest."""
+    markers = np.frombuffer(pilot.markers, "<u4", len(pilot.markers) // 4)
+    hashes = _short_hashes(columns)
+    expected = pilot.chance * len(hashes)
+    if np.isin(markers, hashes).sum() > expected + 5 * math.sqrt(expected):
+        raise RepauditError(
+            f"{name} holds rows that the grid's pilot used, and they can be left out only of the "
+            f"whole table that it was calibrated on. {_WAY_OUT}"
+        )
 
 
 def _marks(pilot: PilotRows) -> NDArray[np.bool_]:
@@ -111,14 +139,27 @@ def _keys(column: pd.Series) -> Keys:
 
 
 def _row_keys(columns: list[Keys]) -> Keys:
-    """The columns' keys, mixed one after another by the finaliser of SplitMix64."""
+    """The columns' keys, mixed one after another."""
     mixed = np.zeros(len(columns[0]), dtype=np.uint64)
     for keys in columns:
-        mixed += keys + np.uint64(0x9E3779B97F4A7C15)
-        mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        mixed ^= mixed >> np.uint64(31)
+        mixed = _mix(mixed + keys)
     return mixed
+
+
+def _short_hashes(columns: list[Keys]) -> NDArray[np.uint32]:
+    """A hash of each row that does not depend on the order of the columns."""
+    total = np.zeros(len(columns[0]), dtype=np.uint64)
+    for keys in columns:
+        total += _mix(keys)
+    return _mix(total).astype(np.uint32)
+
+
+def _mix(keys: Keys) -> Keys:
+    """One step of SplitMix64."""
+    mixed = keys + np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ (mixed >> np.uint64(31))
 
 
 def _digest(keys: Keys) -> str:

@@ -5,7 +5,7 @@ import pytest
 import repaudit
 from repaudit.errors import RepauditError
 from repaudit.grids import load_grid
-from repaudit.studies.pilot_rows import find_rows
+from repaudit.studies.pilot_rows import find_rows, mark_rows
 from tests.calibrate.support import calibrated, checked
 
 ROWS = 600
@@ -75,6 +75,37 @@ def test_a_changed_copy_is_refused_and_another_table_is_named(calibration):
     other = TABLE.assign(x=-TABLE["x"], ill=~TABLE["ill"])
     result = checked(spy([]), None, data=other, **options)
     assert result.table.units == ROWS and "another table" in str(result)
+
+
+PARTS = {
+    "first rows": TABLE[:400],
+    "filtered, columns reversed": TABLE[TABLE["x"] > 0].iloc[:, ::-1],
+    "new rows first": pd.concat([TABLE[:50].assign(id=-1, x=0, home="", ill=True), TABLE]),
+    "twice over": pd.concat([TABLE, TABLE]),
+}
+
+
+@pytest.mark.parametrize("part", PARTS.values(), ids=PARTS)
+def test_pilot_rows_that_cannot_be_left_out_are_refused(part, calibration):
+    with pytest.raises(RepauditError, match="holds rows that the grid's pilot used"):
+        checked(spy([]), None, data=part, grid=calibration[1], features=["id", "x"], pairs=1)
+
+
+def test_rows_that_the_pilot_never_saw_are_another_table(calibration):
+    rest = TABLE.drop(index=list(calibration[2]))
+    assert find_rows(load_grid(calibration[1]).pilot_rows, rest, "it") is None
+
+
+def test_discrete_rows_may_recur_by_chance():
+    """Dozens of markers match here, but the limit lies above the number of markers."""
+    first, second = map(pd.DataFrame, np.random.default_rng(0).integers(100, size=(2, 10_000, 2)))
+    pilot = mark_rows(first, np.arange(200))
+    assert pilot.markers and find_rows(pilot, second[:9_999], "it") is None
+
+
+def test_a_grid_would_make_every_support_the_same():
+    with pytest.raises(RepauditError, match="turns zeros into other numbers"):
+        calibrated(compare="support")
 
 
 def test_equal_rows_are_not_all_given_to_one_side():

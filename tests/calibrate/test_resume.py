@@ -48,6 +48,14 @@ class Counted:
         return calibrated(self.algorithm, loss=self.loss, **OPTIONS | options)
 
 
+@pytest.fixture(autouse=True)
+def hears_ctrl_c():
+    """A shell starts its background jobs with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.fixture(scope="module")
 def whole():
     counted = Counted()

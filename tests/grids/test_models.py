@@ -5,12 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import linear_model, preprocessing, svm
+from sklearn.compose import make_column_transformer
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import GridSearchCV
+from sklearn.kernel_approximation import Nystroem
+from sklearn.model_selection import GridSearchCV, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -70,6 +72,50 @@ def test_the_folded_model_answers_as_the_pipeline_does(model, y):
 def test_what_its_coefficients_do_not_describe_is_refused(model, message):
     with pytest.raises(RepauditError, match=message):
         linear_form(model.fit(Z + 1, THREE))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        preprocessing.OneHotEncoder(handle_unknown="ignore"),
+        preprocessing.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1),
+        preprocessing.TargetEncoder(),
+        Nystroem(n_components=3, random_state=0),
+        make_pipeline(SimpleImputer()),
+    ],
+)
+def test_a_step_that_only_looks_linear_on_made_up_rows_is_refused(step):
+    front = make_column_transformer((step, ["code"]), remainder=preprocessing.StandardScaler())
+    model = make_pipeline(front, linear_model.Ridge()).fit(X.assign(code=THREE + 1e3), REAL)
+    with pytest.raises(RepauditError, match="cannot be folded"):
+        linear_form(model)
+
+
+def test_a_column_that_the_pipeline_drops_may_hold_text():
+    front = make_column_transformer((preprocessing.StandardScaler(), ["b"]))
+    model, frame = make_pipeline(front, linear_model.Ridge()), X[["b"]].assign(name=TWO)
+    grid = Grid(
+        rounds="linear-model",
+        shape=(1, 3),
+        lattice="A2",
+        metric="",
+        width=1e-9,
+        basis=[1, 1],
+        unrounded=[1],
+    )
+    rounded = RoundedEstimator(model, grid).fit(frame, REAL)
+    expected = pytest.approx(model.fit(frame, REAL).predict(frame), abs=1e-6)
+    assert rounded.predict(frame) == expected and rounded.model_.predict(frame) == expected
+    assert frame["name"].tolist() == TWO.tolist()
+
+
+def test_the_meta_estimator_seeds_a_splitter_as_the_audit_does():
+    splitter = ShuffleSplit(1)
+    search = GridSearchCV(linear_model.Ridge(), {"alpha": [1, 10, 30]}, cv=splitter)
+    before = np.random.get_state()[1:3]
+    RoundedEstimator(search, 0.1).fit(Z, REAL)
+    np.testing.assert_equal(np.random.get_state()[1:3], before)
+    assert splitter.random_state is None
 
 
 def test_the_meta_estimator_keeps_nothing_of_the_unrounded_fit():
