@@ -16,6 +16,7 @@ from repaudit.certificate.verification import Discrepancy
 from repaudit.engine.audit import run_audit
 from repaudit.engine.plan import Claim, plan_audit
 from repaudit.engine.sources import split_entry
+from repaudit.engine.verdict import FAILED_REPLAY
 from repaudit.errors import RepauditError
 from repaudit.record.result import Result
 from repaudit.studies.options import Study, open_study
@@ -122,6 +123,11 @@ def replay_audit(study: Study, audit: Result, rerun: Rerun) -> None:
     if not problems and not interrupted:
         problems = list(_result_differences(audit, again))
     if problems:
+        for name in sorted(FAILED_REPLAY & {finding.name for finding in audit.findings}):
+            raise RepauditError(
+                f"This audit found {name}, so its runs do not repeat, and the replay differs as "
+                "it should. --fresh FILE can still test the claim."
+            )
         errors = [f for f in again.findings if f.level == "error" and f not in audit.findings]
         problems += [f"The replay found {error.name}: {error.message}" for error in errors]
         if again.verdict == "invalid" and not again.finished and errors:

@@ -12,7 +12,7 @@ from repaudit.testing.running import Entry, Row
 PROPERTY = "repaudit"
 
 _COLOURS = {"certified": "green", "refuted": "red", "invalid": "red", "inconclusive": "yellow"}
-_COLUMNS = ("verdict", "claim", "evidence", "catches", "test", "warnings")
+_COLUMNS = ("verdict", "claim", "comparison", "evidence", "catches", "test", "warnings")
 
 
 def table_rows(entries: list[Entry]) -> list[Row]:
@@ -35,6 +35,8 @@ def _merged(examples: list[Entry]) -> Row:
             # Hypothesis tries trivial examples on purpose, so a warning must hold for them all.
             warnings=tuple(name for name in row.warnings if all(name in r.warnings for r in rows)),
         )
+    if any(other.comparison != row.comparison for other in rows):
+        row = row._replace(comparison="not always exact")
     if any(other.claim != row.claim for other in rows):
         return row._replace(claim="varies")
     if last.catches is None:

@@ -95,7 +95,8 @@ def read(path: str | os.PathLike[str]) -> tuple[Result, bool]:
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         what, at, where = str(error).rpartition(" - at ")
         raise RepauditError(f"{path} is a damaged record: {what:.80}{at}{where:.120}.") from None
-    result.__dict__["_origin"] = _Origin(Path(path).name, "checksum" in fields, intact)
+    name = Path(path).name.encode(errors="replace").decode()  # It may not be valid text.
+    result.__dict__["_origin"] = _Origin(name, "checksum" in fields, intact)
     return result, intact
 
 

@@ -8,7 +8,7 @@ from repaudit.record.result import Result
 from repaudit.report import phrases
 from repaudit.report.commands import audit_file, rerun
 from repaudit.report.document import AT_MOST, RHO, Document, Value, provenance_facts
-from repaudit.report.narrowing import level, narrowing
+from repaudit.report.narrowing import narrowing
 
 LEGEND = (
     f"{RHO} is the chance that two runs, on independent samples and with the same randomness, "
@@ -28,6 +28,7 @@ def document(result: Result) -> Document:
         verdict=result.verdict,
         tone=phrases.TONES[result.verdict],
         headline=f"{claim(result)} for {phrases.scope(result)}",
+        subject=subject(result),
         caveats=caveats(result),
         sentence=sentence(result),
         paragraphs=paragraphs(result),
@@ -101,7 +102,7 @@ def _evidence(result: Result) -> str:
         text = f"{pairs} of fits differed, on average, on a share {share}"
     if result.low is None or result.high is None:
         return text
-    return f"{text} ({level(result)} interval {phrases.bounds(result.low, result.high)})"
+    return f"{text} ({phrases.level(result)} interval {phrases.bounds(result.low, result.high)})"
 
 
 def paragraphs(result: Result) -> list[str]:
@@ -119,7 +120,8 @@ def paragraphs(result: Result) -> list[str]:
 def interval_cell(result: Result) -> str:
     if result.low is None or result.high is None:
         return "none"
-    at = "" if level(result) == "95%" else f" at {level(result)}"
+    level = phrases.level(result)
+    at = "" if level == "95%" else f" at {level}"
     return phrases.bounds(result.low, result.high) + at
 
 

@@ -37,6 +37,8 @@ class Document:
     tone: Tone
     headline: str
     """The claim and its whole scope."""
+    subject: str = ""
+    """The algorithm, for a figure, which has no sentence to name it."""
     caveats: list[str] = field(default_factory=list)
     """What may not be left out of any rendering, not even of a figure or a table."""
     sentence: str

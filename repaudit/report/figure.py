@@ -75,9 +75,14 @@ def as_inline_svg(chart: Chart) -> str:
 
 
 def _title(document: Document) -> list[str]:
-    texts = [f"{document.verdict.upper()}: {document.headline}", *document.caveats]
-    wrap = textwrap.TextWrapper(width=78, max_lines=8, break_on_hyphens=False).wrap
-    return [line for text in texts for line in wrap(one_line(text))]
+    texts = [document.subject, f"{document.verdict.upper()}: {document.headline}"]
+    return [line for text in [*texts, *document.caveats] for line in _wrapped(text)]
+
+
+def _wrapped(text: str) -> list[str]:
+    """A long text loses its middle, since the comparison and the caveat stand at its end."""
+    lines = textwrap.wrap(one_line(text), width=78, break_on_hyphens=False)
+    return lines if len(lines) <= 8 else [*lines[:4], "[...]", *lines[-3:]]
 
 
 @contextmanager

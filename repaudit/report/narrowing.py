@@ -29,21 +29,12 @@ def narrowing(audit: Result) -> Chart | None:
     return Chart(lambda axes: _draw(axes, audit), caption)
 
 
-def level(audit: Result) -> str:
-    """The confidence of an audit's interval, as a percentage."""
-    rule = audit.rule
-    assert rule is not None
-    if rule.certify_error == rule.refute_error:
-        return phrases.percent(audit.confidence)
-    return phrases.percent(1 - rule.certify_error - rule.refute_error)
-
-
 def _draw(axes: Axes, audit: Result) -> None:
     from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
     assert audit.rule is not None and audit.estimate is not None
     pairs, estimates, lows, highs = zip(*history(audit, _STEPS), strict=True)
-    label = f"{level(audit)} interval"
+    label = f"{phrases.level(audit)} interval"
     axes.plot(pairs, estimates, color=INK, linewidth=1.3, label="estimate", zorder=3)
     if audit.rule.sequential:
         axes.fill_between(pairs, lows, highs, color=BAND, linewidth=0, label=label)

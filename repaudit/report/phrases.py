@@ -50,6 +50,14 @@ def percent(confidence: float | None) -> str:
     return f"{100 * (confidence or 0):.10g}%"
 
 
+def level(result: Result) -> str:
+    """The confidence of an audit's interval, as a percentage that is never rounded up."""
+    rule = result.rule
+    if rule is None or rule.certify_error == rule.refute_error:
+        return percent(result.confidence)
+    return percent(math.floor(1e4 * (1 - rule.certify_error - rule.refute_error)) / 1e4)
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -113,11 +121,7 @@ def evidence(result: Result) -> str | None:
         text = f"{plural(result.pairs, 'pair')} of fits, each on {result.rule.repeats} values of r"
     text += f": rho = {rate(result.estimate)}"
     if result.low is not None and result.high is not None:
-        level = percent(result.confidence)
-        rule = result.rule
-        if rule and rule.certify_error != rule.refute_error:
-            level = percent(math.floor(1e4 * (1 - rule.certify_error - rule.refute_error)) / 1e4)
-        return f"{text}, {level} interval {bounds(result.low, result.high)}"
+        return f"{text}, {level(result)} interval {bounds(result.low, result.high)}"
     if result.monte_carlo_error is not None:
         error = rate(result.monte_carlo_error)
         return f"{text}, Monte Carlo error {error}, which leaves out the luck of this table"

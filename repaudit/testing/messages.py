@@ -40,9 +40,7 @@ def how_to_rerun(test: RunningTest, *, in_given: bool = False) -> list[str]:
 
 
 def row_of(result: Result) -> Row:
-    claim = phrases.claim(result)
-    if not result.exact:
-        claim += f" ({phrases.comparison(result)})"
+    comparison = "" if result.exact else phrases.comparison(result)
     evidence = ""
     if result.disagreements is not None:
         evidence = counted(result.disagreements, result.pairs, result.low, result.high)
@@ -51,7 +49,8 @@ def row_of(result: Result) -> Row:
         # Inside `@given`, a note says that another example was replayed.
         if all(finding.name != "not-replayed" for finding in result.findings):
             flagged.append("not-replayed")
-    return Row(result.verdict, claim, evidence, tuple(dict.fromkeys(flagged)))
+    warnings = tuple(dict.fromkeys(flagged))
+    return Row(result.verdict, phrases.claim(result), evidence, warnings, comparison=comparison)
 
 
 def counted(count: float, total: int, low: float | None, high: float | None) -> str:

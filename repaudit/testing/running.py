@@ -21,6 +21,8 @@ class Row(NamedTuple):
     evidence: str = ""
     warnings: tuple[str, ...] = ()
     catches: str = ""
+    comparison: str = ""
+    """Given unless it is exact equality of the whole output."""
 
 
 class Entry(NamedTuple):

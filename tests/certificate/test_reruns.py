@@ -89,6 +89,13 @@ def test_a_run_that_hung_is_not_replayed_without_a_limit(record, cli):
     assert code == 2 and "Give --timeout" in printed
 
 
+def test_an_honest_record_of_runs_that_do_not_repeat_is_not_called_false(record):
+    append("mean.py", "\ndef own(data):\n    import os\n    return hash(os.urandom(8))\n")
+    honest = repaudit.check("mean.py:own", jobs=1)
+    with pytest.raises(repaudit.RepauditError, match="found unshared-randomness"):
+        repaudit.verify(honest, replay="mean.py", jobs=1)
+
+
 def test_a_warning_cannot_be_left_out(record):
     append("mean.py", "\ndef constant(data, rng):\n    return 1\n")
     honest = repaudit.check("mean.py:constant", replay=False)

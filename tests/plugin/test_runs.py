@@ -13,6 +13,9 @@ import pytest
 
 import repaudit
 from repaudit.pytest_plugin.recorder import record_name
+from repaudit.pytest_plugin.summary import table_rows
+from repaudit.testing.messages import row_of
+from repaudit.testing.running import Entry
 
 ROUNDING = """
 n = 101
@@ -203,6 +206,19 @@ def test_a_folder_that_cannot_be_made_stops_the_run_at_once(tmp_path):
     outcome = run(tmp_path, "-p", "no:randomly", "--repaudit-dir=taken")
     assert outcome.code == pytest.ExitCode.USAGE_ERROR
     assert "cannot make the folder taken" in outcome.text
+
+
+def test_a_row_keeps_the_comparison_when_examples_differ():
+    def merged(*claims):
+        results = [
+            repaudit.Result(verdict="certified", rho=rho, tolerance=tolerance, exact=not tolerance)
+            for rho, tolerance in claims
+        ]
+        [row] = table_rows([Entry(row_of(result), False, site="here") for result in results])
+        return row.claim, row.comparison
+
+    assert merged((0.1, 0.5), (0.2, 0.5)) == ("varies", "same values within 0.5")
+    assert merged((0.1, 0.5), (0.1, 0)) == ("rho <= 0.1", "not always exact")
 
 
 def test_record_names_are_plain_and_distinct():

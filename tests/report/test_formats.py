@@ -4,6 +4,8 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 import markdown_it
@@ -176,6 +178,17 @@ def test_a_figure_is_the_same_each_time(hostile, ending, start):
     assert b"/Type3" not in content and not re.search(b"<script", content)
     if ending == "svg":
         assert b"Definition 2.1" in content
+
+
+def test_a_figure_names_the_algorithm_and_a_long_scope_keeps_its_end(record):
+    result = repaudit.load(saved(record("staged"), {"audited.sample": "many words " * 200}))
+    content = render([replace(document_of(result), chart=None)], "svg")
+    assert b"staged.py" in content and b"replayed" in content and content.count(b"many") < 60
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="File names must be valid text elsewhere")
+def test_a_file_name_that_is_no_text(record, report):
+    assert "verify 'a?.json'" in report("page.md", saved(record("fixed"), name="a\udcff.json"))
 
 
 def test_the_chart_ends_at_the_record_and_has_no_early_interval_for_fixed_pairs(record):
