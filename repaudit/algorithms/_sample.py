@@ -30,7 +30,7 @@ class Sample:
 
     def dimension(self, d: int | None) -> int:
         """d if it is given, else the number of columns of the first array."""
-        d = self.arrays[0][0].size if d is None else d
+        d = self.arrays[0][:1].size if d is None else d
         checks.whole(d=d)
         return int(d)
 
@@ -89,6 +89,8 @@ def read_sample(data: Any, counts: ArrayLike | None, weights: ArrayLike | None) 
 
 
 def _rows(part: Any) -> NDArray[Any]:
+    if np.ma.is_masked(part):
+        raise RepauditError("data has masked entries. Drop or fill those rows first.")
     try:
         array = np.asarray(part)
     except ValueError as error:

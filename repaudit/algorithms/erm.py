@@ -36,7 +36,7 @@ def strongly_convex_erm(
 ) -> Array:
     """R(h_S) for a mu-strongly convex loss: rho-replicable by Proposition 3.8, accurate by 3.9.
 
-    `gradient_bound` (M) bounds |grad loss(h*, z)| for every z. It cannot be checked from a sample.
+    `gradient_bound` (M) bounds |grad loss(h*, z)| for every z. A sample cannot confirm it.
     `data` is an array of rows or a tuple of them, and h has d coordinates: by default, as many as
     the first array has columns. `rule="moment"` keeps the guarantee on a much finer grid. The
     solver certifies a distance `tau` from h_S, by default `bounds.solver_tolerance`, and the grid
@@ -56,7 +56,10 @@ def strongly_convex_erm(
         n=n, d=d, rho=rho, mu=mu, gradient_bound=gradient_bound,
         rule=rule, basis=basis, delta=delta, tau=tau,
     )  # fmt: skip
-    solution = solve(loss, sample, d, mu, tau, regularise=False, max_steps=max_steps)
+    solution = solve(
+        loss, sample, d, mu, tau,
+        regularise=False, max_steps=max_steps, gradient_bound=gradient_bound,
+    )  # fmt: skip
     return round_to_grid(solution.h, a, rng, basis=basis)
 
 

@@ -24,7 +24,8 @@ class Loss:
     The rest is optional. `weighted_gradient(h, rows, w)` is a quicker `w @ gradient(h, rows)`.
     `gradient_error(h, rows)` bounds the floating-point error of each row's gradient; without it,
     the solver's certificate takes each to be right to 8 units in the last place.
-    `strong_convexity`, where known, stops a learner from being promised more.
+    `strong_convexity`, where known, stops a learner from being promised more. `smoothness(rows)`
+    bounds the curvature of each row's loss, so that a `gradient_bound` too small can be refused.
     """
 
     value: Callable[[Array, Any], ArrayLike]
@@ -33,17 +34,21 @@ class Loss:
     weighted_gradient: Callable[[Array, Any, Array], ArrayLike] | None = None
     gradient_error: Callable[[Array, Any], ArrayLike] | None = None
     strong_convexity: float | None = None
+    smoothness: Callable[[Any], ArrayLike] | None = None
 
 
 def mean_loss() -> Loss:
     """|h - z|^2 / 2 on rows z. It is 1-strongly convex, and the sample mean minimises it."""
 
     def gradient(h: Array, rows: Any) -> Array:
-        if isinstance(rows, tuple) or rows[0].size != len(h):
+        if isinstance(rows, tuple) or rows[:1].size != len(h):
             raise RepauditError(f"mean_loss needs data that is one array of {len(h)} columns.")
         return h - checks.real_array("data", rows).reshape(len(rows), -1)
 
-    return Loss(lambda h, rows: row_norms(gradient(h, rows)) ** 2 / 2, gradient, strong_convexity=1)
+    def value(h: Array, rows: Any) -> Array:
+        return row_norms(gradient(h, rows)) ** 2 / 2
+
+    return Loss(value, gradient, strong_convexity=1, smoothness=lambda rows: 1.0)
 
 
 def squared_loss(*, ridge: float = 0.0) -> Loss:
@@ -131,6 +136,7 @@ def _linear_model(
         weighted_gradient=weighted_gradient,
         gradient_error=gradient_error,
         strong_convexity=ridge,
+        smoothness=lambda rows: curvature * row_norms(checks.real_array("X", rows[0])) ** 2 + ridge,
     )
 
 

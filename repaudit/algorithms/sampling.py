@@ -118,7 +118,7 @@ def poisson_race(
                 "so the race might stop before its winner arrives. Pass a true lower bound."
             )
         arrivals = clock - np.log1p(-uniforms).cumsum()
-        scores = np.log(arrivals) + eta * losses
+        scores = np.log(arrivals) + checks.finite_array("eta * loss", eta * losses)
         if scores[leader := scores.argmin()] < best:
             best, winner = scores[leader], candidates[leader, ...].copy()
         clock = arrivals[-1]
@@ -149,7 +149,10 @@ def uniform_ball(d: int, *, radius: float = 1.0, centre: ArrayLike | None = None
 
 def finite_reference(points: ArrayLike, *, weights: ArrayLike | None = None) -> Propose:
     """A `propose` for Q0 on the rows of `points`, uniform or in proportion to `weights`."""
-    support = np.array(points)
+    try:
+        support = np.array(points)
+    except ValueError as error:
+        raise RepauditError(f"points must be an array of equally long rows: {error}") from None
     if support.ndim == 0 or len(support) == 0:
         raise RepauditError("points must be an array with at least one row.")
     rows = len(support)

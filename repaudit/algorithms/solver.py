@@ -60,8 +60,9 @@ def solve(
     regularise: bool,
     max_steps: int,
     lipschitz: float = math.inf,
+    gradient_bound: float = math.inf,
 ) -> Solution:
-    """`minimise_risk` on a checked sample. It also holds the rows' gradients to `lipschitz`."""
+    """`minimise_risk` on a checked sample. It refuses either bound if the rows disprove it."""
     checks.positive(mu=mu, tau=tau)
     checks.whole(max_steps=max_steps)
     if not isinstance(loss, Loss):
@@ -71,6 +72,7 @@ def solve(
             f"The loss is only {loss.strong_convexity:.6g}-strongly convex, but mu = {mu:.6g}. "
             "Lower mu, give the loss a ridge, or use regularised_erm."
         )
+    checks.fits_in_memory(400.0 * d, f"The solver, with d = {d:,},", "Use fewer coordinates.")
     risk = _Risk(loss, sample, d, ridge=mu if regularise else 0.0)
     origin = np.zeros(d)
     first_value, first_gradient = risk.value(origin), risk.gradient(origin)
@@ -85,7 +87,15 @@ def solve(
             f"{steepest:.6g}. Raise lipschitz, or clip each row to a norm that is fixed beforehand."
         )
     distance = (norm(gradient) + error) / mu * (1 + (d + 4) * EPSILON)
-    return certified(Solution(h, distance, steps), tau, error / mu)
+    solution = certified(Solution(h, distance, steps), tau, error / mu)
+    least = risk.least_gradient_bound(solution, mu) if steepest > gradient_bound else 0.0
+    if least > gradient_bound * (1 + 1e-6):
+        raise RepauditError(
+            f"gradient_bound = {gradient_bound:.6g} is too small: whatever h* is, a row of this "
+            f"sample has a gradient of norm at least {least:.6g} there. Raise it to a bound for "
+            "the whole distribution, or clip each row to a norm that is fixed beforehand."
+        )
+    return solution
 
 
 def certified(solution: Solution, tau: float, floating_point_error: float) -> Solution:
@@ -152,6 +162,20 @@ class _Risk:
         # 64 more cover the shares and each row's own last places.
         terms = self.block + len(self.sample.shares) / self.block + 64
         return total, float(error + terms * EPSILON * magnitude), float(steepest)
+
+    def least_gradient_bound(self, solution: Solution, mu: float) -> float:
+        """What M must at least be, or 0 if the loss does not tell its smoothness beta.
+
+        h_S is within M / mu of h*, so no row's gradient at h_S is longer than M (1 + beta / mu).
+        """
+        if self.loss.smoothness is None:
+            return 0.0
+        least = 0.0
+        for rows, shares in self.sample.blocks(self.block):
+            beta = np.asarray(self.loss.smoothness(rows))
+            lengths = row_norms(self._gradients(solution.h, rows, len(shares)))
+            least = max(least, np.max((lengths - beta * solution.distance) / (1 + beta / mu)))
+        return float(least)
 
     def _gradients(self, h: Array, rows: Any, k: int) -> Array:
         gradients = checks.real_array("loss.gradient(h, rows)", self.loss.gradient(h, rows))

@@ -3,7 +3,7 @@
 from numbers import Real
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from repaudit.errors import RepauditError
 
@@ -29,13 +29,26 @@ def signed_axes(d: int) -> Array:
     return np.concatenate([identity, 0.0 - identity])
 
 
+def vector(name: str, value: ArrayLike) -> Array:
+    try:
+        return np.atleast_1d(np.array(value, dtype=np.float64))
+    except (TypeError, ValueError):
+        raise RepauditError(f"{name} must be a vector of numbers, not {value!r}.") from None
+
+
 def draw_rows(probabilities: Array, n: int, rng: np.random.Generator) -> NDArray[np.int64]:
     """Which point each of n independent draws is."""
     if isinstance(n, Real) and n > 1e9:
         raise RepauditError(f"{n:.3g} rows would not fit in memory. Use sample_counts.")
-    return rng.choice(len(probabilities), size=whole("n", n, 10**9), p=probabilities)
+    return _generator(rng).choice(len(probabilities), size=whole("n", n, 10**9), p=probabilities)
 
 
 def draw_counts(probabilities: Array, n: int, rng: np.random.Generator) -> NDArray[np.int64]:
     """How often each point comes up in n independent draws."""
-    return rng.multinomial(whole("n", n, 2**53 - 1), probabilities)
+    return _generator(rng).multinomial(whole("n", n, 2**53 - 1), probabilities)
+
+
+def _generator(rng: np.random.Generator) -> np.random.Generator:
+    if not isinstance(rng, np.random.Generator):
+        raise RepauditError(f"rng must be a Generator, np.random.default_rng(seed), not {rng!r}.")
+    return rng

@@ -49,7 +49,7 @@ class Problem:
 
     def risk(self, h: ArrayLike) -> float:
         """L_D(h), exactly."""
-        point = np.atleast_1d(np.asarray(h, dtype=np.float64))
+        point = support.vector("h", h)
         if point.shape != (self.d,):
             raise RepauditError(f"h must have shape ({self.d},), not {point.shape}.")
         return float(self.loss(point, self.points) @ self.probabilities)
@@ -117,7 +117,7 @@ def linear(d: int = 1) -> Problem:
 
 def cone(h_star: ArrayLike = (1.0,), *, smoothing: float = 0.01) -> Problem:
     """|h - h*|, Huberised within `smoothing` of h*, without noise: every step off h* costs L."""
-    tip = np.atleast_1d(np.array(h_star, dtype=np.float64))
+    tip = support.vector("h_star", h_star)
     if tip.ndim != 1 or tip.size == 0 or not np.isfinite(tip).all():
         raise RepauditError(f"h_star must be a vector of finite numbers, not {h_star!r}.")
     support.within("smoothing", smoothing, 0, 1e300)

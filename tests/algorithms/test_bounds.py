@@ -5,6 +5,7 @@ import subprocess
 import sys
 from math import ceil, exp, inf, log, nan, pi, sqrt
 
+import numpy as np
 import pytest
 
 from repaudit.algorithms import bounds
@@ -166,3 +167,8 @@ def test_library_imports_nothing_heavier_than_numpy():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"scipy", "pandas", "sklearn", "repaudit.problems"} & set(loaded.stdout.split())
+
+
+def test_numpy_integers_do_not_wrap_round():
+    rate = bounds.stability_rate(n=np.int64(10**18), mu=np.int64(100), lipschitz=1)
+    assert rate * 1e20 == pytest.approx(2)

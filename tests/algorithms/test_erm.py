@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -89,7 +90,10 @@ def test_counts_mean_repeated_rows():
 def test_weights_set_the_fit_and_only_n_sets_the_grid(scale):
     weights = np.tile([1.0, 3.0], 200)  # worth 320 points
     a = bounds.paper_width(n=320, d=3, rho=0.1, mu=1, gradient_bound=1, tau=1e-3)
-    learn = partial(learn_mean, Z * 1e4, weights=scale * weights, tau=1e-3)
+    # Only data far beyond M moves the fit by more than a cell, so M has to be taken on trust.
+    trusting = replace(mean_loss(), smoothness=None)
+    options = {"rho": 0.1, "mu": 1, "gradient_bound": 1, "weights": scale * weights, "tau": 1e-3}
+    learn = partial(strongly_convex_erm, trusting, Z * 1e4, **options)
     assert_rounds(partial(learn, n=320), np.average(Z * 1e4, axis=0, weights=weights), a)
     with pytest.raises(RepauditError, match="effective size is 320"):
         learn(np.random.default_rng(0), n=321)
@@ -133,3 +137,35 @@ def test_broken_assumption_is_named(learn, options, message):
 def test_regularised_erm_names_its_own_assumptions(options, message):
     with pytest.raises(RepauditError, match=message):
         learn_linear(Z, np.random.default_rng(0), **options)
+
+
+@pytest.mark.parametrize(
+    ("loss", "data", "true_bound", "disproved"),
+    [
+        # With h* = 0 the bound is 1, though the rare row is almost 2 from this sample's mean.
+        (mean_loss(), np.array([[1.0], [-1.0]]), 1, 0.99),
+        # With h* = 0 each gradient is |x| / 2.
+        (logistic_loss(ridge=1), (np.ones((2, 1)), np.array([1.0, -1.0])), 0.5, 0.4),
+    ],
+)
+def test_a_gradient_bound_is_refused_only_if_the_sample_disproves_it(
+    loss, data, true_bound, disproved
+):
+    options = {"rng": np.random.default_rng(0), "rho": 0.1, "mu": 1, "counts": [999, 1]}
+    assert strongly_convex_erm(loss, data, gradient_bound=true_bound, **options).shape == (1,)
+    with pytest.raises(RepauditError, match="is too small"):
+        strongly_convex_erm(loss, data, gradient_bound=disproved, **options)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (np.ma.masked_less([0.0, 1.0], 0.5), {}, "masked"),
+        (np.array([None, 1.0]), {}, "NaN"),
+        (np.zeros((2, 1)), {"d": 10**12, "basis": "axes"}, "GB of memory"),
+    ],
+)
+def test_data_that_cannot_be_fitted_is_refused(data, options, message):
+    rng = np.random.default_rng(0)
+    with pytest.raises(RepauditError, match=message):
+        strongly_convex_erm(mean_loss(), data, rng, rho=0.1, mu=1, gradient_bound=1, **options)

@@ -163,3 +163,15 @@ def test_bad_reference_is_named():
         finite_reference([1, 2], weights=[2, -1])
     with pytest.raises(RepauditError, match="centre must have shape"):
         uniform_ball(2, centre=[0.0])
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_race_whose_scores_overflow_is_refused():
+    rng = np.random.default_rng(0)
+    with pytest.raises(RepauditError, match=r"eta \* loss"):
+        poisson_race(lambda c: np.full(len(c), 1e300), uniform_ball(1), 1e300, rng)
+
+
+def test_ragged_points_are_refused():
+    with pytest.raises(RepauditError, match="equally long"):
+        finite_reference([[1], [1, 2]])

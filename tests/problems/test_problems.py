@@ -139,3 +139,10 @@ def test_error_is_exact():
 def test_bad_input_is_named(build, message):
     with pytest.raises(RepauditError, match=message):
         build()
+
+
+def test_a_seed_for_a_generator_or_text_for_a_vector_is_refused():
+    with pytest.raises(RepauditError, match="default_rng"):
+        problems.xor().sample(5, 0)
+    with pytest.raises(RepauditError, match="vector of numbers"):
+        problems.axes(2).risk("a")

@@ -72,7 +72,7 @@ def smooth_excess(*, distance: float, smoothness: float) -> float:
 def stability_rate(*, n: float, mu: float, lipschitz: float) -> float:
     """Definition 3.12: one changed point moves regularised ERM's loss by at most 2 L^2 / (mu n)."""
     checks.positive(n=n, mu=mu, lipschitz=lipschitz)
-    return 2 * lipschitz**2 / (mu * n)
+    return 2 * (lipschitz / mu) * (lipschitz / n)
 
 
 def balanced_mu(
