@@ -66,16 +66,26 @@ def require_case(statements: list[Statement], case: object) -> Case:
     """Refuse what cannot be a case of the one statement chosen."""
     if len(statements) != 1:
         raise RepauditError("A case belongs to one statement. Name exactly one id, such as 3.6.2.")
-    example = statements[0].anchors[0]
-    if not isinstance(case, dict) or case.keys() != example.keys():
-        raise RepauditError(
-            f"That is not a case of {statements[0].id}, which looks like {json.dumps(example)}."
-        )
+    anchors = statements[0].anchors
     try:
         plain: Case = json.loads(json.dumps(case, allow_nan=False))
     except (TypeError, ValueError) as error:
         raise RepauditError(f"A case holds finite numbers, text and lists: {error}.") from None
+    if not (
+        isinstance(plain, dict)
+        and plain.keys() == anchors[0].keys()
+        and all(any(_is_like(plain[key], anchor[key]) for anchor in anchors) for key in plain)
+    ):
+        raise RepauditError(
+            f"That is not a case of {statements[0].id}, which looks like {json.dumps(anchors[0])}."
+        )
     return plain
+
+
+def _is_like(value: object, example: object) -> bool:
+    if isinstance(example, list):
+        return isinstance(value, list) and {_is_like(v, example[0]) for v in value} == {True}
+    return isinstance(value, int | float if isinstance(example, int | float) else type(example))
 
 
 def _proposition(full: str) -> str | None:

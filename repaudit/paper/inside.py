@@ -9,7 +9,7 @@ from hypothesis.configuration import set_hypothesis_home_dir
 
 import repaudit
 from repaudit.engine.inside.inventory import take_inventory
-from repaudit.engine.inside.loading import Definition, functions_in
+from repaudit.engine.inside.loading import Definition, functions_in, load
 from repaudit.engine.streams import canary
 from repaudit.errors import RepauditError
 from repaudit.paper.catalogue import STATEMENTS
@@ -59,9 +59,14 @@ def examine(
     def leave_note(case: Case, earlier: int) -> None:
         (scratch / id).write_text(json.dumps([case, earlier + 1]))
 
+    def fresh_copy() -> Any:
+        """What the file draws or remembers for itself must not pass for shared randomness."""
+        return load(definition.source).namespace.get(statement.mechanism or "")
+
     search = Search(
         statement=statement,
-        implementation=definition.namespace.get(statement.mechanism or ""),
+        implementation=fresh_copy(),
+        twin=fresh_copy(),
         seed=seed,
         effort=effort,
         on_case=leave_note,

@@ -73,11 +73,19 @@ class Lab:
     stops_early: bool
     """Whether to leave a case as soon as it is plainly within its bound."""
     mechanism: Callable[..., Array] | None = None
+    twin: Callable[..., Array] | None = None
+    """The same mechanism, as the other party to a replication would have it."""
 
     def call(self, *arguments: Any) -> Array:
         """Run the rounding or the sampler under test."""
         assert self.mechanism is not None
         return self.mechanism(*arguments)
+
+    def parted(self, trial: Trial, d: int, inputs: tuple[Any, Any], *options: Any) -> bool:
+        """Whether the mechanism on one input and its twin on the other differ."""
+        assert self.twin is not None
+        one = self.call(d, inputs[0], *options, trial.shared())
+        return differ(one, self.twin(d, inputs[1], *options, trial.shared()))
 
     def trial(self, number: int = 0) -> Trial:
         heartbeat.begin()

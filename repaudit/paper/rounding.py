@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from repaudit.algorithms import bounds, round_to_foam
+from repaudit.errors import RepauditError
 from repaudit.paper.lab import INPUT_ALLOWANCE, Array, Lab, Reading, Trial, differ, norm
 from repaudit.paper.statement import Case, Statement, ladders
 
@@ -59,12 +60,17 @@ def check_error(lab: Lab, *, x: list[float], a: float) -> Reading:
     return lab.always("|R(x) - x|", distance, bound, allowance=allowance, cost=1 + d // 8)
 
 
+def _points(x: list[float], y: list[float]) -> Array:
+    if len(x) != len(y):
+        raise RepauditError("x and y must be equally long.")
+    return np.array([x, y], float)
+
+
 def check_disagreement(lab: Lab, *, x: list[float], y: list[float], a: float) -> Reading:
-    (first, second), d = np.array([x, y], float), len(x)
+    (first, second), d = _points(x, y), len(x)
 
     def parted(trial: Trial) -> bool:
-        one = lab.call(d, first.copy(), a, trial.shared())
-        return differ(one, lab.call(d, second.copy(), a, trial.shared()))
+        return lab.parted(trial, d, (first.copy(), second.copy()), a)
 
     bound = bounds.rounding_disagreement(distance=norm(first - second), a=a, d=d)
     blur = bounds.rounding_disagreement(distance=INPUT_ALLOWANCE * norm(first), a=a, d=d)
@@ -73,7 +79,7 @@ def check_disagreement(lab: Lab, *, x: list[float], y: list[float], a: float) ->
 
 
 def check_foams(lab: Lab, *, x: list[float], y: list[float], a: float) -> Reading:
-    (first, second), d = np.array([x, y], float), len(x)
+    (first, second), d = _points(x, y), len(x)
     blur = INPUT_ALLOWANCE * norm(first)
 
     def parted(trial: Trial) -> bool:

@@ -2,6 +2,7 @@
 
 Q0 is uniform on the unit cube, and densities and losses are steps along its last coordinate, so
 every probability is known exactly. With `atoms`, Q0 is finite: one point for each half of a step.
+With a `rarity`, Q0 makes the first step that many times less likely, in favour of the second.
 """
 
 import math
@@ -12,8 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from repaudit.algorithms import bounds, uniform_ball
+from repaudit.algorithms.sampling import Propose, Score
 from repaudit.errors import RepauditError
-from repaudit.paper.lab import Array, Lab, Reading, Trial, differ, norm
+from repaudit.paper.lab import Array, Lab, Reading, Trial, norm
 from repaudit.paper.statement import Case, Statement, ladders
 
 _DIMENSIONS = (1, 2, 3, 8, 32)
@@ -27,14 +29,33 @@ _ENERGIES = (  # eta times the loss
     [0, 40], [4, 4, 0, 4, 4, 4, 4, 4],
 )  # fmt: skip
 _CHANGES = {"all": [1.0], "every other": [1.0, 0], "seesaw": [1.0, -1], "uneven": [0.5, 1, -0.2]}
+# One candidate in 4,096 will do, so a sampler that looks at a fixed number of them goes wrong.
+_RARE = 2048
 
 
-def _cube(d: int, atoms: int) -> Callable[[int, np.random.Generator], Array]:
+def _cube(d: int, atoms: int) -> Propose:
     def propose(k: int, rng: np.random.Generator) -> Array:
         points = rng.random((k, d))
         return (np.floor(points * atoms) + 0.5) / atoms if atoms else points
 
     return propose
+
+
+def _skewed(d: int, steps: int, atoms: bool, rarity: float) -> tuple[Propose, Array]:
+    """Q0, and its density on each step."""
+    uniform, density = _cube(d, 2 * steps * atoms), np.ones(steps)
+    if rarity == 1:
+        return uniform, density
+    if rarity < 1 or steps < 2:
+        raise RepauditError("The rarity must be 1, or above 1 with at least two steps.")
+    density[:2] = 1 / rarity, 2 - 1 / rarity
+
+    def propose(k: int, rng: np.random.Generator) -> Array:
+        points = uniform(k, rng)
+        points[:, -1] += ((points[:, -1] < 1 / steps) & (rng.random(k) >= 1 / rarity)) / steps
+        return points
+
+    return propose, density
 
 
 def _steps(heights: Array) -> Callable[[ArrayLike], Array]:
@@ -53,7 +74,7 @@ def _heights(values: Sequence[float]) -> Array:
 
 
 def _position(
-    lab: Lab, d: int, score: Any, reference: Any, parameter: float, rng: np.random.Generator
+    lab: Lab, d: int, score: Score, reference: Propose, parameter: float, rng: np.random.Generator
 ) -> float:
     """The last coordinate of one output, or NaN if that was never a candidate."""
     offered: list[Array] = []
@@ -72,19 +93,28 @@ def _cost(steps: float) -> float:
     return max(1.0, steps / 4)
 
 
+def _laws(
+    p: list[float], q: list[float], headroom: float = 1.0, d: int = 1, atoms: bool = False
+) -> Case:
+    return {"p": p, "q": q, "headroom": headroom, "d": d, "atoms": atoms, "rarity": 1}
+
+
 def check_correlated(
-    lab: Lab, *, p: list[float], q: list[float], headroom: float, d: int, atoms: bool
+    lab: Lab, *, p: list[float], q: list[float], headroom: float, d: int, atoms: bool, rarity: float
 ) -> Reading:
+    if not (any(p) and any(q)):
+        raise RepauditError("Neither p nor q may be all 0.")
     size = math.lcm(len(p), len(q))
     one, other = (np.repeat(w / w.mean(), size // len(w)) for w in (_heights(p), _heights(q)))
-    ceiling = float(max(1, headroom) * max(one.max(), other.max()))
-    propose, first, second = _cube(d, 2 * size * atoms), _steps(one), _steps(other)
+    propose, reference = _skewed(d, size, atoms, rarity)
+    ceiling = float(max(1, headroom) * (np.maximum(one, other) / reference).max())
+    first, second = _steps(one / reference), _steps(other / reference)
 
     def position(trial: Trial) -> float:
         return _position(lab, d, first, propose, ceiling, trial.first())
 
     def parted(trial: Trial) -> bool:
-        return differ(*(lab.call(d, f, propose, ceiling, trial.shared()) for f in (first, second)))
+        return lab.parted(trial, d, (first, second), propose, ceiling)
 
     masses, cost = np.repeat(one, 2) / (2 * size), _cost(ceiling)
     law = lab.law(position, masses, cost=2 * cost)
@@ -96,10 +126,20 @@ def _losses(energies: list[float], eta: float, d: int = 1, atoms: bool = False) 
     return {"losses": [energy / eta for energy in energies], "eta": eta, "d": d, "atoms": atoms}
 
 
-def check_law(lab: Lab, *, losses: list[float], eta: float, d: int, atoms: bool) -> Reading:
+def _law(
+    energies: list[float], eta: float, d: int = 1, atoms: bool = False, rarity: float = 1
+) -> Case:
+    return {**_losses(energies, eta, d, atoms), "rarity": rarity}
+
+
+def check_law(
+    lab: Lab, *, losses: list[float], eta: float, d: int, atoms: bool, rarity: float
+) -> Reading:
+    if eta < 0:
+        raise RepauditError("The statement assumes that eta is not negative.")
     heights = _heights(losses)
-    weights = np.repeat(np.exp(-eta * heights), 2)
-    loss, propose = _steps(heights), _cube(d, len(weights) * atoms)
+    loss, (propose, reference) = _steps(heights), _skewed(d, len(heights), atoms, rarity)
+    weights = np.repeat(reference * np.exp(-eta * heights), 2)
 
     def position(trial: Trial) -> float:
         return _position(lab, d, loss, propose, eta, trial.shared())
@@ -117,11 +157,13 @@ def _two_losses(
 def check_coupling(
     lab: Lab, *, losses: list[float], others: list[float], eta: float, d: int, atoms: bool
 ) -> Reading:
+    if len(losses) != len(others):
+        raise RepauditError("losses and others must be equally long.")
     one, other = _heights(losses), _heights(others)
     propose, pair = _cube(d, 2 * len(one) * atoms), (_steps(one), _steps(other))
 
     def parted(trial: Trial) -> bool:
-        return differ(*(lab.call(d, loss, propose, eta, trial.shared()) for loss in pair))
+        return lab.parted(trial, d, pair, propose, eta)
 
     bound = bounds.exponential_disagreement(eta=eta, gap=float(np.abs(one - other).max()))
     cost = _cost(1 / np.exp(-eta * one).mean())
@@ -163,15 +205,16 @@ CORRELATED = Statement(
     assumptions="normalised densities under one ceiling",
     bound="the output has law P, and P[two runs differ] <= 2 TV / (1 + TV)",
     strategy=ladders(
-        p=_WEIGHTS, q=_WEIGHTS, headroom=(1.0, 1.5, 4.0), d=_DIMENSIONS, atoms=(False, True)
+        _laws, p=_WEIGHTS, q=_WEIGHTS, headroom=(1.0, 1.5, 4.0), d=_DIMENSIONS, atoms=(False, True)
     ),
     check=check_correlated,
     anchors=[
-        {"p": [1, 1, 0], "q": [0, 1, 1], "headroom": 1.0, "d": 1, "atoms": False},
-        {"p": [1, 3, 8], "q": [1, 4, 7], "headroom": 1.0, "d": 1, "atoms": False},
-        {"p": [1, 1, 1, 0], "q": [0, 1, 1, 1], "headroom": 4.0, "d": 1, "atoms": False},
-        {"p": [1, 2, 3], "q": [1, 2, 3], "headroom": 20.0, "d": 2, "atoms": False},
-        {"p": [1, 3], "q": [1, 2], "headroom": 1.0, "d": 2, "atoms": True},
+        _laws([1, 1, 0], [0, 1, 1]),
+        _laws([1, 3, 8], [1, 4, 7]),
+        _laws([1, 1, 1, 0], [0, 1, 1, 1], 4.0),
+        _laws([1, 2, 3], [1, 2, 3], 20.0, 2),
+        _laws([1, 3], [1, 2], d=2, atoms=True),
+        {**_laws([1, 0], [1, 0]), "rarity": _RARE},
     ],
     cases=50,
     trials=1500,
@@ -183,13 +226,14 @@ LAW = Statement(
     title="Exponential mechanism: law",
     assumptions="loss >= 0",
     bound="the output has density proportional to exp(-eta L)",
-    strategy=ladders(_losses, energies=_ENERGIES, eta=_ETAS, d=_DIMENSIONS, atoms=(False, True)),
+    strategy=ladders(_law, energies=_ENERGIES, eta=_ETAS, d=_DIMENSIONS, atoms=(False, True)),
     check=check_law,
     anchors=[
-        _losses([0, 2.5], 1.0),
-        _losses([0, 1, 2, 3], 10.0, 2),
-        _losses([1, 0], 0.01, atoms=True),
-        _losses([7, 5], 2.0),  # a sampler that gives up after some steps fails here
+        _law([0, 2.5], 1.0),
+        _law([0, 1, 2, 3], 10.0, 2),
+        _law([1, 0], 0.01, atoms=True),
+        _law([7, 5], 2.0),
+        _law([0, 40], 1.0, rarity=_RARE),
     ],
     cases=50,
     trials=2000,

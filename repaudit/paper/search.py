@@ -45,6 +45,8 @@ class Search:
 
     statement: Statement
     implementation: Callable[..., Any] | None = None
+    twin: Callable[..., Any] | None = None
+    """A copy of the implementation that shares no state with it, for the second run of a pair."""
     seed: int | str = 0
     effort: float = 1.0
     """The work grows about in proportion: half through more cases, half through more trials."""
@@ -78,6 +80,8 @@ class Search:
             return self.statement.check(self._lab(f"{stage} {_key(case)}", error, times), **case)
         except Fault as fault:
             return fault
+        except RepauditError as refusal:
+            return Fault("raised", f"This case cannot be checked. {refusal}")
         except Exception:
             return Fault("raised", f"The check raised an exception.\n{traceback.format_exc()}")
         finally:
@@ -91,6 +95,7 @@ class Search:
             trials=times * self._scaled(statement.trials),
             stops_early=times == 1,
             mechanism=guarded(mechanism, self.implementation) if mechanism else None,
+            twin=guarded(mechanism, self.twin or self.implementation) if mechanism else None,
         )
 
     def _scaled(self, count: int) -> int:

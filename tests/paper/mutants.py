@@ -37,6 +37,7 @@ ALG1, ALG2 = sampling.correlated_sample, sampling.exponential_mechanism
 OWN_ENTROPY = "rng = np.random.default_rng()"
 TAKE_FIRST = "candidates[first, ...].copy()"
 TAKE_MIDDLE = "candidates[accepted][accepted.sum() // 2]"  # it has the right law
+POOL = "pool = propose(1000, rng); return pool[np.argmax({} + rng.gumbel(size=1000))]"
 NORMAL = "rng.standard_normal((int(m), int(d)))"
 
 CAUGHT = {
@@ -59,6 +60,7 @@ CAUGHT = {
     "a threshold only for some candidates": Mutant(
         "alg1", ALG1, "* thresholds <", "* thresholds[np.cumsum(heights > 0) - 1] <"
     ),
+    "a draw from a fixed pool": first("alg1", ALG1, POOL.format("np.log(density(pool) + 1e-300)")),
     "no ceiling": Mutant("alg1", ALG1, "ceiling * thresholds", "thresholds"),
     "an exact sampler that is not coupled": Mutant("alg1", ALG1, TAKE_FIRST, TAKE_MIDDLE),
     "a sampler that is not shared": first("alg1", ALG1, OWN_ENTROPY),
@@ -67,6 +69,7 @@ CAUGHT = {
     "eta doubled": first("3.2.2", ALG2, "eta = 2 * eta"),
     "a tenth of eta": first("3.4", ALG2, "eta = eta / 10"),
     "the best candidate": Mutant("3.2.1", ALG2, TAKE_FIRST, "candidates[losses.argmin()]"),
+    "the best of a fixed pool": first("3.2.1", ALG2, POOL.format("-eta * loss(pool)")),
     "a rounded candidate": Mutant("3.2.1", ALG2, TAKE_FIRST, "candidates[first].round(6)"),
     "an exact mechanism that is not coupled": Mutant("3.2.2", ALG2, TAKE_FIRST, TAKE_MIDDLE),
     "too few samples": first("3.1", bounds.uniform_samples, "epsilon = 4 * epsilon"),

@@ -76,6 +76,19 @@ def test_a_violation_gives_its_case_and_a_line_that_reproduces_it(paper):
     assert line in again
 
 
+def test_a_rotation_that_the_file_draws_and_keeps_is_not_shared(paper):
+    rounding = (
+        "d, u = len(x), rng.random(len(x))\n"
+        "    if d not in KEPT: KEPT[d] = np.linalg.qr(np.random.randn(d, d)).Q\n"
+        "    return KEPT[d] @ (a * (np.round(x @ KEPT[d] / a + u) - u))\n"
+        "KEPT = {}"
+    )
+    case = '{"x": [0, 0], "y": [0, 0], "a": 1}'
+    code, text = paper("3.6.2", *QUICK, "--case", case, rounding=rounding)
+    assert code == 1
+    assert "3.6.2 violated" in text
+
+
 @pytest.mark.parametrize(
     ("rounding", "status", "words"),
     [

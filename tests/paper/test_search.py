@@ -117,6 +117,23 @@ def test_a_strategy_and_its_check_serve_a_given_test(case):
     assert_case_holds("3.6.2", case, axis_grid, effort=0.1)
 
 
+@pytest.mark.parametrize(
+    ("id", "change"),
+    [
+        ("3.6.1", {"a": -1}),
+        ("3.6.2", {"y": [0, 0]}),
+        ("alg1", {"p": [0]}),
+        ("alg1", {"rarity": 0}),
+        ("3.2.1", {"eta": -1}),
+        ("3.2.2", {"others": [0]}),
+    ],
+)
+def test_a_case_outside_the_assumptions_gets_a_reason_and_no_traceback(id, change):
+    result = Search(statement=STATEMENTS[id]).run_case(STATEMENTS[id].anchors[0] | change)
+    assert result.status == "raised"
+    assert result.message.startswith("This case cannot be checked. ")
+
+
 def test_one_case_can_fail():
     with pytest.raises(AssertionError, match="violated"):
         assert_case_holds("3.6.2", {"x": [-0.01], "y": [0.01], "a": 1}, lambda x, a, rng: x // a)
@@ -131,6 +148,9 @@ def test_one_case_can_fail():
         (lambda: assert_holds("3.6", seed=0.5), "seed"),
         (lambda: assert_case_holds("3.6", {"x": [0], "a": 1}), "exactly one id"),
         (lambda: assert_case_holds("3.6.1", {"x": [0]}), "not a case of"),
+        (lambda: assert_case_holds("3.6.1", {"x": [], "a": 1}), "not a case of"),
+        (lambda: assert_case_holds("3.6.1", {"x": [[0]], "a": 1}), "not a case of"),
+        (lambda: assert_case_holds("3.6.1", {"x": [0], "a": "1"}), "not a case of"),
         (lambda: assert_case_holds("3.6.1", {"x": np.zeros(1), "a": 1}), "finite numbers"),
     ],
 )

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from repaudit.errors import RepauditError
 from repaudit.paper import STATEMENTS, assert_holds
-from repaudit.paper.catalogue import select
+from repaudit.paper.catalogue import require_case, select
 from repaudit.paper.search import Search
 
 
-@pytest.mark.parametrize("id", [id for id in STATEMENTS if id != "table1"])
+@pytest.mark.parametrize("id", [id for id in STATEMENTS if id not in ("table1", "3.6.2")])
 def test_the_statement_holds_and_says_something(id):
     (result,) = assert_holds(id, effort=0.05)
     assert result.cases > len(STATEMENTS[id].anchors)
@@ -44,6 +44,7 @@ def test_the_sharp_bounds_are_reached(id, times):
 def test_rounding_is_sharp_in_one_dimension_and_shown_beside_the_others():
     (result,) = assert_holds("3.6.2", effort=0.01)
     line, space = result.tightest
+    assert result.cases > len(STATEMENTS["3.6.2"].anchors)
     assert (len(line.case["x"]), line.tightness) == (1, result.tightness)
     assert space.among == "d >= 2"
     assert len(space.case["x"]) >= 2
@@ -66,7 +67,7 @@ def test_cases_are_plain_values(data):
     for statement in STATEMENTS.values():
         case = data.draw(statement.strategy)
         assert json.loads(json.dumps(case, allow_nan=False)) == case
-        assert all(case.keys() == anchor.keys() for anchor in statement.anchors)
+        assert all(require_case([statement], each) == each for each in [case, *statement.anchors])
 
 
 @pytest.mark.parametrize(
