@@ -21,7 +21,7 @@ from repaudit.engine.inside.models.features import selected, subspace
 from repaudit.engine.inside.models.parameters import parameters
 from repaudit.engine.inside.models.predictions import predictions
 from repaudit.errors import RepauditError
-from repaudit.outputs import Uncomparable, capture
+from repaudit.outputs import Uncomparable, capture, difference
 from repaudit.report import phrases
 from tests.engine.support import named
 from tests.models.support import audit, blobs, classes, linear, table
@@ -270,3 +270,11 @@ def test_a_trial_run_does_not_hide_a_checkpoint(folder):
     )
     result = repaudit.check(path, compare="predictions", rho=0.2)
     assert result.verdict == "invalid" and "carried-state" in named(result)
+
+
+def test_equal_numbers_on_other_columns_are_another_model():
+    rows = np.random.default_rng(0).normal(size=(20, 3))
+    tables = [pd.DataFrame(rows, columns=list(names)) for names in ("abc", "abd")]
+    for view, estimator in ((parameters, Ridge), (subspace, lambda: PCA(1))):
+        first, second = (capture(view(estimator().fit(X, rows[:, 0]))) for X in tables)
+        assert difference(first, second, tolerance=1.0) is not None

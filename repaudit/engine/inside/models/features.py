@@ -37,8 +37,10 @@ def subspace(result: Any) -> Any:
         span = projector(last.x_weights_, rows=False)
     else:
         raise Uncomparable(f"is {type(last).__name__}, which has no `components_`")
-    # Earlier steps may choose the axes, and one matrix on other axes is another subspace.
-    return {"features": _names_reaching(before, last), "projector": span} if before else span
+    if not before and not hasattr(last, "feature_names_in_"):
+        return span
+    # The run may have chosen the axes, and one matrix on other axes is another subspace.
+    return {"features": _names_reaching(before, last), "projector": span}
 
 
 def _names_reaching(before: list[Any], last: Any) -> list[str] | None:

@@ -40,7 +40,7 @@ _FITTED = {
 }
 _ATTRIBUTES = {name: names.split() for group, names in _FITTED.items() for name in group.split()}
 # These name things, so they are compared as text, out of the reach of a tolerance.
-_NAMING = ("classes_", "categories_", "infrequent_categories_")
+_NAMING = ("classes_", "feature_names_in_", "categories_", "infrequent_categories_")
 _NUMBERING = ("best_index_", "drop_idx_", "features_", "powers_")
 
 
@@ -63,7 +63,8 @@ def parameters(model: Any) -> Any:
             for name, step, columns in model.transformers_
         }
     if is_instance(model, "sklearn.feature_selection", "SelectorMixin"):
-        fit = {"support": model.get_support()}
+        names = _as_text(getattr(model, "feature_names_in_", []))
+        fit = {"support": model.get_support(), "feature_names_in_": names}
         return fit | {"estimator_": parameters(model.estimator_)} if _predicts(model) else fit
     return _listed(model)
 
@@ -78,7 +79,7 @@ def _listed(model: Any) -> dict[str, Any]:
         names = _LINEAR.split()
     if names is None:
         raise _refusal(model)
-    found = {name: getattr(model, name, None) for name in [*names, "classes_"]}
+    found = {name: getattr(model, name, None) for name in [*names, "classes_", "feature_names_in_"]}
     if found.get("func") is not None:
         found["func"] = _function(found["func"])
     return {
