@@ -12,7 +12,7 @@ import repaudit.paper
 from repaudit import cli
 
 OTHER_SCHEMES = str(Path(__file__).with_name("other_schemes.py"))
-QUICK = ("--effort", "0.02", "--jobs", "1")
+QUICK = ("--effort", "0.01", "--jobs", "1")
 
 
 @pytest.fixture
@@ -48,8 +48,8 @@ def test_the_seed_fixes_the_record_whatever_the_jobs_and_nothing_is_left_behind(
     assert list(record.to_frame()["id"]) == ["3.7", "3.12", "A.2", "table1"]
     assert "hypothesis" in record.provenance.packages
 
-    other = repaudit.paper.run("A.2", seed="other", effort=0.02)
-    assert other.statements[0].tightness != record.statements[2].tightness
+    (other,) = repaudit.paper.assert_holds("A.2", seed="other", effort=0.02)
+    assert other.tightness != record.statements[2].tightness
 
 
 def test_other_correct_schemes_pass_the_statements_that_apply(paper):

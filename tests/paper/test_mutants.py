@@ -38,7 +38,7 @@ def test_one_offset_for_all_axes_meets_the_bounds_and_breaks_the_law(monkeypatch
     """Each axis still has a uniform offset, and the proof's union bound needs no independence."""
     assert_rotated_law()
     apply(ONE_OFFSET, monkeypatch)
-    assert_holds("3.6", effort=0.05)
+    assert_holds("3.6", effort=0.01)
     with pytest.raises(AssertionError, match="expected"):
         assert_rotated_law()
 

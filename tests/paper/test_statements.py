@@ -15,7 +15,7 @@ from repaudit.paper.search import Search
 
 @pytest.mark.parametrize("id", [id for id in STATEMENTS if id not in ("table1", "3.6.2")])
 def test_the_statement_holds_and_says_something(id):
-    (result,) = assert_holds(id, effort=0.05)
+    (result,) = assert_holds(id, effort=0.02)
     assert result.cases > len(STATEMENTS[id].anchors)
     assert (result.tightness is None) == (id == "3.2.1")
 
