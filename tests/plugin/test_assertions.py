@@ -51,6 +51,12 @@ def test_a_pass_names_a_violation_that_it_would_have_caught():
     assert power(0.147) < 0.9 <= power(0.149)
 
 
+def test_a_confidence_stricter_than_the_false_alarm_rate_is_kept():
+    options = {"confidence": 1 - 1e-7, "max_pairs": 3, "replay": False}
+    result = assert_not_refuted(rounded, coins, n=101, rho=0.1, **options)
+    assert result.rule.refute_error < 1e-7 and repaudit.verify(result).problems == []
+
+
 def test_an_audit_leaves_no_cache_that_would_clear_the_next():
     assert_replicable(cached, coins, n=101, rho=0.5, parameters={"p": 0.0})
     with pytest.raises(AssertionError, match="carried-state"):

@@ -12,10 +12,11 @@ from xml.etree import ElementTree
 import pytest
 
 import repaudit
-from repaudit.pytest_plugin.recorder import record_name
+from repaudit.pytest_plugin.recorder import Recorder, record_name
 from repaudit.pytest_plugin.summary import table_rows
+from repaudit.record.progress import Progress
 from repaudit.testing.messages import row_of
-from repaudit.testing.running import Entry
+from repaudit.testing.running import Entry, current_test
 
 ROUNDING = """
 n = 101
@@ -191,6 +192,17 @@ def test_audit_files_named_on_the_command_line_fail_with_their_report(tmp_path):
     assert "repaudit check audit_coarse.py -n 101 --rho 0.5 --seed 0 --debug-pair" in outcome.text
     assert "pytest audit_coarse.py::audit -o 'repaudit_files=audit_*.py' --repaudit" in outcome.text
     assert "audit_empty.py failed while it was being loaded" in outcome.text
+
+
+def test_an_inconclusive_record_keeps_what_a_resume_needs(tmp_path, pytestconfig):
+    recorder = Recorder(pytestconfig, "0")
+    recorder._folder = tmp_path
+    with recorder._running("t.py::t"):
+        for finished in (True, False):
+            result = repaudit.Result(verdict="inconclusive", finished=finished, progress=Progress())
+            current_test().keep(Entry(row_of(result), True, result))
+    kept = [repaudit.load(path).progress for path in sorted(tmp_path.iterdir())]
+    assert kept == [Progress(), None]
 
 
 def test_an_unrelated_run_pays_nothing_and_hears_nothing(tmp_path):

@@ -191,6 +191,13 @@ def test_a_file_name_that_is_no_text(record, report):
     assert "verify 'a?.json'" in report("page.md", saved(record("fixed"), name="a\udcff.json"))
 
 
+def test_a_document_gives_the_terminals_level_and_the_hash_of_callables(record):
+    changes = {"rule.refute_error": 1e-6, "provenance.code": "c0de"}
+    result = repaudit.load(saved(record("certified"), changes))
+    text = render([document_of(result)], "md").decode()
+    assert "97.49% interval" in text and "97.49% interval" in str(result) and "c0de" in text
+
+
 def test_the_chart_ends_at_the_record_and_has_no_early_interval_for_fixed_pairs(record):
     audit = repaudit.load(saved(record("certified")))
     steps = history(audit, 10)
