@@ -16,6 +16,7 @@ import repaudit
 from repaudit import RepauditError
 from repaudit.record.files import to_json
 from tests.engine.support import ZOO, named, wait_until
+from tests.hunt.support import THRESHOLD
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
 
@@ -40,6 +41,13 @@ def algorithm(data, rng):
     return late.rounded(data.mean(), rng.uniform()) + PADDING
 """
 
+KILLS_A_DOOMED_WORKER = """
+import os
+
+if "DOOMED" in os.environ:
+    os.kill(os.getppid(), 9)
+"""
+
 
 @pytest.fixture
 def cluster(tmp_path):
@@ -52,15 +60,15 @@ def cluster(tmp_path):
         processes.append(subprocess.Popen(command, cwd=tmp_path, env=env, **quiet))
         return processes[-1]
 
-    def worker(**environment):
-        flags = ["--scheduler-file", "scheduler.json", "--nthreads", "1", "--no-nanny"]
+    def worker(threads=1, **environment):
+        flags = ["--scheduler-file", "scheduler.json", "--nthreads", str(threads), "--no-nanny"]
         return dask("worker", *flags, **environment)
 
-    dask("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+    scheduler = dask("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
     file = tmp_path / "scheduler.json"
     try:
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
-        yield json.loads(file.read_text())["address"], worker
+        yield json.loads(file.read_text())["address"], worker, scheduler
     finally:
         for process in processes:
             process.kill()
@@ -74,7 +82,7 @@ def install_gadget(root, version):
 
 
 def test_a_cluster_gives_the_local_result(cluster, write, start, folder, tmp_path, monkeypatch):
-    address, worker = cluster
+    address, worker, _ = cluster
     ours, other = install_gadget(tmp_path / "a", "1.0"), install_gadget(tmp_path / "b", "2.0")
     marks = [tmp_path / "first", tmp_path / "second"]
     doomed, survivor = (worker(PYTHONPATH=ours, WORKER=str(mark)) for mark in marks)
@@ -109,6 +117,37 @@ def test_a_cluster_gives_the_local_result(cluster, write, start, folder, tmp_pat
     assert named(result) == {"different-workers"}
     assert "gadget 2.0 against 1.0" in result.findings[0].message
     assert not Path("dask-scratch-space").exists()
+
+
+def test_waiting_for_workers_sending_once_and_losing_the_scheduler(
+    cluster, write, start, monkeypatch
+):
+    from distributed import Client
+
+    address, worker, scheduler = cluster
+    path = write(THRESHOLD + KILLS_A_DOOMED_WORKER)
+    waiting = start("check", path, "--pairs", 10**7, "--scheduler", address, "--json", "out.json")
+    assert "no workers" in waiting.stderr.readline()
+
+    # The only worker is lost during the first task that it was sent the files for.
+    doomed = worker(DOOMED="1")
+    doomed.wait(60)
+    worker(threads=3)
+
+    calls, run = [], Client.run
+    monkeypatch.setattr(
+        Client, "run", lambda me, call, *a, **k: calls.append(call) or run(me, call, *a, **k)
+    )
+    on_cluster = repaudit.hunt(path, scheduler=address, jobs=2, replay=False)
+    assert to_json(on_cluster) == to_json(repaudit.hunt(path, replay=False))
+    assert [call.__name__ for call in calls].count("_keep") == 1
+
+    wait_until(lambda: repaudit.load("out.json").pairs > 0)
+    scheduler.kill()
+    _, errors = waiting.communicate(timeout=60)
+    assert waiting.returncode == 2 and "Traceback" not in errors
+    assert "The scheduler must stay up" in errors
+    assert repaudit.load("out.json").verdict == "inconclusive"
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(folder):
