@@ -53,7 +53,9 @@ def storable(value: Any) -> Any:
         items = [storable(item) for item in value]
         return items if isinstance(value, list) else tuple(items)
     if isinstance(value, dict) and len(value) <= _LONGEST_LIST:
-        return {str(storable(key)): storable(item) for key, item in value.items()}
+        entries = [(storable(key), storable(item)) for key, item in value.items()]
+        if all(type(key) in (str, int) for key, _ in entries):
+            return dict(entries)
     return f"<{getattr(value, '__name__', type(value).__name__)}>"
 
 

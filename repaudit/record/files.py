@@ -33,13 +33,16 @@ def to_json(result: Result) -> str:
 
 
 def _withhold_data(fields: dict[str, Any]) -> None:
-    """Exceptions often quote the rows that caused them. Only the terminal may show those."""
+    """Exceptions and the keys of outputs may quote a table. Only the terminal may show those."""
     audits = [fields, *fields["audits"]]
     if any(audit["table"] for audit in audits):
         for finding in (each for audit in audits for each in audit["findings"]):
             summary, _, trace = finding["message"].partition("\n")
             if finding["name"] == "run-error" and trace:
                 finding["message"] = f"{summary}\n{_without_message(trace)}"
+        for part in (*audits, *(audit["progress"] for audit in audits)):
+            if part and part["witness"]:
+                part["witness"]["path"] = re.sub(r"(?s)\[.*", "[...]", part["witness"]["path"])
 
 
 def _without_message(trace: str) -> str:
