@@ -14,8 +14,8 @@ from repaudit.engine.session import Session
 
 _TICK = 0.2
 # Long beside a round trip to the worker, and short beside the wait that it can cause.
-LOCAL_BATCH_SECONDS = 0.05
-_REMOTE_BATCH_SECONDS = 0.4
+_LOCAL_BATCH_SECONDS = 0.2
+_REMOTE_BATCH_SECONDS = 0.8
 
 
 def collect_pairs(
@@ -31,7 +31,7 @@ def collect_pairs(
 
     A failure past the deciding pair is ignored: with one worker that pair would never have run.
     """
-    batch_seconds = LOCAL_BATCH_SECONDS if session.workers.is_local else _REMOTE_BATCH_SECONDS
+    batch_seconds = _LOCAL_BATCH_SECONDS if session.workers.is_local else _REMOTE_BATCH_SECONDS
     dispatch = Dispatch(ledger.pairs, ledger.rule.budget, ledger.progress.ahead, batch_seconds)
     kind = Kind(pristine=handling.isolated)
     running: dict[Future[Batch], tuple[int, int]] = {}

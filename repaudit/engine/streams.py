@@ -3,6 +3,7 @@
 Stored records replay only while this stays as it is, so tests pin its values.
 """
 
+import _random
 import hashlib
 import random
 import struct
@@ -21,6 +22,9 @@ FIRST, SECOND, PROBES, SHARED, SECOND_STAGE, LOSS, ROWS, ORDER, SAMPLER_CHECK, S
 
 _ADDRESS = struct.Struct("<QQQ")
 _SEEDS = struct.Struct("<32xIIQQ")
+_GLOBAL_RANDOM: Any = random.seed.__self__  # type: ignore[attr-defined]
+_seed_twister = _random.Random.seed
+_seed_numpy = np.random.seed
 
 
 class Streams:
@@ -61,8 +65,10 @@ class Stream:
 
     def seed_globals(self) -> None:
         _, for_numpy, for_random, for_torch = _SEEDS.unpack_from(self._state)
-        np.random.seed(for_numpy)
-        random.seed(for_random)
+        _seed_numpy(for_numpy)
+        # What `random.seed` does for an integer, less its checks: this runs four times a pair.
+        _seed_twister(_GLOBAL_RANDOM, for_random)
+        _GLOBAL_RANDOM.gauss_next = None
         if "torch" in sys.modules:
             _torch_seeder(sys.modules["torch"])(for_torch)
 

@@ -120,6 +120,12 @@ def bind(signature: Signature, arguments: Mapping[str, Any]) -> Callable[[Any, S
     random_names = [name for name in signature.random_names if name not in arguments]
     by_place = [n for n, each in signature.rest.items() if each.kind is Parameter.POSITIONAL_ONLY]
 
+    with_arguments = functools.partial(function, **arguments) if arguments else function
+
+    def call_with_rng(first: Any, stream: Stream) -> Any:
+        stream.seed_globals()
+        return with_arguments(first, rng=stream.generator())
+
     def call(first: Any, stream: Stream) -> Any:
         keywords = dict(arguments)
         for name in random_names:
@@ -130,7 +136,7 @@ def bind(signature: Signature, arguments: Mapping[str, Any]) -> Callable[[Any, S
             return function(first, *placed, **keywords)
         return function(first, **keywords)
 
-    return call
+    return call_with_rng if random_names == ["rng"] and not by_place else call
 
 
 def _fix(role: str) -> str:

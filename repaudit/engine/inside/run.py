@@ -102,7 +102,8 @@ def _fit(subject: Subject, run: Run, pair: int, data: Any, probes: Any) -> Any:
     before = fingerprint(data) if checked else None
     r = subject.streams(SHARED, pair)
     result = subject.fit(data, r)
-    _note_position(run, pair, r)
+    if pair < PAIRS_CHECKED_FOR_STEP:
+        _note_position(run, pair, r)
     if checked and fingerprint(data) != before:
         run.signs |= Sign.MUTATES_INPUT
     return result
@@ -116,7 +117,7 @@ def _repeat(
     for index in range(subject.repeats)[:: -1 if replaying else 1]:
         r = subject.streams(SECOND_STAGE, pair, index)
         result = subject.second_stage(copy.deepcopy(fit), r)
-        if index == 0:
+        if index == 0 and pair < PAIRS_CHECKED_FOR_STEP:
             _note_position(run, pair, r)
         with_loss = index < _REPEATS_WITH_LOSS and not replaying
         _keep(subject, run, result, probes, (pair, 2 * index + side) if with_loss else None)
@@ -155,8 +156,6 @@ def as_number(loss: Any) -> float:
 
 def _note_position(run: Run, pair: int, r: Stream) -> None:
     """Record how far the run read into r, and on early pairs whether it read at all."""
-    if pair >= PAIRS_CHECKED_FOR_STEP:
-        return
     rng = r.issued
     of_globals = random.random(), np.random.random()
     of_rng = rng and rng.bit_generator.state["state"]

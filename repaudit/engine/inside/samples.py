@@ -31,7 +31,9 @@ def fingerprint(sample: Any) -> bytes | None:
 def glimpse(sample: Any) -> bytes:
     """A sample's first few numbers, where those cost almost nothing to get."""
     if type(sample) is np.ndarray:
-        return b"" if sample.dtype.hasobject else sample.flat[:32].tobytes()
+        if sample.dtype.hasobject:
+            return b""
+        return (sample[:32] if sample.ndim == 1 else sample.flat[:32]).tobytes()
     if type(sample) is tuple or type(sample) is list:
         return b"".join(map(glimpse, sample[:2]))
     if type(sample) is dict:
