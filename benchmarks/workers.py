@@ -21,7 +21,7 @@ atexit.register(note_peak)
 
 def two_workers(folder):
     check = [*REPAUDIT, "check", busy_audit(folder, 0.005), "--pairs", 1_500, "--jobs"]
-    one, two = best_times([command(*check, 1), command(*check, 2)], 2)
+    one, two = best_times([command(*check, 1), command(*check, 2)], 3)
     report("5 ms runs: one worker / two", one / two, ">= 1.7")
 
 
@@ -32,7 +32,7 @@ def dask_cluster(folder):
     check = [*REPAUDIT, "check", busy_audit(folder, 0.05), "--pairs", 250]
     with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
         on_cluster = command(*check, "--scheduler", cluster.scheduler_address)
-        one, two = best_times([command(*check, "--jobs", 1), on_cluster], 1)
+        one, two = best_times([command(*check, "--jobs", 1), on_cluster], 2)
     report("50 ms runs: one local worker / a Dask cluster of two", one / two, ">= 1.5")
 
 

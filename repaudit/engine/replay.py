@@ -83,10 +83,12 @@ class Replayer:
     ) -> Iterator[tuple[int, bytes]]:
         """The digests of these pairs' second runs, as they finish."""
         seconds = (self._ledger.run_seconds or _CHUNK_SECONDS) + _FORK_SECONDS
-        worth_sharing = len(pairs) * seconds > 3 * self._session.start_up_seconds
+        worth_sharing = len(pairs) * seconds > 2 * self._session.start_up_seconds
         parallel = worth_sharing or self._pilot.hash_sensitive or not self._can_fork
         width = self._session.workers.most if parallel and not self._serial else 1
-        size = max(1, int(_CHUNK_SECONDS / seconds)) if self._can_fork else 1
+        # Small enough that those who share the work finish together.
+        most = min(_CHUNK_SECONDS / seconds, len(pairs) / (1 if width == 1 else 5 * width))
+        size = max(1, int(most)) if self._can_fork else 1
         waiting = []
         for kind in sorted(set(map(kind_for, pairs))):
             own = [pair for pair in pairs if kind_for(pair) == kind]
