@@ -1,12 +1,13 @@
 """Signs that an audit may not be asking what its author meant."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from repaudit.outputs.cells import is_numeric
+from repaudit.outputs.cells import CHUNK, is_numeric
 from repaudit.outputs.compare import difference, matching_numbers, matching_parts
 from repaudit.outputs.gaps import matching_blocks
 from repaudit.outputs.refusal import Uncomparable
@@ -16,6 +17,8 @@ from repaudit.outputs.snapshot import Captured
 # Differences below this share of an array's largest number are put down to rounding.
 _DOUBLE_NOISE = 1e-12
 _SINGLE_NOISE = 2e-6
+# Sorting labels and fitting a span take many times an array's memory, too much for a hint.
+_MOST_CELLS_REARRANGED = 100_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ def near_miss(a: Captured, b: Captured) -> NearMiss | None:
             return NearMiss("last-bits", f"--tolerance {tolerance}")
     blocks = matching_blocks(a, b)
     if blocks is None or any(isinstance(x.cells, tuple) for x in blocks):
+        return None
+    if len(blocks[0].cells) > _MOST_CELLS_REARRANGED:
         return None
     first, second = (np.asarray(x.cells).reshape(x.shape) for x in blocks)
     if _relabelled(first, second):
@@ -107,18 +112,31 @@ def _rounding_noise(a: Captured, b: Captured, known: dict[tuple[bytes, bytes], f
 
 
 def _noise_between(first: np.ndarray, second: np.ndarray) -> float:
-    finite = np.isfinite(first) & np.isfinite(second)
-    x, y = first[finite] + np.float64(0), second[finite] + np.float64(0)
-    changed = x != y
-    if not changed.any() or (_is_whole(x[changed]) and _is_whole(y[changed])):
-        return math.inf
+    largest, whole, single = 0.0, True, True
     with np.errstate(all="ignore"):
-        single = all((side.astype(np.complex64) == side).all() for side in (x, y))
-        noise = (_SINGLE_NOISE if single else _DOUBLE_NOISE) * float(np.abs(x).max())
-        # One huge entry must not excuse a real change in a small one.
-        own_size = np.maximum(np.abs(x), np.abs(y))
-        allowed = np.minimum(noise, np.maximum(1e-3 * own_size, noise / max(1, np.abs(x).max())))
-        return noise if (np.abs(x - y) <= allowed).all() else math.inf
+        for x, y in _finite_chunks(first, second):
+            largest = max(largest, float(np.abs(x).max(initial=0)))
+            whole = whole and _is_whole(x[x != y]) and _is_whole(y[x != y])
+            single = single and all((side.astype(np.complex64) == side).all() for side in (x, y))
+        if whole:
+            return math.inf
+        noise = (_SINGLE_NOISE if single else _DOUBLE_NOISE) * largest
+        for x, y in _finite_chunks(first, second):
+            # One huge entry must not excuse a real change in a small one.
+            own_size = np.maximum(np.abs(x), np.abs(y))
+            allowed = np.minimum(noise, np.maximum(1e-3 * own_size, noise / max(1, largest)))
+            if not (np.abs(x - y) <= allowed).all():
+                return math.inf
+    return noise
+
+
+def _finite_chunks(
+    first: np.ndarray, second: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    for start in range(0, len(first), CHUNK):
+        x, y = first[start : start + CHUNK], second[start : start + CHUNK]
+        finite = np.isfinite(x) & np.isfinite(y)
+        yield x[finite] + np.float64(0), y[finite] + np.float64(0)
 
 
 def _is_whole(numbers: np.ndarray) -> bool:

@@ -13,6 +13,7 @@ from repaudit.outputs.refusal import Uncomparable
 
 _LARGEST_FULL_PROJECTOR = 256
 _SKETCH_COLUMNS = 48
+_MOST_DIMENSIONS = 1_000_000  # The sketch then takes 384 MB.
 
 
 def support(value: Any, names: Iterable[Hashable] | None = None) -> frozenset[Hashable]:
@@ -82,6 +83,11 @@ def projector(vectors: Any, rows: bool | None = None) -> np.ndarray:
     precision = np.finfo(np.float32 if matrix.dtype == np.float32 else float).eps
     if matrix.ndim == 2 and not (matrix.shape[0] <= matrix.shape[1] if rows is None else rows):
         matrix = matrix.T
+    if matrix.shape[-1] > _MOST_DIMENSIONS:
+        raise Uncomparable(
+            f"has {matrix.shape[-1]:,} dimensions, and a subspace may have {_MOST_DIMENSIONS:,}: "
+            "multiply it by a fixed, narrower matrix in `output`"
+        )
     matrix = np.atleast_2d(matrix).astype(float)
     # Dividing by the largest entry, sign and all, makes v and -v equal bit for bit.
     largest = matrix[np.arange(len(matrix)), np.abs(matrix).argmax(axis=1)]

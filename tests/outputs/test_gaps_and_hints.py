@@ -1,11 +1,21 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
 
-from repaudit.outputs import Gap, NearMiss, capture, cluster_gap, gap, is_nothing, near_miss
+from repaudit.outputs import (
+    Gap,
+    NearMiss,
+    capture,
+    cluster_gap,
+    difference,
+    gap,
+    is_nothing,
+    near_miss,
+)
 
 nan = math.nan
 axes = np.array([[0.6, 0.8, 0], [0, 0.28, 0.96]])
@@ -94,3 +104,24 @@ def test_nothing(value):
 @pytest.mark.parametrize("value", [0, False, "", [], set(), {}, np.ones(0), [nan, 1.0], (None, [])])
 def test_something(value):
     assert not is_nothing(capture(value))
+
+
+@pytest.mark.parametrize(
+    ("change", "hint"),
+    [
+        (lambda x: x + 1, None),
+        (lambda x: -x, None),
+        (lambda x: (10 * x).astype(int), None),
+        (lambda x: np.nextafter(x, 2), NearMiss("last-bits", "--tolerance 1e-12")),
+        (lambda x: np.append(np.nextafter(x[:-1], 2), 5), None),
+    ],
+)
+def test_large_outputs_are_told_apart_in_less_memory_than_one_takes(change, hint):
+    values = np.random.default_rng(0).random(2_000_000)
+    a, b = capture(values), capture(change(values))
+    tracemalloc.start()
+    found = near_miss(a, b), gap(a, b).kind, difference(a, b).path
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found == (hint, "distance", "output[0]")
+    assert peak < values.nbytes / 2

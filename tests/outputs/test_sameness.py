@@ -54,6 +54,7 @@ def test_partition_numbers_clusters_as_they_appear():
         (projector, [1, np.inf]),
         (projector, "ab"),
         (projector, []),
+        (projector, np.ones(1_000_001, bool)),
     ],
 )
 def test_the_wrong_form_is_refused(sameness, value):
