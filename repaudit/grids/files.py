@@ -3,16 +3,15 @@
 import json
 import os
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import msgspec
 
 from repaudit.errors import RepauditError
 from repaudit.grids.grid import FORMAT, Grid
-from repaudit.record.files import MAX_BYTES, checksum
+from repaudit.record.files import checksum
 from repaudit.record.result import Result
-
-_WRITES_ONE = "`repaudit calibrate FILE --out grid.json` writes one."
+from repaudit.record.strict_json import read_json
 
 
 def load_grid(source: str | os.PathLike[str] | Result) -> Grid:
@@ -21,7 +20,7 @@ def load_grid(source: str | os.PathLike[str] | Result) -> Grid:
         return _from_fields(source.calibration and source.calibration.grid, "This result")
     if not isinstance(source, str | os.PathLike):
         raise RepauditError(f"A grid is named by its file's path, not by {type(source).__name__}.")
-    fields = _read_json(Path(source))
+    fields = read_json(Path(source), "grid")
     if isinstance(fields, dict) and isinstance(fields.get("calibration"), dict):
         fields = fields["calibration"].get("grid")
     return _from_fields(fields, os.fspath(source))
@@ -29,7 +28,9 @@ def load_grid(source: str | os.PathLike[str] | Result) -> Grid:
 
 def _from_fields(fields: Any, name: str) -> Grid:
     if not isinstance(fields, dict) or not (fields.get("kind") == "grid" or "lattice" in fields):
-        raise RepauditError(f"{name} holds no grid. {_WRITES_ONE}")
+        raise RepauditError(
+            f"{name} holds no grid. `repaudit calibrate FILE --out grid.json` writes one."
+        )
     version = fields.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise RepauditError(
@@ -54,32 +55,3 @@ def _from_fields(fields: Any, name: str) -> Grid:
         )
     grid.__dict__["_as_read"] = fields
     return grid
-
-
-def _read_json(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise RepauditError(f"Cannot read the grid {path}: {error.strerror}.") from None
-    if len(raw) > MAX_BYTES:
-        raise RepauditError(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a grid.")
-    try:
-        # Given bytes, json sees through a byte-order mark and UTF-16.
-        return json.loads(raw, object_pairs_hook=_unique, parse_constant=_refuse)
-    except (ValueError, RecursionError) as error:
-        if b'"format"' in raw:
-            raise RepauditError(f"{path} is truncated or damaged: {error}.") from None
-        problem = "not JSON" if raw.strip() else "empty"
-        raise RepauditError(f"{path} is {problem}, so it is no grid. {_WRITES_ONE}") from None
-
-
-def _unique(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields = dict(items)
-    if len(fields) < len(items):
-        raise ValueError("a key appears twice")
-    return fields
-
-
-def _refuse(constant: str) -> NoReturn:
-    raise ValueError(f"{constant} is not a number")

@@ -13,8 +13,8 @@ import msgspec
 from repaudit.errors import RepauditError
 from repaudit.record.atomic import write_atomically
 from repaudit.record.result import FORMAT, Result
+from repaudit.record.strict_json import read_json
 
-MAX_BYTES = 64 * 2**20
 _TRACEBACK = "Traceback (most recent call last):"
 
 
@@ -81,7 +81,7 @@ def load(path: str | os.PathLike[str]) -> Result:
 
 def read(path: str | os.PathLike[str]) -> tuple[Result, bool]:
     """A record, and whether it still matches its checksum."""
-    fields = _read_json(Path(path))
+    fields = read_json(Path(path), "record")
     version = fields.get("format") if isinstance(fields, dict) else None
     if type(version) is int and version > FORMAT:
         raise RepauditError(
@@ -125,30 +125,3 @@ def name_of(result: Result) -> str:
     """The name of the file that a result was loaded from, for commands that a report shows."""
     origin: _Origin | None = result.__dict__.get("_origin")
     return "record.json" if origin is None else origin.name
-
-
-def _read_json(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise RepauditError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(raw) > MAX_BYTES:
-        raise RepauditError(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a record.")
-    try:
-        # Given bytes, json sees through a byte-order mark and UTF-16.
-        return json.loads(raw, object_pairs_hook=_without_repeated_keys)
-    except (ValueError, RecursionError) as error:
-        if not raw.strip():
-            raise RepauditError(f"{path} is empty, not a repaudit record.") from None
-        if b'"format"' in raw:
-            raise RepauditError(f"{path} is truncated or damaged: {error}.") from None
-        raise RepauditError(f"{path} is not a repaudit record: it is not JSON.") from None
-
-
-def _without_repeated_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
-    # A reader would see the first of two verdicts, and a parser the last.
-    fields = dict(items)
-    if len(fields) < len(items):
-        raise ValueError("a key appears twice")
-    return fields

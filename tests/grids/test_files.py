@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from repaudit.errors import RepauditError
-from repaudit.grids import files, load_grid
+from repaudit.grids import load_grid
 from repaudit.record.files import checksum
 from repaudit.studies.pilot_rows import find_rows
 
@@ -104,7 +104,7 @@ DAMAGE = {
 
 @pytest.mark.parametrize("message", DAMAGE)
 def test_damage_is_named(message, folder, monkeypatch):
-    monkeypatch.setattr(files, "MAX_BYTES", 9_000)
+    monkeypatch.setattr("repaudit.record.strict_json.MAX_BYTES", 9_000)
     Path("grid.json").write_text(DAMAGE[message])
     with pytest.raises(RepauditError, match=message):
         load_grid("grid.json")

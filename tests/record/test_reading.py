@@ -6,7 +6,7 @@ import pytest
 
 import repaudit
 from repaudit.record.atomic import write_atomically
-from repaudit.record.files import MAX_BYTES
+from repaudit.record.strict_json import MAX_BYTES
 
 TEXT = (Path(__file__).parent / "stored" / "check-1.json").read_text()
 FIELDS = json.loads(TEXT)
@@ -41,7 +41,8 @@ BAD = {
     "there is no format": json.dumps(FIELDS | {"format": 0}),
     "$.pairs": json.dumps(FIELDS | {"pairs": "many"}),
     "$.verdict": json.dumps(FIELDS | {"verdict": "x" * 10_000}),
-    "Out of range float": json.dumps(FIELDS | {"high": float("nan")}),
+    "NaN is not a number": json.dumps(FIELDS | {"high": float("nan")}),
+    "Out of range float": json.dumps(FIELDS | {"high": 7e77}).replace("7e+77", "1e999"),
     "twice": TEXT.replace("{", '{"verdict": "refuted",', 1),
 }
 

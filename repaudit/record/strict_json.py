@@ -1,0 +1,41 @@
+"""Reading the JSON of a record or a grid, with a clear message for each way it can be wrong."""
+
+import json
+from pathlib import Path
+from typing import Any, NoReturn
+
+from repaudit.errors import RepauditError
+
+MAX_BYTES = 64 * 2**20
+
+
+def read_json(path: Path, kind: str) -> Any:
+    """`kind` names what the file should hold."""
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise RepauditError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
+    if len(raw) > MAX_BYTES:
+        raise RepauditError(f"{path} is larger than {MAX_BYTES >> 20} MB, the limit for a {kind}.")
+    try:
+        # Given bytes, json sees through a byte-order mark and UTF-16.
+        return json.loads(raw, object_pairs_hook=_without_repeated_keys, parse_constant=_refuse)
+    except (ValueError, RecursionError) as error:
+        if not raw.strip():
+            raise RepauditError(f"{path} is empty, not a repaudit {kind}.") from None
+        if b'"format"' in raw:
+            raise RepauditError(f"{path} is truncated or damaged: {error}.") from None
+        raise RepauditError(f"{path} is not a repaudit {kind}: it is not JSON.") from None
+
+
+def _without_repeated_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    # A reader would see the first of two verdicts, and a parser the last.
+    fields = dict(items)
+    if len(fields) < len(items):
+        raise ValueError("a key appears twice")
+    return fields
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"{constant} is not a number")
