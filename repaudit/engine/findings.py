@@ -11,7 +11,6 @@ from repaudit.engine.session import Session
 from repaudit.record.parts import Finding
 from repaudit.record.progress import Sign
 
-_TRY_HUNT = ": `repaudit hunt` looks for one"
 _NEAR_MISSES = {
     "last-bits": "only in their last bits",
     "sign": "only in sign",
@@ -72,7 +71,7 @@ def about_the_pairs(plan: Plan, ledger: Ledger) -> Iterator[Finding]:
             "ignores-randomness",
             "note",
             "The algorithm does not use the shared randomness. Unless it is constant, some "
-            f"distribution will break it{'' if plan.record.table else _TRY_HUNT}.",
+            "distribution will break it.",
         )
     if ledger.count_with(Sign.GLOBAL_RNG):
         message = "The algorithm draws from a global generator, which was seeded from r."
