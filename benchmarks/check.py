@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measuring import REPAUDIT, best_times, command, report
+from measuring import REPAUDIT, best_times, command, mean_times, report
 
 import repaudit
 
@@ -49,7 +49,7 @@ def bench_pair():
     algorithm(sample(100, default_rng([pair, 2])), default_rng([pair, 3])) == first
 """
 
-FEW, MANY, ROUNDS = 2_000, 17_000, 6
+FEW, MANY, ROUNDS = 2_000, 12_000, 10
 
 
 def by_hand(sample, algorithm, pairs):
@@ -91,7 +91,7 @@ def each_further_pair(folder):
         pytest = [sys.executable, "-m", "pytest", "-q", folder / "bench_pairs.py"]
         ways["other"] = lambda pairs: command(*pytest, f"--prob-runs={pairs}")()
     calls = [lambda w=way, k=pairs: w(k) for way in ways.values() for pairs in (FEW, MANY)]
-    times = np.reshape(best_times(calls, ROUNDS), (-1, 2))
+    times = np.reshape(mean_times(calls, ROUNDS), (-1, 2))
     cost = dict(zip(ways, (times[:, 1] - times[:, 0]) / (MANY - FEW), strict=True))
     print(", ".join(f"{way} {1e6 * each:.0f} us" for way, each in cost.items()), "a pair")
     for way in ("fixed", "sequential"):

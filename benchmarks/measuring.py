@@ -14,10 +14,19 @@ def seconds(call):
     return time.perf_counter() - began
 
 
+def _times(calls, rounds):
+    """The calls take turns, so load hits all alike."""
+    return zip(*([seconds(call) for call in calls] for _ in range(rounds)), strict=True)
+
+
 def best_times(calls, rounds):
-    """The quickest of several runs of each call. They take turns, so load hits all alike."""
-    times = [[seconds(call) for call in calls] for _ in range(rounds)]
-    return [min(column) for column in zip(*times, strict=True)]
+    """For short calls, each of which has a fair chance of a quiet moment."""
+    return [min(times) for times in _times(calls, rounds)]
+
+
+def mean_times(calls, rounds):
+    """For calls of seconds. A shared machine's speed drifts, so their best is mostly luck."""
+    return [sum(times) / rounds for times in _times(calls, rounds)]
 
 
 def command(*words):

@@ -1,6 +1,6 @@
 """What an audit on a table costs: beside its bare fits, and as the table grows.
 
-Run `python benchmarks/tables.py`, or name one part: `overhead` or `growth`. It takes about three
+Run `python benchmarks/tables.py`, or name one part: `overhead` or `growth`. It takes about eight
 minutes, and exits 1 if a target is missed.
 """
 
@@ -19,6 +19,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 N, PROBES, PAIRS, FEW_PAIRS = 500, 100, 1_000, 50
+ROUNDS = 4
 FIT_SECONDS = 0.02
 MOST_OVERHEAD = 1.15
 
@@ -44,8 +45,6 @@ sys.addaudithook(note)
 @dataclass(frozen=True)
 class Cost:
     seconds: float
-    cpu: float
-    """Processor seconds in all processes, which load on the machine changes least."""
     memory: float
     """The peak of the largest process."""
 
@@ -64,7 +63,7 @@ def audit(folder, *flags, **environment):
     # A small process starts it, since a child's peak memory begins at its parent's.
     measured = (
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "print(*resource.getrusage(resource.RUSAGE_CHILDREN)[:3], file=sys.stderr)"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)"
     )
     start = time.perf_counter()
     done = subprocess.run(
@@ -77,24 +76,22 @@ def audit(folder, *flags, **environment):
     seconds = time.perf_counter() - start
     if done.returncode or json.loads(done.stdout)["guards"]["replay"] != "passed":
         sys.exit(done.stderr)
-    user, system, memory = map(float, done.stderr.split()[-3:])
-    return Cost(seconds, user + system, memory)
+    return Cost(seconds, float(done.stderr.split()[-1]))
 
 
 def bare(estimator, table, runs):
-    """Seconds in `fit` and `predict` alone: the fits' processor time, and both by each clock."""
-    rng, fits, cpu, wall = np.random.default_rng(0), 0.0, 0.0, 0.0
+    """The mean seconds in `fit`, and in `fit` and `predict` together."""
+    rng, fits, both = np.random.default_rng(0), 0.0, 0.0
     for _ in range(runs):
         rows = table.take(rng.choice(len(table), N + PROBES, replace=False))
         X, y = rows.drop(columns="y"), rows["y"]
         model, sample, probes = clone(estimator), (X[:N], y[:N]), X[N:]
-        start, start_cpu = time.perf_counter(), time.process_time()
+        start = time.perf_counter()
         model.fit(*sample)
-        fits += time.process_time() - start_cpu
+        fits += time.perf_counter() - start
         model.predict(probes)
-        cpu += time.process_time() - start_cpu
-        wall += time.perf_counter() - start
-    return np.array([fits, cpu, wall]) / runs
+        both += time.perf_counter() - start
+    return np.array([fits, both]) / runs
 
 
 def booster_of_20_ms(table):
@@ -112,21 +109,17 @@ def overhead(folder):
     table.to_csv(folder / "table.csv", index=False)
     source, estimator = booster_of_20_ms(table)
     (folder / "model.py").write_text(source)
-    before = bare(estimator, table, PAIRS // 4)
-    few = audit(folder, "-n", N, "--pairs", FEW_PAIRS)
-    whole = audit(folder, "-n", N, "--pairs", PAIRS)
-    after = bare(estimator, table, PAIRS // 4)
-    fit, cpu, wall = (before + after) / 2
+    bares, audits = [bare(estimator, table, PAIRS // 2)], []
+    for _ in range(ROUNDS):  # They take turns, since a shared machine's speed drifts.
+        audits.append([audit(folder, "-n", N, "--pairs", k).seconds for k in (FEW_PAIRS, PAIRS)])
+        bares.append(bare(estimator, table, PAIRS // 2))
+    (fit, run), (few, whole) = np.mean(bares, axis=0), np.mean(audits, axis=0)
+    further = (whole - few) / (2 * (PAIRS - FEW_PAIRS))
     print(f"a fit takes {1e3 * fit:.1f} ms")
-    _, cpu_drift, wall_drift = after / before
-    print(f"bare runs after / before: {wall_drift:.2f} by the clock, {cpu_drift:.2f} in CPU time")
-    in_all = whole.cpu / (2 * PAIRS * cpu)
-    print(f"audit of {PAIRS:,} pairs / bare runs, in CPU time of all processes: {in_all:.3g}")
-    further = (whole.cpu - few.cpu) / (2 * (PAIRS - FEW_PAIRS) * cpu)
-    elapsed = whole.seconds / (2 * PAIRS * wall)
+    print(f"start-up and replay take {few - 2 * FEW_PAIRS * further:.1f} s")
     return [
-        (f"audit of {PAIRS:,} pairs / bare runs, by the clock", elapsed, MOST_OVERHEAD),
-        ("each further pair / its bare runs, in CPU time", further, MOST_OVERHEAD),
+        (f"audit of {PAIRS:,} pairs / bare runs", whole / (2 * PAIRS * run), MOST_OVERHEAD),
+        ("each further pair / its bare runs", further / run, MOST_OVERHEAD),
     ]
 
 

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import REPAUDIT, best_times, busy_audit, command, report
+from measuring import REPAUDIT, busy_audit, command, mean_times, report
 
 # Each process reports its own peak, since no parent waits for all of them.
 PEAKS = """
@@ -20,9 +20,25 @@ atexit.register(note_peak)
 
 
 def two_workers(folder):
-    check = [*REPAUDIT, "check", busy_audit(folder, 0.005), "--pairs", 1_500, "--jobs"]
-    one, two = best_times([command(*check, 1), command(*check, 2)], 3)
+    check = [*REPAUDIT, "check", busy_audit(folder, 0.005), "--pairs", 2_000, "--jobs"]
+    calls = [command(*check, 1), command(*check, 2), bare_sums(1), bare_sums(2)]
+    one, two, bare_one, bare_two = mean_times(calls, 4)
     report("5 ms runs: one worker / two", one / two, ">= 1.7")
+    report("The machine's ceiling: plain sums in one process / in two", bare_one / bare_two, "none")
+
+
+def bare_sums(processes):
+    def call():
+        words = [
+            sys.executable,
+            "-S",
+            "-c",
+            f"for _ in range({400 // processes}): sum(range(10**6))",
+        ]
+        for process in [subprocess.Popen(words) for _ in range(processes)]:
+            process.wait()
+
+    return call
 
 
 def dask_cluster(folder):
@@ -32,7 +48,7 @@ def dask_cluster(folder):
     check = [*REPAUDIT, "check", busy_audit(folder, 0.05), "--pairs", 250]
     with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
         on_cluster = command(*check, "--scheduler", cluster.scheduler_address)
-        one, two = best_times([command(*check, "--jobs", 1), on_cluster], 2)
+        one, two = mean_times([command(*check, "--jobs", 1), on_cluster], 2)
     report("50 ms runs: one local worker / a Dask cluster of two", one / two, ">= 1.5")
 
 
@@ -49,7 +65,7 @@ def default_jobs(folder):
     for run_seconds, pairs in sizes:
         check = [*REPAUDIT, "check", busy_audit(folder, run_seconds), "--pairs", pairs]
         calls = [command(*check), command(*check, "--jobs", 1), command(*check, "--jobs", 2)]
-        default, *fixed = best_times(calls, 5 if run_seconds * pairs < 0.5 else 2)
+        default, *fixed = mean_times(calls, 10 if run_seconds * pairs < 0.5 else 5)
         measure = (
             f"{1e3 * run_seconds:g} ms runs, {pairs:,} pairs: default --jobs / better of 1 and 2"
         )
