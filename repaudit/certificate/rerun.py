@@ -91,7 +91,7 @@ def mismatch(
     """Blame the machine where that is the likely cause. `slight`: every outcome was the same."""
     changes = changes_of_environment(recorded, here)
     if changes:
-        rerun.notes.append(f"Here {'; '.join(changes)}. Try again with the recorded versions.")
+        rerun.notes.append(f"Here {'; '.join(changes)}. Try again with the recorded ones.")
     if streams_differ(recorded, here):
         cause = (
             "Random streams differ on this machine: the record's canary draws come out otherwise."

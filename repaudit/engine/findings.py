@@ -31,8 +31,8 @@ def about_the_pairs(plan: Plan, ledger: Ledger) -> Iterator[Finding]:
         listed = "; ".join(
             f"{name} {both}" for name, both in sorted(progress.other_versions.items())
         )
-        message = f"Some workers have other versions ({listed}), which can change outputs."
-        yield Finding("different-workers", "warning", f"{message} Install the same everywhere.")
+        message = f"Some workers are set up otherwise ({listed}), which can change outputs."
+        yield Finding("different-workers", "warning", f"{message} Use the same everywhere.")
     # Two sides may share a 31-bit seed once, by chance.
     if (repeats := ledger.count_with(Sign.SAME_SAMPLE)) >= 2:
         yield Finding(

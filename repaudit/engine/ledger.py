@@ -92,10 +92,12 @@ class Ledger:
                     f"{name} changed during the audit, so the pairs do not all test one thing. "
                     "If runs write to it, turn that off. Otherwise audit a copy.",
                 )
-        assert self.record.provenance is not None
+        made = self.record.provenance
+        assert made is not None
         self.packages = inventory.packages | self.packages
-        ours = {"Python": self.record.provenance.python, "repaudit": __version__, **self.packages}
+        ours = {"Python": made.python, "repaudit": __version__, **self.packages}
         theirs = {"Python": inventory.python, "repaudit": inventory.repaudit, **inventory.packages}
+        ours["platform"], theirs["platform"] = made.platform, inventory.platform
         for name, version in theirs.items():
             if version != ours[name]:
                 self.progress.other_versions[name] = f"{version} against {ours[name]}"

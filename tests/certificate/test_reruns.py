@@ -4,6 +4,7 @@ import json
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import repaudit
@@ -108,6 +109,22 @@ def test_other_random_streams_are_a_different_environment_not_a_falsehood(record
     code, printed = cli("verify", saved(record("fixed"), changes), "--replay", "mean.py")
     assert (code, printed.split()[0]) == (2, "UNCONFIRMED")
     assert "different environment" in printed and "FAILED" not in printed
+
+
+def test_other_last_bits_on_another_processor_are_no_falsehood(record, monkeypatch):
+    extensions = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found")
+    if not extensions:
+        pytest.skip("numpy uses no optional vector instructions here")
+    append(
+        "mean.py",
+        "\ndef rotated(data, rng):\n    import os\n"
+        "    return rng.random() + 1e-15 * ('NPY_DISABLE_CPU_FEATURES' in os.environ)\n",
+    )
+    honest = repaudit.check("mean.py:rotated", pairs=5, jobs=1)
+    monkeypatch.setenv("NPY_DISABLE_CPU_FEATURES", " ".join(extensions))
+    found = repaudit.verify(honest, replay="mean.py", jobs=1)
+    assert found.status == "different-environment"
+    assert extensions[-1] in found.notes[0]
 
 
 def test_an_unfinished_record_replays_as_far_as_it_got(record):

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from repaudit import __version__
 from repaudit.engine.inside.file_watch import is_installed, watch
 from repaudit.engine.inside.loading import Definition
@@ -121,9 +123,15 @@ def _inventory(definition: Definition, known: dict[str, str]) -> Inventory:
             if name not in definition.modules_at_load and is_installed(path)
         ],
         f"{platform.python_implementation()} {platform.python_version()}",
-        f"{platform.system()} {platform.machine()}",
+        _platform(),
         __version__,
     )
+
+
+def _platform() -> str:
+    """With the widest vector instructions in use, since they change the last bits of a sum."""
+    extensions = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", [])
+    return " ".join([platform.system(), platform.machine(), *extensions[-1:]])
 
 
 def _loaded() -> dict[str, str]:
