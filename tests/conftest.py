@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -5,6 +6,12 @@ import textwrap
 from pathlib import Path
 
 import pytest
+
+
+def pytest_collection_finish():
+    """The collector would otherwise walk every imported library again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

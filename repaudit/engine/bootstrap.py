@@ -3,6 +3,7 @@
 It imports nothing heavy before the tie is made.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -33,6 +34,7 @@ if __name__ == "__main__":
     _, _root, _scratch, _lifeline = sys.argv
     if hasattr(os, "fork"):
         _end_with_parent(int(_lifeline), _scratch)
+    gc.set_threshold(50_000)  # Imports make little garbage. The worker undoes this once loaded.
     sys.path.append(_root)
     from repaudit.engine.inside.worker import serve
 

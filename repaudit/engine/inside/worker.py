@@ -20,6 +20,8 @@ from repaudit.engine.inside.subject import Subject, prepare
 from repaudit.engine.job import RunFailure, Source, Unsendable
 from repaudit.errors import RepauditError
 
+_USUAL_GC_THRESHOLD = 700
+
 
 class Host:
     """Holds the loaded code and its current subject, in a worker or in the caller's process."""
@@ -61,6 +63,7 @@ def serve(scratch: str) -> None:
                 host.load(_unpacked(pickle.loads(new_source), Path(scratch)))
                 del new_source
                 gc.freeze()  # Or each fork would copy every page that the collector visits.
+                gc.set_threshold(_USUAL_GC_THRESHOLD)
             if new_job is not None:
                 job = _unpickled(new_job)
             function, arguments = pickle.loads(call)
