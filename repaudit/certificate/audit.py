@@ -1,14 +1,13 @@
 """Everything in one audit that can be checked without running it, or trusting its checksum."""
 
-import math
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath, PureWindowsPath
 
 from repaudit.certificate.outcomes import differing, outcome_problems
 from repaudit.certificate.settings import setting_problems
-from repaudit.engine.ledger import REPLAYS_TIMES_RHO, REPLAYS_WITH_NO_CLAIM
 from repaudit.engine.plan import error_of_each_end
+from repaudit.engine.replay_choice import replay_window
 from repaudit.engine.verdict import FAILED_REPLAY
 from repaudit.record.parts import Provenance
 from repaudit.record.result import Result
@@ -170,11 +169,8 @@ def _guards(audit: Result) -> Rules:
 
 def _replays_due(audit: Result) -> int:
     assert audit.guards is not None
-    window = REPLAYS_WITH_NO_CLAIM
-    if audit.rho is not None:
-        window = math.ceil(round(REPLAYS_TIMES_RHO / audit.rho, 6))
     # Where every run had its own process, the pilot's run did not, and is replayed as well.
-    return min(audit.pairs, window + (audit.guards.isolation == "every-run"))
+    return min(audit.pairs, replay_window(audit.rho) + (audit.guards.isolation == "every-run"))
 
 
 def _extras(audit: Result) -> Rules:

@@ -11,14 +11,13 @@ from repaudit import __version__
 from repaudit.engine.inside.inventory import Inventory
 from repaudit.engine.job import RunFailure
 from repaudit.engine.privacy import without_paths
+from repaudit.engine.replay_choice import chosen, replay_window, stride
 from repaudit.engine.spread import spread_of
 from repaudit.engine.verdict import conclude, start_test
 from repaudit.record.parts import Evidence, Finding, Witness, pack_outcomes, unpack_outcomes
 from repaudit.record.progress import Detail, Outcome, Progress, Sign
 from repaudit.record.result import Result
 
-REPLAYS_TIMES_RHO = 4
-REPLAYS_WITH_NO_CLAIM = 40
 DIGEST_KEPT = 8
 _MOST_FLIPS = 1_000
 
@@ -65,17 +64,15 @@ class Ledger:
 
     @property
     def replay_window(self) -> int:
-        rho = self.record.rho
-        return (
-            REPLAYS_WITH_NO_CLAIM if rho is None else math.ceil(round(REPLAYS_TIMES_RHO / rho, 6))
-        )
+        return replay_window(self.record.rho)
 
-    def recent_digests(self) -> dict[int, bytes]:
-        """The start of the second output's digest, for each of the last pairs."""
+    def digests_to_replay(self) -> dict[int, bytes]:
+        """The start of the second output's digest, for each pair that the replay takes."""
         recent = self.progress.recent
         starts = range(0, len(recent), DIGEST_KEPT)
         first = self.pairs - len(starts)
-        return {first + k: recent[at : at + DIGEST_KEPT] for k, at in enumerate(starts)}
+        last = {first + k: recent[at : at + DIGEST_KEPT] for k, at in enumerate(starts)}
+        return chosen(last, self.progress.earlier)
 
     def total_of_first(self, pairs: int) -> float:
         return sum(self._differing[:pairs]) / self.rule.repeats
@@ -153,6 +150,12 @@ class Ledger:
         window = self.replay_window
         newest = b"".join(outcome.second[:DIGEST_KEPT] for outcome in outcomes[-window:])
         progress.recent = (progress.recent + newest)[-window * DIGEST_KEPT :]
+        step = stride(self.pairs, window)
+        progress.earlier = {
+            pair: kept for pair, kept in progress.earlier.items() if not pair % step
+        }
+        for pair in range(max(step, first + -first % step), self.pairs, step):
+            progress.earlier[pair] = outcomes[pair - first].second[:DIGEST_KEPT]
 
     def _absorb_detail(self, pair: int, detail: Detail) -> None:
         progress = self.progress
@@ -187,6 +190,7 @@ class Ledger:
                 record.provenance,
                 files=dict(sorted(self.files.items())),
                 packages=dict(sorted(self.packages.items())),
+                first_output=progress.pilot and progress.pilot.second[:DIGEST_KEPT].hex(),
             ),
             loss=_mean(progress.loss_sum, pairs) if record.loss_name else None,
             trivial_loss=_mean(progress.trivial_loss_sum, pairs)

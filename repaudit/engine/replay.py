@@ -11,6 +11,7 @@ from pathlib import Path
 from repaudit.engine.copies import copies_of
 from repaudit.engine.depot import WORKER_HASH_SEED, Kind
 from repaudit.engine.inside import requests
+from repaudit.engine.inside.identity import stable_hash
 from repaudit.engine.inside.stale_files import saved_when_missing
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.ledger import DIGEST_KEPT, Ledger
@@ -42,7 +43,7 @@ class Replayer:
         assert ledger.progress.pilot is not None
         self._session, self._job, self._ledger, self._tick = session, job, ledger, tick
         self._pilot, self._kept_in, self._serial = ledger.progress.pilot, kept_in, serial
-        self._expected = ledger.recent_digests()
+        self._expected = ledger.digests_to_replay()
         if ledger.record.guards and ledger.record.guards.isolation == "every-run":
             self._expected[0] = self._pilot.second[:DIGEST_KEPT]  # The one run that had a past.
         self._can_fork = True
@@ -53,15 +54,14 @@ class Replayer:
         return len(self._expected)
 
     def check(self) -> list[Finding]:
-        """Replay the last pairs. Returns why they did not all match, if they did not."""
+        """Replay the chosen pairs. Returns why they did not all match, if they did not."""
         progress = self._ledger.progress
         progress.replayed = {
             pair: same
             for pair, same in progress.replayed.items()
             if pair in self._expected or not same
         }
-        if self._session.early_replay is not None:
-            wait([self._session.early_replay])
+        wait([self._session.second_load()])
         self._can_fork = self._session.call(
             requests.get_ready, self._job, self._ledger.imports, kind=REPLAY, local=self._serial
         )
@@ -71,8 +71,10 @@ class Replayer:
             self._tick()
         mismatched = sorted(pair for pair, same in progress.replayed.items() if not same)
         if mismatched:
-            return self._diagnose(mismatched)
-        return self._stale_files() or self._differs_in_the_caller()
+            cause, *others = self._diagnose(mismatched)
+            message = cause.message + self._unsteady_load()
+            return [Finding(cause.name, cause.level, message), *others]
+        return self._stale_files() or self._drawn_at_load() or self._differs_in_the_caller()
 
     def _kind_for(self, pair: int) -> Kind:
         seeds = _HASH_SEEDS_FOR_SETS if self._pilot.hash_sensitive else 1
@@ -197,12 +199,37 @@ class Replayer:
         )
         return [Finding("carried-state", "error", message)]
 
+    def _unsteady_load(self) -> str:
+        """Advice, if a second load of the code leaves it with other values than the first did."""
+        again = self._session.second_load().result().loaded
+        for role, first in self._session.description.loaded.items():
+            # The replay never calls an unseeded sampler.
+            if first != again.get(role) and (role != "sample" or self._kept_in is None):
+                return (
+                    f" A value that `{role}` uses changes each time the code is loaded. Draw "
+                    "nothing at the top level without a seed."
+                )
+        return ""
+
+    def _drawn_at_load(self) -> list[Finding]:
+        """Forks share one load of the code. If loads differ, each run needs a load of its own."""
+        if not self._can_fork or self._ledger.decision == "refuted" or not self._unsteady_load():
+            return []
+        self._can_fork = False
+        for pair, digest in self._again(list(self._expected), self._kind_for):
+            self.extra_runs += 1
+            self._tick()
+            if digest != self._expected[pair]:
+                message = f"A run gave another output in a fresh process.{self._unsteady_load()}"
+                return [Finding("unshared-randomness", "error", message)]
+        return []
+
     def _differs_in_the_caller(self) -> list[Finding]:
         """Workers import modules afresh, and so miss a patch or a setting made by the caller."""
         source = self._session.source
         if source.path is not None or self._ledger.decision == "refuted":
             return []
-        looks_alike = self._session.code == self._session.description.code
+        looks_alike = stable_hash(source.given, imported=True) == self._session.description.code
         pairs = list(self._expected)[-_RUNS_IN_THE_CALLER if looks_alike else 0 :]
         self.extra_runs += len(pairs)
         assert not isinstance(source.given, bytes)

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import structs
 
 from repaudit.engine.inside.inventory import hash_file
+from repaudit.engine.inside.pairs import Handling, run_pairs
 from repaudit.engine.inside.requests import files_of_a_pair
 from repaudit.engine.job import RunFailure
 from repaudit.engine.session import Session
@@ -24,6 +25,8 @@ def continued(session: Session, previous: Result, blank: Result) -> Result:
     assert previous.rule and blank.rule and previous.guards
     previous.__dict__["_unsaved"] = blank._unsaved
     if previous.progress is None:
+        if previous.guards.replay == "passed" or previous.verdict == "certified":
+            _require_same_first_pair(session, previous)
         return previous
     errors = [finding for finding in previous.findings if finding.level == "error"]
     for finding in errors:
@@ -33,6 +36,8 @@ def continued(session: Session, previous: Result, blank: Result) -> Result:
         raise _refusal("its sampler is unseeded, and might draw the earlier samples again")
     if blank.rule.budget < previous.pairs:
         raise _refusal(f"it already has {previous.pairs:,} pairs, more than --max-pairs")
+    if previous.rho is not None:  # An estimate may have stray randomness, and so never repeat.
+        _require_same_first_pair(session, previous)
     retried = [
         Finding("retried", "warning", f"Resumed after a failure: {error.message.splitlines()[0]}")
         for error in errors
@@ -44,6 +49,22 @@ def continued(session: Session, previous: Result, blank: Result) -> Result:
         guards=structs.replace(blank.guards, isolation=previous.guards.isolation),
         progress=structs.replace(previous.progress, retried=previous.progress.retried + retried),
     )
+
+
+def _require_same_first_pair(session: Session, previous: Result) -> None:
+    """Hashes miss an environment variable, or a path to another file of the same name."""
+    recorded = previous.provenance and previous.provenance.first_output
+    if not recorded or any(finding.name == "unseeded-sampler" for finding in previous.findings):
+        return
+    try:
+        outcomes = session.call(run_pairs, session.planned, 0, 1, Handling()).outcomes
+    except RunFailure:
+        outcomes = []
+    if not (outcomes and outcomes[0].second.hex().startswith(recorded)):
+        raise _refusal(
+            "its first pair now comes out otherwise. An environment variable, a path or the "
+            "processor has changed, or the algorithm has randomness of its own"
+        )
 
 
 def require_same(differences: list[str]) -> None:

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, TypedDict, TypeVar, Unpack
@@ -57,11 +57,17 @@ class Session:
     start_up_seconds: float = 0.0
     warm: dict[Kind, list[Future[Any]]] = field(default_factory=dict)
     """The requests that brought up further local workers."""
-    early_replay: Future[Any] | None = None
+    _second_load: Future[Description] | None = None
 
     @property
     def in_place(self) -> bool:
         return isinstance(self.workers, InPlace)
+
+    def second_load(self) -> Future[Description]:
+        """The code as a local replay interpreter has it, which is started if need be."""
+        if self._second_load is None:
+            self._second_load = self.workers.submit(describe, None, kind=REPLAY, local=True)
+        return self._second_load
 
     def call(self, function: Callable[..., T], job: Job | None, *arguments: Any, **how: Any) -> T:
         """`Workers.submit`, and wait for the answer."""
@@ -138,14 +144,16 @@ def _in_workers(
             start_up_seconds=time.monotonic() - began,
             **about,
         )
+        if will_replay and not description.writes_files:
+            session.second_load()
         if address is not None:
             from repaudit.engine.bundle import bundled
             from repaudit.engine.cluster import connect
 
             files = description.inventory.paths.values()
             workers.move_to(stack.enter_context(connect(address)), bundled(form, files))
-        elif early and not description.writes_files:
-            session.early_replay = workers.submit(describe, None, kind=REPLAY)
+            if will_replay:
+                wait([session.second_load()])  # From here on the user's files may go.
         return session
     raise reason
 

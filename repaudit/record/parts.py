@@ -135,6 +135,8 @@ class Provenance(Struct, frozen=True, kw_only=True):
     """A hash of what no file holds: Python callables, and parameters too large to store."""
     canary: dict[str, str] = {}
     """A few draws from fixed seeds, which show whether random streams differ elsewhere."""
+    first_output: str | None = None
+    """The start of pair 0's second digest, by which a resume sees a change that no hash shows."""
 
 
 def pack_outcomes(differing: bytes | bytearray, repeats: int) -> bytes:

@@ -62,7 +62,9 @@ class Progress(Struct, kw_only=True):
     ahead: dict[int, Outcome] = {}
     """Pairs that finished before an earlier one."""
     recent: bytes = b""
-    """The start of the second digest of each pair that the replay would take."""
+    """The start of the second digest of each of the last pairs, for the replay."""
+    earlier: dict[int, bytes] = {}
+    """The same for evenly spaced pairs from the beginning on."""
     replayed: dict[int, bool] = {}
     """Whether each pair replayed so far gave the same output."""
     signs: dict[int, int] = {}

@@ -72,9 +72,11 @@ def test_an_interrupted_calibration_ends_as_an_uninterrupted_one(stop_at, whole,
     assert kept.runs >= {1: 0, 5: 2, 100: 40, -20: 46}[stop_at]
     resumed = Counted()
     assert to_json(resumed.run(resume=True)) == to_json(whole[0])
-    assert resumed.fits == whole[1].fits - kept.runs
+    first_pair_again = 2 * (kept.pairs > 0)
+    assert resumed.fits == whole[1].fits - kept.runs + first_pair_again
     finished = Counted()
-    assert to_json(finished.run(resume=True)) == to_json(whole[0]) and not finished.fits
+    assert to_json(finished.run(resume=True)) == to_json(whole[0])
+    assert (whole[0].verdict, finished.fits) == ("certified", 2)
 
 
 @pytest.mark.parametrize("stop_at", [5, -20], ids=["pilot", "audit"])

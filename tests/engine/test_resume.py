@@ -211,3 +211,23 @@ def test_data_outside_the_audits_folder_is_checked_too(write):
     write("2", "data/scale.txt")
     with pytest.raises(RepauditError, match=r"data in scale\.txt has changed"):
         repaudit.check("code/my_algo.py", **options)
+
+
+@pytest.mark.parametrize("max_pairs", [5, 100])
+def test_a_change_that_no_hash_shows_is_refused(write, monkeypatch, max_pairs):
+    path = write("""
+        import os
+
+        def sample(n, rng):
+            return rng.random(n)
+
+        def algorithm(data, rng):
+            return rng.uniform(0, float(os.environ.get("WIDTH", 1)))
+    """)
+    options = {"rho": 0.3, "json": "record.json", "resume": True, "jobs": 1}
+    repaudit.check(path, max_pairs=max_pairs, **options)
+    before = Path("record.json").read_text()
+    monkeypatch.setenv("WIDTH", "2")
+    with pytest.raises(RepauditError, match="first pair now comes out otherwise"):
+        repaudit.check(path, max_pairs=100, **options)
+    assert Path("record.json").read_text() == before

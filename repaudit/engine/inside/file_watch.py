@@ -20,6 +20,8 @@ from typing import Any
 _CLOCK_SLACK = 0.012  # File times lag the clock by up to a scheduler tick.
 _MOST_INPUTS = 200
 _EVENTS = frozenset({"open", "os.rename", "sqlite3.connect"})
+_LISTINGS = frozenset({"os.listdir", "os.scandir"})
+_WATCHED = _EVENTS | _LISTINGS
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Watch:
 
     read_in_setup: set[str] = field(default_factory=set)
     written_in_setup: set[str] = field(default_factory=set)
+    read_back: set[str] = field(default_factory=set)
+    """Those written in setup that a run read, or could read through the same handle."""
     inputs: set[str] = field(default_factory=set)
     """Files older than the audit that a run read."""
     algorithm_inputs: set[str] = field(default_factory=set)
@@ -35,6 +39,8 @@ class Watch:
     modules_of_forks: dict[str, str] = field(default_factory=dict)
     own: set[str] = field(default_factory=set)
     """Files that the current run began afresh."""
+    listed: set[str] = field(default_factory=set)
+    """Folders that the current run listed."""
     reads_own: bool = False
     carried: str | None = None
     first_start: float | None = None
@@ -84,12 +90,18 @@ def touched(event: str, arguments: tuple[Any, ...]) -> tuple[str, bool, bool, bo
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _EVENTS or watch.phase is None or not (use := touched(event, arguments)):
+    if event not in _WATCHED or watch.phase is None:
+        return
+    if event in _LISTINGS and watch.phase == "algorithm":
+        _note_listing(arguments[0])
+    if not (use := touched(event, arguments)):
         return
     path, reads, writes, emptied = use
     if watch.phase == "setup":
         if writes:
             watch.written_in_setup.add(path)
+            if event == "open" and arguments[2] & os.O_RDWR:
+                watch.read_back.add(path)
         elif event == "sqlite3.connect" and not os.path.isdir(path):
             watch.read_in_setup.add(path)  # It may not exist yet. Runs must leave it unchanged.
         elif _changed_at(path) is not None and len(watch.read_in_setup) < _MOST_INPUTS:
@@ -112,7 +124,7 @@ def _note_read(path: str, changed: float) -> None:
     elif path in watch.written_by_runs:
         watch.carried = path
     elif path in watch.written_in_setup:
-        pass
+        watch.read_back.add(path)
     elif changed < (watch.first_start or 0.0):
         if len(watch.inputs) < _MOST_INPUTS:
             watch.inputs.add(path)
@@ -123,6 +135,13 @@ def _note_read(path: str, changed: float) -> None:
     else:
         # Too close to call. A pause before each later run makes the time stamps decisive.
         watch.needs_pause = watch.reads_own = True
+
+
+def _note_listing(folder: Any) -> None:
+    # Imports list folders too, through frames of the import system's own.
+    if isinstance(folder, int) or "importlib" in sys._getframe(2).f_code.co_filename:
+        return
+    watch.listed.add(os.path.abspath(os.fsdecode(folder or ".")))
 
 
 def _changed_at(path: str) -> float | None:
@@ -174,6 +193,32 @@ def begin_run() -> None:
     if watch.needs_pause:
         time.sleep(2 * _CLOCK_SLACK)
     watch.own.clear()
+    watch.listed.clear()
     watch.start = time.time()
     watch.first_start = watch.first_start or watch.start
     watch.phase = "sampler"
+
+
+def carried_state() -> str | None:
+    """After a run: how it may have got state from an earlier one through a file, if it may."""
+    if watch.carried is not None:
+        return (
+            f"The file {os.path.basename(watch.carried)} carries state between runs: one run saves "
+            "it, and a run on another sample loads it. Turn the checkpoint or cache off for the "
+            "audit. If the file does not depend on the data, build it at the top level."
+        )
+    for path in sorted(watch.written_by_runs - watch.own) if watch.listed else ():
+        if os.path.dirname(path) in watch.listed and os.path.exists(path):
+            return (
+                f"A run lists the folder that holds {os.path.basename(path)}, which an earlier run "
+                "saved, and names can carry state. Give each run a temporary folder of its own."
+            )
+    return None
+
+
+def carried_by_handle(path: str) -> str:
+    return (
+        f"The file {os.path.basename(path)} can carry state between runs: it is opened at the top "
+        "level, and runs both change it and can read it. Turn the cache off for the audit, or "
+        "open a log for writing only."
+    )

@@ -89,6 +89,12 @@ def _stamp(path: str) -> tuple[int, int] | None:
     return None
 
 
+def mark_of(path: str) -> object:
+    """Something that changes with a file. A write through a memory map may leave its time alone."""
+    stamp = _stamp(path)
+    return hash_file(path) if stamp and stamp[1] <= _LARGEST_TEXT else stamp
+
+
 def note_modules_of_fork(before: set[str]) -> None:
     """A fork's imports end with it, so its parent has to be told of them."""
     loaded = _loaded()

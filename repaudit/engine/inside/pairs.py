@@ -18,6 +18,7 @@ from repaudit.engine.inside.sampler_check import drew_the_same
 from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
 from repaudit.engine.privacy import encodable
+from repaudit.engine.replay_choice import stride
 from repaudit.engine.streams import FIRST, SECOND
 from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
 from repaudit.record.progress import Detail, Outcome, Sign
@@ -36,7 +37,7 @@ class Handling:
     isolated: bool = False
     """Make each run in a fork of its own."""
     keep_in: Path | None = None
-    """Where to keep the samples of the last `kept` pairs, for an unseeded sampler."""
+    """Where to keep the samples that a replay of `kept` pairs may need, for an unseeded sampler."""
     kept: int = 0
 
 
@@ -83,8 +84,9 @@ def run_pairs(
 def run_pair(subject: Subject, pair: int, handling: Handling) -> tuple[Run, Run]:
     had_torch = "torch" in sys.modules
     if handling.keep_in is not None:
-        for stale in (pair, pair - handling.kept):
-            (handling.keep_in / str(stale)).unlink(missing_ok=True)
+        (handling.keep_in / str(pair)).unlink(missing_ok=True)
+        if (old := pair - handling.kept) % stride(pair, handling.kept):
+            (handling.keep_in / str(old)).unlink(missing_ok=True)
     runs = run_side(subject, pair, FIRST, handling), run_side(subject, pair, SECOND, handling)
     if not had_torch and "torch" in sys.modules:
         return run_pair(subject, pair, handling)  # It was imported too late to be seeded.

@@ -20,7 +20,7 @@ def is_users(owner: type | types.ModuleType) -> bool:
 def used_by(function: types.FunctionType, *, imported: bool = False) -> list[Any]:
     """Its code, defaults, closure, and the globals and members of local modules that it names.
 
-    With `imported`, also members of loaded modules that it imports in its body.
+    With `imported`, also members of loaded local modules that it imports in its body.
     """
     names = sorted(set(names_in(function.__code__)))
     found = [function.__globals__[name] for name in names if name in function.__globals__]
@@ -28,7 +28,8 @@ def used_by(function: types.FunctionType, *, imported: bool = False) -> list[Any
         with contextlib.suppress(ValueError):
             found.append(cell.cell_contents)
     if imported:
-        found += [sys.modules[name] for name in names if name in sys.modules]
+        loaded = (sys.modules.get(name) for name in names)
+        found += [each for each in loaded if isinstance(each, types.ModuleType) and is_users(each)]
     opened: set[int] = set()
     for item in found:  # It grows, so that `package.module.NAME` is followed to its end.
         if isinstance(item, types.ModuleType) and id(item) not in opened and is_users(item):

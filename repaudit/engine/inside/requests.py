@@ -8,13 +8,14 @@ from typing import Any
 
 from repaudit.engine.inside import heartbeat
 from repaudit.engine.inside.feed import Feed, KeptFeed
-from repaudit.engine.inside.file_watch import watch
+from repaudit.engine.inside.file_watch import carried_by_handle, watch
 from repaudit.engine.inside.forking import fork_is_safe, forked
 from repaudit.engine.inside.hash_order import is_hash_sensitive
-from repaudit.engine.inside.identity import stable_hash
+from repaudit.engine.inside.identity import glance_hash, stable_hash
 from repaudit.engine.inside.inventory import (
     Inventory,
     import_libraries,
+    mark_of,
     take_inventory,
 )
 from repaudit.engine.inside.loading import Definition
@@ -25,6 +26,8 @@ from repaudit.engine.inside.subject import Subject, signatures
 from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import SECOND, canary
 from repaudit.record.progress import Pilot
+
+_SHAPING = ("algorithm", "estimator", "first_stage", "output", "sample")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Description:
     writes_files: bool
     code: str | None
     """A hash of the callables as a worker has rebuilt them."""
+    loaded: dict[str, str]
+    """For each role that shapes an output, a hash of the values that it starts with."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,7 @@ def describe(definition: Definition) -> Description:
         canary=canary(),
         writes_files=bool(watch.written_in_setup),
         code=stable_hash(definition.given) if definition.given and is_worker else None,
+        loaded={role: glance_hash(names[role]) for role in _SHAPING if is_worker and role in names},
     )
 
 
@@ -89,7 +95,12 @@ def outline(subject: Subject) -> Outline:
 def run_pilot(subject: Subject, handling: Handling) -> tuple[Batch, Pilot | None, float]:
     """Run pair 0 and watch how it behaves. The number is the time of its quicker fit."""
     clock = _RunClock(subject)
+    prepared = {path: mark_of(path) for path in watch.written_in_setup}
     batch = run_pairs(clock.subject, 0, 1, handling)
+    # A handle opened at the top level raises no event when a run writes through it.
+    for path in sorted(prepared.keys() & (watch.read_back | watch.read_in_setup)):
+        if mark_of(path) != prepared[path]:
+            raise RunFailure("carried-state", carried_by_handle(path), 0)
     if not batch.outcomes:
         return batch, None, 0.0
     names = subject.definition.names

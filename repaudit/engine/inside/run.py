@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import os
 import random
 from typing import Any
 
@@ -81,17 +80,9 @@ def run_once(
         raise as_failure(error, pair, hint) from None
     finally:
         watch.phase = None
-    if watch.carried is not None:
-        raise RunFailure("carried-state", carried_by_file(watch.carried), pair)
+    if how := file_watch.carried_state():
+        raise RunFailure("carried-state", how, pair)
     return run
-
-
-def carried_by_file(path: str) -> str:
-    return (
-        f"The file {os.path.basename(path)} carries state between runs: one run saves it, and a "
-        "run on another sample loads it. Turn the checkpoint or cache off for the audit. "
-        "If the file does not depend on the data, build it at the audit file's top level."
-    )
 
 
 def _fit(subject: Subject, run: Run, pair: int, data: Any, probes: Any) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from repaudit.engine.inside import file_watch, heartbeat
 from repaudit.engine.inside.failures import as_failure
 from repaudit.engine.inside.feed import draw_points
+from repaudit.engine.inside.lazy_samples import draws_when_read
 from repaudit.engine.inside.overlap import OverlapTest, counts_of, is_repeat
 from repaudit.engine.inside.samples import Keys, fingerprint, joined, longest, parts_of, row_keys
 from repaudit.engine.inside.subject import Subject
@@ -46,6 +47,14 @@ def is_seeded(subject: Subject) -> bool:
             f"`sample` returns {type(first).__name__}, which cannot be looked into, so nothing "
             "shows that two samples differ. Return arrays, DataFrames or lists.",
         )
+    with file_watch.setting_up():
+        if draws_when_read(first):
+            raise RunFailure(
+                "unchecked-sample",
+                "The sample draws from a global generator when it is read. During a run that "
+                "generator is r, so both runs of a pair would get the same draws. Draw everything "
+                "inside `sample`, or from the `rng` that it is given.",
+            )
     del first
     # Two small discrete samples are often equal by chance, so those are drawn again and again.
     again = 1 if n >= 100_000 else 3 if n >= 100 else 40

@@ -16,7 +16,7 @@ from repaudit.engine.inside.failures import as_failure
 from repaudit.engine.inside.feed import Feed
 from repaudit.engine.inside.file_watch import watch
 from repaudit.engine.inside.models.anatomy import features_and_target
-from repaudit.engine.inside.run import as_number, carried_by_file
+from repaudit.engine.inside.run import as_number
 from repaudit.engine.inside.subject import Subject
 from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import FIRST, LOSS, SECOND, SECOND_STAGE, SHARED, Stream, Streams
@@ -162,8 +162,8 @@ def _guarded(subject: Subject) -> Iterator[list[Any]]:
     finally:
         watch.phase = None
         heartbeat.rest()
-    if watch.carried is not None:
-        raise RunFailure("carried-state", carried_by_file(watch.carried))
+    if how := file_watch.carried_state():
+        raise RunFailure("carried-state", how)
 
 
 def _probes(subject: Subject, pair: int) -> Any:

@@ -1,0 +1,29 @@
+"""Which pairs the replay takes: half from the end, and half spread over the rest.
+
+State tends to build up, which the last pairs show best. But a cache with a size limit stops
+acting, and only earlier pairs show that.
+"""
+
+import math
+
+REPLAYS_TIMES_RHO = 4
+REPLAYS_WITH_NO_CLAIM = 40
+
+
+def replay_window(rho: float | None) -> int:
+    """How many runs are replayed."""
+    return REPLAYS_WITH_NO_CLAIM if rho is None else math.ceil(round(REPLAYS_TIMES_RHO / rho, 6))
+
+
+def stride(pairs: int, window: int) -> int:
+    """Earlier pairs are kept at multiples of this. It only doubles, so none is missed later."""
+    return 1 << (pairs // window).bit_length()
+
+
+def chosen(recent: dict[int, bytes], earlier: dict[int, bytes]) -> dict[int, bytes]:
+    """As many as `recent` holds, with its older half given up for pairs of `earlier`."""
+    first = min(recent, default=0)
+    older = sorted(pair for pair in earlier if pair < first)
+    count = min(len(older), len(recent) // 2)
+    spread = [older[k * len(older) // count] for k in range(count)]
+    return {pair: earlier[pair] for pair in spread} | dict(list(recent.items())[count:])

@@ -1,0 +1,129 @@
+"""Which runs are replayed, and in how many loads of the code."""
+
+import sys
+
+import numpy as np
+import pytest
+from msgspec import structs
+
+import repaudit
+from repaudit.engine.ledger import DIGEST_KEPT, Ledger
+from repaudit.engine.streams import SHARED, Streams
+from repaudit.record.progress import Outcome
+from tests.engine.support import bernoulli, check_here, named, rounded_mean
+
+BOUNDED_CACHE = """
+    import numpy as np
+    CACHE = {{}}
+
+    def sample(n, rng):
+        return {source}.normal(size=n)
+
+    def algorithm(data, seed):
+        if len(CACHE) < 400:
+            return CACHE.setdefault(seed, data.mean())
+        return CACHE.get(seed, data.mean())
+"""
+
+
+@pytest.mark.parametrize("source", ["rng", "np.random.default_rng()"])
+def test_a_cache_that_stops_acting_is_found_in_earlier_pairs(write, source):
+    path = write(BOUNDED_CACHE.format(source=source))
+    result = repaudit.check(path, n=10, rho=0.3, pairs=500, jobs=1)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"carried-state"})
+
+
+@pytest.mark.parametrize("pairs", [1, 39, 40, 41, 80, 81, 1_000, 1_281])
+def test_the_choice_is_spread_out_and_does_not_depend_on_batches(pairs):
+    blank = check_here(rounded_mean, bernoulli, n=10, pairs=1)._with(evidence=None, progress=None)
+    blank = blank._with(rule=structs.replace(blank.rule, budget=pairs))
+    choices = []
+    for batch in (1, 7, pairs):
+        ledger = Ledger(blank)
+        for pair in range(pairs):
+            digest = pair.to_bytes(DIGEST_KEPT)
+            ledger.progress.ahead[pair] = Outcome(0, digest, digest, 0, None, None, None, None)
+            if (pair + 1) % batch == 0 or pair + 1 == pairs:
+                ledger.take_ready()
+        choices.append(ledger.digests_to_replay())
+    choice = choices[0]
+    assert choices == [choice] * 3 and len(choice) == min(pairs, 40)
+    assert all(int.from_bytes(digest) == pair for pair, digest in choice.items())
+    assert set(range(max(0, pairs - 20), pairs)) <= choice.keys()
+    assert np.diff([0, *sorted(choice)]).max() <= max(20, pairs / 10) + 4
+
+
+def test_a_draw_at_the_top_level_is_not_trusted_for_coming_out_alike_twice(write):
+    path = write("""
+        import os, tempfile
+        tempfile.mkdtemp(prefix="load", dir=".")
+        DRAW = sum(name.startswith("load") for name in os.listdir())
+
+        def sample(n, rng):
+            return rng.random(n)
+
+        def algorithm(data, rng):
+            return rng.random(), DRAW > 2
+    """)
+    result = repaudit.check(path, rho=0.1, jobs=1)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"unshared-randomness"})
+    assert "`algorithm` uses changes each time" in result.findings[0].message
+
+
+def test_global_generators_files_and_lazy_reads_that_are_sound_cost_nothing(write):
+    np.ones(5).tofile("table.dat")
+    path = write("""
+        import glob, os
+        from random import random
+
+        import numpy as np
+        from numpy.random import normal
+
+        TABLE = np.memmap("table.dat", float)
+        LOG = open("log.txt", "a")
+
+        class Dataset:
+            def __init__(self, rng):
+                self.rng = rng
+
+            def __getitem__(self, index):
+                return self.rng.random()
+
+        def sample(n, rng):
+            return rng.random(n), Dataset(rng)
+
+        def algorithm(data, rng):
+            print("a run", file=LOG, flush=True)
+            for old in glob.glob("*.tmp"):
+                os.remove(old)
+            open(f"{data[1][0]}.tmp", "w").close()
+            return normal() + random() + TABLE[0]
+    """)
+    result = repaudit.check(path, rho=0.1, jobs=1)
+    assert (result.verdict, result.runs) == ("certified", 2 * 45 + 40)
+
+
+def test_a_setting_patched_in_a_module_that_a_function_imports_is_seen(write, monkeypatch, folder):
+    write("RARE = None", "late_settings.py")
+    write(
+        """
+        def sample(n, rng):
+            return rng.random(n)
+
+        def algorithm(data, seed):
+            import late_settings
+            return seed, seed == late_settings.RARE
+        """,
+        "late_importer.py",
+    )
+    monkeypatch.syspath_prepend(folder)
+    import late_importer
+    import late_settings
+
+    # Only pair 10 shows it, and that is none of the last three.
+    late_settings.RARE = Streams(0)(SHARED, 10).integer()
+    try:
+        result = repaudit.check(late_importer.algorithm, late_importer.sample, rho=0.1, jobs=1)
+    finally:
+        del sys.modules["late_importer"], sys.modules["late_settings"]
+    assert (result.verdict, named(result, "error")) == ("invalid", {"carried-state"})
