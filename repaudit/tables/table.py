@@ -101,6 +101,8 @@ def unit_mask(table: Table, units: ArrayLike) -> NDArray[np.bool_]:
 
 
 def _fresh(data: _Data, rows: Indices) -> _Data:
+    if isinstance(data, pd.Series):  # Its own `take` spends most of its time on the index.
+        return pd.Series(data.array.take(rows), dtype=data.dtype, name=data.name, copy=False)
     taken = data.take(rows)
     if len(rows) == len(data):  # asked for every row in order, pandas shares the memory
         taken = taken.copy()

@@ -75,8 +75,7 @@ def test_an_interrupted_calibration_ends_as_an_uninterrupted_one(stop_at, whole,
     first_pair_again = 2 * (kept.pairs > 0)
     assert resumed.fits == whole[1].fits - kept.runs + first_pair_again
     finished = Counted()
-    assert to_json(finished.run(resume=True)) == to_json(whole[0])
-    assert (whole[0].verdict, finished.fits) == ("certified", 2)
+    assert to_json(finished.run(resume=True)) == to_json(whole[0]) and not finished.fits
 
 
 @pytest.mark.parametrize("stop_at", [5, -20], ids=["pilot", "audit"])

@@ -213,8 +213,8 @@ def test_data_outside_the_audits_folder_is_checked_too(write):
         repaudit.check("code/my_algo.py", **options)
 
 
-@pytest.mark.parametrize("max_pairs", [5, 100])
-def test_a_change_that_no_hash_shows_is_refused(write, monkeypatch, max_pairs):
+@pytest.mark.parametrize(("max_pairs", "replay"), [(5, False), (100, False), (100, True)])
+def test_a_change_that_no_hash_shows_is_refused(write, monkeypatch, max_pairs, replay):
     path = write("""
         import os
 
@@ -224,7 +224,7 @@ def test_a_change_that_no_hash_shows_is_refused(write, monkeypatch, max_pairs):
         def algorithm(data, rng):
             return rng.uniform(0, float(os.environ.get("WIDTH", 1)))
     """)
-    options = {"rho": 0.3, "json": "record.json", "resume": True, "jobs": 1}
+    options = {"rho": 0.3, "json": "record.json", "resume": True, "jobs": 1, "replay": replay}
     repaudit.check(path, max_pairs=max_pairs, **options)
     before = Path("record.json").read_text()
     monkeypatch.setenv("WIDTH", "2")

@@ -11,7 +11,7 @@ from repaudit.engine.inside.binding import Signature, arguments_for, bind, signa
 from repaudit.engine.inside.loading import Definition, functions_in
 from repaudit.engine.job import Job
 from repaudit.engine.privacy import shown
-from repaudit.engine.streams import ROWS, Stream, Streams
+from repaudit.engine.streams import PROBES, ROWS, Stream, Streams
 from repaudit.errors import RepauditError
 from repaudit.outputs import Gap, gap
 
@@ -181,4 +181,14 @@ def _table_rows(
     def split(pair: int) -> tuple[Any, ...]:
         return resampling.rows(pair, streams(ROWS, pair).generator())
 
-    return lambda pair, role: table.take(split(pair)[role])
+    @functools.lru_cache(maxsize=1)
+    def probes(pair: int) -> Any:
+        return table.take(split(pair)[PROBES])
+
+    def rows(pair: int, role: int) -> Any:
+        if role != PROBES:
+            return table.take(split(pair)[role])
+        shared = probes(pair)  # Both sides need them, and a copy is quicker than a take.
+        return tuple(part.copy() for part in shared) if type(shared) is tuple else shared.copy()
+
+    return rows
