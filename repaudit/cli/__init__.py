@@ -47,10 +47,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # Also SIGINT, which a shell leaves ignored for a job in the background.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
-    # Collecting during imports, and again at exit, would be a sixth of a short command.
-    gc.set_threshold(50_000)
     code = run(arguments)
-    gc.freeze()
+    gc.freeze()  # The collection at exit would be an eighth of a short command.
     sys.exit(128 + stopped_by[0] if code == 130 else code)
 
 
