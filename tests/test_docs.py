@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from repaudit import cli
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-PROGRAMS = {"repaudit": ["-m", "repaudit"], "pytest": ["-m", "pytest"], "python": []}
+PROGRAMS = {"pytest": ["-m", "pytest"], "python": []}
 
 
 def blocks(page):
@@ -21,22 +23,30 @@ def blocks(page):
 def commands(block):
     for entry in re.split(r"^\$ ", block.replace("\\\n", " "), flags=re.M)[1:]:
         line, _, shown = entry.partition("\n")
-        program, *arguments = shlex.split(line, comments=True)
-        yield [*PROGRAMS[program], *arguments], shown.split()[:1]
+        yield shlex.split(line, comments=True), shown.split()[:1]
+
+
+def run(program, *arguments, capsys):
+    """Our own command runs in this process, which has its libraries loaded already."""
+    if program == "repaudit":
+        capsys.readouterr()
+        return cli.run(arguments), *capsys.readouterr()
+    words = [sys.executable, *PROGRAMS[program], *arguments]
+    done = subprocess.run(words, capture_output=True, text=True)
+    return done.returncode, done.stdout, done.stderr
 
 
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
-def test_examples(page, folder, monkeypatch):
+def test_examples(page, folder, monkeypatch, capsys):
     shutil.copytree(ROOT / "audits", "audits")
     monkeypatch.syspath_prepend(folder)
     namespace = {"__name__": "__main__"}
     for language, block in blocks(page):
         if language == "console":
-            for arguments, first_word in commands(block):
-                done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
-                printed = done.stdout or done.stderr
-                assert printed.split()[:1] == first_word or not first_word, printed + done.stderr
-                assert first_word or done.returncode == 0, printed + done.stderr
+            for words, first_word in commands(block):
+                code, out, errors = run(*words, capsys=capsys)
+                assert (out or errors).split()[:1] == first_word or not first_word, out + errors
+                assert first_word or code == 0, out + errors
         elif named := re.match(r"# file: (\S+)", block):
             Path(named[1]).write_text(block)
         else:
