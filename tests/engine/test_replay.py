@@ -127,3 +127,18 @@ def test_a_setting_patched_in_a_module_that_a_function_imports_is_seen(write, mo
     finally:
         del sys.modules["late_importer"], sys.modules["late_settings"]
     assert (result.verdict, named(result, "error")) == ("invalid", {"carried-state"})
+
+
+def test_a_samplers_scratch_file_is_no_handle_from_the_top_level(write):
+    path = write("""
+        import numpy as np
+
+        def sample(n, rng):
+            np.save("draw.npy", rng.random(n))
+            return np.load("draw.npy")
+
+        def algorithm(data, rng):
+            return rng.random()
+    """)
+    result = repaudit.check(path, n=50, rho=0.3, jobs=1)
+    assert (result.verdict, result.findings) == ("certified", [])

@@ -29,6 +29,7 @@ class Definition:
     """Everything in the audit file."""
     given: Mapping[str, Any]
     modules_at_load: set[str]
+    written_at_load: set[str]
 
     @property
     def folder(self) -> Path | None:
@@ -56,7 +57,8 @@ def load(source: Source) -> Definition:
         names["estimator"] = names.pop("algorithm")
     elif "algorithm" in names:
         names.pop("estimator", None)
-    return Definition(source, names, namespace, given, set(sys.modules))
+    written = set(file_watch.watch.written_in_setup)
+    return Definition(source, names, namespace, given, set(sys.modules), written)
 
 
 def functions_in(namespace: Mapping[str, Any]) -> str:

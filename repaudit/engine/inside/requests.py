@@ -95,7 +95,7 @@ def outline(subject: Subject) -> Outline:
 def run_pilot(subject: Subject, handling: Handling) -> tuple[Batch, Pilot | None, float]:
     """Run pair 0 and watch how it behaves. The number is the time of its quicker fit."""
     clock = _RunClock(subject)
-    prepared = {path: mark_of(path) for path in watch.written_in_setup}
+    prepared = {path: mark_of(path) for path in subject.definition.written_at_load}
     batch = run_pairs(clock.subject, 0, 1, handling)
     # A handle opened at the top level raises no event when a run writes through it.
     for path in sorted(prepared.keys() & (watch.read_back | watch.read_in_setup)):
