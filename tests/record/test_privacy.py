@@ -23,13 +23,13 @@ AUDIT = """
 def test_no_path_user_name_or_row_is_saved(write, folder, monkeypatch):
     home = folder / "ada byron"
     write("", "ada byron/library/shared.py")
-    write("who,x\n" + "Patient,7777.25\n" * 40, "ada byron/work/table.csv")
-    write(AUDIT, "ada byron/work/audit.py")
+    write("who,x\n" + "Patient,7777.25\n" * 40, "ada byron/study/table.csv")
+    write(AUDIT, "ada byron/study/audit.py")
     monkeypatch.setenv("HOME", str(home))
-    monkeypatch.chdir(home / "work")
+    monkeypatch.chdir(home / "study")
     result = repaudit.check(
-        home / "work" / "audit.py",
-        data=home / "work" / "table.csv",
+        home / "study" / "audit.py",
+        data=home / "study" / "table.csv",
         parameters={"out": home, "weights": [7777.25] * 40},
         replay=False,
         json="record.json",
