@@ -201,14 +201,16 @@ class Replayer:
 
     def _unsteady_load(self) -> str:
         """Advice, if a second load of the code leaves it with other values than the first did."""
-        again = self._session.second_load().result().loaded
-        for role, first in self._session.description.loaded.items():
+        first, again = self._session.description, self._session.second_load().result()
+        for role, values in first.loaded.items():
             # The replay never calls an unseeded sampler.
-            if first != again.get(role) and (role != "sample" or self._kept_in is None):
+            if values != again.loaded.get(role) and (role != "sample" or self._kept_in is None):
                 return (
                     f" A value that `{role}` uses changes each time the code is loaded. Draw "
                     "nothing at the top level without a seed."
                 )
+        if first.drawn_at_load != again.drawn_at_load and self._kept_in is None:
+            return " Loading the code draws without a seed. Seed everything at the top level."
         return ""
 
     def _drawn_at_load(self) -> list[Finding]:

@@ -79,6 +79,8 @@ def test_global_generators_files_and_lazy_reads_that_are_sound_cost_nothing(writ
         import numpy as np
         from numpy.random import normal
 
+        np.random.seed(0)
+        SEEDED = normal() + np.random.default_rng(0).random()
         TABLE = np.memmap("table.dat", float)
         LOG = open("log.txt", "a")
 
@@ -142,3 +144,20 @@ def test_a_samplers_scratch_file_is_no_handle_from_the_top_level(write):
     """)
     result = repaudit.check(path, n=50, rho=0.3, jobs=1)
     assert (result.verdict, result.findings) == ("certified", [])
+
+
+@pytest.mark.parametrize("source", ["np.random.default_rng()", "np.random", "random"])
+def test_a_coin_at_the_top_level_is_never_certified(write, source):
+    """It escapes only if 41 further loads all toss as the first did: a chance of 2**-41."""
+    path = write(f"""
+        import random
+        import numpy as np
+        HEADS = bool({source}.random() < 0.5)
+
+        def sample(n, rng):
+            return rng.random(n)
+
+        def algorithm(data, rng):
+            return rng.random(), HEADS
+    """)
+    assert repaudit.check(path, rho=0.1, jobs=1).verdict == "invalid"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from repaudit.engine.inside import file_watch
+from repaudit.engine.inside.entropy import noting_draws
 from repaudit.engine.inside.failures import users_traceback
 from repaudit.engine.job import Source, Unsendable
 from repaudit.errors import RepauditError
@@ -30,6 +31,7 @@ class Definition:
     given: Mapping[str, Any]
     modules_at_load: set[str]
     written_at_load: set[str]
+    drawn_at_load: list[str]
 
     @property
     def folder(self) -> Path | None:
@@ -41,7 +43,7 @@ class Definition:
 
 
 def load(source: Source) -> Definition:
-    with file_watch.setting_up():
+    with file_watch.setting_up(), noting_draws() as drawn:
         namespace = {} if source.path is None else _execute(Path(source.path), source.text)
         given = _unpickle(source.given) if isinstance(source.given, bytes) else source.given
     names = {name: namespace[name] for name in NAMES if namespace.get(name) is not None}
@@ -58,7 +60,7 @@ def load(source: Source) -> Definition:
     elif "algorithm" in names:
         names.pop("estimator", None)
     written = set(file_watch.watch.written_in_setup)
-    return Definition(source, names, namespace, given, set(sys.modules), written)
+    return Definition(source, names, namespace, given, set(sys.modules), written, drawn)
 
 
 def functions_in(namespace: Mapping[str, Any]) -> str:

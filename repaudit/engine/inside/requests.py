@@ -47,6 +47,7 @@ class Description:
     """A hash of the callables as a worker has rebuilt them."""
     loaded: dict[str, str]
     """For each role that shapes an output, a hash of the values that it starts with."""
+    drawn_at_load: list[str]
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ def describe(definition: Definition) -> Description:
         writes_files=bool(watch.written_in_setup),
         code=stable_hash(definition.given) if definition.given and is_worker else None,
         loaded={role: glance_hash(names[role]) for role in _SHAPING if is_worker and role in names},
+        drawn_at_load=definition.drawn_at_load,
     )
 
 
