@@ -7,6 +7,8 @@ from typing import Literal, Protocol, TypeVar
 Level = Literal["error", "warning", "note"]
 FIXED_DESIGN = "so the result holds for that fixed design only"
 """The words by which the control and the scope know that warning."""
+RESEEDED = "a generator that gets one seed in every call of `sample`"
+"""Those by which a guard knows a fixed design that may not be meant."""
 _GRAVEST_FIRST: tuple[Level, ...] = ("error", "warning", "note")
 
 
@@ -60,7 +62,7 @@ CATALOGUE = {
         "Keep the `rng` that the world is built with, and make all its draws from that.",
     ),
     "seeded-world": Entry(_NOTE, "In your own runs, give the world a seed that is not r."),
-    "duplicate-rows": Entry(_WARNING + _NOTE, "Remove them, or use --group."),
+    "duplicate-rows": Entry(_ERROR + _WARNING + _NOTE, "Remove them, or use --group."),
     "run-error": Entry(_ERROR, "Run that pair in a debugger.", retryable=True),
     "crash": Entry(_ERROR, "Run that pair in a debugger.", retryable=True),
     "timeout": Entry(_ERROR, "See --timeout.", retryable=True),

@@ -146,12 +146,18 @@ def _on_parts(change: Callable[[Any], Any]) -> Contrast:
     return lambda sample, _: rebuilt(sample, _DEEPEST)
 
 
-def _repeated(part: Any, rows: int, choice: int) -> Any:
-    """A few of its rows, over and over. Parts of one length keep the same rows."""
+def resampled(choice: int) -> Contrast:
+    """As many rows, drawn from the sample's own with replacement."""
+    return _on_parts(partial(_repeated, rows=None, choice=choice))
+
+
+def _repeated(part: Any, rows: int | None, choice: int) -> Any:
+    """Some of its rows, over and over. Parts of one length keep the same rows."""
     length = part.shape[0] if hasattr(part, "shape") else len(part)
     if not length:
         return part
-    index = np.resize(np.random.default_rng([length, choice]).integers(length, size=rows), length)
+    rng = np.random.default_rng([length, choice])
+    index = np.resize(rng.integers(length, size=rows or length), length)
     if hasattr(part, "iloc"):
         return part.iloc[index].set_axis(part.index)
     if isinstance(part, str):

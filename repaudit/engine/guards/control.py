@@ -172,7 +172,7 @@ def _doubts() -> list[str]:
 def _files_of_the_top_level(subject: Subject) -> list[str]:
     """Code that names such a file may have saved its result there, before the audit began."""
     read = {os.path.basename(path) for path in watch.read_in_setup}
-    roots = [subject.definition.names.get("algorithm")] * bool(read)
+    roots = [*map(subject.definition.names.get, ("algorithm", "estimator"))] * bool(read)
     for part in itertools.islice(Walk().reachable(roots), _MOST_OBJECTS):
         for text in part.co_consts if isinstance(part, CodeType) else [part]:
             if isinstance(text, str | Path) and (name := os.path.basename(text)) in read:

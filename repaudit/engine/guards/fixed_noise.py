@@ -4,18 +4,15 @@ No value recurs then, but row i of one sample still foretells row i of another. 
 arms do that too. Unlike them, noise does not foretell the other rows.
 """
 
-import functools
-import random
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from collections.abc import Callable
+from contextlib import ExitStack
 
 import numpy as np
 
-from repaudit.engine.process.installed import is_installed
+from repaudit.engine.guards.seed_shift import seeds_shifted
 from repaudit.engine.values.columns import Array, Columns, Name
 from repaudit.engine.values.design import Design
+from repaudit.findings import RESEEDED
 from repaudit.record.parts import Finding
 
 _ROWS, _SAMPLES = 1_000, 16
@@ -45,7 +42,7 @@ def about_fixed_noise(
     def accused(shifts: bool) -> list[Name]:
         samples = []
         for index in range(_SAMPLES):
-            with _seeds_shifted(index + 1) if shifts else ExitStack():
+            with seeds_shifted(index + 1) if shifts else ExitStack():
                 samples.append(draw(max(rows, _ROWS), index))
         if not all(sample.keys() >= suspects for sample in samples):
             return sorted(suspects) if shifts else []
@@ -59,8 +56,8 @@ def about_fixed_noise(
         message = f"{seen}, so the result holds for those fixed rows only."
         return [Finding("repeated-sample", "warning", message)]
     message = (
-        f"{seen}. It comes from a generator that gets one seed in every call of `sample`. Draw it "
-        "from `rng` or, if those rows are meant to be fixed, at the top level."
+        f"{seen}. It comes from {RESEEDED}. Draw it from `rng` or, if those rows are meant to be "
+        "fixed, at the top level."
     )
     return [Finding("repeated-sample", "error", message)]
 
@@ -108,33 +105,3 @@ def _ranks(values: Array, shuffle: int | None = None) -> Array:
 def _looks_like_noise(ranks: Array) -> bool:
     echoes = np.fft.irfft(np.abs(np.fft.rfft(ranks)) ** 2, len(ranks))
     return bool(np.abs(echoes[1:]).max() < (_MOST_ECHO + 2 * len(ranks) ** -0.5) * echoes[0])
-
-
-@contextmanager
-def _seeds_shifted(shift: int) -> Iterator[None]:
-    """For a while, move each whole number that seeds a generator."""
-
-    def shifted(maker: Any, *arguments: Any, **named: Any) -> Any:
-        def moved(seed: Any) -> Any:
-            return (int(seed) + shift) % 2**32 if isinstance(seed, int | np.integer) else seed
-
-        return maker(*map(moved, arguments), **{key: moved(seed) for key, seed in named.items()})
-
-    class RandomState(np.random.RandomState):  # Libraries test for this class.
-        def __init__(self, seed: Any = None) -> None:
-            shifted(super().__init__, seed)
-
-    torch = sys.modules.get("torch")
-    makers = [np.random.default_rng, np.random.seed, random.seed, random.Random]
-    makers += [torch.manual_seed] if torch else []
-    stand_ins: dict[int, Any] = {id(maker): functools.partial(shifted, maker) for maker in makers}
-    stand_ins[id(np.random.RandomState)] = RandomState
-    files = {each: getattr(each, "__dict__", {}).get("__file__") for each in sys.modules.values()}
-    users = [module for module, file in files.items() if file and not is_installed(file)]
-    with ExitStack() as stack:
-        for module in filter(None, [np.random, random, torch, *users]):
-            for name, value in list(vars(module).items()):
-                if id(value) in stand_ins:
-                    stack.callback(setattr, module, name, value)
-                    setattr(module, name, stand_ins[id(value)])
-        yield

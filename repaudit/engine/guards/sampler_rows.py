@@ -7,6 +7,7 @@ import numpy as np
 
 from repaudit.engine.guards.copied_rows import about_copies
 from repaudit.engine.guards.fixed_noise import about_fixed_noise
+from repaudit.engine.guards.seed_shift import seeds_shifted
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.samples import draw_apart
 from repaudit.engine.streams import SAMPLER_CHECK
@@ -24,7 +25,7 @@ from repaudit.engine.values.design import Design, design_of, fixed_part, is_bala
 from repaudit.engine.values.overlap import OverlapTest
 from repaudit.engine.values.rows import longest, parts_of
 from repaudit.engine.values.views import View, views_of
-from repaudit.findings import FIXED_DESIGN, remedy
+from repaudit.findings import FIXED_DESIGN, RESEEDED, remedy
 from repaudit.record.parts import Finding, found
 
 _MOST_PAIRS, _MOST_PAIRS_FOR_A_PART = 400, 40
@@ -33,6 +34,7 @@ _LONGEST_PILOT = 40
 _LARGE_SAMPLE = 100_000
 _TELLING_SIZE = 1_000
 _GRAVE_SHARE = 0.08
+_FEWEST_ROWS, _SHIFTS, _TIES_BEYOND_CHANCE = 20, 4, 20
 
 Read = Callable[[int, int], Columns]
 """The columns of the sample of a size and an index."""
@@ -169,19 +171,38 @@ class _Check:
         )
 
     def _about_fixed_columns(self, design: Design) -> list[Finding]:
-        part = fixed_part(self._pilot, design.fixed)
-        if part is None:
+        names, is_shuffled = fixed_part(self._pilot, design.fixed) or ([], False)
+        reseeded = [] if is_shuffled else self._reseeded(design.fixed)
+        if not (names or reseeded):
             return []
-        names, is_shuffled = part
-        seen = f"Every sample has the same values in {self._place(tuple(names))}"
+        seen = f"Every sample has the same values in {self._place(tuple(reseeded or names))}"
         if is_shuffled:
             message = (
                 f"{seen}, in another order, so its rows do not look independent. "
                 f"{remedy('overlapping-samples')} If they are a fixed design, do not shuffle them."
             )
             return [Finding("repeated-sample", "error", message)]
+        seen += f", from {RESEEDED}" * bool(reseeded)
         message = f"{seen}, {FIXED_DESIGN}. If that is not meant: {remedy('repeated-sample')}"
         return [Finding("repeated-sample", "warning", message)]
+
+    def _reseeded(self, fixed: list[Name]) -> list[Name]:
+        """The columns that hold other values under other seeds, as strata and grids do not."""
+        first, moved = self._pilot[0], set[Name]()
+        fixed = [name for name in fixed if len(first[name]) >= _FEWEST_ROWS]
+
+        def untied(sample: Columns) -> set[Name]:
+            return {k for k in fixed if k in sample and not is_tied([first[k], sample[k]])}
+
+        for shift in range(_SHIFTS):
+            if len(moved) < len(fixed):
+                with seeds_shifted(shift + 1):
+                    moved |= untied(_tried(self._read, self._n, _PILOT))
+        # Counts of a few values can tie by chance.
+        for index in range(_TIES_BEYOND_CHANCE):
+            if moved and not all(first[name].is_fine for name in moved):
+                moved -= untied(self._read(self._n, index))
+        return sorted(moved)
 
     def _about_copies(self, design: Design) -> list[Finding]:
         def draw(size: int, index: int) -> Column | None:

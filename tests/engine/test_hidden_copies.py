@@ -1,0 +1,123 @@
+"""Reseeded columns, and tables of near copies.
+
+An honest subject has rho below 0.05 against a claim of 0.5, so is accused with chance below 1e-6.
+"""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import repaudit
+from repaudit.engine.guards.near_copies import near_twins
+from tests.engine.support import named
+
+LABELS = "np.random.default_rng(1).random(n) < 0.3"
+SHARE_OF_LABELS = "data[0].mean(), data[1].mean() > 9"
+RESEEDED = {
+    "labels beside fresh values": (f"return {LABELS}, rng.normal(size=n)", SHARE_OF_LABELS),
+    "shuffled labels": (f"return rng.permutation({LABELS}), rng.normal(size=n)", SHARE_OF_LABELS),
+    "outcomes": (
+        "return np.random.RandomState(7).lognormal(size=n), rng.normal(size=n)",
+        "np.median(data[0]), data[1].mean() > 9",
+    ),
+}
+MEANT = {
+    "a design that does not matter": (
+        "x = np.random.default_rng(1).normal(size=n); return x, x + rng.normal(size=n)",
+        "data[0] @ data[1] > 0",
+    ),
+    "a slope from the design's seed": (
+        "g = np.random.default_rng(1); x, slope = g.normal(size=n), g.integers(99);"
+        "return x, slope * x + rng.normal(size=n)",
+        "round(np.polyfit(*data, 1)[0])",
+    ),
+    "a design whose order matters": (
+        "x = np.random.default_rng(1).normal(size=n);"
+        "return x, 5 * np.sin(2 * np.pi * 7 * np.arange(n) / n) + x + rng.normal(size=n)",
+        "np.abs(np.fft.rfft(data[1])).argmax()",
+    ),
+    "a design at the top level": ("return FIXED, rng.normal(size=n)", SHARE_OF_LABELS),
+}
+
+
+def audited(write, sample, output):
+    path = write(f"""
+        import numpy as np
+        FIXED = np.random.default_rng(0).normal(size=200)
+        def sample(n, rng):
+            {sample}
+        def algorithm(data):
+            return {output}
+    """)
+    return repaudit.check(path, n=200, rho=0.5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RESEEDED)
+def test_a_claim_that_rests_on_a_reseeded_column_is_not_certified(name, write):
+    result = audited(write, *RESEEDED[name])
+    assert (result.verdict, named(result, "error")) == ("invalid", {"repeated-sample"})
+    assert "one seed in every call" in result.findings[0].message
+    assert repaudit.verify(result).ok
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MEANT)
+def test_a_fixed_design_is_certified_as_one(name, write):
+    result = audited(write, *MEANT[name])
+    assert result.verdict == "certified" and "fixed design" in str(result).splitlines()[0]
+
+
+@pytest.mark.slow
+def test_strata_are_no_reseeded_labels(write):
+    strata = "np.random.default_rng(rng.integers(10**9)).permutation(np.arange(n) < 60)"
+    result = audited(write, f"return {strata}, rng.normal(size=n)", SHARE_OF_LABELS)
+    assert (result.verdict, named(result, "warning")) == ("certified", {"constant-output"})
+
+
+def augmented(subjects, copies, width, noise):
+    rng = np.random.default_rng(0)
+    rows = np.repeat(rng.normal(size=(subjects, width)), copies, axis=0)
+    return pd.DataFrame(rng.normal(rows, noise))
+
+
+def twins_in(values):
+    return near_twins([column for _, column in pd.DataFrame(values).items()])
+
+
+@pytest.mark.parametrize(
+    ("subjects", "copies", "width", "noise"),
+    [(40, 200, 3, 1e-3), (2_000, 2, 2, 1e-4), (300, 10, 12, 0.05), (10_000, 5, 5, 1e-3)],
+)
+def test_near_copies_are_counted(subjects, copies, width, noise):
+    assert twins_in(augmented(subjects, copies, width, noise)) == copies - 1
+
+
+INDEPENDENT = {
+    "a cloud": lambda rng: rng.normal(size=(5_000, 3)),
+    "a line": lambda rng: np.outer(rng.normal(size=5_000), [1, 2]),
+    "heavy tails": lambda rng: rng.standard_cauchy((5_000, 2)) ** 3,
+    "a few tight clusters": lambda rng: augmented(8, 500, 3, 1e-3),
+    "answers with jitter": lambda rng: rng.normal(rng.integers(7, size=(5_000, 2)), 1e-3),
+    "rounded values": lambda rng: rng.normal(size=(5_000, 2)).round(1),
+    "gaps": lambda rng: np.where(rng.random((5_000, 3)) < 0.02, np.nan, rng.random((5_000, 3))),
+}
+
+
+@pytest.mark.parametrize("name", INDEPENDENT)
+def test_independent_rows_have_no_near_copies(name):
+    assert twins_in(INDEPENDENT[name](np.random.default_rng(0))) == 0
+
+
+def is_small(rows):
+    return abs(rows["a"].mean()) < 3
+
+
+@pytest.mark.slow
+def test_blocks_of_near_copies_certify_only_by_group():
+    table = augmented(400, 5, 3, 1e-3).set_axis(list("abc"), axis=1)
+    result = repaudit.check(is_small, data=table, n=10, rho=0.5)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"duplicate-rows"})
+    by_subject = table.assign(subject=table.index // 5)
+    result = repaudit.check(is_small, data=by_subject, group="subject", n=10, rho=0.5)
+    assert result.verdict == "certified"
