@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ FIRST, SECOND, PROBES, SHARED, SECOND_STAGE, LOSS, ROWS, ORDER, SAMPLER_CHECK, S
 
 _ADDRESS = struct.Struct("<QQQ")
 _SEEDS = struct.Struct("<32xIIQQ")
+_WORD = np.dtype("<u8")
+_IS_NATIVE = _WORD.isnative
 _GLOBAL_RANDOM: Any = random.seed.__self__  # type: ignore[attr-defined]
 _seed_twister = _random.Random.seed
 _seed_numpy = np.random.seed
@@ -59,11 +62,8 @@ class Stream:
 
     def generator(self) -> Generator:
         """A new generator at the start of the stream. `issued` remembers the last one."""
-        self.issued = Generator(self.bit_generator())
-        return self.issued
-
-    def bit_generator(self) -> PCG64:
-        return PCG64(_HashSeed(self._state[:32]))
+        self.issued = issued = Generator(PCG64(_HashSeed(self._state[:32])))  # type: ignore[arg-type]
+        return issued
 
     def integer(self) -> int:
         """A seed below 2**31, which every library accepts."""
@@ -100,7 +100,8 @@ class _HashSeed(ISpawnableSeedSequence):
 
     def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Any:
         if n_words == 4 and dtype is np.uint64:
-            return np.frombuffer(self._state, "<u8").astype(np.uint64, copy=False)
+            words = np.frombuffer(self._state, _WORD)
+            return words if _IS_NATIVE else words.astype(np.uint64)
         return self._stock.generate_state(n_words, dtype)
 
     def spawn(self, n_children: int) -> Any:
@@ -110,11 +111,11 @@ class _HashSeed(ISpawnableSeedSequence):
     def entropy(self) -> int:
         return int.from_bytes(self._state, "little")
 
-    def __getattr__(self, name: str) -> Any:
-        """All else that a SeedSequence has, such as `state` and `spawn_key`."""
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return getattr(self._stock, name)
+    # All else that a SeedSequence has. A `__getattr__` would slow every lookup.
+    state, spawn_key, pool, pool_size, n_children_spawned = (
+        property(attrgetter(f"_stock.{name}"))
+        for name in ("state", "spawn_key", "pool", "pool_size", "n_children_spawned")
+    )
 
     @cached_property
     def _stock(self) -> SeedSequence:

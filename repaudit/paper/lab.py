@@ -252,7 +252,7 @@ class Lab:
     def trial(self, number: int = 0) -> Trial:
         heartbeat.begin()
         if number == 0 or self._bits is None:  # Seeding costs more than many a trial does.
-            self._bits = self.source(streams.STUDY).bit_generator()
+            self._bits = self.source(streams.STUDY).generator().bit_generator
         return Trial.numbered(self._bits, self.source, number)
 
     def _test(self, value: Callable[[Trial], float], bets: list[Bet], cost: float) -> Outcome:

@@ -95,7 +95,7 @@ def _label_of_output(subject: Subject, beside: Job | None) -> _Reply:
         other = run_once(prepare(subject.definition, beside), 0, FIRST)
         if subject.agree(other.outputs[0], run.outputs[0]):
             return _Reply([0])
-    return _Reply([_ENTRY.unpack_from(run.digests[0])[0] | 1])
+    return _Reply([_ENTRY.unpack_from(run.outputs[0].digest)[0] | 1])
 
 
 class Measurer:

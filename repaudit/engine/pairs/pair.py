@@ -3,6 +3,7 @@
 import pickle
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -119,7 +120,8 @@ def finish_pair(subject: Subject, pair: int, first: FirstRun, imports: list[str]
 
 def _outcome(subject: Subject, pair: int, mode: RunMode, batch: Batch) -> PairOutcome:
     if (retraining := subject.job.retraining) is None:
-        return score(subject, pair, *run_pair(subject, pair, mode), batch)
+        first, second = run_pair(subject, pair, mode)
+        return score(subject, pair, first, second, batch)
     first, second, figures = run_round(
         subject, retraining, lambda variant, side: run_side(variant, pair, side, mode)
     )
@@ -166,9 +168,9 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
         signs |= Sign.NAN_PART
     if first.glimpse == second.glimpse and drew_the_same(subject, pair, first.glimpse):
         signs |= Sign.SAME_SAMPLE
-    differing = [] if first.digests == second.digests else _differing(subject, first, second)
-    if not differing:
-        require_same_files(first.saved, second.saved, pair)
+    differing = [] if first.digest == second.digest else _differing(subject, first, second)
+    if (first.saved or second.saved) and not differing:
+        require_same_files(first.saved or {}, second.saved or {}, pair)
     detail = None
     if differing or pair < PAIRS_WITH_GAP:
         detail = _detail(subject, pair, first, second, differing, batch)
@@ -187,11 +189,11 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
         if subject.chooses_size or subject.interacts
         else None,
         detail,
-        misses(losses, subject.job.eps),
+        misses(losses, subject.job.eps) if losses else 0,
     )
 
 
-def misses(losses: list[float], eps: float | None) -> int:
+def misses(losses: Sequence[float], eps: float | None) -> int:
     # NaN fails every comparison, so it is a miss.
     return 0 if eps is None else sum(not loss <= eps for loss in losses)
 
@@ -216,7 +218,7 @@ def _detail(
             detail.near_miss = (miss.kind, miss.flag)
         if subject.interacts and pair < PAIRS_WITH_GAP:
             detail.parted_at = parting(one, other, subject.job.tolerance)
-    apart = first.digests[0] != second.digests[0]
+    apart = first.outputs[0].digest != second.outputs[0].digest
     if pair < (PAIRS_WITH_GAP if apart else _PAIRS_THAT_SHOW_THE_KIND_OF_GAP):
         gap = subject.gap(first.outputs[0], second.outputs[0])
         detail.gap_kind = "none" if gap is None else gap.kind

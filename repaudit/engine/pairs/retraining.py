@@ -46,7 +46,7 @@ def _differing(subject: Subject, one: Run, other: Run) -> float:
 
 
 def _change(subject: Subject, one: Run, other: Run) -> float | None:
-    if one.digests[0] == other.digests[0]:
+    if one.outputs[0].digest == other.outputs[0].digest:
         return 0.0
     gap = subject.gap(one.outputs[0], other.outputs[0])
     if gap is None or not math.isfinite(gap.value):

@@ -20,7 +20,7 @@ from repaudit.engine.process.file_watch import watch
 from repaudit.engine.streams import LOSS, SECOND, SECOND_STAGE, SHARED, Stream
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint, glimpse
-from repaudit.outputs import Captured, capture, digest
+from repaudit.outputs import Captured, capture
 from repaudit.record.progress import Sign
 
 T = TypeVar("T")
@@ -36,72 +36,47 @@ REPEATS_WITH_LOSS = 8
 class Run:
     """What one run left behind. With a second stage, it has one output for each value of r."""
 
-    __slots__ = (
-        "digests",
-        "glimpse",
-        "is_early",
-        "losses",
-        "margins",
-        "outputs",
-        "position",
-        "saved",
-        "signs",
-        "sizes",
-        "trivial",
-    )
+    # Most runs keep these values, and a cheap algorithm would notice each assignment.
+    trivial: float | None = None
+    margins: Any = None
+    signs = 0
+    glimpse = b""
+    position: object = None
+    losses: tuple[float, ...] = ()
+    saved: dict[str, str] | None = None
+    """Texts of the output that name what a run saved, each with a hash of that."""
+    digest: bytes
+    """Of all its outputs."""
 
-    def __init__(self, sizes: list[int], pair: int) -> None:
-        self.is_early = pair < _EARLY_PAIRS
+    def __init__(self, sizes: list[int]) -> None:
         self.outputs: list[Captured] = []
-        self.digests: list[bytes] = []
-        self.losses: list[float] = []
-        self.trivial: float | None = None
-        self.margins: Any = None
-        self.signs = 0
-        self.glimpse = b""
-        self.position: object = None
         self.sizes = sizes
-        self.saved: dict[str, str] = {}
-        """Texts of the output that name what a run saved, each with a hash of that."""
-
-    @property
-    def digest(self) -> bytes:
-        if len(self.digests) == 1:
-            return self.digests[0]
-        return hashlib.blake2b(b"".join(self.digests), digest_size=16).digest()
 
 
 def run_once(
     subject: Subject, pair: int, side: int, samples: Samples | None = None, replaying: bool = False
 ) -> Run:
     """Run one side of a pair."""
-    source = samples or Samples(subject, pair, side)
-
-    def body() -> Run:
-        run = Run(source.sizes, pair)
-        probes = source.probes() if subject.job.probes else None
-        result = _fit(subject, run, pair, source, probes)
-        if subject.second_stage is None:
-            _keep(subject, run, result, probes, None if replaying else (pair, side))
-        else:
-            _repeat(subject, run, pair, side, result, probes, replaying)
-        return run
-
-    run = guarded(subject, source, body, pair)
-    if (run.is_early or watch.may_leave) and not replaying:
+    samples = samples or Samples(subject, pair, side)
+    run = guarded(subject, samples, _run, pair, (subject, pair, side, samples, replaying))
+    if (pair < _EARLY_PAIRS or watch.may_leave) and not replaying:
         run.saved = named_files(run.outputs[0])
     return run
 
 
 def guarded(
-    subject: Subject, samples: Samples, body: Callable[[], T], pair: int | None = None
+    subject: Subject,
+    samples: Samples,
+    body: Callable[..., T],
+    pair: int | None = None,
+    arguments: tuple[Any, ...] = (),
 ) -> T:
     """Make one run, timed and watched. Whatever goes wrong comes out as a RunFailure."""
     had_torch = "torch" in sys.modules
     close = file_watch.begin_run(is_early=pair is not None and pair < _EARLY_PAIRS)
     heartbeat.begin(heartbeat.NO_PAIR if pair is None else pair)
     try:
-        answer = body()
+        answer = body(*arguments)
     except BaseException as error:
         hint = subject.explain(error, samples.given) if subject.explain else ""
         raise as_failure(error, pair, hint) from None
@@ -111,15 +86,19 @@ def guarded(
     if (had_torch or "torch" not in sys.modules) and not samples.mixed_luck:
         return answer
     samples.restart()
-    return guarded(subject, samples, body, pair)
+    return guarded(subject, samples, body, pair, arguments)
 
 
-def _fit(subject: Subject, run: Run, pair: int, samples: Samples, probes: Any) -> Any:
+def _run(subject: Subject, pair: int, side: int, samples: Samples, replaying: bool) -> Run:
+    run = Run(samples.sizes)
+    probes = samples.probes() if subject.job.probes else None
     data, world = samples.data(), samples.world
     run.glimpse = b"" if world else glimpse(data)
     if subject.held_out is not None:
         run.trivial = subject.held_out.of_trivial(data, probes)
-    checked = run.is_early and not (world or callable(data) or hasattr(type(data), "__next__"))
+    checked = pair < _EARLY_PAIRS and not (
+        world or callable(data) or hasattr(type(data), "__next__")
+    )
     before = fingerprint(data) if checked else None
     r = subject.streams(SHARED, pair)
     result = samples.fit(data, r)
@@ -129,7 +108,12 @@ def _fit(subject: Subject, run: Run, pair: int, samples: Samples, probes: Any) -
         _note_position(run, pair, r)
     if checked and fingerprint(data) != before:
         run.signs |= Sign.MUTATES_INPUT
-    return result
+    if subject.second_stage is None:
+        _keep(subject, run, result, probes, None if replaying else (pair, side))
+        run.digest = run.outputs[0].digest
+    else:
+        _repeat(subject, run, pair, side, result, probes, replaying)
+    return run
 
 
 def _repeat(
@@ -146,16 +130,15 @@ def _repeat(
         _keep(subject, run, result, probes, (pair, 2 * index + side) if with_loss else None)
     if replaying:
         run.outputs.reverse()
-        run.digests.reverse()
+    digests = b"".join(output.digest for output in run.outputs)
+    run.digest = hashlib.blake2b(digests, digest_size=16).digest()
 
 
 def _keep(
     subject: Subject, run: Run, result: Any, probes: Any, loss_address: tuple[int, int] | None
 ) -> None:
     value = subject.compared(result, probes)
-    captured = capture(value, subject.job.edition)
-    run.outputs.append(captured)
-    run.digests.append(digest(captured))
+    run.outputs.append(capture(value, subject.job.edition))
     if subject.is_flat is not None and subject.is_flat(value):
         run.signs |= Sign.FLAT
     if loss_address is None:
@@ -165,9 +148,9 @@ def _keep(
         # numpy gives 0 as the `item` of a masked value, such as the mean of nothing.
         if hasattr(loss, "filled") and subject.job.edition > editions.FIRST:
             loss = np.where(np.ma.getmask(loss), np.nan, loss)
-        run.losses.append(as_number(loss))
+        run.losses += (as_number(loss),)
     elif subject.held_out is not None:
-        run.losses.append(subject.held_out.of_model(result, value, probes))
+        run.losses += (subject.held_out.of_model(result, value, probes),)
     pair, place = loss_address
     if subject.margins is not None and pair < _PAIRS_WITH_MARGINS and place == SECOND:
         run.margins = None if subject.output else subject.margins(result, probes)

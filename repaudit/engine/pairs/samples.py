@@ -11,6 +11,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import cloudpickle
+import numpy as np
 
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.process import file_watch, heartbeat
@@ -33,6 +34,7 @@ from repaudit.engine.values.rows import fingerprint, joined, parts_of, row_keys
 from repaudit.engine.values.splicing import spliced
 from repaudit.engine.worlds.world import World
 
+_EAGER = frozenset({np.ndarray, tuple, list})  # To look for a missing method takes a microsecond.
 _MOST_SEEN = 50_000
 _SEEN: WeakKeyDictionary[Job, dict[bytes | None, tuple[int, ...]]] = WeakKeyDictionary()
 
@@ -40,7 +42,7 @@ _SEEN: WeakKeyDictionary[Job, dict[bytes | None, tuple[int, ...]]] = WeakKeyDict
 def draw_points(subject: Subject, size: int, stream: Stream) -> Any:
     assert subject.sample is not None
     points = subject.sample(size, stream)
-    if subject.interacts or not hasattr(type(points), "__next__"):
+    if type(points) in _EAGER or subject.interacts or not hasattr(type(points), "__next__"):
         return points
     # A lazy sample would be drawn during the run, from generators that are then seeded with r.
     items = list(itertools.islice(points, size + 1))
@@ -104,17 +106,16 @@ def _as_given(points: Any) -> Any:
 class Samples:
     """The samples of one run, drawn from their own streams or taken from the table."""
 
-    __slots__ = ("_pair", "_side", "_subject", "asked", "given", "mixed_luck", "sizes", "world")
+    given: Any = None
+    asked: Any = None
+    """The probe rows."""
+    world: World | None = None
+    mixed_luck = False
+    """Whether a world and the algorithm drew from one generator, so that the run is void."""
 
     def __init__(self, subject: Subject, pair: int, side: int) -> None:
         self._subject, self._pair, self._side = subject, pair, side
         self.sizes: list[int] = []
-        self.given: Any = None
-        self.asked: Any = None
-        """The probe rows."""
-        self.world: World | None = None
-        self.mixed_luck = False
-        """Whether a world and the algorithm drew from one generator, so that the run is void."""
 
     def restart(self) -> None:
         """Forget a run that must be made again."""
@@ -179,8 +180,6 @@ class Samples:
 
 class KeptSamples(Samples):
     """For a sampler that cannot draw the same points twice: keeps them on disk for the replay."""
-
-    __slots__ = ("_file", "_kept", "_replaying", "_start")
 
     def __init__(self, subject: Subject, pair: int, side: int, file: Path, replaying: bool) -> None:
         super().__init__(subject, pair, side)
