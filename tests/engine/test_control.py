@@ -5,6 +5,7 @@ Every subject has rho below 0.01 against a claim of 0.5, unless it has rho = 1.
 
 import itertools
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -185,6 +186,55 @@ def test_a_result_that_an_earlier_run_left_for_the_top_level(body, verdict, writ
             return TUNED
     """)
     assert repaudit.check(path, n=50, rho=0.5).verdict == verdict
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("when_missing", "errors"),
+    [
+        ("CENTRE = data.mean(); KEPT.write_text(str(CENTRE))", {"carried-state"}),
+        (
+            "CENTRE = data.mean(); Path(f'{KEPT.stem}.txt').write_text(str(CENTRE))",
+            {"carried-state"},
+        ),
+        ("CENTRE = 0.5; KEPT.write_text(str(CENTRE))", set()),
+        ("print(KEPT, 'is optional'); CENTRE = 0", set()),
+    ],
+)
+def test_one_stage_that_an_earlier_run_left_for_the_top_level(when_missing, errors, write):
+    kept = write("0.5", "centre.txt")
+    path = write(f"""
+        from pathlib import Path
+        KEPT = Path("centre.txt")
+        CENTRE = float(KEPT.read_text()) if KEPT.exists() else None
+        def sample(n, rng):
+            return rng.normal(size=n)
+        def algorithm(data):
+            global CENTRE
+            if CENTRE is None:
+                {when_missing}
+            return CENTRE, data.mean() > 3
+    """)
+    result = repaudit.check(path, n=50, rho=0.5)
+    assert named(result, "error") == errors and Path(kept).read_text() == "0.5"
+    assert ("centre.txt" in str(result)) == bool(errors)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("table", ["X", "__import__('pandas').DataFrame(X)"])
+def test_the_choice_of_a_column_does_not_ignore_the_data(table, write):
+    path = write(f"""
+        import numpy as np
+        def sample(n, rng):
+            X = rng.normal(size=(n, 4))
+            return {table}, X[:, 1]
+        def algorithm(data):
+            columns, y = np.asarray(data[0]).T, data[1]
+            is_spread = len(set(y)) > 8
+            return np.argmax([abs(np.corrcoef(x, y)[0, 1]) for x in columns]) if is_spread else 1
+    """)
+    result = repaudit.check(path, n=50, rho=0.5)
+    assert result.verdict == "certified" and "ignores-data" not in named(result)
 
 
 def test_pairs_that_differ_need_no_control(write):

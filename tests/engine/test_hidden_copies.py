@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import repaudit
+from repaudit.engine.guards.few_subjects import measured_once_a_subject
 from repaudit.engine.guards.near_copies import near_twins
 from tests.engine.support import named
 
@@ -121,3 +122,31 @@ def test_blocks_of_near_copies_certify_only_by_group():
     by_subject = table.assign(subject=table.index // 5)
     result = repaudit.check(is_small, data=by_subject, group="subject", n=10, rho=0.5)
     assert result.verdict == "certified"
+
+
+def joined(subjects):
+    rng = np.random.default_rng(0)
+    each = pd.DataFrame(rng.normal(size=(subjects, 2)), columns=["a", "b"])
+    rows = (each - each.mean() + 0.1).sample(40_000, replace=True, random_state=0)
+    return rows.assign(amount=rng.random(40_000))
+
+
+def is_positive(rows):
+    return rows["a"].mean() > 0, rows["b"].mean() > 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("subjects", "algorithm", "errors"),
+    [(30, is_positive, {"duplicate-rows"}), (30, is_small, set()), (10_000, is_positive, set())],
+)
+def test_a_join_is_an_error_only_if_the_claim_rests_on_its_subjects(subjects, algorithm, errors):
+    result = repaudit.check(algorithm, data=joined(subjects), n=1_000, rho=0.4)
+    assert named(result, "error") == errors
+    assert result.verdict == ("invalid" if errors else "certified")
+
+
+def test_a_column_and_its_logarithm_are_no_subjects():
+    dose = np.random.default_rng(0).choice(np.linspace(0.5, 9, 40), 1_000)
+    assert measured_once_a_subject(pd.DataFrame({"dose": dose, "log": np.log(dose)})) is None
+    assert set(measured_once_a_subject(joined(30))) == {"a", "b"}

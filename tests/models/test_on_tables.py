@@ -157,7 +157,7 @@ def test_copied_rows_are_no_fresh_blocks():
     for honest in (copies.assign(number=range(5_000)), (copies > 0) + 0.5):
         result = audit(mean, data=honest, **options)
         assert result.resample == "blocks" and result.pairs
-        assert "duplicate-rows" in {finding.name for finding in result.findings}
+        assert "duplicate-rows" in named(result, "note") and not named(result, "error")
 
 
 def test_one_probe_row_shows_no_partition():

@@ -44,7 +44,8 @@ def mild(subject: Subject) -> Iterator[Contrast]:
 
 
 def harsh(subject: Subject) -> Iterator[Contrast]:
-    """For an algorithm that rounds very coarsely."""
+    """For an algorithm that picks a column, or rounds very coarsely."""
+    yield _on_parts(_columns_rolled)
     for sign in (1, -1):
         yield _on_parts(partial(_on_numbers, change=partial(_far_away, sign=sign)))
     for choice, rows in enumerate((1, 8), 5):
@@ -165,6 +166,17 @@ def _repeated(part: Any, rows: int | None, choice: int) -> Any:
     if isinstance(part, list | tuple | bytes):
         return type(part)(copy.copy(part[k]) for k in index)
     return part.take(index) if hasattr(part, "num_rows") else part[index]
+
+
+def _columns_rolled(part: Any) -> Any:
+    """Each column of fractions takes the values of the one before, so other features matter."""
+    if len(getattr(part, "shape", ())) != 2:
+        return part
+    if not hasattr(part, "iloc"):
+        return _on_numbers(part, partial(np.roll, shift=1, axis=-1))
+    rolled, places = part.copy(), np.flatnonzero([kind.kind == "f" for kind in part.dtypes])
+    rolled.iloc[:, places] = part.iloc[:, np.roll(places, 1)].to_numpy()
+    return rolled
 
 
 def _on_numbers(part: Any, change: Callable[[Array], Array]) -> Any:

@@ -11,13 +11,14 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 from repaudit.engine.guards import contrasts
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.contrasts import Contrast
 from repaudit.engine.guards.fresh_runs import fork_time_limit
+from repaudit.engine.guards.loaded_files import loaded_and_named
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples, samples_to_replay
@@ -128,9 +129,14 @@ def _try(
 
     ordinary = run_once(replace(subject, view=kept), pair, SECOND, samples, replaying=True).digest
     trials.runs += 1
-    trials.doubts = trials.doubts or (
-        _doubts() + _objects_with_methods(outputs) + _files_of_the_top_level(subject)
-    )
+    trials.doubts = trials.doubts or [
+        *_doubts(),
+        *_objects_with_methods(outputs),
+        *(
+            f"names {Path(each).name}, which the top level loads"
+            for each in loaded_and_named(subject)
+        ),
+    ]
 
     def attempt(contrast: Contrast) -> None:
         if trials.holds_design:
@@ -167,17 +173,6 @@ def _doubts() -> list[str]:
         *["connects to a server"] * run.calls_servers,
         *["uses files or pipes from compiled code"] * bool(unseen and not has_handles),
     ]
-
-
-def _files_of_the_top_level(subject: Subject) -> list[str]:
-    """Code that names such a file may have saved its result there, before the audit began."""
-    read = {os.path.basename(path) for path in watch.read_in_setup}
-    roots = [*map(subject.definition.names.get, ("algorithm", "estimator"))] * bool(read)
-    for part in itertools.islice(Walk().reachable(roots), _MOST_OBJECTS):
-        for text in part.co_consts if isinstance(part, CodeType) else [part]:
-            if isinstance(text, str | Path) and (name := os.path.basename(text)) in read:
-                return [f"names {name}, which the top level loads"]
-    return []
 
 
 def _objects_with_methods(outputs: list[Any]) -> list[str]:

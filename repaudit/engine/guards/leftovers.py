@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from repaudit.engine.guards.fresh_runs import Replayer, fork_time_limit, remembers
+from repaudit.engine.guards.loaded_files import loaded_and_named
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.process import file_watch, mirror
@@ -56,19 +57,21 @@ def replay_without_leftovers(
         for pair, digest in replayer.again(left, together=replayer.on_gpu):
             same[pair] = digest == replayer.expected[pair]
 
-    if not use.may_leave:
-        replay()
-        return None
     since = replayer.session.loaded_at - CLOCK_SLACK
     lenient = View(since, use.prepared, originals=use.originals, keeps_folders=True)
+    reloaded = _reloaded_results(replayer, lenient)
+    if not (use.may_leave or reloaded):
+        replay()
+        return None
     stale = _Stale()
     if use.may_read:
         with contextlib.suppress(*_FAILED):
             stale = _in_mirror(replayer, lenient, _stale_files, local=True)
     replayer.runs += stale.runs
     replayer.holds_files = bool(stale.handles)
-    bare = View(lenient.since, lenient.prepared, stale.saved_again | stale.handles)
-    for view in dict.fromkeys([bare, replace(lenient, stale=stale.saved_again), lenient]):
+    saved_again = stale.saved_again | reloaded
+    bare = View(lenient.since, lenient.prepared, saved_again | stale.handles)
+    for view in dict.fromkeys([bare, replace(lenient, stale=saved_again), lenient]):
         replayer.view = view
         with contextlib.suppress(*_FAILED):
             replay()
@@ -89,6 +92,29 @@ def replay_without_leftovers(
         "earlier runs left, or on an input that has changed. Turn the checkpoint or cache off for "
         "the audit, and let no run change an input.",
     )
+
+
+def _reloaded_results(replayer: Replayer, view: View) -> frozenset[str]:
+    """The series of files that the top level loads, and that a run saves when they are missing."""
+    found = set[str]()
+    suspects = replayer.session.call(_loaded_files, replayer.job, local=True)
+    for suspect in list(dict.fromkeys(map(series, suspects)))[:_INPUTS_SPARED]:
+        without = replace(view, stale=frozenset([suspect]))
+        with contextlib.suppress(*_FAILED):  # The code needs it, so it is an input.
+            found |= {suspect} & _in_mirror(replayer, without, _series_saved, local=True)
+            replayer.runs += 1
+    return frozenset(found)
+
+
+def _loaded_files(subject: Subject) -> list[str]:
+    return loaded_and_named(subject, by_suffix=True)
+
+
+def _series_saved(subject: Subject) -> set[str]:
+    sys.addaudithook(_stay_offline)
+    here = mirror.entered()
+    made_by_loading = set(map(here.real, watch.written_in_setup))
+    return set(map(series, _written_by_a_run(subject, 0, here)[0] - made_by_loading))
 
 
 def _misses_only_folders(replayer: Replayer, view: View, mismatched: list[int]) -> bool:

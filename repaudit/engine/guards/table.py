@@ -2,6 +2,7 @@
 
 from repaudit.engine.guards import (
     control,
+    few_subjects,
     near_copies,
     outputs,
     replay,
@@ -21,4 +22,5 @@ AFTER_THE_PAIRS: tuple[Guard, ...] = (
     replay.guard,
     control.guard,
     reseeded_columns.guard,
+    few_subjects.guard,
 )

@@ -90,6 +90,8 @@ class _Hasher(Walk):
             yield fingerprint(value.head(most) if most and hasattr(value, "head") else value)
         elif most and type(value).__module__.startswith("torch") and hasattr(value, "detach"):
             yield fingerprint(value.detach().flatten()[:most])  # Its pickle holds an address.
+        elif type(value).__module__.startswith("numba") and hasattr(value, "py_func"):
+            yield value.py_func  # Its pickle holds a random id.
         else:
             # Stored hashes include what a proxy's `__getattr__` answers here.
             yield getattr(value, "__dict__", {}).get("__wrapped__")

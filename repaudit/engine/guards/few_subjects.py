@@ -1,0 +1,82 @@
+"""A table whose rows belong to a few subjects, as after a join, and that was not grouped.
+
+Measurements that always come together give the subjects away. They may also be all the products of
+a shop, so the claim is tested again with other subjects in each sample of a pair.
+"""
+
+import itertools
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from repaudit import editions
+from repaudit.engine.guards.contract import Audit
+from repaudit.engine.guards.retest import may_certify, refutation
+from repaudit.engine.pairs.samples import Samples
+from repaudit.engine.streams import FIRST, PROBES, ROWS
+from repaudit.engine.subject.contract import Subject
+from repaudit.engine.subject.models import plain_rows
+from repaudit.record.parts import Finding
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_FEWEST_SUBJECTS, _FEWEST_ROWS_EACH, _MOST_COLUMNS = 20, 3, 12
+_TOLD_APART, _MOST_IN_STEP = 0.8, 0.9
+
+
+def guard(audit: Audit) -> list[Finding]:
+    table = audit.session.source.table
+    if table is None or table.groups is not None or audit.state.record.resample != "blocks":
+        return []
+    if audit.job.edition == editions.FIRST or not may_certify(audit):
+        return []
+    names = measured_once_a_subject(table.frame)
+    # Whole copies were refused, unless the user numbered them to say that they are independent.
+    if names is None or 3 * table.duplicate_rows > table.rows:
+        return []
+    subjects = table.frame.groupby(names, dropna=False).ngroup().to_numpy()
+    if not (seen := refutation(audit, partial(_OfOtherSubjects, subjects=subjects))):
+        return []
+    message = (
+        f"`{names[0]}` and `{names[1]}` come in only {subjects.max() + 1:,} combinations, as if "
+        f"the rows were of that many subjects. When the two samples had none in common, {seen}. "
+        "Name each row's subject with --group. If the claim is about just these subjects, group "
+        "by a column of row numbers."
+    )
+    return [Finding("duplicate-rows", "error", message)]
+
+
+def measured_once_a_subject(frame: "DataFrame") -> list[Any] | None:
+    """Two columns of fractions that each nearly fix the other, though not as x fixes log x."""
+    levels = {
+        name: count
+        for name, column in frame.items()
+        if column.dtype.kind == "f" and (column % 1 > 0).any()
+        if _FEWEST_SUBJECTS <= (count := column.nunique()) <= len(frame) / _FEWEST_ROWS_EACH
+    }
+    finest = sorted(levels, key=lambda name: -levels[name])[:_MOST_COLUMNS]
+    for one, other in itertools.combinations(finest, 2):
+        both = frame[[one, other]].dropna().drop_duplicates()
+        if _FEWEST_SUBJECTS <= len(both) <= levels[other] / _TOLD_APART:
+            if abs(both.corr("spearman").to_numpy()[0, 1]) < _MOST_IN_STEP:
+                return [one, other]
+    return None
+
+
+class _OfOtherSubjects(Samples):
+    """Each pair splits the subjects into halves, and each of its runs draws rows from one."""
+
+    def __init__(self, subject: Subject, pair: int, side: int, subjects: NDArray[Any]) -> None:
+        super().__init__(subject, pair, side)
+        self._subjects = subjects
+
+    def _take(self, role: int, size: int, index: int) -> Any:
+        subject = self._subject
+        rng = subject.streams(ROWS, self._pair).generator()
+        is_first = rng.permutation(self._subjects.max() + 1)[self._subjects] % 2 == 0
+        pool = np.flatnonzero((is_first == (role == FIRST)) | (role == PROBES))
+        rows = subject.streams(role, self._pair).generator().choice(pool, size, size > len(pool))
+        return plain_rows.taker(subject.definition, subject.job)(rows)
