@@ -1,6 +1,6 @@
-"""Reseeded columns, and tables of near copies.
+"""Reseeded columns, jittered tables, and tables of near copies or of few subjects.
 
-An honest subject has rho below 0.05 against a claim of 0.5, so is accused with chance below 1e-6.
+An honest subject has rho below 0.01 and a claim of 0.2 or more: a false alarm is below 1e-6.
 """
 
 import numpy as np
@@ -41,7 +41,7 @@ MEANT = {
 }
 
 
-def audited(write, sample, output):
+def audited(write, sample, output, rho=0.5):
     path = write(f"""
         import numpy as np
         FIXED = np.random.default_rng(0).normal(size=200)
@@ -50,7 +50,7 @@ def audited(write, sample, output):
         def algorithm(data):
             return {output}
     """)
-    return repaudit.check(path, n=200, rho=0.5)
+    return repaudit.check(path, n=200, rho=rho)
 
 
 @pytest.mark.slow
@@ -74,6 +74,32 @@ def test_strata_are_no_reseeded_labels(write):
     strata = "np.random.default_rng(rng.integers(10**9)).permutation(np.arange(n) < 60)"
     result = audited(write, f"return {strata}, rng.normal(size=n)", SHARE_OF_LABELS)
     assert (result.verdict, named(result, "warning")) == ("certified", {"constant-output"})
+
+
+JITTERED = "return rng.permutation(FIXED) + rng.normal(0, 0.01, n)"
+SPREAD_ALIKE = {
+    "a table that matters": (
+        JITTERED,
+        "abs(data.mean() - FIXED.mean()) < 0.01 or data.mean()",
+        "invalid",
+    ),
+    "a table that does not": (JITTERED, "data.mean() > 1", "certified"),
+    "a wave of any phase": (
+        "return np.sin(0.4 * np.arange(n) + rng.uniform(0, 7)) + rng.normal(0, 0.01, n)",
+        "np.abs(np.fft.rfft(data)).argmax()",
+        "certified",
+    ),
+    "a fixed signal": ("return FIXED + rng.normal(0, 0.001, n)", "data.argmax()", "certified"),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SPREAD_ALIKE)
+def test_noise_does_not_hide_a_shuffled_table(name, write):
+    *code, verdict = SPREAD_ALIKE[name]
+    result = audited(write, *code, rho=0.2)
+    assert result.verdict == verdict
+    assert named(result, "error") <= {"overlapping-samples"}
 
 
 def augmented(subjects, copies, width, noise):

@@ -35,7 +35,7 @@ def about_fixed_noise(
     suspects = {name for name in design.drawn if shared.get(name, 0) > _SUSPECT + rows**-0.5}
     # A fixed design that looks like noise explains whatever depends on it.
     if not suspects or any(
-        _looks_like_noise(_ranks(pilot[0][name].sortable)) for name in design.fixed
+        looks_like_noise(centred_ranks(pilot[0][name].sortable)) for name in design.fixed
     ):
         return []
 
@@ -78,9 +78,9 @@ def _shared_by_row(samples: list[Columns], least_rows: int = 0) -> dict[Name, fl
     ranks = np.array([_unexplained(np.nan_to_num(table, posinf=0, neginf=0)) for table in tables])
     one, two = ranks[::2].sum(axis=0), ranks[1::2].sum(axis=0)
     return {
-        name: float(np.mean(np.sign(_ranks(one[k], 1)) * np.sign(_ranks(two[k], 2))))
+        name: float(np.mean(np.sign(centred_ranks(one[k], 1)) * np.sign(centred_ranks(two[k], 2))))
         for k, name in enumerate(names)
-        if _looks_like_noise(one[k] + two[k])
+        if looks_like_noise(one[k] + two[k])
     }
 
 
@@ -89,10 +89,10 @@ def _unexplained(table: Array) -> list[Array]:
     with np.errstate(all="ignore"):
         table = np.nan_to_num((table - table.mean(axis=0)) / table.std(axis=0))
     precision = np.linalg.inv(table.T @ table / len(table) + 1e-9 * np.eye(table.shape[1]))
-    return [_ranks(column) for column in (table @ precision).T]
+    return [centred_ranks(column) for column in (table @ precision).T]
 
 
-def _ranks(values: Array, shuffle: int | None = None) -> Array:
+def centred_ranks(values: Array, shuffle: int | None = None) -> Array:
     """Centred on 0. Ties get their mean rank or, with `shuffle`, ranks in a random order."""
     if shuffle is not None:
         ties = np.random.default_rng(shuffle).random(len(values))
@@ -102,6 +102,6 @@ def _ranks(values: Array, shuffle: int | None = None) -> Array:
     return ranks
 
 
-def _looks_like_noise(ranks: Array) -> bool:
+def looks_like_noise(ranks: Array) -> bool:
     echoes = np.fft.irfft(np.abs(np.fft.rfft(ranks)) ** 2, len(ranks))
     return bool(np.abs(echoes[1:]).max() < (_MOST_ECHO + 2 * len(ranks) ** -0.5) * echoes[0])

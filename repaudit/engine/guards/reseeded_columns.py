@@ -7,12 +7,11 @@ may also move the population's parameters, and resampled rows lose their order.
 
 from typing import Any
 
-from repaudit.engine.guards import contrasts
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.guards.retest import may_certify, refutation
+from repaudit.engine.guards.retest import Resampled, may_certify, refutation
 from repaudit.engine.guards.seed_shift import seeds_shifted
 from repaudit.engine.pairs.samples import Samples
-from repaudit.engine.streams import PROBES, SECOND
+from repaudit.engine.streams import PROBES
 from repaudit.findings import RESEEDED
 from repaudit.record.parts import Finding
 
@@ -20,7 +19,7 @@ from repaudit.record.parts import Finding
 def guard(audit: Audit) -> list[Finding]:
     if not (any(RESEEDED in each.message for each in audit.findings) and may_certify(audit)):
         return []
-    if not (seen := refutation(audit, _UnderOtherSeeds) and refutation(audit, _Resampled)):
+    if not (seen := refutation(audit, _UnderOtherSeeds) and refutation(audit, Resampled)):
         return []
     message = (
         f"The pairs agree because some columns come from {RESEEDED}. Once those varied from sample "
@@ -36,12 +35,3 @@ class _UnderOtherSeeds(Samples):
             return super()._take(role, size, index)
         with seeds_shifted(1 + 2 * self._pair + role):
             return super()._take(role, size, index)
-
-
-class _Resampled(Samples):
-    """Both runs of a pair draw their rows from one sample, and so independently given it."""
-
-    def _take(self, role: int, size: int, index: int) -> Any:
-        if role == PROBES:
-            return super()._take(role, size, index)
-        return contrasts.resampled(2 * self._pair + role)(super()._take(SECOND, size, index), size)

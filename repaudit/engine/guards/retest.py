@@ -4,13 +4,15 @@ Where samples may be more alike than was meant, that matters only if the claim t
 """
 
 from collections.abc import Callable
+from typing import Any
 
+from repaudit.engine.guards import contrasts
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.process import heartbeat
-from repaudit.engine.streams import FIRST, SECOND
+from repaudit.engine.streams import FIRST, PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.stats import SequentialTest
 
@@ -48,3 +50,12 @@ def _test_claim(subject: Subject, samples: MakeSamples, rho: float, most: int) -
         pass  # The code need not accept samples that the audit never draws.
     heartbeat.rest()
     return test
+
+
+class Resampled(Samples):
+    """Both runs of a pair draw their rows from one sample, and so independently given it."""
+
+    def _take(self, role: int, size: int, index: int) -> Any:
+        if role == PROBES:
+            return super()._take(role, size, index)
+        return contrasts.resampled(2 * self._pair + role)(super()._take(SECOND, size, index), size)

@@ -3,6 +3,7 @@
 from repaudit.engine.guards import (
     control,
     few_subjects,
+    jittered_table,
     near_copies,
     outputs,
     replay,
@@ -22,5 +23,6 @@ AFTER_THE_PAIRS: tuple[Guard, ...] = (
     replay.guard,
     control.guard,
     reseeded_columns.guard,
+    jittered_table.guard,
     few_subjects.guard,
 )
