@@ -9,6 +9,8 @@ FIXED_DESIGN = "so the result holds for that fixed design only"
 """The words by which the control and the scope know that warning."""
 RESEEDED = "a generator that gets one seed in every call of `sample`"
 """Those by which a guard knows a fixed design that may not be meant."""
+FIXED_LUCK = "The result holds for those draws only."
+"""And a world that has some of its luck from a fixed seed."""
 _GRAVEST_FIRST: tuple[Level, ...] = ("error", "warning", "note")
 
 

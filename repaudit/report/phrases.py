@@ -353,7 +353,7 @@ def table(result: Result, *, with_meaning: bool = True) -> list[str]:
     read = f"read {plural(used.rows, 'row')} and {plural(used.columns, 'column')} from {used.name}"
     if used.group:
         read += f", in {plural(used.units, 'group')} by {used.group}"
-    return [read, *used.notes, *[used.meaning] * with_meaning]
+    return [read, *used.notes, *[used.meaning] * (with_meaning and result.verdict != "invalid")]
 
 
 def details(result: Result, *, with_meaning: bool = True) -> list[str | None]:

@@ -77,10 +77,18 @@ def test_strata_are_no_reseeded_labels(write):
 
 
 JITTERED = "return rng.permutation(FIXED) + rng.normal(0, 0.01, n)"
+AT_ITS_MEAN = "abs(data.mean() - FIXED.mean()) < 0.01 or data.mean()"
 SPREAD_ALIKE = {
     "a table that matters": (
         JITTERED,
-        "abs(data.mean() - FIXED.mean()) < 0.01 or data.mean()",
+        AT_ITS_MEAN,
+        "invalid",
+    ),
+    "a sorted table": (f"return np.sort({JITTERED[7:]})", AT_ITS_MEAN, "invalid"),
+    "flipped images": (
+        "pairs = rng.permuted(FIXED.repeat(2).reshape(-1, 2) + [0, 0.5], axis=1);"
+        "return rng.normal(rng.permutation(pairs), 0.01)",
+        "abs(data.mean() - 0.25 - FIXED.mean()) < 0.01 or data.mean()",
         "invalid",
     ),
     "a table that does not": (JITTERED, "data.mean() > 1", "certified"),
@@ -100,6 +108,31 @@ def test_noise_does_not_hide_a_shuffled_table(name, write):
     result = audited(write, *code, rho=0.2)
     assert result.verdict == verdict
     assert named(result, "error") <= {"overlapping-samples"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("gap", "verdict"), [(0, "invalid"), (9, "certified")])
+@pytest.mark.parametrize("draw", ["np.random.default_rng({}).normal", "random.Random({}).gauss"])
+def test_arms_with_fixed_seeds_are_an_error_only_if_the_claim_rests_on_them(
+    draw, gap, verdict, write
+):
+    path = write(f"""
+        import random
+        import numpy as np
+        class Bandit:
+            def __init__(self, rng):
+                self.means = {gap} * np.random.default_rng(0).permutation(4)
+                self.arms, self.rng = [{draw.format("arm")} for arm in range(4)], rng
+            def pull(self, arm):
+                return self.arms[arm](self.means[arm], 1) + self.rng.normal(0, 1e-6)
+        def environment(n, rng):
+            return Bandit(rng)
+        def algorithm(bandit, n):
+            return np.argmax([sum(bandit.pull(arm) for _ in range(n)) for arm in range(4)])
+    """)
+    result = repaudit.check(path, n=20, rho=0.3)
+    assert result.verdict == verdict and "shared-luck" in str(result).splitlines()[0]
+    assert named(result, "error") <= {"shared-luck"}
 
 
 def augmented(subjects, copies, width, noise):

@@ -195,3 +195,18 @@ def test_two_loads_of_a_network_differ_only_if_its_weights_do():
     first, again, other = [loaded(seed) for seed in (0, 0, 1)]
     assert glance_hash(first) == glance_hash(again) != glance_hash(other)
     assert glance_hash(first.state_dict()) == glance_hash(again.state_dict())
+
+
+@pytest.mark.slow
+def test_a_value_that_differs_by_load_is_not_blamed_for_a_memory(write):
+    path = write("""
+        import os
+        STARTED_BY, seen = os.getpid(), []
+        def sample(n, rng):
+            return rng.normal(size=n)
+        def algorithm(data):
+            seen.append(data.mean())
+            return STARTED_BY and seen[0]
+    """)
+    result = repaudit.check(path, n=20, rho=0.5)
+    assert named(result, "error") == {"carried-state"} and "without a seed" not in str(result)

@@ -148,7 +148,7 @@ def _on_parts(change: Callable[[Any], Any]) -> Contrast:
 
 
 def resampled(choice: int) -> Contrast:
-    """As many rows, drawn from the sample's own with replacement."""
+    """As many rows, drawn from the sample's own with replacement, and left in their order."""
     return _on_parts(partial(_repeated, rows=None, choice=choice))
 
 
@@ -158,7 +158,8 @@ def _repeated(part: Any, rows: int | None, choice: int) -> Any:
     if not length:
         return part
     rng = np.random.default_rng([length, choice])
-    index = np.resize(rng.integers(length, size=rows or length), length)
+    index = rng.integers(length, size=rows or length)
+    index = np.resize(index, length) if rows else np.sort(index)
     if hasattr(part, "iloc"):
         return part.iloc[index].set_axis(part.index)
     if isinstance(part, str):

@@ -12,9 +12,17 @@ from repaudit.engine.guards.fixed_noise import centred_ranks, looks_like_noise
 from repaudit.engine.guards.retest import Resampled, may_certify, refutation
 from repaudit.engine.pairs.samples import draw_apart
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.values.columns import Array, Name, as_rows, columns_of
-from repaudit.engine.values.design import is_grid
-from repaudit.engine.values.rows import parts_of
+from repaudit.engine.values.columns import (
+    Array,
+    Column,
+    Columns,
+    Name,
+    as_array,
+    as_rows,
+    columns_of,
+)
+from repaudit.engine.values.design import is_grid, is_sorted
+from repaudit.engine.values.rows import parts_of, shape_of
 from repaudit.record.parts import Finding, found
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 30, 200_000, 8
@@ -46,24 +54,32 @@ def is_too_even(subject: Subject, n: int) -> bool:
     for pair in range(_PAIRS):
         one, other = (_measurements(subject, n, 2 * pair + side) for side in (0, 1))
         before = dict.fromkeys(one, 0.0) if totals is None else totals
-        totals = {
-            name: total
-            for name in before.keys() & one.keys() & other.keys()
-            if (total := before[name] + _distance(one[name], other[name])) < _PAIRS * _SUSPECT
-            and _are_shuffled(one[name], other[name])
-        }
+        totals = {}
+        for name in before.keys() & one.keys() & other.keys():
+            both = one[name].values, other[name].values
+            if _is_measured(one[name]) and _is_measured(other[name]):
+                total = before[name] + _distance(*both)
+                is_a_sorted_list = len(one) == 1 and is_sorted(both[0])
+                if total < _PAIRS * _SUSPECT and (is_a_sorted_list or _are_shuffled(*both)):
+                    totals[name] = total
         if not totals:
             return False
     return True
 
 
-def _measurements(subject: Subject, n: int, index: int) -> dict[Name, Array]:
-    columns = columns_of(parts_of(as_rows(draw_apart(subject, n, index), n), n), n)
-    return {
-        name: column.values
-        for name, column in list(columns.items())[:_MOST_COLUMNS]
-        if column.values.dtype.kind == "f" and column.is_fine and not is_grid(column)
-    }
+def _measurements(subject: Subject, n: int, index: int) -> Columns:
+    """Some columns, and each row's total, which flipping or rolling an image leaves as it is."""
+    parts = parts_of(as_rows(draw_apart(subject, n, index), n), n)
+    columns = dict(list(columns_of(parts, n).items())[:_MOST_COLUMNS])
+    for place, part in enumerate(parts):
+        if shape_of(part)[:1] == (n,) and (array := as_array(part)).dtype.kind == "f":
+            if array.size > n:
+                columns[Name(place, "total")] = Column(array.reshape(n, -1).sum(axis=1))
+    return columns
+
+
+def _is_measured(column: Column) -> bool:
+    return column.values.dtype.kind == "f" and column.is_fine and not is_grid(column)
 
 
 def _distance(one: Array, other: Array) -> float:

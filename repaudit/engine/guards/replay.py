@@ -23,7 +23,7 @@ from repaudit.engine.workers.dispatch import Call
 from repaudit.record.parts import Finding
 from repaudit.stats import clopper_pearson
 
-_RUNS_IN_THE_CALLER = 3
+_RUNS_IN_THE_CALLER, _LOADS_COMPARED = 3, 4
 
 
 def guard(audit: Audit) -> list[Finding]:
@@ -83,7 +83,8 @@ def _explained(audit: Audit, replayer: Replayer, mismatched: list[int]) -> Itera
     seen = f"{len(mismatched):,} of {size:,} runs gave another output in a fresh process"
     cause = diagnose(replayer, mismatched, seen)
     is_of_files = replayer.holds_files and cause.name == "carried-state"
-    if not is_of_files and (advice := _unsteady_load(audit)):
+    advice = "" if is_of_files else _unsteady_load(audit)
+    if advice and (cause.name == "unshared-randomness" or _loads_differ(replayer, mismatched[0])):
         cause = structs.replace(cause, message=cause.message.replace(f" {UNKNOWN}", "") + advice)
     if cause.name != "unshared-randomness":
         yield cause
@@ -99,6 +100,15 @@ def _explained(audit: Audit, replayer: Replayer, mismatched: list[int]) -> Itera
     yield structs.replace(cause, level="warning") if not state.record._bounds else cause
     if of_replays > of_pairs:
         yield remembers(f"{seen}, far more than differ within pairs")
+
+
+def _loads_differ(replayer: Replayer, pair: int) -> bool:
+    """Whether it shows in an output. An address or a process id also changes with each load."""
+    apart = replace(replayer, runs=0)
+    apart.can_fork = False
+    is_unsteady = len(set(apart.again([pair] * _LOADS_COMPARED))) > 1
+    replayer.runs += apart.runs
+    return is_unsteady
 
 
 def _unsteady_load(audit: Audit) -> str:

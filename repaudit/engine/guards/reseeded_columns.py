@@ -2,7 +2,7 @@
 
 Such columns may be a fixed design or a forgotten seed. That matters only if the claim fails once
 they vary, so they are made to vary in two ways. Each alone could break honest code: another seed
-may also move the population's parameters, and resampled rows lose their order.
+may also move the population's parameters, and resampled rows lose their places.
 """
 
 from typing import Any

@@ -3,6 +3,7 @@
 from repaudit.engine.guards import (
     control,
     few_subjects,
+    fixed_luck,
     jittered_table,
     near_copies,
     outputs,
@@ -25,4 +26,5 @@ AFTER_THE_PAIRS: tuple[Guard, ...] = (
     reseeded_columns.guard,
     jittered_table.guard,
     few_subjects.guard,
+    fixed_luck.guard,
 )

@@ -25,6 +25,7 @@ from repaudit.engine.streams import FIRST, PROBES, SECOND, SHARED
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint, longest, parts_of
 from repaudit.engine.values.walk import Walk
+from repaudit.findings import FIXED_LUCK
 from repaudit.record.parts import Finding, found
 
 _PAIR = 2**40
@@ -168,9 +169,7 @@ class _Experiment:
                     return Finding("shared-luck", "warning", f"{seen} {doubt}")
                 return None
         if not from_r and has_own_luck:
-            return Finding(
-                "shared-luck", "warning", f"{seen} The result holds for those draws only."
-            )
+            return Finding("shared-luck", "warning", f"{seen} {FIXED_LUCK}")
         finding = found("shared-luck", seen)
         return _with_advice(self._subject, finding) if from_r else finding
 

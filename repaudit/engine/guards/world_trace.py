@@ -7,7 +7,15 @@ import sys
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from types import CodeType, FrameType, FunctionType, GeneratorType, MethodType, ModuleType
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 import numpy as np
@@ -270,7 +278,14 @@ def _reach(frame: FrameType) -> Iterator[tuple[str, Any]]:
     members = attribute(_self_in(frame), "__dict__")
     own = list(members.items()) if type(members) is dict else []
     for name, value in [*frame.f_locals.items(), *own, *named]:
-        yield name, value
+        yield name, _drawn_from(value)
         if type(value) in (list, tuple, dict) and len(value) <= _MOST_ITEMS:
             items = value.values() if type(value) is dict else value
-            yield from ((name, item) for item in items if is_generator(item))
+            yield from ((name, item) for item in map(_drawn_from, items) if is_generator(item))
+
+
+def _drawn_from(value: Any) -> Any:
+    """The generator behind a kept method, such as `rng.normal`. Anything else stays as it is."""
+    method = value.func if type(value) is functools.partial else value
+    is_bound = type(method) in (MethodType, BuiltinMethodType)
+    return method.__self__ if is_bound and is_generator(method.__self__) else value

@@ -171,7 +171,7 @@ def _arrays_in(part: Any, depth: int) -> dict[str, Array]:
     """One part as arrays, by label."""
     fields = _fields_of(part) if depth else None
     if fields is None:
-        return {"": _as_array(part)}
+        return {"": as_array(part)}
     return {
         f"{key if isinstance(key, int) else f'`{key}`'} {label}".strip(): array
         for key, field in fields.items()
@@ -201,7 +201,7 @@ def _is_a(value: Any, library: str, kind: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(library), kind, ()))
 
 
-def _as_array(part: Any) -> Array:
+def as_array(part: Any) -> Array:
     if _is_a(part, "torch", "Tensor"):
         part = part.detach().cpu().to_dense()
         part = part if part.element_size() > 2 else part.float()  # numpy has no bfloat16.

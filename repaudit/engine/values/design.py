@@ -80,7 +80,7 @@ def _is_laid_out(column: Column) -> bool:
     is_cyclic = column.distinct <= FEW_VALUES and np.array_equal(
         column.keys, np.resize(column.keys[: column.distinct], len(column))
     )
-    in_order = _is_sorted(column.sortable)
+    in_order = is_sorted(column.sortable)
     return is_cyclic or (in_order and (_numbers_the_rows(column) or is_balanced([column])))
 
 
@@ -150,15 +150,15 @@ def _numbers_the_rows(column: Column) -> bool:
         return True
     if not column.is_whole or len(np.unique(np.diff(np.unique(column.sortable)))) != 1:
         return False
-    return _is_sorted(column.sortable) or bool(np.ptp(column.tally[1]) <= 1)
+    return is_sorted(column.sortable) or bool(np.ptp(column.tally[1]) <= 1)
 
 
 def _ranks_one_of(column: Column, others: list[Column]) -> bool:
     """Whether it holds percentiles, which are a shuffled grid in the order of a drawn column."""
-    if not is_grid(column) or _is_sorted(column.sortable):
+    if not is_grid(column) or is_sorted(column.sortable):
         return False
     order = np.argsort(column.sortable)
-    return any(other.is_fine and _is_sorted(other.sortable[order]) for other in others)
+    return any(other.is_fine and is_sorted(other.sortable[order]) for other in others)
 
 
 def _is_counter(column: Column) -> bool:
@@ -169,15 +169,15 @@ def _is_counter(column: Column) -> bool:
     if column.numbers is None or not (all_differ or column.distinct > FEW_VALUES):
         return False
     if column.is_whole or column.is_time:
-        return _is_sorted(column.numbers) or (all_differ and (column.is_time or _is_dense(column)))
-    if not (all_differ and len(column) > 2 and _is_sorted(column.numbers)):
+        return is_sorted(column.numbers) or (all_differ and (column.is_time or _is_dense(column)))
+    if not (all_differ and len(column) > 2 and is_sorted(column.numbers)):
         return False
     gaps = np.abs(np.diff(column.numbers))
     ticks = gaps / gaps.min()
     return bool(ticks.mean() < _SPARSEST and np.abs(ticks - ticks.round()).max() < 0.01)
 
 
-def _is_sorted(numbers: Array) -> bool:
+def is_sorted(numbers: Array) -> bool:
     return bool((numbers[1:] >= numbers[:-1]).all() or (numbers[1:] <= numbers[:-1]).all())
 
 
@@ -195,7 +195,7 @@ def _points_into_a_table(counter: list[Column], others: list[list[Column]]) -> b
     if (
         counter[0].is_time
         or counter[0].distinct < len(counter[0])
-        or _is_sorted(counter[0].sortable)
+        or is_sorted(counter[0].sortable)
     ):
         return False
     shared = {

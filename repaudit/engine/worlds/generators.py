@@ -52,6 +52,15 @@ def origin_of(generator: Any) -> Hashable:
     return repr(np.ravel(state.get("inc", state.get("key", state.get("state"))))[:4].tolist())
 
 
+def reseed(generator: Any, seed: int) -> None:
+    if isinstance(generator, _random.Random):
+        generator.seed(seed)
+    elif isinstance(generator, _OF_NUMPY):
+        _bits(generator).state = type(_bits(generator))(seed).state
+    else:
+        generator.manual_seed(seed)
+
+
 def _bits(generator: Any) -> Any:
     return getattr(generator, "_bit_generator", generator)
 
