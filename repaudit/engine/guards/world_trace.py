@@ -286,6 +286,6 @@ def _reach(frame: FrameType) -> Iterator[tuple[str, Any]]:
 
 def _drawn_from(value: Any) -> Any:
     """The generator behind a kept method, such as `rng.normal`. Anything else stays as it is."""
-    method = value.func if type(value) is functools.partial else value
+    method: Any = value.func if type(value) is functools.partial else value
     is_bound = type(method) in (MethodType, BuiltinMethodType)
     return method.__self__ if is_bound and is_generator(method.__self__) else value
