@@ -42,6 +42,7 @@ def run(program, *arguments, capsys):
 WITH_EXAMPLES = [page for page in PAGES if blocks(page) and page.stem != "architecture"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page",
     [

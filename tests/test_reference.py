@@ -18,6 +18,7 @@ FUNCTIONS = {
 SLOW = {"assert_holds", "calibrate", "compare", "load_grid", "run"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "function",
     [

@@ -32,6 +32,7 @@ def differing(decide, first, second, trials):
     return disagreements(run(first), run(second), trials)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scores", [MODELS, list(MODELS.values())], ids=["dict", "array"])
 def test_the_law_of_choose_is_the_softmax(scores):
     rng, trials = seeded(), 6000

@@ -63,6 +63,7 @@ def test_optimum_norm_gives_the_mu_of_remark_3():
     assert_rounds(partial(learn_linear, Z, optimum_norm=2), -Z.mean(axis=0) / mu, a)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learn", [learn_mean, partial(learn_linear, mu=0.3)])
 def test_moment_rule_disagrees_by_the_exact_law(learn):
     problem, samples = problems.axes(1), np.random.default_rng(1)

@@ -19,6 +19,7 @@ def eta_at(n, rho, ball):
     return bounds.temperature(rho=rho, epsilon=epsilon)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["rejection", "race"])
 def test_output_has_the_gibbs_law_of_the_empirical_risk(method):
     counts = np.array([3_000_000, 2_000_000])
@@ -32,6 +33,7 @@ def test_output_has_the_gibbs_law_of_the_empirical_risk(method):
     assert_uniform(np.interp(draws(run, 1200)[:, 0] - 10, grid, mass / mass[-1]))
 
 
+@pytest.mark.slow
 def test_flat_problem_disagrees_by_the_exact_law():
     flat, n, samples = problems.flat(), 50, np.random.default_rng(1)
     ball = BALL | {"lipschitz": 0, "loss_bound": 1}

@@ -25,6 +25,7 @@ def rotated_law(d, t):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("d", "t", "p"), [(1, 0.3, 0.3), (2, 0.5, 0.557042), (5, 0.1, 0.175160), (20, 0.1, 0.306652)]
 )

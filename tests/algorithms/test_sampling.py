@@ -64,6 +64,7 @@ def test_output_has_the_gibbs_law(mechanism, eta):
     assert_uniform(np.expm1(-eta * h) / math.expm1(-eta))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "eta", "p"),
     [

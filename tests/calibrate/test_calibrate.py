@@ -47,6 +47,7 @@ def test_a_mean_is_certified_exactly_with_its_price(certified):
     assert load_grid(path).sha256 == load_grid(result).sha256 == result.audited.grid
 
 
+@pytest.mark.slow
 def test_neither_file_holds_a_centre_or_a_path(certified, folder):
     result, path, _ = certified
     moved = calibrated(lambda data: mean(data) + 1024, **FEW)
@@ -64,6 +65,7 @@ def test_check_with_the_grid_repeats_the_audit_and_never_the_pilot(certified):
     assert not set(seen) & set(samples[:604])
 
 
+@pytest.mark.slow
 def test_the_pilot_sees_only_the_spread_that_r_leaves():
     noisy = calibrated(lambda data, rng: mean(data) + 1000 * rng.normal(size=2), **FEW)
     assert noisy.calibration.price.distance == pytest.approx(
@@ -71,6 +73,7 @@ def test_the_pilot_sees_only_the_spread_that_r_leaves():
     )
 
 
+@pytest.mark.slow
 def test_a_first_stage_is_fitted_once_a_run():
     fits = []
     staged = calibrated(
@@ -95,6 +98,7 @@ def test_the_grid_does_not_share_randomness_with_the_users_second_stage(certifie
     assert outputs and not set(outputs) & set(hits)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "output", "part"),
     [
@@ -135,6 +139,7 @@ def breaks_at(call, broken):
     return lambda data: broken if next(calls) >= call else mean(data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("call", [3, 41, 47], ids=["pilot", "pricing", "audit"])
 @pytest.mark.parametrize(
     ("broken", "message"),
@@ -185,6 +190,7 @@ def test_a_grid_of_the_wrong_dimension(certified):
     assert "for an array of shape (2,), but the output is one number" in str(result)
 
 
+@pytest.mark.slow
 def test_a_refuted_grid_is_not_tried_again_or_written(folder):
     calls = iter(range(10**6))
     Path("grid.json").write_text("old")
@@ -195,10 +201,12 @@ def test_a_refuted_grid_is_not_tried_again_or_written(folder):
     assert Path("grid.json").read_text() == "old" and "no file was written" in str(result)
 
 
+@pytest.mark.slow
 def test_a_small_budget_gets_a_wider_margin():
     assert calibrated(max_pairs=12).calibration.expected_rho < 0.25
 
 
+@pytest.mark.slow
 def test_the_grids_file_is_checked_before_any_work(folder):
     def never(data):
         raise AssertionError
@@ -220,6 +228,7 @@ def test_the_grids_file_is_checked_before_any_work(folder):
     assert result.verdict == "inconclusive" and "not certified" in str(result)
 
 
+@pytest.mark.slow
 def test_verify_ties_the_record_to_its_grid(certified):
     result, other = certified[0], calibrated(**FEW).calibration.grid
     for change in ({"grid": other}, {"grid": None}, {"grid": other | {"width": 9}}):

@@ -56,6 +56,7 @@ def test_the_regret_is_that_of_the_softmax():
     assert figures == pytest.approx((worse, 0.24, 0.5), abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rule", ["best", "top:2", "ranking", "above:0.5"])
 def test_the_pilot_simulates_the_very_decision_that_is_made(rule):
     rng = np.random.default_rng(4)
@@ -70,6 +71,7 @@ def test_the_pilot_simulates_the_very_decision_that_is_made(rule):
     assert np.mean(differ) == pytest.approx(found.expected_rho, abs=0.05)
 
 
+@pytest.mark.slow
 def test_the_file_decides_on_any_seed_and_the_loss_gets_the_decision(tmp_path):
     path = tmp_path / "grid.json"
     result = calibrated(named, errors, decide="best", out=path, pilot=60, loss=lambda k: k == "a")
@@ -97,6 +99,7 @@ def test_a_clear_winner_gets_no_noise():
     assert "none is added" in str(result)
 
 
+@pytest.mark.slow
 def test_one_number_gives_a_truth_value():
     result = calibrated(lambda data: data.mean(), errors, decide="above:0", pilot=60)
     assert result.verdict == "certified"

@@ -49,6 +49,7 @@ def test_the_users_loss_is_set_against_the_best_constant():
     assert "no better than the trivial" in findings(result)["no-better-than-trivial"].message
 
 
+@pytest.mark.slow
 def test_a_tree_has_nothing_to_round_but_its_output_may():
     tree = DecisionTreeClassifier(max_depth=3)
     result = calibrated(tree, labelled, **FEW)

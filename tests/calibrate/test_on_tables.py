@@ -119,6 +119,7 @@ def test_equal_rows_are_not_all_given_to_one_side():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resample", ["halves", "bootstrap"])
 def test_only_blocks_certify(resample):
     seen = []

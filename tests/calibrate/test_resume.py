@@ -62,6 +62,7 @@ def whole():
     return counted.run(json=None, out=None), counted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop_at", [1, 5, 100, -20], ids=["start", "pilot", "pricing", "audit"])
 def test_an_interrupted_calibration_ends_as_an_uninterrupted_one(stop_at, whole, folder):
     with pytest.raises(Interrupted) as stopped:
@@ -78,6 +79,7 @@ def test_an_interrupted_calibration_ends_as_an_uninterrupted_one(stop_at, whole,
     assert to_json(finished.run(resume=True)) == to_json(whole[0]) and not finished.fits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop_at", [5, -20], ids=["pilot", "audit"])
 def test_resuming_refuses_another_calibration(stop_at, whole, folder):
     with pytest.raises(Interrupted):
@@ -87,6 +89,7 @@ def test_resuming_refuses_another_calibration(stop_at, whole, folder):
             Counted().run(resume=True, **change)
 
 
+@pytest.mark.slow
 def test_a_larger_budget_goes_on_with_the_same_grid(folder):
     first = Counted().run(pairs=None, max_pairs=3)
     longer = Counted().run(pairs=None, max_pairs=5, resume=True)

@@ -34,6 +34,7 @@ def another(value):
     return not value if isinstance(value, bool) else value + 1 if value else 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", AUDITS)
 def test_a_true_record_stands_and_its_own_verdict_comes_first(record, cli, name):
     fields = record(name)

@@ -100,6 +100,7 @@ def test_how_often_each_feature_is_chosen():
     assert chosen["x0"] == chosen["x1"] == 1 and 0.1 < chosen["x2"] < 0.9
 
 
+@pytest.mark.slow
 def test_a_sweep_says_how_much_data_brings_churn_down():
     options = {"compare": "predictions", "churn": 0.02, "pairs": 600, "replay": False}
     with open_study("sweep", threshold, normal, options, in_place=True) as study:

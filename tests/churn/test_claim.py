@@ -39,6 +39,7 @@ def test_a_share_of_exactly_g_agrees(changed, differing):
     assert result.spread.value.estimate == pytest.approx(changed / 10)
 
 
+@pytest.mark.slow
 def test_rho_follows_its_law():
     """False alarms: 1e-6."""
     n, share, probes, pairs = 100, 0.05, 400, 1_500
@@ -49,6 +50,7 @@ def test_rho_follows_its_law():
     assert result.probes == probes and low <= result.disagreements <= high
 
 
+@pytest.mark.slow
 def test_a_claim_is_certified_and_replays(write):
     file = write(THRESHOLD)
     result = repaudit.check(file, compare="predictions", churn=0.04, json="r.json", jobs=1)

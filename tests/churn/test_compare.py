@@ -49,6 +49,7 @@ def noisy(s):
     return functools.partial(threshold, s=s)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("vary", "share"),
     [("data,seed,both", None), ("data,seed,both", 0.1), ("seed", None), ("both", 0.3)],
@@ -94,6 +95,7 @@ def test_data_is_the_pair_of_an_audit(compare):
     assert (row.estimate, row.churn) == pytest.approx((audit.estimate, audit.spread.value.estimate))
 
 
+@pytest.mark.slow
 def test_differences_are_paired_and_the_answers_come_first(compare):
     def loss(model):
         return float(np.mean(model(np.linspace(-1, 1, 201)) != (np.linspace(-1, 1, 201) > 0)))

@@ -55,6 +55,7 @@ def test_it_takes_the_pairs_of_the_slower_half(both):
     assert "makes no replicability claim" in str(of_accuracy)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "loss", [lambda result: math.nan, lambda result: np.ma.masked_invalid([math.nan]).mean()]
 )

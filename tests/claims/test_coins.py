@@ -188,6 +188,7 @@ def majority(data):
     return data @ np.ones_like(data) > len(data) / 2  # On booleans, @ is `any`.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("algorithm", "sample", "message"),
     [

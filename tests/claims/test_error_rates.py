@@ -44,6 +44,7 @@ def most(trials):
     return binom.isf(1e-6, trials, ERROR)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trials", [150, pytest.param(3_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("differ", "miss", "together", "wrong"),

@@ -17,6 +17,7 @@ def certified():
     return repaudit.check(rounded, coin, over={"p": [0.02, 0.5]}, **CLAIM)
 
 
+@pytest.mark.slow
 def test_each_case_takes_the_pairs_that_it_would_alone(certified):
     alone = [repaudit.check(rounded, coin, parameters={"p": p}, **CLAIM) for p in (0.02, 0.5)]
     assert certified.verdict == "certified"

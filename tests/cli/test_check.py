@@ -14,6 +14,7 @@ from repaudit.cli import run
 from tests.engine.support import ROUNDED_MEAN
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "verdict", "code"),
     [

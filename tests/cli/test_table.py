@@ -22,6 +22,7 @@ def test_every_kind_of_record_has_the_command_of_its_name():
     assert names == {kind: kind for kind in get_args(RecordKind)}
 
 
+@pytest.mark.slow
 def test_check_loads_no_other_command_and_no_heavy_library(tmp_path):
     file = tmp_path / "audit.py"
     file.write_text(

@@ -61,6 +61,7 @@ HARD_TO_MOVE = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HARD_TO_MOVE)
 def test_an_honest_algorithm_is_moved(name, write):
     result = repaudit.check(write(HARD_TO_MOVE[name]), n=1000, rho=0.5)
@@ -164,6 +165,7 @@ def test_reseeded_labels_are_told_from_arms_in_a_pattern(labels, column, errors,
     assert ("repeated-sample" in named(result, "warning")) == warned
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "verdict"),
     [
@@ -258,6 +260,7 @@ def breaking(monkeypatch, guard):
         monkeypatch.setattr(running, name, guards)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "guard", [*table.BEFORE_THE_PAIRS, *table.AFTER_THE_PAIRS], ids=lambda g: g.__module__
 )

@@ -212,6 +212,7 @@ def files():
     return {path for path in Path().rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", kinds(MISTAKES))
 def test_a_kept_result_is_caught_in_a_first_and_in_a_second_audit(name, subject):
     path = subject(MISTAKES[name])
@@ -223,6 +224,7 @@ def test_a_kept_result_is_caught_in_a_first_and_in_a_second_audit(name, subject)
         assert before <= files()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", kinds(HONEST))
 def test_files_that_do_not_matter_get_no_finding(name, subject):
     path = subject(HONEST[name])

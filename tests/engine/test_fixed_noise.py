@@ -52,6 +52,7 @@ def levels(sample, n=200):
     return [each.level for each in result.findings if each.name == "repeated-sample"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("noise", "form"),
     [*((each, "columns") for each in NOISES), *(("a library's", each) for each in FORMS)],

@@ -17,6 +17,7 @@ def exact_rho(n, p, width):
 CASES = [(100, 0.5, 0.1, 0.513663), (1_000, 0.3, 0.1, 0.163489), (10_000, 0.5, 0.05, 0.112837)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "p", "width", "known"), CASES)
 def test_the_interval_holds_the_exact_rho(n, p, width, known):
     """A false alarm has a chance of 1e-7 for each case."""
@@ -30,6 +31,7 @@ def test_the_interval_holds_the_exact_rho(n, p, width, known):
     assert result.high - result.low < 0.07
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("claim", "verdict"), [(0.13, "refuted"), (0.2, "certified")])
 def test_the_sequential_test_decides_on_either_side_of_it(claim, verdict):
     """The true rho is 0.163, and the wrong verdict has a chance of 1e-7."""
@@ -39,6 +41,7 @@ def test_the_sequential_test_decides_on_either_side_of_it(claim, verdict):
     assert result.low <= 0.163489 <= result.high
 
 
+@pytest.mark.slow
 def test_a_first_stage_measures_the_same_rho_from_fewer_fits():
     """False alarms: 1e-7. Scoring one r a pair, 300 pairs would leave an interval of 0.3."""
     result = check_here(

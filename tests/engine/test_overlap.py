@@ -128,6 +128,7 @@ def taking(form, *, replace):
     return lambda n, rng: HIDDEN[form](rng.choice(N, n, replace=replace), rng.normal(size=n))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", [pytest.param(k, marks=[pytest.mark.slow] * (k not in _QUICK)) for k in HIDDEN]
 )

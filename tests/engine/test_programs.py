@@ -61,6 +61,7 @@ def test_a_script_beside_the_audit_file_is_certified_hashed_and_replayed(write, 
     assert "rounding.sh has changed" in repaudit.verify(result, replay=path).problems[0]
 
 
+@pytest.mark.slow
 def test_a_command_needs_no_audit_file(write, capsys):
     write(ROUNDED, "fit.sh")
     pd.DataFrame({"x": np.random.default_rng(0).random(200)}).to_csv("t.csv", index=False)
@@ -153,6 +154,7 @@ def test_the_time_in_a_gzip_header_is_no_difference():
     assert {read_content(gzip.compress(b"0.5\n", mtime=time)) for time in (1, 2)} == {0.5}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("exported", [None, "7"])
 def test_a_program_has_the_users_hash_seed_and_not_the_workers(exported, monkeypatch, folder):
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)

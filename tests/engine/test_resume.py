@@ -223,6 +223,7 @@ def test_data_outside_the_audits_folder_is_checked_too(write):
         repaudit.check("code/my_algo.py", **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("max_pairs", "replay"), [(5, False), (100, False), (100, True)])
 def test_a_change_that_no_hash_shows_is_refused(write, monkeypatch, max_pairs, replay):
     path = write("""

@@ -39,6 +39,7 @@ def findings(sample, n=200):
     return named(check_here(lambda data, rng: rng.random(), sample, n=n, pairs=2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_of_sample_is_seen_through(form):
     rows_as = FORMS[form]

@@ -115,6 +115,7 @@ def test_a_calibration_stops_in_its_pilot_and_in_its_audit(slow, folder):
     assert results[-1].evidence == calibrate().evidence
 
 
+@pytest.mark.slow
 def test_a_long_default_is_announced_once(slow, caplog):
     check(slow)
     (said,) = caplog.messages

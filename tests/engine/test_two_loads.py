@@ -37,6 +37,7 @@ def test_a_certificate_takes_few_runs_beyond_its_pairs(write):
     assert repaudit.verify(result).ok
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stray", "finding"),
     [
@@ -50,6 +51,7 @@ def test_stray_randomness_counts_in_rho_and_is_named(write, stray, finding):
     assert named(result, "error") == {finding}
 
 
+@pytest.mark.slow
 def test_a_draw_at_the_top_level_counts_in_rho(write):
     source = f"{SAMPLE}{HONEST}, OFFSET\nOFFSET = np.random.random()"
     assert repaudit.check(write(source)).verdict == "refuted"

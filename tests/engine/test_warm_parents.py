@@ -36,6 +36,7 @@ def test_a_module_of_the_users_is_not_taken_for_the_library(folder, write):
     assert imports_of(RIDGE, folder) == ()
 
 
+@pytest.mark.slow
 def test_no_process_outlives_a_call(write):
     program = f"""
 import psutil, repaudit

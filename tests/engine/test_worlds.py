@@ -292,6 +292,7 @@ def test_nor_is_one_that_trains_on_its_own_copy_and_tests_on_ours():
     assert (finding.level, "a second `FrozenLakeEnv`" in finding.message) == ("error", True)
 
 
+@pytest.mark.slow
 def test_a_vector_environment_is_seeded_and_samples_actions_from_r():
     def lakes(n, rng):
         return gym.vector.SyncVectorEnv([lambda: lake(n, rng)] * 2)

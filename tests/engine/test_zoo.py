@@ -87,6 +87,7 @@ def test_every_subject_has_an_expected_result():
     assert {path.stem for path in ZOO.glob("*.py")} == EXPECTED.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [pytest.param(name, marks=[pytest.mark.slow] * (name not in QUICK)) for name in EXPECTED],

@@ -43,6 +43,7 @@ X, Y = sample(400, np.random.default_rng(0))
 OTHER = sample(400, np.random.default_rng(1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "features"),
     [

@@ -138,6 +138,7 @@ def test_the_meta_estimator_keeps_nothing_of_the_unrounded_fit():
         first.fit(X, TWO)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inner", [linear_model.LogisticRegression(), linear_model.Ridge()])
 def test_scikit_learns_own_checks(inner):
     with warnings.catch_warnings():

@@ -69,6 +69,7 @@ class Interrupts:
         return mean > (0.3719 if self.flawed else rng.random())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flawed", [True, False])
 def test_a_hunt_stopped_again_and_again_ends_as_if_it_never_was(folder, flawed):
     whole, stopped = Interrupts(0), Interrupts(41 if flawed else 151)

@@ -85,6 +85,7 @@ def test_code_that_cannot_be_replayed_is_inconclusive():
     assert result.verdict == "inconclusive" and problems_in(result) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "name"),
     [("1 / 0", "run-error"), ("os._exit(3)", "crash"), ("time.sleep(600)", "timeout")],

@@ -106,6 +106,7 @@ def test_something(value):
     assert not is_nothing(capture(value))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "hint"),
     [

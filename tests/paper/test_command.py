@@ -65,6 +65,7 @@ def test_other_correct_schemes_pass_the_statements_that_apply(paper):
     assert "other_schemes.py" in record["provenance"]["files"]
 
 
+@pytest.mark.slow
 def test_a_violation_gives_its_case_and_a_line_that_reproduces_it(paper):
     rounding = "print('noise'); return a * np.round(x / a)"
     code, text = paper("3.6", "3.8", *QUICK, "--seed", "a b", rounding=rounding)
@@ -91,6 +92,7 @@ def test_a_rotation_that_the_file_draws_and_keeps_is_not_shared(paper):
     assert "3.6.2 violated" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rounding", "status", "words"),
     [

@@ -20,6 +20,7 @@ from tests.algorithms.laws import assert_frequency, disagreements, draws
 from tests.paper.mutants import CAUGHT, HALF_WIDTH, ONE_OFFSET, apply, first
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CAUGHT)
 def test_a_mutant_is_caught_by_the_statement_it_breaks(name, monkeypatch):
     apply(CAUGHT[name], monkeypatch)
@@ -58,6 +59,7 @@ def assert_rotated_law():
     assert_frequency(hits, trials, (4 * t - t**2) / math.pi)
 
 
+@pytest.mark.slow
 def test_one_offset_for_all_axes_meets_the_bounds_and_breaks_the_law(monkeypatch):
     """Each axis still has a uniform offset, and the proof's union bound needs no independence."""
     assert_rotated_law()

@@ -271,6 +271,7 @@ def test_the_assertions_take_a_statement():
         assert_holds(mine)
 
 
+@pytest.mark.slow
 def test_a_file_is_checked_replayed_verified_and_rendered(write, cli):
     others = """
 broken = lemma("broken", lambda lab, x: lab.always(1 / (x < 1), 1))

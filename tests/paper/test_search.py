@@ -41,6 +41,7 @@ def uniform(trial):
     return trial.shared().random()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "test",
     [

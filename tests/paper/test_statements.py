@@ -13,6 +13,7 @@ from repaudit.paper.catalogue import require_case, select
 from repaudit.paper.search import Search
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("id", [id for id in STATEMENTS if id not in ("table1", "3.6.2")])
 def test_the_statement_holds_and_says_something(id):
     (result,) = assert_holds(id, effort=0.02)
@@ -31,6 +32,7 @@ def test_the_learners_fall_as_fast_as_table_1_says():
         assert rate.bound >= rate.table - 1e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("id", "times"), [("3.6.1", 2), ("3.6.2", 2), ("3.2.2", 20), ("alg1", 2), ("3.12", 10)]
 )
@@ -42,6 +44,7 @@ def test_the_sharp_bounds_are_reached(id, times):
     assert reading.ratio >= 0.9
 
 
+@pytest.mark.slow
 def test_rounding_is_sharp_in_one_dimension_and_shown_beside_the_others():
     (result,) = assert_holds("3.6.2", effort=0.01)
     line, space = result.tightest

@@ -29,6 +29,7 @@ def test_the_published_schema_is_current():
     jsonschema.Draft202012Validator.check_schema(published)
 
 
+@pytest.mark.slow
 def test_the_schema_takes_real_records_and_rejects_others(record):
     for name in AUDITS:
         validate(record(name))

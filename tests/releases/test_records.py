@@ -146,6 +146,7 @@ def test_a_record_opens_with_all_that_it_holds_and_verifies(path):
     assert (ended.code, ended.out.split()[0]) == (0, stored["verdict"].upper())
 
 
+@pytest.mark.slow
 @each_record
 def test_a_record_renders(path, folder):
     record = repaudit.load(path)
@@ -171,6 +172,7 @@ def require_replay(release, name, case):
     assert ended.out.startswith(stored["verdict"].upper())
 
 
+@pytest.mark.slow
 @cases("records", quick={"certified", "hunt", "calibrate"})
 def test_a_record_replays(release, name, case):
     require_replay(release, name, case)
@@ -181,6 +183,7 @@ def test_an_unfinished_check_replays(release):
     require_replay(release, "unfinished-check", read("commands.json")["records"]["certified"])
 
 
+@pytest.mark.slow
 @cases("records")
 def test_the_same_seed_gives_the_same_results(release, name, case):
     if "writes" in case:
@@ -192,6 +195,7 @@ def test_the_same_seed_gives_the_same_results(release, name, case):
         require_same_results(release, name, case, ended, "again.json")
 
 
+@pytest.mark.slow
 @cases("unfinished", quick={"unfinished-check", "unfinished-hunt"})
 def test_unfinished_work_resumes_to_the_results_of_the_whole(release, name, case):
     path, whole = f"{name}.json", read("commands.json")["records"][case["of"]]
@@ -207,6 +211,7 @@ def test_unfinished_work_resumes_to_the_results_of_the_whole(release, name, case
     require_same_results(release, case["of"], whole, ended, path)
 
 
+@pytest.mark.slow
 @each_release
 def test_the_program_finds_the_same(release):
     changed = changes(release, {"numpy", "pandas", "scipy"})

@@ -80,6 +80,7 @@ def test_points_from_the_same_rows_get_no_interval():
     assert (law.exponent_low, law.n_low, n_needed) == (None, None, 1_600) and exponent < 0
 
 
+@pytest.mark.slow
 def test_both_intervals_cover():
     """At their nominal 95%, each assertion fails by chance less than once in a million."""
     rng, trials = np.random.default_rng(0), 250
