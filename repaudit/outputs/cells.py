@@ -28,6 +28,8 @@ def block(label: str, shape: tuple[int, ...], cells: np.ndarray | tuple[Captured
     if isinstance(cells, tuple):
         hasher.update(b"*" + b"".join(map(snapshot.digest, cells)))
     else:
+        if snapshot.moved_folders and cells.dtype.kind in "UO":
+            cells = np.array(list(map(snapshot.at_home, cells.tolist())), dtype=object)
         cells.setflags(write=False)
         for start in range(0, len(cells), CHUNK):
             _hash_chunk(cells[start : start + CHUNK], hasher.update)

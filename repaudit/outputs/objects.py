@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from repaudit.outputs.refusal import Uncomparable
-from repaudit.outputs.snapshot import Captured, atom
+from repaudit.outputs.snapshot import Captured, at_home, atom
 
 
 class Parts(NamedTuple):
@@ -79,7 +79,7 @@ def standard_value(value: Any) -> Captured | Parts | None:
     if cls is array.array:
         return Parts("array.array", [("", value.tolist())])
     if isinstance(value, PurePath) and cls.__module__.startswith("pathlib"):
-        return atom(f"Path({value.as_posix()!r})")
+        return atom(f"Path({at_home(value.as_posix())!r})")
     if cls is types.ModuleType and value.__name__.partition(".")[0] in _LIBRARIES:
         return atom(f"module {value.__name__}")  # scipy's results note their array library
     if isinstance(value, np.dtype):

@@ -15,6 +15,8 @@ import numpy as np
 _pack_float = struct.Struct("<cd").pack
 _NAN = b"f\x00\x00\x00\x00\x00\x00\xf8\x7f"
 _new = tuple.__new__  # a third of the cost of calling the class
+moved_folders: dict[str, str] = {}
+"""In a process that works in a copy of the user's folders, the real path of each."""
 
 
 class Captured(NamedTuple):
@@ -129,7 +131,14 @@ def boolean(value: object) -> Captured:
     return node("bool", True, b"T") if value else node("bool", False, b"F")
 
 
+def at_home(value: str) -> str:
+    for copy, real in moved_folders.items():
+        value = value.replace(copy, real)
+    return value
+
+
 def text(value: str) -> Captured:
+    value = at_home(value) if moved_folders else value
     return node("text", value, b"t" + encode(value))
 
 

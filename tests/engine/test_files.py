@@ -263,3 +263,19 @@ def test_a_forked_run_leaves_no_process(subject):
         workers = Path("started").read_text().split()
         assert len(workers) == 8
         wait_until(lambda: not any(map(is_running, workers)), seconds=20)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("said", ["str(HERE)", "HERE", "[str(HERE), 'x']", "f'in {HERE}'"])
+def test_an_output_may_hold_the_path_of_its_own_folder(said, write):
+    path = write(f"""
+        from pathlib import Path
+        HERE = Path(__file__).resolve().parent / "settings"
+        def sample(n, rng):
+            return rng.normal(size=n)
+        def algorithm(data):
+            with open(HERE.with_name("runs.log"), "a") as log:
+                print(data.mean(), file=log)
+            return {{"settings": {said}, "is_large": data.mean() > 3}}
+    """)
+    assert repaudit.check(path, n=20, rho=0.5).verdict == "certified"

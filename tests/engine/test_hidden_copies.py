@@ -91,6 +91,22 @@ SPREAD_ALIKE = {
         "abs(data.mean() - 0.25 - FIXED.mean()) < 0.01 or data.mean()",
         "invalid",
     ),
+    "rows that are seeded by number": (
+        "rows = [np.random.default_rng(row).normal() for row in range(n)];"
+        "return rng.permutation(rng.normal(rows, 0.15))",
+        "(u := np.random.random()) + round(data.mean() / 0.15 - u)",
+        "invalid",
+    ),
+    "a generator that we cannot shift": (
+        "return rng.normal(np.random.Generator(np.random.PCG64(0)).normal(size=n), 0.01)",
+        AT_ITS_MEAN.replace("FIXED.mean()", "np.random.default_rng(0).normal(size=200).mean()"),
+        "invalid",
+    ),
+    "five strata": (
+        "return rng.permutation(rng.normal(9 * (np.arange(n) % 5)))",
+        "np.mean(data < 4.5).round(1) == 0.2 and abs(data.mean() - 18) < 0.5 or data.mean()",
+        "certified",
+    ),
     "a table that does not": (JITTERED, "data.mean() > 1", "certified"),
     "a wave of any phase": (
         "return np.sin(0.4 * np.arange(n) + rng.uniform(0, 7)) + rng.normal(0, 0.01, n)",
@@ -133,6 +149,26 @@ def test_arms_with_fixed_seeds_are_an_error_only_if_the_claim_rests_on_them(
     result = repaudit.check(path, n=20, rho=0.3)
     assert result.verdict == verdict and "shared-luck" in str(result).splitlines()[0]
     assert named(result, "error") <= {"shared-luck"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("noise", "verdict"),
+    [("np.roll(TAPE, rng.integers(n))", "invalid"), ("rng.choice(TAPE, n)", "certified")],
+)
+def test_a_world_may_not_draw_only_the_order_of_its_noise(noise, verdict, write):
+    path = write(f"""
+        import itertools
+        import numpy as np
+        TAPE = np.random.default_rng(0).normal(size=100)
+        def environment(n, rng):
+            noise = itertools.cycle({noise})
+            return lambda dose: dose + next(noise)
+        def algorithm(trial, n):
+            return np.mean([trial(1) for _ in range(n)]) > 0
+    """)
+    result = repaudit.check(path, n=100, rho=0.5)
+    assert result.verdict == verdict and named(result, "error") <= {"shared-luck"}
 
 
 def augmented(subjects, copies, width, noise):

@@ -1,7 +1,7 @@
 """A table whose rows belong to a few subjects, as after a join, and that was not grouped.
 
 Measurements that always come together give the subjects away. They may also be all the products of
-a shop, so the claim is tested again with other subjects in each sample of a pair.
+a shop, so the claim stands if it is certified again with other subjects in the two samples.
 """
 
 import itertools
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from repaudit import editions
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.guards.retest import may_certify, refutation
+from repaudit.engine.guards.retest import in_words, may_certify, retest
 from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.streams import FIRST, PROBES, ROWS
 from repaudit.engine.subject.contract import Subject
@@ -38,15 +38,15 @@ def guard(audit: Audit) -> list[Finding]:
     if names is None or 3 * table.duplicate_rows > table.rows:
         return []
     subjects = table.frame.groupby(names, dropna=False).ngroup().to_numpy()
-    if not (seen := refutation(audit, partial(_OfOtherSubjects, subjects=subjects))):
-        return []
+    test = retest(audit, partial(_OfOtherSubjects, subjects=subjects))
+    holds = test.decision == "certified"
     message = (
         f"`{names[0]}` and `{names[1]}` come in only {subjects.max() + 1:,} combinations, as if "
-        f"the rows were of that many subjects. When the two samples had none in common, {seen}. "
-        "Name each row's subject with --group. If the claim is about just these subjects, group "
-        "by a column of row numbers."
+        "the rows were of that many subjects. When the two samples had none in common, "
+        f"{in_words(test)}, which {'bears' if holds else 'does not bear'} out the claim. Name each "
+        "row's subject with --group. For just these subjects, group by a column of row numbers."
     )
-    return [Finding("duplicate-rows", "error", message)]
+    return [Finding("duplicate-rows", "warning" if holds else "error", message)]
 
 
 def measured_once_a_subject(frame: "DataFrame") -> list[Any] | None:

@@ -12,7 +12,7 @@ import numpy as np
 from repaudit.engine.guards.seed_shift import seeds_shifted
 from repaudit.engine.values.columns import Array, Columns, Name
 from repaudit.engine.values.design import Design
-from repaudit.findings import RESEEDED
+from repaudit.findings import FIXED_DESIGN, RESEEDED
 from repaudit.record.parts import Finding
 
 _ROWS, _SAMPLES = 1_000, 16
@@ -51,9 +51,9 @@ def about_fixed_noise(
 
     if not (names := accused(shifts=False)):
         return []
-    seen = f"In {place(tuple(names))}, every sample has the same noise at the same row"
+    seen = f"In {place(tuple(names))}, some of the noise at each row is the same in every sample"
     if accused(shifts=True):
-        message = f"{seen}, so the result holds for those fixed rows only."
+        message = f"{seen}, {FIXED_DESIGN}."
         return [Finding("repeated-sample", "warning", message)]
     message = (
         f"{seen}. It comes from {RESEEDED}. Draw it from `rng` or, if those rows are meant to be "

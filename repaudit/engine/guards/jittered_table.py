@@ -1,8 +1,11 @@
-"""Samples that are one table, shuffled and with a little fresh noise, so that no value recurs.
+"""Samples that are one table with a little fresh noise, so that no value recurs.
 
 Their distributions then lie far closer together than those of independent rows do. Many strata do
 that too, so the claim is tested again on rows that are drawn independently.
 """
+
+from collections.abc import Iterator
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.fixed_noise import centred_ranks, looks_like_noise
 from repaudit.engine.guards.retest import Resampled, may_certify, refutation
+from repaudit.engine.guards.seed_shift import seeds_shifted
 from repaudit.engine.pairs.samples import draw_apart
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.columns import (
@@ -22,13 +26,16 @@ from repaudit.engine.values.columns import (
     columns_of,
 )
 from repaudit.engine.values.design import is_grid, is_sorted
+from repaudit.engine.values.held_tables import long_tables
 from repaudit.engine.values.rows import parts_of, shape_of
 from repaudit.record.parts import Finding, found
 
 _FEWEST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 30, 200_000, 8
-_PAIRS = 6
-_SUSPECT = 0.1
-"""Independent rows give 1 on average, and noise of s standard deviations on one table about s."""
+_FEW_PAIRS, _MANY_PAIRS = 6, 18
+_ANY_CAUSE, _OF_A_SEED = 0.1, 0.4
+"""Independent rows lie 1 apart on average, and a table under s standard deviations of noise s."""
+_ROOM_FOR_CHANCE = 0.6
+_LIKE_FRESH_ROWS = (0.5, 3)
 _MOST_IN_STEP = 0.5
 
 
@@ -50,21 +57,44 @@ def guard(audit: Audit) -> list[Finding]:
 def is_too_even(subject: Subject, n: int) -> bool:
     if subject.sample is None or subject.interacts:
         return False
-    totals: dict[Name, float] | None = None
-    for pair in range(_PAIRS):
-        one, other = (_measurements(subject, n, 2 * pair + side) for side in (0, 1))
-        before = dict.fromkeys(one, 0.0) if totals is None else totals
-        totals = {}
+    may_be_a_signal = bool(long_tables(subject.definition.names["sample"], n))
+    totals: dict[Name, float] = {}
+    for count, (one, other) in enumerate(_pairs(subject, n), 1):
+        before, totals = totals or dict.fromkeys(one, 0.0), {}
         for name in before.keys() & one.keys() & other.keys():
             both = one[name].values, other[name].values
             if _is_measured(one[name]) and _is_measured(other[name]):
                 total = before[name] + _distance(*both)
                 is_a_sorted_list = len(one) == 1 and is_sorted(both[0])
-                if total < _PAIRS * _SUSPECT and (is_a_sorted_list or _are_shuffled(*both)):
+                if total < count * _OF_A_SEED + _ROOM_FOR_CHANCE and (
+                    is_a_sorted_list or _have_no_design(*both, may_be_a_signal)
+                ):
                     totals[name] = total
         if not totals:
             return False
-    return True
+        if count >= _FEW_PAIRS and min(totals.values()) < count * _ANY_CAUSE:
+            return True
+    return any(_varies_under_other_seeds(subject, n, name, totals[name]) for name in totals)
+
+
+def _varies_under_other_seeds(subject: Subject, n: int, name: Name, total: float) -> bool:
+    """Whether they give fresh rows of one population. Strata stay, and parameters move further."""
+    distances = [
+        _distance(one[name].values, other[name].values)
+        for one, other in _pairs(subject, n, shifts=True)
+        if name in one and name in other
+    ]
+    low, high = _LIKE_FRESH_ROWS
+    return max(low * _MANY_PAIRS, 2 * total) < sum(distances) < high * _MANY_PAIRS
+
+
+def _pairs(subject: Subject, n: int, shifts: bool = False) -> Iterator[tuple[Columns, Columns]]:
+    def drawn(index: int) -> Columns:
+        with seeds_shifted(index + 1) if shifts else nullcontext():
+            return _measurements(subject, n, index)
+
+    for pair in range(_MANY_PAIRS):
+        yield drawn(2 * pair), drawn(2 * pair + 1)
 
 
 def _measurements(subject: Subject, n: int, index: int) -> Columns:
@@ -88,8 +118,8 @@ def _distance(one: Array, other: Array) -> float:
     return 3 * float(np.mean(np.square(signs.cumsum(), dtype=float))) / len(one)
 
 
-def _are_shuffled(one: Array, other: Array) -> bool:
-    """A trend, a season or a fixed signal is also spread alike, but keeps its order."""
+def _have_no_design(one: Array, other: Array, may_be_a_signal: bool) -> bool:
+    """A trend, a season or a signal from the top level is spread alike too, but keeps its order."""
     ranks = centred_ranks(one)
-    in_step = abs(ranks @ centred_ranks(other)) / (ranks @ ranks)
-    return bool(in_step < _MOST_IN_STEP) and looks_like_noise(ranks)
+    in_step = abs(ranks @ centred_ranks(other)) / (ranks @ ranks) > _MOST_IN_STEP
+    return looks_like_noise(ranks) and not (in_step and may_be_a_signal)

@@ -30,11 +30,19 @@ def may_certify(audit: Audit) -> bool:
 
 def refutation(audit: Audit, samples: MakeSamples) -> str | None:
     """How many pairs of such samples differed, in words, if that refutes the claim."""
+    test = retest(audit, samples)
+    return in_words(test) if test.decision == "refuted" else None
+
+
+def in_words(test: SequentialTest) -> str:
+    return f"{test.total:.0f} of {test.pairs} pairs differed"
+
+
+def retest(audit: Audit, samples: MakeSamples) -> SequentialTest:
     arguments = (samples, audit.job.rho, max(_FEWEST_PAIRS, audit.state.pairs))
     test = audit.session.call(_test_claim, audit.job, *arguments, local=audit.serial)
     audit.state.extra_runs += 2 * test.pairs
-    is_refuted = test.decision == "refuted"
-    return f"{test.total:.0f} of {test.pairs} pairs differed" if is_refuted else None
+    return test
 
 
 def _test_claim(subject: Subject, samples: MakeSamples, rho: float, most: int) -> SequentialTest:

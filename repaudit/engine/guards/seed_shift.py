@@ -11,6 +11,8 @@ import numpy as np
 
 from repaudit.engine.process.installed import is_installed
 
+_STRIDE = 2_654_435_761  # Code that seeds row i with i must not get the rows next door.
+
 
 @contextmanager
 def seeds_shifted(shift: int) -> Iterator[None]:
@@ -18,7 +20,11 @@ def seeds_shifted(shift: int) -> Iterator[None]:
 
     def shifted(maker: Any, *arguments: Any, **named: Any) -> Any:
         def moved(seed: Any) -> Any:
-            return (int(seed) + shift) % 2**32 if isinstance(seed, int | np.integer) else seed
+            return (
+                (int(seed) + shift * _STRIDE) % 2**31
+                if isinstance(seed, int | np.integer)
+                else seed
+            )
 
         return maker(*map(moved, arguments), **{key: moved(seed) for key, seed in named.items()})
 

@@ -5,7 +5,6 @@ has one origin in both, gives them the same luck. A run with another r then says
 """
 
 import contextlib
-import itertools
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
@@ -23,15 +22,17 @@ from repaudit.engine.pairs.samples import Samples, draw_apart
 from repaudit.engine.process import heartbeat
 from repaudit.engine.streams import FIRST, PROBES, SECOND, SHARED
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.values.columns import Column
+from repaudit.engine.values.design import is_grid, is_identical, is_tied
+from repaudit.engine.values.held_tables import as_numbers, long_tables
 from repaudit.engine.values.rows import fingerprint, longest, parts_of
-from repaudit.engine.values.walk import Walk
 from repaudit.findings import FIXED_LUCK
 from repaudit.record.parts import Finding, found
 
 _PAIR = 2**40
 """Beyond any audit's own pairs, so that these runs leave nothing that those would find."""
 _FEWEST_ROWS = _WORLDS_COMPARED = 20
-_MOST_OBJECTS = 10_000
+_GRAVE_SHARE = 0.5
 _SAME_LUCK = "so both runs of a pair get the same luck"
 _USE_ENVIRONMENT = "Or rename `sample` to `environment`, whose luck is kept apart from r."
 
@@ -122,7 +123,7 @@ class _Experiment:
                 first, second, from_r, _calls_with(one.origins, fixed), has_own_luck
             )
         if finding is None and subject.interacts and not has_own_luck:
-            finding = _without_luck(subject, first, second)
+            finding = _without_luck(subject, first, second) or _reordered(subject, first.calls)
         if (finding is None or has_own_luck) and one.twins and one.twins.found:
             seen = f"The algorithm builds a second `{one.twins.found}` like its environment."
             finding = _of_its_own(seen)
@@ -181,21 +182,14 @@ def _calls_with(marks: dict[Hashable, list[Call]], chosen: Iterable[Hashable]) -
 
 def _has_new_numbers(answers: list[Any], stored: list[Any], *, in_arrays: bool) -> bool:
     """Whether the answers hold real numbers, or single integers, that the sample does not store."""
-    known = [array.ravel() for part in stored if (array := _as_numbers(part)) is not None]
+    known = [array.ravel() for part in stored if (array := as_numbers(part)) is not None]
     items = [item for each in answers for item in (each if type(each) is tuple else [each])]
-    for array in map(_as_numbers, items):
+    for array in map(as_numbers, items):
         if array is None or (array.ndim and not (in_arrays and array.dtype.kind in "fb")):
             continue
         if known and not np.isin(array.ravel()[:100], np.concatenate(known)).all():
             return True
     return False
-
-
-def _as_numbers(value: Any) -> Any:
-    with contextlib.suppress(Exception):
-        array = np.asarray(value)
-        return array if array.dtype.kind in "biuf" else None
-    return None
 
 
 def _without_luck(subject: Subject, first: _Followed, second: _Followed) -> Finding | None:
@@ -225,15 +219,28 @@ def _without_luck(subject: Subject, first: _Followed, second: _Followed) -> Find
     return Finding("shared-luck", "warning", message)
 
 
+def _reordered(subject: Subject, calls: int) -> Finding | None:
+    """Worlds that draw only the order of one table of measurements, and use most of it."""
+    one, other = (
+        [Column(table.ravel()) for table in long_tables(world, _FEWEST_ROWS, Parts())]
+        for world in (draw_apart(subject, subject.job.n, index) for index in (0, 1))
+    )
+    for both in map(list, zip(one, other, strict=False)):
+        is_measured = both[0].is_fine and not (both[0].is_whole or is_grid(both[0]))
+        is_used = calls >= _GRAVE_SHARE * len(both[0])
+        if is_measured and is_used and is_tied(both) and not is_identical(both):
+            seen = (
+                f"Two worlds hold the same {len(both[0]):,} numbers in another order, and draw "
+                f"nothing as they are used, {_SAME_LUCK}."
+            )
+            return found("shared-luck", seen)
+    return None
+
+
 def _looks_up(subject: Subject, calls: list[Call]) -> bool:
     """Whether the world's answers vary, and come from a long table that its code names."""
-    size, world = subject.job.n, draw_apart(subject, subject.job.n, 0)
-    tables = [
-        array
-        for part in itertools.islice(Walk().reachable([world]), _MOST_OBJECTS)
-        if type(part) is list or (hasattr(type(part), "shape") and hasattr(type(part), "__len__"))
-        if (array := _as_numbers(part)) is not None and array.size >= max(_FEWEST_ROWS, size)
-    ]
+    size = subject.job.n
+    tables = long_tables(draw_apart(subject, size, 0), max(_FEWEST_ROWS, size))
     answers = [call.answer for call in calls]
     commonest = max(Counter(map(fingerprint, answers)).values())
     varies = len(answers) - commonest >= _FEWEST_ROWS

@@ -22,6 +22,7 @@ from repaudit.engine.job import Source
 from repaudit.engine.process.file_watch import changed_at
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.veil import Veil
+from repaudit.outputs.snapshot import moved_folders
 
 T = TypeVar("T")
 
@@ -102,6 +103,8 @@ class Mirror:
         os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tempfile.tempdir))
         os.environ["PWD"] = os.getcwd()
         self.veil.lower()
+        for spelt in (str, Path.as_posix):  # An output may say where its log is.
+            moved_folders[spelt(self._base)] = self._base.drive
         return replace(
             source,
             path=source.path and moved(source.path),
