@@ -7,10 +7,9 @@ from typing import Literal, Protocol, TypeVar
 Level = Literal["error", "warning", "note"]
 FIXED_DESIGN = "so the result holds for that fixed design only"
 """The words by which the control and the scope know that warning."""
-RESEEDED = "a generator that gets one seed in every call of `sample`"
-"""Those by which a guard knows a fixed design that may not be meant."""
 FIXED_LUCK = "The result holds for those draws only."
-"""And a world that has some of its luck from a fixed seed."""
+"""Those by which a guard knows a world that has some of its luck from a fixed seed."""
+RESEEDED = "a generator that gets one seed in every call of `sample`"
 _GRAVEST_FIRST: tuple[Level, ...] = ("error", "warning", "note")
 
 
@@ -49,7 +48,7 @@ CATALOGUE = {
         _ERROR, "If runs write to it, turn that off. Otherwise audit a copy.", retryable=True
     ),
     "different-workers": Entry(_WARNING, "Use the same everywhere."),
-    "repeated-sample": Entry(_ERROR + _WARNING, _FROM_RNG),
+    "repeated-sample": Entry(_ERROR + _WARNING + _NOTE, _FROM_RNG),
     "overlapping-samples": Entry(
         _ERROR + _WARNING,
         "If they come from a table, draw them with replacement, or audit on it with --data.",

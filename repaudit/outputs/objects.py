@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from repaudit import editions
 from repaudit.outputs.refusal import Uncomparable
 from repaudit.outputs.snapshot import Captured, at_home, atom
 
@@ -89,12 +90,13 @@ def standard_value(value: Any) -> Captured | Parts | None:
     return None
 
 
-def take_apart(value: Any) -> Parts:
+def take_apart(value: Any, edition: int = editions.LATEST) -> Parts:
     """An instance as its class, its built-in content if it has any, and its attributes."""
     cls = type(value)
     base = next((parent for parent in cls.__mro__ if parent in _CONTENT), object)
     _refuse_hidden_state(value, base)
-    state = class_state(cls) | attributes(value)
+    state = _behind_properties(cls) if edition > editions.FIRST else {}
+    state |= class_state(cls) | attributes(value)
     if isinstance(value, defaultdict):
         state["default_factory"] = value.default_factory
     if isinstance(value, deque):
@@ -164,6 +166,24 @@ def class_state(cls: type, libraries: Collection[str] = _LIBRARIES) -> dict[str,
             elif local or _is_local_function(member):
                 state.update(_local_state(parent, name, member))
     return state
+
+
+def _behind_properties(cls: type) -> dict[str, Any]:
+    """The private data of a class that its public properties name, and so make public."""
+    members = {
+        name: member
+        for parent in reversed(cls.__mro__[:-1])
+        if parent.__module__.partition(".")[0] not in _LIBRARIES
+        for name, member in vars(parent).items()
+    }
+    return {
+        named: members[named]
+        for name, member in members.items()
+        if isinstance(member, property) and not name.startswith("_")
+        if isinstance(member.fget, types.FunctionType)
+        for named in member.fget.__code__.co_names
+        if isinstance(members.get(named), _DATA) and not named.endswith("__")
+    }
 
 
 def _is_local_function(member: Any) -> bool:

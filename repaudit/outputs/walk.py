@@ -109,7 +109,7 @@ class _Walk:
             yield formula_value(value, self.dummies)
         yield standard_value(value)
         yield library_value(value)
-        yield take_apart(value)
+        yield take_apart(value, self.edition)
 
     def array(self, array: np.ndarray) -> Captured:
         if is_packed(array):

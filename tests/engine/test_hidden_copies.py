@@ -17,6 +17,24 @@ SHARE_OF_LABELS = "data[0].mean(), data[1].mean() > 9"
 RESEEDED = {
     "labels beside fresh values": (f"return {LABELS}, rng.normal(size=n)", SHARE_OF_LABELS),
     "shuffled labels": (f"return rng.permutation({LABELS}), rng.normal(size=n)", SHARE_OF_LABELS),
+    "a few rows among fresh ones": (
+        "few = np.random.RandomState(7).normal(99, 1, 4);"
+        "return rng.permutation([*few, *rng.normal(size=n - 4)])",
+        "data[data > 50].mean()",
+    ),
+    **{
+        f"a rare stratum from {generator}": (
+            f"import random; g = {generator}; few = [99 + g.random() for _ in range(6)];"
+            "return rng.permutation(rng.normal([*few, *[0] * (n - 6)], 1e-9))",
+            "data[data > 50].mean().round(3)",
+        )
+        for generator in (
+            "np.random.Generator(np.random.PCG64(0))",
+            "np.random.default_rng(np.random.SeedSequence(entropy=0))",
+            "np.random.default_rng([1, 2])",
+            "random.Random('cases')",
+        )
+    },
     "outcomes": (
         "return np.random.RandomState(7).lognormal(size=n), rng.normal(size=n)",
         "np.median(data[0]), data[1].mean() > 9",
@@ -70,6 +88,43 @@ def test_a_fixed_design_is_certified_as_one(name, write):
 
 
 @pytest.mark.slow
+def test_parameters_from_a_fixed_seed_get_a_note_with_their_line(write):
+    sample = "return rng.normal(np.random.default_rng(3).integers(999), 1, n)"
+    result = audited(write, sample, "data.mean().round()")
+    assert result.verdict == "certified"
+    (note,) = (each for each in result.findings if each.name == "repeated-sample")
+    assert note.level == "note" and "at line 5 of" in note.message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("seeded", "verdict"),
+    [("", "invalid"), (".manual_seed(0)", "invalid"), (".manual_seed(seed)", "certified")],
+)
+def test_a_new_torch_generator_has_a_fixed_seed(seeded, verdict, write):
+    pytest.importorskip("torch")
+    path = write(f"""
+        import torch
+        def sample(n, rng):
+            x, seed = rng.normal(size=n), int(rng.integers(2**31))
+            return x, x + torch.randn(n, generator=torch.Generator(){seeded}).numpy()
+        def algorithm(data):
+            return data[0] @ data[1] > 0
+    """)
+    result = repaudit.check(path, n=200, rho=0.5)
+    assert result.verdict == verdict
+    assert any(each.name == "repeated-sample" for each in result.findings) == (verdict == "invalid")
+
+
+@pytest.mark.slow
+def test_a_few_shared_rows_are_an_error_if_the_claim_rests_on_them(write):
+    sample = "return rng.permutation([*99 + FIXED[:8], *rng.normal(size=n - 8)])"
+    assert audited(write, sample, "np.median(data) > 1").verdict == "certified"
+    result = audited(write, sample, "data[data > 50].sum().round(6)")
+    assert (result.verdict, named(result, "error")) == ("invalid", {"overlapping-samples"})
+
+
+@pytest.mark.slow
 def test_strata_are_no_reseeded_labels(write):
     strata = "np.random.default_rng(rng.integers(10**9)).permutation(np.arange(n) < 60)"
     result = audited(write, f"return {strata}, rng.normal(size=n)", SHARE_OF_LABELS)
@@ -97,7 +152,7 @@ SPREAD_ALIKE = {
         "(u := np.random.random()) + round(data.mean() / 0.15 - u)",
         "invalid",
     ),
-    "a generator that we cannot shift": (
+    "noise that keeps its order": (
         "return rng.normal(np.random.Generator(np.random.PCG64(0)).normal(size=n), 0.01)",
         AT_ITS_MEAN.replace("FIXED.mean()", "np.random.default_rng(0).normal(size=200).mean()"),
         "invalid",
@@ -123,7 +178,7 @@ def test_noise_does_not_hide_a_shuffled_table(name, write):
     *code, verdict = SPREAD_ALIKE[name]
     result = audited(write, *code, rho=0.2)
     assert result.verdict == verdict
-    assert named(result, "error") <= {"overlapping-samples"}
+    assert named(result, "error") <= {"overlapping-samples", "repeated-sample"}
 
 
 @pytest.mark.slow

@@ -8,7 +8,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ import numpy as np
 from repaudit.engine.pairs.run import Run, run_once
 from repaudit.engine.pairs.samples import samples_to_replay
 from repaudit.engine.process import mirror
-from repaudit.engine.process.installed import is_installed
+from repaudit.engine.process.installed import users_line
 from repaudit.engine.streams import SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.outputs import Captured, near_miss
@@ -83,7 +82,7 @@ def _entropy_fixed() -> Iterator[list[str]]:
     source = random.Random(0)
 
     def bits(count: int) -> int:
-        lines.extend(_users_line(sys._getframe(1)))
+        lines.extend(users_line(sys._getframe(1)))
         return source.getrandbits(count)
 
     def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
@@ -104,15 +103,6 @@ def _entropy_fixed() -> Iterator[list[str]]:
             stack.callback(setattr, home, name, getattr(home, name))
             setattr(home, name, stand_in)
         yield lines
-
-
-def _users_line(frame: FrameType | None) -> list[str]:
-    while frame is not None:
-        file = frame.f_code.co_filename
-        if not (is_installed(file) or file.startswith("<frozen")):
-            return [f"line {frame.f_lineno} of {os.path.basename(file)}"]
-        frame = frame.f_back
-    return []
 
 
 def _in_any_order(part: Any) -> str:

@@ -180,10 +180,13 @@ def _objects_with_methods(outputs: list[Any]) -> list[str]:
     walk = Walk()
     for kind in map(type, itertools.islice(walk.reachable(outputs), _MOST_OBJECTS)):
         methods = [
-            member
+            method
             for parent in kind.__mro__
             for name, member in vars(parent).items()
-            if isinstance(member, FunctionType) and (name == "__call__" or not name.startswith("_"))
+            if name in ("__call__", "__getitem__") or not name.startswith("_")
+            if isinstance(
+                method := member.fget if type(member) is property else member, FunctionType
+            )
         ]
         if not issubclass(kind, enum.Enum) and any(map(walk.is_own, methods)):
             return [f"returns a {kind.__name__}, whose methods may use state outside it"]

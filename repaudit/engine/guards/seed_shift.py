@@ -3,46 +3,89 @@
 import functools
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from repaudit.engine.process.installed import is_installed
+from repaudit.engine.process.installed import is_installed, users_line
 
 _STRIDE = 2_654_435_761  # Code that seeds row i with i must not get the rows next door.
+_NUMPY_CLASSES = ("RandomState", "SeedSequence", "MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+_SEED_KEYWORDS = ("seed", "entropy", "a", "x")
 
 
 @contextmanager
-def seeds_shifted(shift: int) -> Iterator[None]:
-    """For a while, move each whole number that seeds a generator."""
-
-    def shifted(maker: Any, *arguments: Any, **named: Any) -> Any:
-        def moved(seed: Any) -> Any:
-            return (
-                (int(seed) + shift * _STRIDE) % 2**31
-                if isinstance(seed, int | np.integer)
-                else seed
-            )
-
-        return maker(*map(moved, arguments), **{key: moved(seed) for key, seed in named.items()})
-
-    class RandomState(np.random.RandomState):  # Libraries test for this class.
-        def __init__(self, seed: Any = None) -> None:
-            shifted(super().__init__, seed)
-
-    torch = sys.modules.get("torch")
-    makers = [np.random.default_rng, np.random.seed, random.seed, random.Random]
-    makers += [torch.manual_seed] if torch else []
-    stand_ins: dict[int, Any] = {id(maker): functools.partial(shifted, maker) for maker in makers}
-    stand_ins[id(np.random.RandomState)] = RandomState
+def seeds_shifted(shift: int, only: Container[str] | None = None) -> Iterator[dict[str, list[str]]]:
+    """For a while, move the seeds of generators. Yields each seed seen, with the user's line."""
+    mover = _Mover(shift, only)
+    functions: list[Any] = [np.random.default_rng, np.random.seed, random.seed]
+    classes = [random.Random, *(getattr(np.random, name) for name in _NUMPY_CLASSES)]
+    stand_ins: dict[int, Any] = {id(each): _stand_in(each, mover) for each in classes}
+    if torch := sys.modules.get("torch"):
+        functions.append(torch.manual_seed)
+        stand_ins[id(torch.Generator)] = _torch_stand_in(torch.Generator, mover)
+    stand_ins |= {id(each): functools.partial(mover.call, each) for each in functions}
     files = {each: getattr(each, "__dict__", {}).get("__file__") for each in sys.modules.values()}
     users = [module for module, file in files.items() if file and not is_installed(file)]
     with ExitStack() as stack:
+        stack.callback(setattr, mover, "is_on", False)  # A late import may keep a stand-in.
         for module in filter(None, [np.random, random, torch, *users]):
             for name, value in list(vars(module).items()):
                 if id(value) in stand_ins:
                     stack.callback(setattr, module, name, value)
                     setattr(module, name, stand_ins[id(value)])
-        yield
+        yield mover.seen
+
+
+@dataclass
+class _Mover:
+    shift: int
+    only: Container[str] | None
+    is_on: bool = True
+    seen: dict[str, list[str]] = field(default_factory=dict)
+
+    def call(self, seeder: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+        first = [self._moved(seed) for seed in arguments[:1]]
+        named |= {key: self._moved(named[key]) for key in _SEED_KEYWORDS if key in named}
+        return seeder(*first, *arguments[1:], **named)
+
+    def _moved(self, seed: Any) -> Any:
+        if not (self.is_on and isinstance(seed, int | np.integer | str | list | tuple)):
+            return seed
+        self.seen.setdefault(repr(seed), users_line(sys._getframe()))
+        if not self.shift or (self.only is not None and repr(seed) not in self.only):
+            return seed
+        if isinstance(seed, str):
+            return f"{seed} {self.shift}"
+        if isinstance(seed, list | tuple):
+            return [*seed, self.shift]
+        return (int(seed) + self.shift * _STRIDE) % 2**31
+
+
+def _subclass(real: Any, **methods: Any) -> Any:
+    """One that passes for the real class, since libraries test for it."""
+    like = {"__instancecheck__": lambda _, value: isinstance(value, real)}
+    return type("Like", (type(real),), like)(real.__name__, (real,), methods)
+
+
+def _stand_in(real: Any, mover: _Mover) -> Any:
+    def moving(name: str) -> Any:
+        return lambda self, *arguments, **named: mover.call(
+            functools.partial(getattr(real, name), self), *arguments, **named
+        )
+
+    names = [name for name in ("__init__", "seed") if hasattr(real, name)]
+    return _subclass(real, **{name: moving(name) for name in names})
+
+
+def _torch_stand_in(real: Any, mover: _Mover) -> Any:
+    def manual_seed(self: Any, seed: int) -> Any:
+        return mover.call(functools.partial(real.manual_seed, self), seed)
+
+    def start(self: Any, *_: Any, **__: Any) -> None:
+        manual_seed(self, self.initial_seed())  # Every new one has the same seed.
+
+    return _subclass(real, __init__=start, manual_seed=manual_seed)

@@ -1,14 +1,14 @@
 """The guards of every audit, in their order. The first to find an error ends the audit."""
 
 from repaudit.engine.guards import (
+    alike_samples,
     control,
     few_subjects,
     fixed_luck,
-    jittered_table,
+    fixed_seeds,
     near_copies,
     outputs,
     replay,
-    reseeded_columns,
     sampler,
     world_luck,
 )
@@ -23,8 +23,8 @@ AFTER_THE_PAIRS: tuple[Guard, ...] = (
     outputs.guard,
     replay.guard,
     control.guard,
-    reseeded_columns.guard,
-    jittered_table.guard,
+    fixed_seeds.guard,
+    alike_samples.guard,
     few_subjects.guard,
     fixed_luck.guard,
 )

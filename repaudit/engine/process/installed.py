@@ -6,6 +6,7 @@ import site
 import sys
 import sysconfig
 from pathlib import Path
+from types import FrameType
 
 _WINDOWS_DEVICES = "\\\\.\\"
 
@@ -30,3 +31,13 @@ def is_installed(path: str) -> bool:
     path = os.path.normcase(path)
     folders = (f"{os.sep}site-packages{os.sep}", f".dist-info{os.sep}")
     return path.startswith(_library_roots()) or any(folder in path for folder in folders)
+
+
+def users_line(frame: FrameType | None) -> list[str]:
+    """The innermost line of the user's that led to this frame, if there is one."""
+    while frame is not None:
+        file = frame.f_code.co_filename
+        if not (is_installed(file) or file.startswith("<frozen")):
+            return [f"line {frame.f_lineno} of {os.path.basename(file)}"]
+        frame = frame.f_back
+    return []

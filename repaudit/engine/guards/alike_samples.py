@@ -1,7 +1,7 @@
-"""Samples that are one table with a little fresh noise, so that no value recurs.
+"""Samples that share a few rows, or that are one table under fresh noise, so that no value recurs.
 
-Their distributions then lie far closer together than those of independent rows do. Many strata do
-that too, so the claim is tested again on rows that are drawn independently.
+The distributions of the latter lie far closer together than those of independent rows do. Strata
+can look like either, so the claim is tested again on rows that are drawn independently.
 """
 
 from collections.abc import Iterator
@@ -43,13 +43,19 @@ def guard(audit: Audit) -> list[Finding]:
     size = audit.first_pair.largest_draw or audit.job.n
     if audit.job.edition == editions.FIRST or not _FEWEST_ROWS <= size <= _MOST_ROWS:
         return []
-    if not (may_certify(audit) and audit.session.call(is_too_even, audit.job, size, local=True)):
+    if not may_certify(audit):
+        return []
+    if any(each.name == "overlapping-samples" for each in audit.findings):
+        sign = "Samples have a few rows in common."
+    elif audit.session.call(is_too_even, audit.job, size, local=True):
+        sign = "Samples are spread almost exactly alike, as one table with a little noise would be."
+    else:
         return []
     if not (seen := refutation(audit, Resampled)):
         return []
     message = (
-        "The rows of a sample do not look independent. Samples are spread almost exactly alike, as "
-        f"one table with a little noise would be. With rows drawn independently from one, {seen}."
+        f"The rows of a sample do not look independent. {sign} With rows drawn independently from "
+        f"one, {seen}."
     )
     return [found("overlapping-samples", message)]
 
