@@ -18,6 +18,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
+from repaudit import editions
 from repaudit.errors import RepauditError
 from repaudit.outputs import Difference, capture, difference, digest
 
@@ -86,6 +87,14 @@ def fit_in_a_class(w):
         _w = w
 
     return Model()
+
+
+class SharedWeights:
+    _weights = {}  # noqa: RUF012
+
+    @property
+    def weights(self):
+        return self._weights
 
 
 def local_dataclass(w):
@@ -283,6 +292,16 @@ def test_different(name):
 def test_a_long_double_keeps_its_extra_bits():
     one = np.ones(2, np.longdouble)
     assert difference(capture(one), capture(np.nextafter(one, 2))).path == "output[0]"
+
+
+def test_class_data_behind_a_property_counts_except_in_the_first_edition(monkeypatch):
+    def captured(w, edition):
+        monkeypatch.setitem(SharedWeights._weights, "w", w)
+        return capture(SharedWeights(), edition)
+
+    now, first = ([captured(w, each) for w in (1, 2)] for each in (editions.LATEST, editions.FIRST))
+    assert difference(*now).path == 'output._weights["w"]'
+    assert difference(*first) is None
 
 
 def test_a_difference_shows_both_values():
