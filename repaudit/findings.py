@@ -51,7 +51,7 @@ CATALOGUE = {
     "repeated-sample": Entry(_ERROR + _WARNING + _NOTE, _FROM_RNG),
     "overlapping-samples": Entry(
         _ERROR + _WARNING,
-        "If they come from a table, draw them with replacement, or audit on it with --data.",
+        "Draw from a table with replacement, or give it to --data and use only the sample.",
     ),
     "wrong-sample-size": Entry(
         _ERROR + _WARNING, "Make it draw as many points as its first argument says."

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -41,6 +42,7 @@ class Table:
     """How many rows are evidently copies of others: see `copied_rows`."""
     dialect: Dialect = field(default_factory=Dialect)
     where: Places = field(default_factory=Places)
+    _file: Path | None = field(default=None, repr=False)
 
     def take(self, indices: ArrayLike) -> pd.DataFrame | tuple[pd.DataFrame, pd.Series]:
         """A fresh copy of these rows, numbered from 0: `(X, y)` if there is a target."""

@@ -10,6 +10,7 @@ from repaudit.engine.guards import (
     outputs,
     replay,
     sampler,
+    whole_table,
     world_luck,
 )
 from repaudit.engine.guards.contract import Guard
@@ -26,5 +27,6 @@ AFTER_THE_PAIRS: tuple[Guard, ...] = (
     fixed_seeds.guard,
     alike_samples.guard,
     few_subjects.guard,
+    whole_table.guard,
     fixed_luck.guard,
 )

@@ -1,0 +1,173 @@
+"""Code that uses the whole of the audited table, so that both runs of a pair share its rows.
+
+It may only want the table's columns, categories or ranges. So runs are made again where the table
+still has those, and is otherwise n of its rows repeated.
+"""
+
+import contextlib
+import itertools
+import os
+import re
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from repaudit import editions
+from repaudit.engine.guards.contract import Audit
+from repaudit.engine.guards.fresh_runs import fork_time_limit
+from repaudit.engine.guards.retest import may_certify
+from repaudit.engine.job import RunFailure
+from repaudit.engine.pairs.run import run_once
+from repaudit.engine.process import heartbeat
+from repaudit.engine.process.file_watch import watch
+from repaudit.engine.process.mirror import View, series
+from repaudit.engine.streams import ROWS, SECOND
+from repaudit.engine.subject.contract import Subject
+from repaudit.engine.values.walk import Walk
+from repaudit.engine.workers.pool import InterpreterKind
+from repaudit.errors import RepauditError
+from repaudit.record.parts import Finding
+
+if TYPE_CHECKING:
+    from repaudit.tables import Table
+
+Rows = NDArray[np.intp]
+_EXCERPTS, _RUNS_EACH = 4, 10
+_MOST_CATEGORIES, _MOST_OBJECTS = 200, 10_000
+
+
+def guard(audit: Audit) -> list[Finding]:
+    table, job, state = audit.session.source.table, audit.job, audit.state
+    if table is None or state.record.resample != "blocks" or job.edition == editions.FIRST:
+        return []
+    if not may_certify(audit):
+        return []
+    runs = min(_RUNS_EACH, state.pairs)
+    if not (usual := audit.session.call(_outputs_if_suspected, job, runs, local=True)):
+        return []
+    changed: list[bool] = []
+    for excerpt in range(_EXCERPTS):
+        with contextlib.suppress(RunFailure, RepauditError):  # It need not run on such a table.
+            changed += _with_an_excerpt(audit, table, excerpt, usual)
+    state.extra_runs += runs + len(changed)
+    if not any(changed):
+        return []
+    message = (
+        f"The algorithm uses rows of {table.name} beyond its sample, and both runs of a pair share "
+        f"them. With the rest of the table cut to n rows, {sum(changed)} of {len(changed)} runs "
+        "gave another output on the same sample. Compute everything from the sample, and fit "
+        "nothing to the whole table."
+    )
+    # Either run of a pair may change, so half of rho is enough to break the claim.
+    matters = 2 * sum(changed) >= (job.rho or 0) * len(changed)
+    return [Finding("overlapping-samples", "error" if matters else "warning", message)]
+
+
+def _outputs_if_suspected(subject: Subject, runs: int) -> list[Any]:
+    source = subject.definition.source
+    assert source.table is not None
+    is_suspected = bool(_held(subject, source.table.rows))
+    if (file := source.table._file) is not None:
+        # Compiled readers open a file unseen.
+        is_suspected |= bool(
+            re.search(re.escape(os.fsencode(file.name)) + rb"""["']""", source.text)
+        )
+        is_suspected |= str(file) in watch.read_in_setup | watch.inputs
+    return _outputs(subject, runs) if is_suspected else []
+
+
+def _outputs(subject: Subject, runs: int) -> list[Any]:
+    outputs = [run_once(subject, pair, SECOND, replaying=True).outputs[0] for pair in range(runs)]
+    heartbeat.rest()
+    return outputs
+
+
+def _with_an_excerpt(audit: Audit, table: "Table", excerpt: int, usual: list[Any]) -> list[bool]:
+    rows = audit.session.call(_rows_of_an_excerpt, audit.job, excerpt, local=True)
+    with tempfile.TemporaryDirectory(prefix="repaudit-") as folder:
+        view, stand_in = View(), Path(folder, "excerpt")
+        if table._file is not None and (content := _file_of(table, table._file, rows)):
+            stand_in.write_bytes(content)
+            name = os.path.realpath(table._file)
+            view = View(stale=frozenset([series(name)]), originals=((name, str(stand_in)),))
+        kind = InterpreterKind(single_use=True, view=view)
+        limit = fork_time_limit(audit.state.run_seconds)
+        return audit.session.call(
+            _changed, audit.job, rows, usual, kind=kind, local=True, limit=limit
+        )
+
+
+def _rows_of_an_excerpt(subject: Subject, excerpt: int) -> Rows:
+    """For each row, the one to take its place. Those that stay are their own."""
+    table = subject.definition.source.table
+    assert table is not None
+    rng = subject.streams(ROWS, excerpt).branch("excerpt").generator()
+    units = np.arange(table.rows) if table.groups is None else table.groups
+    chosen = np.flatnonzero(rng.permutation(table.units)[units] < subject.job.n)
+    rows = rng.choice(chosen, table.rows)
+    staying = list(chosen)
+    columns = [column for _, column in table.frame.items()]
+    for column in columns if table.target is None else [*columns, table.target]:
+        with contextlib.suppress(TypeError, ValueError):  # Not all cells can be hashed or ordered.
+            if len(firsts := column.drop_duplicates().index) <= _MOST_CATEGORIES:
+                staying += list(firsts)
+            staying += [column.isna().argmax(), column.argmin(), column.argmax()]
+    rows[staying] = staying
+    return rows
+
+
+def _file_of(table: "Table", file: Path, rows: Rows) -> bytes | None:
+    """The table's file with these rows, if it is Parquet or has a row on each line."""
+    content = file.read_bytes() if file.is_file() else b""
+    if content.startswith(b"PAR1"):
+        import pandas as pd
+
+        return pd.read_parquet(file).take(rows).to_parquet()
+    lines, numbers = content.splitlines(), table.where.lines
+    if numbers is None or b"\0" in content or len(lines) < numbers.max():
+        return None
+    moved = np.arange(len(lines))
+    moved[numbers - 1] = numbers[rows] - 1
+    return b"".join(lines[each] + b"\n" for each in moved)
+
+
+def _changed(subject: Subject, rows: Rows, usual: list[Any]) -> list[bool]:
+    """This spoils the process."""
+    for held in _held(subject, len(rows)):
+        with contextlib.suppress(TypeError, ValueError):
+            _replace_rows(held, rows)
+    return [
+        not subject.agree(*both) for both in zip(usual, _outputs(subject, len(usual)), strict=True)
+    ]
+
+
+def _held(subject: Subject, length: int) -> list[Any]:
+    """The frames and arrays of the algorithm that are as long as the table."""
+    import pandas as pd
+
+    roots = map(subject.definition.names.get, ("algorithm", "estimator", "first_stage"))
+    return [
+        part
+        for part in itertools.islice(_OutsideFrames().reachable(roots), _MOST_OBJECTS)
+        if isinstance(part, pd.DataFrame | pd.Series | np.ndarray) and part.shape[:1] == (length,)
+    ]
+
+
+class _OutsideFrames(Walk):
+    def of_object(self, value: Any) -> Any:
+        return () if hasattr(type(value), "shape") else super().of_object(value)
+
+
+def _replace_rows(held: Any, rows: Rows) -> None:
+    """In place, since the code holds this very object. Never a file mapped to memory."""
+    if not isinstance(owner := held, np.ndarray):
+        held.__init__(held.take(rows).set_axis(held.index))
+        return
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    if owner.flags.owndata:
+        held.setflags(write=True)
+        held[:] = held[rows]
