@@ -51,7 +51,7 @@ CATALOGUE = {
     "repeated-sample": Entry(_ERROR + _WARNING + _NOTE, _FROM_RNG),
     "overlapping-samples": Entry(
         _ERROR + _WARNING,
-        "Draw from a table with replacement, or give it to --data and use only the sample.",
+        "If they come from a table, draw them with replacement, or audit on it with --data.",
     ),
     "wrong-sample-size": Entry(
         _ERROR + _WARNING, "Make it draw as many points as its first argument says."
@@ -75,7 +75,7 @@ CATALOGUE = {
     "constant-output": Entry(_WARNING, "A constant can be right: make sure that this one is."),
     "near-miss": Entry(_NOTE, "Use the flag that it names, if the difference does not matter."),
     "ignores-randomness": Entry(_NOTE, "Unless it is constant, some distribution will break it."),
-    "global-rng": Entry(_NOTE, "Your own runs must seed it too."),
+    "global-rng": Entry(_NOTE, "If the output depends on it, your own runs must seed it too."),
     "stream-out-of-step": Entry(
         _NOTE,
         "If the number of draws depends on the data, make them first, or give each use a stream "

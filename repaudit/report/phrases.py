@@ -332,6 +332,8 @@ def spread(result: Result) -> list[str]:
         "rms-distance": "median distance between predictions that differ (root mean square)",
     }.get(found.kind, found.kind)
     first = f", over the first {found.pairs:,} pairs" if found.pairs < result.pairs else ""
+    if found.kind in ("churn", "overlap") and result.rule and result.rule.repeats > 1:
+        first += ", under one r for each pair"
     texts = [f"{what}: {_figure(found.value)}{first}"]
     if found.flips:
         flips = "; ".join(f"{name}: {_figure(each)}" for name, each in found.flips.items())

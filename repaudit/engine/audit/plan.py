@@ -42,8 +42,8 @@ _NEAREST_ROW = found(
 )
 _UNALIGNED_LABELS = found(
     "unaligned-labels",
-    "The output has one label for each row of its sample, and two samples hold different rows, "
-    "so their labels are not comparable.",
+    "The output has one label for each row of its sample. Unless a row stands for the same thing "
+    "in every sample, as a graph's node may, their labels are not comparable.",
 )
 
 

@@ -239,4 +239,4 @@ def _files_in_question(subject: Subject, pair: int) -> list[str]:
     shadows = {str(here.shadow(path)) for path in here.veil.asked}
     left = [path for path in (written - shadows) | here.veil.asked if here.leaves_out(path)]
     logs = set(map(here.real, watch.run.logged))
-    return [os.path.basename(path) for path in sorted(left, key=lambda p: (p in logs, p))]
+    return list(dict.fromkeys(map(os.path.basename, sorted(left, key=lambda p: (p in logs, p)))))

@@ -28,9 +28,9 @@ def may_certify(audit: Audit) -> bool:
     return state.guards.replay == "passed" and differing < (audit.job.rho or 0) * state.pairs
 
 
-def refutation(audit: Audit, samples: MakeSamples) -> str | None:
+def refutation(audit: Audit, samples: MakeSamples, **how: Any) -> str | None:
     """How many pairs of such samples differed, in words, if that refutes the claim."""
-    test = retest(audit, samples)
+    test = retest(audit, samples, **how)
     return in_words(test) if test.decision == "refuted" else None
 
 
@@ -38,9 +38,10 @@ def in_words(test: SequentialTest) -> str:
     return f"{test.total:.0f} of {test.pairs} pairs differed"
 
 
-def retest(audit: Audit, samples: MakeSamples) -> SequentialTest:
+def retest(audit: Audit, samples: MakeSamples, **how: Any) -> SequentialTest:
+    """`how` is as for a `Call`."""
     arguments = (samples, audit.job.rho, max(_FEWEST_PAIRS, audit.state.pairs))
-    test = audit.session.call(_test_claim, audit.job, *arguments, local=audit.serial)
+    test = audit.session.call(_test_claim, audit.job, *arguments, local=audit.serial, **how)
     audit.state.extra_runs += 2 * test.pairs
     return test
 

@@ -17,17 +17,34 @@ _NUMPY_CLASSES = ("RandomState", "SeedSequence", "MT19937", "PCG64", "PCG64DXSM"
 _SEED_KEYWORDS = ("seed", "entropy", "a", "x")
 
 
+@dataclass
+class Seeding:
+    lines: list[str]
+    """The user's line that gave the seed, if there is one."""
+    generator: Any = None
+
+    def state(self) -> Any:
+        """How far the generator has got."""
+        generator = getattr(self.generator, "bit_generator", self.generator)
+        getter = getattr(generator, "get_state", getattr(generator, "getstate", None))
+        return getter() if getter else getattr(generator, "state", None)
+
+
 @contextmanager
-def seeds_shifted(shift: int, only: Container[str] | None = None) -> Iterator[dict[str, list[str]]]:
-    """For a while, move the seeds of generators. Yields each seed seen, with the user's line."""
+def seeds_shifted(shift: int, only: Container[str] | None = None) -> Iterator[dict[str, Seeding]]:
+    """For a while, move the seeds of generators. Yields each seed that is seen."""
     mover = _Mover(shift, only)
-    functions: list[Any] = [np.random.default_rng, np.random.seed, random.seed]
+    seeded: dict[Any, Any] = {
+        np.random.default_rng: None,
+        np.random.seed: np.random,
+        random.seed: random,
+    }
     classes = [random.Random, *(getattr(np.random, name) for name in _NUMPY_CLASSES)]
     stand_ins: dict[int, Any] = {id(each): _stand_in(each, mover) for each in classes}
     if torch := sys.modules.get("torch"):
-        functions.append(torch.manual_seed)
+        seeded[torch.manual_seed] = None
         stand_ins[id(torch.Generator)] = _torch_stand_in(torch.Generator, mover)
-    stand_ins |= {id(each): functools.partial(mover.call, each) for each in functions}
+    stand_ins |= {id(each): functools.partial(mover.call, each, seeded[each]) for each in seeded}
     files = {each: getattr(each, "__dict__", {}).get("__file__") for each in sys.modules.values()}
     users = [module for module, file in files.items() if file and not is_installed(file)]
     with ExitStack() as stack:
@@ -45,17 +62,24 @@ class _Mover:
     shift: int
     only: Container[str] | None
     is_on: bool = True
-    seen: dict[str, list[str]] = field(default_factory=dict)
+    seen: dict[str, Seeding] = field(default_factory=dict)
 
-    def call(self, seeder: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    def call(
+        self, seeder: Callable[..., Any], generator: Any, /, *arguments: Any, **named: Any
+    ) -> Any:
+        """With no `generator`, it is the one that `seeder` returns."""
+        known = len(self.seen)
         first = [self._moved(seed) for seed in arguments[:1]]
         named |= {key: self._moved(named[key]) for key in _SEED_KEYWORDS if key in named}
-        return seeder(*first, *arguments[1:], **named)
+        seeding = next(reversed(self.seen.values())) if len(self.seen) > known else Seeding([])
+        made = seeder(*first, *arguments[1:], **named)
+        seeding.generator = made if generator is None else generator
+        return made
 
     def _moved(self, seed: Any) -> Any:
         if not (self.is_on and isinstance(seed, int | np.integer | str | list | tuple)):
             return seed
-        self.seen.setdefault(repr(seed), users_line(sys._getframe()))
+        self.seen.setdefault(repr(seed), Seeding(users_line(sys._getframe())))
         if not self.shift or (self.only is not None and repr(seed) not in self.only):
             return seed
         if isinstance(seed, str):
@@ -74,7 +98,7 @@ def _subclass(real: Any, **methods: Any) -> Any:
 def _stand_in(real: Any, mover: _Mover) -> Any:
     def moving(name: str) -> Any:
         return lambda self, *arguments, **named: mover.call(
-            functools.partial(getattr(real, name), self), *arguments, **named
+            functools.partial(getattr(real, name), self), self, *arguments, **named
         )
 
     names = [name for name in ("__init__", "seed") if hasattr(real, name)]
@@ -83,7 +107,7 @@ def _stand_in(real: Any, mover: _Mover) -> Any:
 
 def _torch_stand_in(real: Any, mover: _Mover) -> Any:
     def manual_seed(self: Any, seed: int) -> Any:
-        return mover.call(functools.partial(real.manual_seed, self), seed)
+        return mover.call(functools.partial(real.manual_seed, self), self, seed)
 
     def start(self: Any, *_: Any, **__: Any) -> None:
         manual_seed(self, self.initial_seed())  # Every new one has the same seed.

@@ -5,7 +5,6 @@ still has those, and is otherwise n of its rows repeated.
 """
 
 import contextlib
-import itertools
 import os
 import re
 import tempfile
@@ -26,7 +25,7 @@ from repaudit.engine.process.file_watch import watch
 from repaudit.engine.process.mirror import View, series
 from repaudit.engine.streams import ROWS, SECOND
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.values.walk import Walk
+from repaudit.engine.values.held_tables import held_by_the_algorithm, overwrite
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.errors import RepauditError
 from repaudit.record.parts import Finding
@@ -36,7 +35,7 @@ if TYPE_CHECKING:
 
 Rows = NDArray[np.intp]
 _EXCERPTS, _RUNS_EACH = 4, 10
-_MOST_CATEGORIES, _MOST_OBJECTS = 200, 10_000
+_MOST_CATEGORIES = 200
 
 
 def guard(audit: Audit) -> list[Finding]:
@@ -69,7 +68,7 @@ def guard(audit: Audit) -> list[Finding]:
 def _outputs_if_suspected(subject: Subject, runs: int) -> list[Any]:
     source = subject.definition.source
     assert source.table is not None
-    is_suspected = bool(_held(subject, source.table.rows))
+    is_suspected = bool(held_by_the_algorithm(subject.definition.names, source.table.rows))
     if (file := source.table._file) is not None:
         # Compiled readers open a file unseen.
         is_suspected |= bool(
@@ -136,38 +135,8 @@ def _file_of(table: "Table", file: Path, rows: Rows) -> bytes | None:
 
 def _changed(subject: Subject, rows: Rows, usual: list[Any]) -> list[bool]:
     """This spoils the process."""
-    for held in _held(subject, len(rows)):
-        with contextlib.suppress(TypeError, ValueError):
-            _replace_rows(held, rows)
+    for held in held_by_the_algorithm(subject.definition.names, len(rows)):
+        overwrite(held, held.take(rows, axis=0))
     return [
         not subject.agree(*both) for both in zip(usual, _outputs(subject, len(usual)), strict=True)
     ]
-
-
-def _held(subject: Subject, length: int) -> list[Any]:
-    """The frames and arrays of the algorithm that are as long as the table."""
-    import pandas as pd
-
-    roots = map(subject.definition.names.get, ("algorithm", "estimator", "first_stage"))
-    return [
-        part
-        for part in itertools.islice(_OutsideFrames().reachable(roots), _MOST_OBJECTS)
-        if isinstance(part, pd.DataFrame | pd.Series | np.ndarray) and part.shape[:1] == (length,)
-    ]
-
-
-class _OutsideFrames(Walk):
-    def of_object(self, value: Any) -> Any:
-        return () if hasattr(type(value), "shape") else super().of_object(value)
-
-
-def _replace_rows(held: Any, rows: Rows) -> None:
-    """In place, since the code holds this very object. Never a file mapped to memory."""
-    if not isinstance(owner := held, np.ndarray):
-        held.__init__(held.take(rows).set_axis(held.index))
-        return
-    while isinstance(owner.base, np.ndarray):
-        owner = owner.base
-    if owner.flags.owndata:
-        held.setflags(write=True)
-        held[:] = held[rows]

@@ -37,7 +37,7 @@ def users_line(frame: FrameType | None) -> list[str]:
     """The innermost line of the user's that led to this frame, if there is one."""
     while frame is not None:
         file = frame.f_code.co_filename
-        if not (is_installed(file) or file.startswith("<frozen")):
+        if not (is_installed(file) or file.startswith(("<frozen", "<class"))):
             return [f"line {frame.f_lineno} of {os.path.basename(file)}"]
         frame = frame.f_back
     return []

@@ -2,6 +2,8 @@
 
 import contextlib
 import itertools
+import sys
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,3 +28,33 @@ def as_numbers(value: Any) -> NDArray[Any] | None:
         array = np.asarray(value)
         return array if array.dtype.kind in "biuf" else None
     return None
+
+
+def held_by_the_algorithm(names: Mapping[str, Any], length: int) -> list[Any]:
+    return held_rows(map(names.get, ("algorithm", "estimator", "first_stage")), length)
+
+
+def held_rows(holders: Iterable[Any], length: int) -> list[Any]:
+    """The frames, series and arrays that have this many rows."""
+    pandas = sys.modules.get("pandas")
+    kinds = (np.ndarray, pandas.DataFrame, pandas.Series) if pandas else np.ndarray
+    reached = itertools.islice(_OutsideTables().reachable(holders), _MOST_OBJECTS)
+    return [part for part in reached if isinstance(part, kinds) and part.shape[:1] == (length,)]
+
+
+class _OutsideTables(Walk):
+    def of_object(self, value: Any) -> Iterable[Any]:
+        return () if hasattr(type(value), "shape") else super().of_object(value)
+
+
+def overwrite(held: Any, rows: Any) -> None:
+    """In place, since the code holds this very object. A file mapped to memory is left alone."""
+    if not isinstance(owner := held, np.ndarray):
+        held.__init__(rows.set_axis(held.index).copy())
+        return
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    if owner.flags.owndata:
+        with contextlib.suppress(ValueError):
+            held.setflags(write=True)
+            held[:] = rows
