@@ -109,7 +109,15 @@ def _select(
         sha256=combine(used),
         content_sha256=combine(digests),
         copied_rows=copied_rows(whole) if groups is None else 0,
+        _is_numbered=any(
+            _numbers_the_rows(whole.iloc[:, place])
+            for place in set(range(len(names))) - {*features_at, target_at, group_at}
+        ),
     )
+
+
+def _numbers_the_rows(column: pd.Series) -> bool:
+    return column.dtype.kind in "iu" and column.is_unique
 
 
 def _own_copy(frame: pd.DataFrame) -> pd.DataFrame:

@@ -42,6 +42,8 @@ class Table:
     """How many rows are evidently copies of others: see `copied_rows`."""
     dialect: Dialect = field(default_factory=Dialect)
     where: Places = field(default_factory=Places)
+    _is_numbered: bool = False
+    """Whether a column that is not used numbers the rows, to say that they are independent."""
     _file: Path | None = field(default=None, repr=False)
 
     def take(self, indices: ArrayLike) -> pd.DataFrame | tuple[pd.DataFrame, pd.Series]:

@@ -157,6 +157,12 @@ SPREAD_ALIKE = {
         AT_ITS_MEAN.replace("FIXED.mean()", "np.random.default_rng(0).normal(size=200).mean()"),
         "invalid",
     ),
+    "noise from a generator that we cannot reseed": (
+        "import zlib; noise = [zlib.crc32(b'%d' % (7**row)) / 2**32 for row in range(n)];"
+        "return rng.normal(noise, 0.04)",
+        "(u := np.random.random()) + round(data.mean() / 0.05 - u)",
+        "invalid",
+    ),
     "five strata": (
         "return rng.permutation(rng.normal(9 * (np.arange(n) % 5)))",
         "np.mean(data < 4.5).round(1) == 0.2 and abs(data.mean() - 18) < 0.5 or data.mean()",
@@ -294,6 +300,16 @@ def test_a_join_is_an_error_only_if_the_claim_rests_on_its_subjects(subjects, al
     result = repaudit.check(algorithm, data=joined(subjects), n=1_000, rho=0.4)
     assert named(result, "error") == errors
     assert result.verdict == ("invalid" if errors else "certified")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("period", "verdict"), [(1_000, "invalid"), (40_000, "certified")])
+def test_only_row_numbers_vouch_for_copies(period, verdict):
+    table = joined(40).assign(unused=np.arange(40_000) % period)
+    result = repaudit.check(
+        lambda rows: rows["a"].mean() > 0, data=table, features=["a", "b"], n=1_000, rho=0.3
+    )
+    assert result.verdict == verdict and "duplicate-rows" in named(result, "error", "warning")
 
 
 def test_a_column_and_its_logarithm_are_no_subjects():

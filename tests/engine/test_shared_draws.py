@@ -112,3 +112,32 @@ def test_a_claim_that_rests_on_shared_draws_is_invalid(name, audited):
 @pytest.mark.parametrize("name", HONEST)
 def test_what_only_looks_so_is_certified(name, audited):
     assert audited(*HONEST[name]).verdict == "certified"
+
+
+MEAN_ANSWER = "(u := rng.random()) + round(np.mean([world(k % 2) for k in range(n)]) / 0.1 - u)"
+BEST_ARM = "7 * np.argmax([world(7 * k) for k in range(n)])"
+WORLDS = {
+    "a tape of shocks": ("TABLE[next(clock), 0]", MEAN_ANSWER, "invalid"),
+    "a tape for each arm": ("own[arm, next(clock)]", MEAN_ANSWER, "invalid"),
+    "a tape that does not matter": ("TABLE[next(clock), 0]", "world(0) > 99", "certified"),
+    "many arms": ("TABLE[arm, 0]", BEST_ARM, "certified"),
+    "a population": ("rng.choice(TABLE[:, 0]) / 999", MEAN_ANSWER, "certified"),
+}
+
+
+@pytest.mark.parametrize("name", WORLDS)
+def test_a_world_may_not_read_most_of_its_luck_from_a_fixed_tape(name, write):
+    answer, output, verdict = WORLDS[name]
+    path = write(f"""
+        import itertools
+        import numpy as np
+        TABLE = np.random.default_rng(0).normal(0, 8, (1_000, 2))
+        def environment(n, rng):
+            clock, own = itertools.count(), np.random.default_rng(1).normal(0, 8, (2, n))
+            return lambda arm: {answer} + rng.normal(0, 1e-3)
+        def algorithm(world, rng, n):
+            return {output}
+    """)
+    result = repaudit.check(path, n=100, rho=0.2)
+    assert result.verdict == verdict
+    assert named(result, "error") <= {"shared-luck"}

@@ -76,9 +76,12 @@ def test_the_form_of_the_table_may_be_used(check, name):
     assert "overlapping-samples" not in named(record)
 
 
-def test_a_closure_over_the_frame_is_invalid(frame):
+@pytest.mark.parametrize("form", [pd.Series, np.array])
+def test_a_closure_over_the_frame_is_invalid(frame, form):
+    spend = form(frame.spend)
+
     def algorithm(data):
-        return frame.spend.mean(), data.spend.min() < 9
+        return spend.mean(), data.spend.min() < 9
 
     before = frame.copy()
     record = repaudit.check(algorithm, data=frame, n=50, rho=0.3)

@@ -11,10 +11,10 @@ import numpy as np
 
 from repaudit import editions
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.guards.fixed_noise import centred_ranks, looks_like_noise
+from repaudit.engine.guards.fixed_noise import SHARED_NOISE, centred_ranks, looks_like_noise
 from repaudit.engine.guards.retest import Resampled, may_certify, refutation
 from repaudit.engine.guards.seed_shift import seeds_shifted
-from repaudit.engine.pairs.samples import draw_apart
+from repaudit.engine.pairs.samples import draw_apart, files_of_a_draw
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.columns import (
     Array,
@@ -47,6 +47,12 @@ def guard(audit: Audit) -> list[Finding]:
         return []
     if any(each.name == "overlapping-samples" for each in audit.findings):
         sign = "Samples have a few rows in common."
+    elif any(SHARED_NOISE in each.message for each in audit.findings) and not audit.session.call(
+        _has_a_stored_signal, audit.job, size, local=True
+    ):
+        sign = (
+            "`sample` makes some of its noise anew in each call, and it always comes out the same."
+        )
     elif audit.session.call(is_too_even, audit.job, size, local=True):
         sign = "Samples are spread almost exactly alike, as one table with a little noise would be."
     else:
@@ -60,10 +66,14 @@ def guard(audit: Audit) -> list[Finding]:
     return [found("overlapping-samples", message)]
 
 
+def _has_a_stored_signal(subject: Subject, n: int) -> bool:
+    return bool(long_tables(subject.definition.names["sample"], n) or files_of_a_draw(subject, n))
+
+
 def is_too_even(subject: Subject, n: int) -> bool:
     if subject.sample is None or subject.interacts:
         return False
-    may_be_a_signal = bool(long_tables(subject.definition.names["sample"], n))
+    may_be_a_signal = _has_a_stored_signal(subject, n)
     totals: dict[Name, float] = {}
     for count, (one, other) in enumerate(_pairs(subject, n), 1):
         before, totals = totals or dict.fromkeys(one, 0.0), {}

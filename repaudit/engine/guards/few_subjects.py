@@ -34,8 +34,7 @@ def guard(audit: Audit) -> list[Finding]:
     if audit.job.edition == editions.FIRST or not may_certify(audit):
         return []
     names = measured_once_a_subject(table.frame)
-    # Whole copies were refused, unless the user numbered them to say that they are independent.
-    if names is None or 3 * table.duplicate_rows > table.rows:
+    if names is None:
         return []
     subjects = table.frame.groupby(names, dropna=False).ngroup().to_numpy()
     test = retest(audit, partial(_OfOtherSubjects, subjects=subjects))
@@ -46,7 +45,8 @@ def guard(audit: Audit) -> list[Finding]:
         f"{in_words(test)}, which {'bears' if holds else 'does not bear'} out the claim. Name each "
         "row's subject with --group. For just these subjects, group by a column of row numbers."
     )
-    return [Finding("duplicate-rows", "warning" if holds else "error", message)]
+    is_vouched_for = table._is_numbered and 3 * table.duplicate_rows > table.rows
+    return [Finding("duplicate-rows", "warning" if holds or is_vouched_for else "error", message)]
 
 
 def measured_once_a_subject(frame: "DataFrame") -> list[Any] | None:

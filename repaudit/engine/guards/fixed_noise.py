@@ -15,6 +15,8 @@ from repaudit.engine.values.design import Design
 from repaudit.findings import FIXED_DESIGN, RESEEDED
 from repaudit.record.parts import Finding
 
+SHARED_NOISE = "some of the noise at each row is the same in every sample"
+
 _ROWS, _SAMPLES = 1_000, 16
 _LEAST_ROWS, _MOST_ROWS, _MOST_COLUMNS = 20, 5_000, 16
 _SUSPECT = 0.1
@@ -51,7 +53,7 @@ def about_fixed_noise(
 
     if not (names := accused(shifts=False)):
         return []
-    seen = f"In {place(tuple(names))}, some of the noise at each row is the same in every sample"
+    seen = f"In {place(tuple(names))}, {SHARED_NOISE}"
     if accused(shifts=True):
         message = f"{seen}, {FIXED_DESIGN}."
         return [Finding("repeated-sample", "warning", message)]

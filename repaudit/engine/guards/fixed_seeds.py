@@ -38,7 +38,7 @@ def guard(audit: Audit) -> list[Finding]:
     fixed = audit.session.call(_fixed_seeds, audit.job, size, local=True)
     if fixed is None or not (seen := refutation(audit, _UnderOtherSeeds)):
         return []
-    cause = f"The pairs agree because some draws come from {RESEEDED}{fixed.where}."
+    cause = f"Some draws come from {RESEEDED}{fixed.where}."
     if not (refutation(audit, Resampled) if fixed.has_rows else fixed.grows_with_n):
         message = (
             f"{cause} That is right if they define the distribution. With other seeds in each "

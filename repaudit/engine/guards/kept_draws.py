@@ -11,12 +11,11 @@ from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.fresh_runs import fork_time_limit
 from repaudit.engine.guards.retest import may_certify, refutation
 from repaudit.engine.job import RunFailure
-from repaudit.engine.pairs.samples import Samples, draw_apart
+from repaudit.engine.pairs.samples import Samples, files_of_a_draw
 from repaudit.engine.process import mirror
-from repaudit.engine.process.file_watch import CLOCK_SLACK, watch
+from repaudit.engine.process.file_watch import CLOCK_SLACK
 from repaudit.engine.process.forking import fork_is_safe, forked
 from repaudit.engine.streams import FIRST, PROBES
-from repaudit.engine.subject.contract import Subject
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.errors import RepauditError
 from repaudit.record.parts import Finding
@@ -26,10 +25,11 @@ def guard(audit: Audit) -> list[Finding]:
     if audit.job.edition == editions.FIRST or not may_certify(audit):
         return []
     use, since = audit.state.file_use, audit.session.loaded_at - CLOCK_SLACK
-    if audit.mode.keep_in is None and not (
-        use.prepared and audit.session.call(_reads_any, audit.job, use.prepared, local=True)
-    ):
-        return []
+    if audit.mode.keep_in is None:
+        size = audit.first_pair.largest_draw or audit.job.n
+        read = use.prepared and audit.session.call(files_of_a_draw, audit.job, size, local=True)
+        if not use.prepared & read:
+            return []
     view = mirror.View(since, originals=use.originals, keeps_folders=True)
     kind = InterpreterKind(single_use=True, view=view)
     limit = fork_time_limit(audit.state.run_seconds)
@@ -45,15 +45,6 @@ def guard(audit: Audit) -> list[Finding]:
         "part is meant to be fixed, draw that at the top level."
     )
     return [Finding("repeated-sample", "error", message)]
-
-
-def _reads_any(subject: Subject, files: frozenset[str]) -> bool:
-    if subject.sample is None or subject.chooses_size:
-        return False
-    before, watch.read_in_setup = watch.read_in_setup, set()
-    draw_apart(subject, subject.job.n, 0)
-    read, watch.read_in_setup = watch.read_in_setup, before
-    return not files.isdisjoint(read)
 
 
 class _EachTheFirst(Samples):

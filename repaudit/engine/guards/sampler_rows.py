@@ -68,10 +68,9 @@ def check_batches(subject: Subject, n: int) -> list[Finding]:
 
 
 def same_again(what: str) -> Finding:
-    message = (
-        f"`sample` {what}, so the two runs of a pair see the same data. {remedy('repeated-sample')}"
-    )
-    return Finding("repeated-sample", "error", f"{message} For a fixed table, use --data.")
+    message = f"`sample` {what}, so the two runs of a pair can see the same data."
+    advice = f"{remedy('repeated-sample')} For a fixed table, use --data."
+    return Finding("repeated-sample", "error", f"{message} {advice}")
 
 
 def _tried(read: Read, size: int, index: int) -> Columns:
@@ -164,7 +163,7 @@ class _Check:
         message = (
             f"The rows of a sample do not look independent. Two samples have more {what} in common"
             f"{scale} than independent draws would, as if each held about {test.share:.0%} of all "
-            "that there are. So rho can read low."
+            "that there are, or that share came from a fixed seed. So rho can read low."
         )
         return found(
             "overlapping-samples", message, "error" if test.share >= _GRAVE_SHARE else "warning"

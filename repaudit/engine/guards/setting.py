@@ -20,7 +20,7 @@ def about_the_setting(session: Session, record: AuditRecord) -> Iterator[Finding
             yield found(
                 "duplicate-rows",
                 f"{table.duplicate_rows:,} of {table.rows:,} rows repeat an earlier one in the "
-                "columns used. Discrete data does that by chance. Copies, or rows of one subject, "
+                "columns used. Discrete data may do so by chance. Copies, or rows of one subject, "
                 "are not independent and make rho read low.",
                 "note",
             )

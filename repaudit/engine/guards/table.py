@@ -14,6 +14,7 @@ from repaudit.engine.guards import (
     sampler,
     whole_table,
     world_luck,
+    world_tapes,
 )
 from repaudit.engine.guards.contract import Guard
 
@@ -33,4 +34,5 @@ AFTER_THE_PAIRS: tuple[Guard, ...] = (
     few_subjects.guard,
     whole_table.guard,
     fixed_luck.guard,
+    world_tapes.guard,
 )

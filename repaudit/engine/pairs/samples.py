@@ -74,6 +74,17 @@ def try_size(subject: Subject, size: int) -> Any:
         return None
 
 
+def files_of_a_draw(subject: Subject, size: int) -> frozenset[str]:
+    """Those that the sampler reads each time."""
+    before, watch.read_in_setup = watch.read_in_setup, set()
+    try:
+        if subject.sample is not None:
+            draw_apart(subject, size, 0)
+        return frozenset(watch.read_in_setup)
+    finally:
+        watch.read_in_setup = before
+
+
 def drew_the_same(subject: Subject, pair: int, glimpse: bytes) -> bool:
     """Whether a pair whose samples begin alike had one sample twice, beyond any chance."""
     if subject.sample is None or len(set(glimpse)) < 16:

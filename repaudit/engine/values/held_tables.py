@@ -38,11 +38,11 @@ def held_rows(holders: Iterable[Any], length: int) -> list[Any]:
     """The frames, series and arrays that have this many rows."""
     pandas = sys.modules.get("pandas")
     kinds = (np.ndarray, pandas.DataFrame, pandas.Series) if pandas else np.ndarray
-    reached = itertools.islice(_OutsideTables().reachable(holders), _MOST_OBJECTS)
+    reached = itertools.islice(OutsideTables().reachable(holders), _MOST_OBJECTS)
     return [part for part in reached if isinstance(part, kinds) and part.shape[:1] == (length,)]
 
 
-class _OutsideTables(Walk):
+class OutsideTables(Walk):
     def of_object(self, value: Any) -> Iterable[Any]:
         return () if hasattr(type(value), "shape") else super().of_object(value)
 
@@ -54,7 +54,7 @@ def overwrite(held: Any, rows: Any) -> None:
         return
     while isinstance(owner.base, np.ndarray):
         owner = owner.base
-    if owner.flags.owndata:
+    if owner.flags.owndata or isinstance(getattr(owner.base, "obj", owner.base), bytes | bytearray):
         with contextlib.suppress(ValueError):
             held.setflags(write=True)
             held[:] = rows
