@@ -20,6 +20,7 @@ class Sign(enum.IntEnum):
     SAME_SAMPLE = 32
     FLAT = 64
     NAN_PART = 128
+    PRINTED = 256
 
 
 class Detail(Struct, array_like=True):

@@ -1,9 +1,10 @@
-"""Samples that share a few rows, or that are one table under fresh noise, so that no value recurs.
+"""Samples that share a few rows, are scaled to one mean, or are one table under fresh noise.
 
-The distributions of the latter lie far closer together than those of independent rows do. Strata
-can look like either, so the claim is tested again on rows that are drawn independently.
+The distributions of the last lie far closer together than those of independent rows do. Strata can
+look so too, and scaling is often harmless, so the claim is tested again on independent rows.
 """
 
+import itertools
 from collections.abc import Iterator
 from contextlib import nullcontext
 
@@ -25,7 +26,7 @@ from repaudit.engine.values.columns import (
     as_rows,
     columns_of,
 )
-from repaudit.engine.values.design import is_grid, is_sorted
+from repaudit.engine.values.design import is_grid, is_sorted, is_tied
 from repaudit.engine.values.held_tables import long_tables
 from repaudit.engine.values.rows import parts_of, shape_of
 from repaudit.record.parts import Finding, found
@@ -37,6 +38,7 @@ _ANY_CAUSE, _OF_A_SEED = 0.1, 0.4
 _ROOM_FOR_CHANCE = 0.6
 _LIKE_FRESH_ROWS = (0.5, 3)
 _MOST_IN_STEP = 0.5
+_ROUNDING_STEPS = 16
 
 
 def guard(audit: Audit) -> list[Finding]:
@@ -55,13 +57,15 @@ def guard(audit: Audit) -> list[Finding]:
         )
     elif audit.session.call(is_too_even, audit.job, size, local=True):
         sign = "Samples are spread almost exactly alike, as one table with a little noise would be."
+    elif summary := audit.session.call(_pinned_summary, audit.job, size, local=True):
+        sign = f"A column has other values in each sample, yet the same {summary}."
     else:
         return []
     if not (seen := refutation(audit, Resampled)):
         return []
     message = (
         f"The rows of a sample do not look independent. {sign} With rows drawn independently from "
-        f"one, {seen}."
+        f"one sample, {seen}."
     )
     return [found("overlapping-samples", message)]
 
@@ -102,6 +106,38 @@ def _varies_under_other_seeds(subject: Subject, n: int, name: Name, total: float
     ]
     low, high = _LIKE_FRESH_ROWS
     return max(low * _MANY_PAIRS, 2 * total) < sum(distances) < high * _MANY_PAIRS
+
+
+def _pinned_summary(subject: Subject, n: int) -> str | None:
+    """What a sampler leaves unchanged if it scales each sample by that sample's own figures."""
+    if subject.sample is None or subject.interacts:
+        return None
+    pinned: set[tuple[Name, str]] | None = None
+    for one, other in itertools.islice(_pairs(subject, n), _FEW_PAIRS):
+        shared = {
+            (name, summary)
+            for name in one.keys() & other.keys()
+            if _is_measured(one[name]) and not is_tied([one[name], other[name]])
+            for summary in _shared_summaries(one[name].values, other[name].values)
+        }
+        if not (pinned := shared if pinned is None else pinned & shared):
+            return None
+    return " and ".join(sorted({summary for _, summary in pinned or ()}))
+
+
+def _shared_summaries(one: Array, other: Array) -> list[str]:
+    if other.dtype.kind != "f" or not (np.isfinite(one).all() and np.isfinite(other).all()):
+        return []
+    rounding = _ROUNDING_STEPS * np.finfo(one.dtype).eps * np.abs(one).max()
+    ours, theirs = _summaries(one.astype(float)), _summaries(other.astype(float))
+    return [key for key in ours.keys() & theirs.keys() if abs(ours[key] - theirs[key]) <= rounding]
+
+
+def _summaries(values: Array) -> dict[str, float]:
+    ranked = {"minimum": values.min(), "median": np.median(values), "maximum": values.max()}
+    # A value that several rows have, such as a bound that they are clipped to, recurs honestly.
+    alone = {name: value for name, value in ranked.items() if (values == value).sum() <= 1}
+    return {"mean": values.mean(), "standard deviation": values.std(), **alone}
 
 
 def _pairs(subject: Subject, n: int, shifts: bool = False) -> Iterator[tuple[Columns, Columns]]:

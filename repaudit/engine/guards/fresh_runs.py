@@ -143,6 +143,6 @@ class Replayer:
 def remembers(seen: str) -> Finding:
     return found(
         "carried-state",
-        f"{seen}. The algorithm remembers earlier runs, through a cache, a warm start or a "
+        f"{seen}. The code remembers earlier runs, through a cache, a warm start or a "
         "generator of its own, and that hides disagreement.",
     )

@@ -10,7 +10,7 @@ import numpy as np
 
 from repaudit import editions
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.guards.retest import may_certify, refutation
+from repaudit.engine.guards.retest import SPOILT, may_certify, refutation
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples, draw_apart
@@ -21,13 +21,11 @@ from repaudit.engine.values.columns import columns_of
 from repaudit.engine.values.design import is_sorted
 from repaudit.engine.values.held_tables import held_by_the_algorithm, held_rows, overwrite
 from repaudit.engine.values.rows import parts_of
-from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.record.parts import Finding
 
 _FEWEST_ROWS, _RUNS = 20, 8
 _WIDEST_GAP = 4
 """In units of 1 / sqrt(n). Two samples of one distribution exceed it with a chance below 1e-6."""
-_SPOILT = InterpreterKind(single_use=True)
 
 
 def guard(audit: Audit) -> list[Finding]:
@@ -36,9 +34,9 @@ def guard(audit: Audit) -> list[Finding]:
     if not audit.session.call(_holds_a_sample, audit.job, local=True):
         return []
     audit.state.extra_runs += 2 * _RUNS
-    if audit.session.call(_order_matters, audit.job, kind=_SPOILT, local=True):
+    if audit.session.call(_order_matters, audit.job, kind=SPOILT, local=True):
         return []
-    if not (seen := refutation(audit, _AlsoHeld, kind=_SPOILT)):
+    if not (seen := refutation(audit, _AlsoHeld, kind=SPOILT)):
         return []
     message = (
         "The algorithm reads data from the top level that looks like a sample, and both runs of a "

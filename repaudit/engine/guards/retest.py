@@ -14,9 +14,12 @@ from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.process import heartbeat
 from repaudit.engine.streams import FIRST, PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.stats import SequentialTest
 
 MakeSamples = Callable[[Subject, int, int], Samples]
+SPOILT = InterpreterKind(single_use=True)
+"""For a test that leaves its process unfit for other runs."""
 
 _CERTIFY_ERROR, _REFUTE_ERROR = 0.01, 0.001
 _FEWEST_PAIRS = 200

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.fixed_noise import centred_ranks, looks_like_noise
-from repaudit.engine.guards.retest import may_certify, refutation
+from repaudit.engine.guards.retest import SPOILT, may_certify, refutation
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples, draw_apart
 from repaudit.engine.process import heartbeat
@@ -22,12 +22,10 @@ from repaudit.engine.streams import SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.held_tables import OutsideTables, overwrite
 from repaudit.engine.values.rows import fingerprint
-from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.record.parts import Finding, found
 
 Array = NDArray[Any]
 _FEWEST_CALLS, _RUNS, _MOST_OBJECTS = 20, 4, 10_000
-_SPOILT = InterpreterKind(single_use=True)
 
 
 class _Tapes(NamedTuple):
@@ -43,9 +41,9 @@ def guard(audit: Audit) -> list[Finding]:
     if not (tapes := audit.session.call(_suspects, audit.job, local=True)):
         return []
     audit.state.extra_runs += 1 + 2 * _RUNS
-    if audit.session.call(_reads_further, audit.job, tapes, kind=_SPOILT, local=True):
+    if audit.session.call(_reads_further, audit.job, tapes, kind=SPOILT, local=True):
         return []
-    if not (seen := refutation(audit, partial(_OtherHead, tapes=tapes), kind=_SPOILT)):
+    if not (seen := refutation(audit, partial(_OtherHead, tapes=tapes), kind=SPOILT)):
         return []
     message = (
         "Every world holds the same table of noise, with a row for each call, so both runs of a "

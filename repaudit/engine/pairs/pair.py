@@ -29,6 +29,7 @@ from repaudit.engine.subject.inventory import (
     note_modules_of_fork,
     take_inventory,
 )
+from repaudit.engine.values.texts import may_be_abbreviated
 from repaudit.engine.worlds.parting import parting
 from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
 from repaudit.record.progress import Detail, PairOutcome, Sign
@@ -37,6 +38,7 @@ PAIRS_WITH_GAP = 2_000
 PAIRS_WITH_NEAR_MISS = 256
 PAIRS_WITH_NAN_CHECK = 32
 _PAIRS_THAT_SHOW_THE_KIND_OF_GAP = 8
+_PAIRS_READ_AS_TEXT = 4
 _LONGEST_BATCH_SECONDS = 1.0
 
 
@@ -166,6 +168,8 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
         signs |= Sign.NO_OUTPUT
     elif pair < PAIRS_WITH_NAN_CHECK and has_nan_part(first.outputs[0]):
         signs |= Sign.NAN_PART
+    if pair < _PAIRS_READ_AS_TEXT and may_be_abbreviated(first.outputs[0]):
+        signs |= Sign.PRINTED
     if first.glimpse == second.glimpse and drew_the_same(subject, pair, first.glimpse):
         signs |= Sign.SAME_SAMPLE
     differing = [] if first.digest == second.digest else _differing(subject, first, second)
