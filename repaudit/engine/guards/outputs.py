@@ -51,7 +51,7 @@ def guard(audit: Audit) -> Iterator[Finding]:
     if not state.count_with(Sign.USES_R):
         yield from idle_seeds.findings(audit)
     if state.count_with(Sign.GLOBAL_RNG):
-        seen = "The algorithm draws from a global generator, which was seeded from r."
+        seen = "The algorithm or a library draws from a global generator, which was seeded from r."
         yield found("global-rng", seen)
     if state.count_with(Sign.MUTATES_INPUT):
         seen = "The algorithm changes its data in place. Each run here had data of its own."

@@ -12,7 +12,7 @@ from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.process import heartbeat
 from repaudit.engine.streams import SECOND
 from repaudit.engine.subject.contract import Subject
-from repaudit.record.parts import Finding, found
+from repaudit.record.parts import Finding
 from repaudit.record.progress import Sign
 
 _RUNS = 2
@@ -32,7 +32,7 @@ def guard(audit: Audit) -> list[Finding]:
         "The output holds text, and long arrays and tables are printed with `...` for their "
         f"middle. With them printed in full, {seen}. Return the values themselves."
     )
-    return [found("uncomparable-output", message)]
+    return [Finding("uncomparable-output", "error", message)]
 
 
 def _printing_matters(subject: Subject) -> bool:
