@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from repaudit.engine.process import processor
 from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
@@ -95,7 +96,10 @@ def changes_of_environment(recorded: Provenance, here: Provenance) -> list[str]:
     pairs = {name: (old, here.packages.get(name, old)) for name, old in recorded.packages.items()}
     pairs["repaudit"] = recorded.repaudit, here.repaudit
     pairs["Python"] = recorded.python.rpartition(".")[0], here.python.rpartition(".")[0]
-    pairs["the platform"] = recorded.platform, here.platform
+    pairs["the platform"] = (
+        recorded.platform,
+        processor.as_detailed_as(recorded.platform, here.platform),
+    )
     return [f"{name} is {new}, not {old}" for name, (old, new) in pairs.items() if old != new]
 
 
@@ -114,4 +118,7 @@ def mismatch(
             "Random streams differ on this machine: the record's canary draws come out otherwise."
         )
         return Discrepancy([cause, *problems], "different-environment")
-    return Discrepancy(problems, "different-environment" if changes and slight else "failed")
+    may_round_otherwise = slight and (bool(changes) or recorded.platform != here.platform)
+    if may_round_otherwise and not changes:
+        rerun.notes.append("The record names no BLAS kernels, and those here may round otherwise.")
+    return Discrepancy(problems, "different-environment" if may_round_otherwise else "failed")

@@ -1,11 +1,14 @@
 """`verify --replay` and `verify --fresh`."""
 
 import json
+import platform
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec import structs
+from threadpoolctl import threadpool_info
 
 import repaudit
 from repaudit.commands.check import verify as check
@@ -126,6 +129,28 @@ def test_other_last_bits_on_another_processor_are_no_falsehood(record, monkeypat
     found = repaudit.verify(honest, replay="mean.py", jobs=1)
     assert found.status == "different-environment"
     assert extensions[-1] in found.notes[0]
+
+
+@pytest.mark.slow
+def test_nor_are_those_of_other_blas_kernels(record, monkeypatch):
+    if {each["internal_api"] for each in threadpool_info()} - {"openmp"} != {"openblas"}:
+        pytest.skip("only OpenBLAS can be told which kernels to use")
+    if platform.machine() != "x86_64":
+        pytest.skip("the kernels named here are for x86")
+    append(
+        "mean.py",
+        "\ndef rotated(data, rng):\n    import os\n"
+        "    return rng.random() + 1e-15 * (os.getenv('OPENBLAS_CORETYPE') == 'Nehalem')\n",
+    )
+    honest = repaudit.check("mean.py:rotated", pairs=5, jobs=1)
+    machine = honest.provenance.platform.split(",")[0]
+    unnamed = honest._with(provenance=structs.replace(honest.provenance, platform=machine))
+    assert repaudit.verify(unnamed, replay="mean.py", jobs=1).status == "replayed"
+    monkeypatch.setenv("OPENBLAS_CORETYPE", "Nehalem")
+    for stored, note in [(honest, "BLAS for Nehalem"), (unnamed, "names no BLAS kernels")]:
+        found = repaudit.verify(stored, replay="mean.py", jobs=1)
+        assert found.status == "different-environment"
+        assert note in found.notes[0]
 
 
 def test_an_unfinished_record_replays_as_far_as_it_got(record):

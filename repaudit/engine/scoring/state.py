@@ -11,6 +11,7 @@ from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.pair import Batch
 from repaudit.engine.pairs.replay_choice import chosen, replay_window, stride
 from repaudit.engine.privacy import without_paths
+from repaudit.engine.process import processor
 from repaudit.engine.process.file_watch import FileUse
 from repaudit.engine.scoring.board import Scoreboard
 from repaudit.engine.scoring.changes import add as add_changes
@@ -92,7 +93,8 @@ class AuditState:
         self.packages = inventory.packages | self.packages
         ours = {"Python": made.python, "repaudit": __version__, **self.packages}
         theirs = {"Python": inventory.python, "repaudit": inventory.repaudit, **inventory.packages}
-        ours["platform"], theirs["platform"] = made.platform, inventory.platform
+        ours["platform"] = made.platform
+        theirs["platform"] = processor.as_detailed_as(made.platform, inventory.platform)
         for name, version in theirs.items():
             if version != ours[name]:
                 self.progress.other_versions[name] = f"{version} against {ours[name]}"

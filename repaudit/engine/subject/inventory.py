@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
+from repaudit.engine.process import processor
 from repaudit.engine.process.file_watch import FileUse, changed_at, file_use, watch
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.subject.loading import Definition
@@ -133,15 +132,9 @@ def _inventory(definition: Definition, known: dict[str, str], use: FileUse) -> I
             if name not in definition.modules_at_load and is_installed(path)
         ],
         f"{platform.python_implementation()} {platform.python_version()}",
-        _platform(),
+        processor.described(),
         __version__,
     )
-
-
-def _platform() -> str:
-    """With the widest vector instructions in use, since they change the last bits of a sum."""
-    extensions = np.show_config(mode="dicts").get("SIMD Extensions", {}).get("found", [])
-    return " ".join([platform.system(), platform.machine(), *extensions[-1:]])
 
 
 def _loaded() -> dict[str, str]:
