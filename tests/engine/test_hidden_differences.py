@@ -35,6 +35,7 @@ PRINTED_HARMLESSLY = {
     "dots in a sentence": "f'so far... {data.mean() > 9}'",
     "a hash of the bytes": "hashlib.md5((data > 99).tobytes()).hexdigest()",
     "an array whose middle agrees": "str(np.full(2_000, data.mean() > 9))",
+    "code that needs the dots": "(text := str(np.zeros(2_000))), text.index('...')",
 }
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from repaudit import editions
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.guards.retest import SPOILT, may_certify, refutation
+from repaudit.engine.guards.retest import SPOILT, MakeSamples, may_certify, refutation
+from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.process import heartbeat
@@ -36,12 +37,18 @@ def guard(audit: Audit) -> list[Finding]:
 
 
 def _printing_matters(subject: Subject) -> bool:
-    usual, in_full = (
-        [run_once(subject, k, SECOND, make(subject, k, SECOND), True).digest for k in range(_RUNS)]
-        for make in (Samples, _printing_in_full)
-    )
-    heartbeat.rest()
-    return usual != in_full
+    def digests(samples: MakeSamples) -> list[bytes]:
+        return [
+            run_once(subject, k, SECOND, samples(subject, k, SECOND), replaying=True).digest
+            for k in range(_RUNS)
+        ]
+
+    try:
+        return digests(Samples) != digests(_printing_in_full)
+    except RunFailure:
+        return False  # The code need not work under options that it never set.
+    finally:
+        heartbeat.rest()
 
 
 def _printing_in_full(subject: Subject, pair: int, side: int) -> Samples:
