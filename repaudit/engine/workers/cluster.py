@@ -57,10 +57,22 @@ def connect(address: str) -> Iterator[Cluster]:
             "and give the address that it prints, such as tcp://127.0.0.1:8786."
         ) from None
     cluster = Cluster(client)
+    # Dask logs a traceback if the scheduler is lost while a message is on its way there.
+    with _muted("distributed.batched"):
+        try:
+            yield cluster
+        finally:
+            cluster.shutdown()
+
+
+@contextlib.contextmanager
+def _muted(name: str) -> Iterator[None]:
+    log = logging.getLogger(name)
+    was_disabled, log.disabled = log.disabled, True
     try:
-        yield cluster
+        yield
     finally:
-        cluster.shutdown()
+        log.disabled = was_disabled
 
 
 def _knock(address: str) -> None:
@@ -109,13 +121,8 @@ class Cluster(Executor):
             with contextlib.suppress(Exception):
                 client.run(_forget, self._sessions, on_error="ignore", callback_timeout=1)
         # Dask logs a traceback if it is closed while it tries to reconnect.
-        dask_log = logging.getLogger("distributed.client")
-        was_disabled, dask_log.disabled = dask_log.disabled, True
-        try:
-            with contextlib.suppress(Exception):
-                client.close(timeout=0.5)
-        finally:
-            dask_log.disabled = was_disabled
+        with _muted("distributed.client"), contextlib.suppress(Exception):
+            client.close(timeout=0.5)
 
     def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         loop: Any = self._client.loop
