@@ -13,7 +13,7 @@ from repaudit.errors import RepauditError
 from tests.hunt.support import UNIT, coin_mean, hunt_here, threshold
 
 
-def sample(n, rng, p=0.5, k=3, width=1.0, shape: float = 1): ...
+def sample(n, rng, p=0.5, k=3, width=1.0, shape: float = 1, w=(1, 1, 1)): ...
 def algorithm(data, rng, width=1.0): ...
 
 
@@ -38,6 +38,10 @@ def read(family, given=()):
         ({"p": (0, float("inf"))}, "two finite numbers"),
         ({"p": (-1e308, 1e308)}, "too wide"),
         ({"p": []}, "no choices"),
+        ({"p": [(0.01, 1.0)] * 5}, r"st.lists.st.floats.0.01, 1.0., min_size=5, max_size=5"),
+        ({"p": [[0, 1], [0, 1], [0, 5]]}, "one entry at a time"),
+        ({"p": [["flat", "peaked"]] * 3}, "one entry at a time"),
+        ({"w": [(0, 1), (0, 2), (0, 3)]}, "To search 3 numbers together"),
         ({"p": 0.5}, "must be a .low, high. tuple"),
         ({"p": [np.zeros(2)]}, "nobody could check a refutation"),
         ({"p": [float("nan")]}, "nobody could check a refutation"),
@@ -63,6 +67,8 @@ def test_a_bad_family_is_refused_with_the_way_out(family, words):
         ("k", (4, 4), "{4}"),
         ("p", np.linspace(0, 1, 3), "{0.0, 0.5, 1.0}"),
         ("p", ["a", None, [1, (2,)]], "{'a', None, [1, (2,)]}"),
+        ("p", [(0, 1), (0, 5)], "{(0, 1), (0, 5)}"),
+        ("w", [(0, 1, 2), (0, 1, 3), (0, 1, 4)], "{(0, 1, 2), (0, 1, 3), (0, 1, 4)}"),
         ("p", st.floats(0, 0.5, allow_nan=False), "[0, 0.5]"),
         ("p", st.integers(0, 1), "0..1"),
     ],

@@ -175,7 +175,7 @@ def _axis(name: str, values: Any, keyword: Parameter, n: int) -> Axis:
             return _range(name, ends, text.startswith("integers"), keyword, n)
         return Drawn(text if len(text) <= 100 else f"{text[:97]}...")
     if isinstance(values, tuple):
-        if len(values) != 2 or not all(map(_is_number, values)):
+        if not _is_pair(values):
             raise RepauditError(
                 f"family[{name!r}] is a tuple, so it must be (low, high) with two finite numbers. "
                 "For choices, use a list."
@@ -186,11 +186,36 @@ def _axis(name: str, values: Any, keyword: Parameter, n: int) -> Axis:
     if isinstance(values, list | range) or (isinstance(values, np.ndarray) and values.ndim == 1):
         if not len(values):
             raise RepauditError(f"family[{name!r}] has no choices. List at least one.")
-        return Choices(tuple(as_literal(name, value) for value in values))
+        choices = tuple(as_literal(name, value) for value in values)
+        _refuse_a_vector(name, choices, keyword.default)
+        return Choices(choices)
     raise RepauditError(
         f"family[{name!r}] is {type(values).__name__}. It must be a (low, high) tuple, "
         "a list of choices or a Hypothesis strategy."
     )
+
+
+def _refuse_a_vector(name: str, choices: tuple[Any, ...], default: Any) -> None:
+    """A list with an entry for each coordinate is no list of choices: it would search nothing."""
+    size, different = len(choices), len(set(map(repr, choices)))
+    are_pairs = all(map(_is_pair, choices))
+    fits_default = (
+        isinstance(default, list | tuple | np.ndarray)
+        and np.shape(np.asarray(default, object)) == (size,)
+        and not _is_pair(tuple(default))
+    )
+    if different == 1 < size or (are_pairs and (different < size or fits_default)):
+        low, high = choices[0] if are_pairs else (0.0, 1.0)
+        raise RepauditError(
+            f"family[{name!r}] is a list, so `sample` would get one entry at a time, such as "
+            f"{shown(choices[0])}. To search {size} numbers together, give each a key of its own, "
+            f"or use Hypothesis: st.lists(st.floats({low}, {high}), min_size={size}, "
+            f"max_size={size}). If these are choices, list each once."
+        )
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, tuple | list) and len(value) == 2 and all(map(_is_number, value))
 
 
 def _range(name: str, ends: tuple[Any, ...], whole: bool, keyword: Parameter, n: int) -> Axis:
