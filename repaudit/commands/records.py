@@ -10,13 +10,21 @@ from repaudit.report.text import Line, plain, printable_lines
 
 def problems_in(record: Result) -> list[str]:
     """Each reason not to believe a record that can be found without running anything."""
-    verify, problems = COMMANDS[record.kind]().verify, []
+    command, problems, edited = COMMANDS[record.kind](), [], checksum_problem(record)
     try:
-        for problem in verify.problems(record):
+        for problem in command.verify.problems(record):
             problems.append(problem)
+        if not problems:  # Every caller goes on to show a record that has none.
+            command.report.lines(record)
+            command.report.document(record)
     except (RepauditError, ArithmeticError) as error:
         problems.append(f"Its figures cannot be recomputed: {error}")
-    edited = checksum_problem(record)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        if not (problems or edited):  # The fault may be ours, so the record is not accused.
+            raise RepauditError(
+                f"The record cannot be checked, since its fields do not fit together ({error!r}). "
+                "If it is as repaudit wrote it, that is a fault in repaudit."
+            ) from error
     return problems if edited is None else [*problems, edited]
 
 

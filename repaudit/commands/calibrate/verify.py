@@ -48,6 +48,8 @@ def problems(record: Result) -> Iterator[str]:
         yield "Its grid was calibrated for another n or rho."
     if section.decide != (grid._flag if isinstance(grid, Decision) else None):
         yield "Its grid makes another decision than it says."
+    if (section.decide is None) != (section.plain_rho is None):
+        yield "A decision has a `calibration.plain_rho`, and no other calibration has one."
     price = section.price if section.decide is None else section.regret
     if price is None or section.expected_rho is None or section.pilot is not None:
         yield "It holds a grid, but its pilot is not finished."
