@@ -1,7 +1,7 @@
 """`repaudit report`."""
 
-import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import click
@@ -10,7 +10,9 @@ from repaudit.commands.records import document_of, problems_in
 from repaudit.errors import RepauditError
 from repaudit.record.atomic import require_writable, write_atomically
 from repaudit.record.files import load
+from repaudit.record.replacing import require_replaceable
 from repaudit.report.document import Document, labelled
+from repaudit.report.seal import is_our_report
 from repaudit.report.text import printable
 
 
@@ -20,7 +22,8 @@ from repaudit.report.text import printable
 @click.option(
     "--label", "labels", metavar="TEXT", multiple=True, help="A name, once for each record."
 )
-def command(records: tuple[str, ...], out: str, labels: tuple[str, ...]) -> int:
+@click.option("--force", is_flag=True, help="Replace any file.")
+def command(records: tuple[str, ...], out: str, labels: tuple[str, ...], force: bool) -> int:
     """Render records as a page, a table or a figure.
 
     The ending of OUT picks the format: html, tex, md, csv, svg, pdf or png. Several records make
@@ -32,12 +35,12 @@ def command(records: tuple[str, ...], out: str, labels: tuple[str, ...]) -> int:
         )
     if not all(map(str.strip, labels)):
         raise RepauditError("A --label names a row, so it cannot be empty.")
-    _write_report(records, out, labels)
+    _write_report(records, out, labels, force)
     click.echo(f"Wrote {printable(click.format_filename(out))}")
     return 0
 
 
-def _write_report(records: Sequence[str], out: str, labels: Sequence[str]) -> None:
+def _write_report(records: Sequence[str], out: str, labels: Sequence[str], force: bool) -> None:
     from repaudit.report.formats import ENDINGS, render  # --help has no need of Jinja.
 
     ending = Path(out).suffix.lower().removeprefix(".")
@@ -45,11 +48,11 @@ def _write_report(records: Sequence[str], out: str, labels: Sequence[str]) -> No
         listed = ", ".join(f".{each}" for each in ENDINGS)
         raise RepauditError(f"The ending of {out} picks the format. Use one of {listed}.")
     require_writable(out)
+    is_ours = partial(is_our_report, ending=ending)
+    require_replaceable(out, is_ours, "a report as repaudit wrote it", force=force)
     documents = [_verified_document(path) for path in records]
     if labels:
         documents = list(map(labelled, documents, labels))
-    if os.path.exists(out) and any(os.path.samefile(out, path) for path in records):
-        raise RepauditError(f"The report would overwrite the record {out}. Name another file.")
     write_atomically(out, render(documents, ending))
 
 

@@ -2,12 +2,15 @@
 
 import os
 from functools import cached_property
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from repaudit.record.atomic import write_atomically
+from repaudit.record.replacing import require_replaceable
+from repaudit.record.strict_json import read_json
 from repaudit.record.writing import checksum
 
 Count = Annotated[int, Meta(ge=1, le=2**62)]
@@ -39,8 +42,9 @@ class Stored(Struct, frozen=True, kw_only=True, dict=True):
     rho: float | None = None
     pilot_rows: PilotRows | None = None
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the grid as JSON. The file is replaced whole or not at all."""
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the grid as JSON, whole or not at all. Only `force` replaces another file."""
+        require_vacant(path, self.sha256, force=force)
         content = msgspec.json.format(msgspec.json.encode(self._fields()))
         write_atomically(path, content + b"\n")
 
@@ -56,3 +60,13 @@ class Stored(Struct, frozen=True, kw_only=True, dict=True):
         encoded = msgspec.json.decode(msgspec.json.encode(self))
         fields = {k: v for k, v in encoded.items() if v is not None or k not in _SINCE_FORMAT_2}
         return {**fields, "checksum": checksum(fields)}
+
+
+def require_vacant(path: str | os.PathLike[str], sha256: str | None, *, force: bool) -> None:
+    """A grid replaces only itself, since runs agree only if they use the same one."""
+
+    def is_the_same(old: Path) -> bool:
+        fields = read_json(old, "grid")
+        return isinstance(fields, dict) and checksum(fields) == sha256
+
+    require_replaceable(path, is_the_same, "the same grid", force=force)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from repaudit.errors import RepauditError
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     """Replace a file in one step, so that a kill or a full disk leaves the old one whole."""
     try:
-        if _is_stream(Path(path)):
-            Path(path).write_bytes(content)
+        if is_stream(path):
+            with open(path, "ab") as stream:
+                stream.write(content)
         else:
             _replace(Path(path).resolve(), content)
     except OSError as error:
@@ -25,7 +27,7 @@ def require_writable(path: str | os.PathLike[str]) -> None:
     if os.path.isdir(path) or os.fspath(path).endswith(os.sep):
         raise RepauditError(f"Cannot write {path}: it is a folder. Name a file in it.")
     try:
-        if _is_stream(Path(path)):
+        if is_stream(path):
             return
         target = Path(path).resolve()
         if not target.parent.is_dir():
@@ -40,9 +42,11 @@ def require_writable(path: str | os.PathLike[str]) -> None:
         raise RepauditError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
 
 
-def _is_stream(path: Path) -> bool:
-    """Whether this is a device or a pipe, which must be written to and never replaced."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """Whether this is a device, a pipe or an open descriptor. It is added to, not replaced."""
+    if re.fullmatch(r"/dev/(stdout|stderr)|/(dev|proc/self)/fd/\d+", os.path.abspath(path)):
+        return True  # A shell may have led it to a log file.
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
 def _draft_of(target: Path) -> Path:

@@ -7,6 +7,7 @@ from repaudit.report.figure import as_image
 from repaudit.report.latex import as_latex
 from repaudit.report.markdown import as_markdown
 from repaudit.report.page import as_html
+from repaudit.report.seal import sealed
 from repaudit.report.sheet import as_csv
 
 _TEXTS = {"html": as_html, "tex": as_latex, "md": as_markdown, "csv": as_csv}
@@ -14,4 +15,5 @@ ENDINGS = (*_TEXTS, "svg", "pdf", "png")
 
 
 def render(documents: Sequence[Document], ending: str) -> bytes:
-    return _TEXTS[ending](documents).encode() if ending in _TEXTS else as_image(documents, ending)
+    report = _TEXTS[ending](documents).encode() if ending in _TEXTS else as_image(documents, ending)
+    return sealed(report, ending)

@@ -19,7 +19,9 @@ from repaudit.engine.audit.running import run_audit
 from repaudit.errors import RepauditError
 from repaudit.findings import gravest_first
 from repaudit.grids import Decision, load_grid
+from repaudit.grids.stored import require_vacant
 from repaudit.record.result import Result
+from repaudit.record.typed import as_scoped
 from repaudit.studies.grid_option import rounded, with_grid
 from repaudit.studies.options import Observer, Options, Study, open_study
 
@@ -73,19 +75,17 @@ def run_calibrate(
     if options.get("grid") is not None:
         raise RepauditError("`calibrate` makes a grid. To audit one that you have, use `check`.")
     if out is not None:
-        grid_file.require_own_file(out, (algorithm, options.get("data"), options.get("json")))
-        if not (force or options.get("resume")):
-            grid_file.require_vacant(out, None)
+        grid_file.require_own_file(out, options.get("json"))
     with open_study("calibrate", algorithm, sample, options, observer, in_place=in_place) as study:
-        if out is not None and not force:
-            grid_file.require_vacant(out, study.record_file.previous)
+        if out is not None:
+            resumed = study.record_file.previous
+            own = None if resumed is None else as_scoped(resumed).audited.grid
+            require_vacant(out, own, force=force)
         result = _calibrated(study, size, options.get("data"), decision)
         with uninterrupted():
             study.record_file.save(result)
             if out is not None and grid_file.is_worth_keeping(result):
-                if not force:
-                    grid_file.require_vacant(out, result)
-                load_grid(result).save(out)
+                load_grid(result).save(out, force=force)
                 result._unsaved.grid = os.fspath(out)
         return result
 
