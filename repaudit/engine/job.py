@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import cloudpickle
 
-from repaudit import editions
 from repaudit.engine.privacy import shown
 from repaudit.record.comparison import Retraining
 from repaudit.record.parts import Finding, Sameness
@@ -54,8 +53,6 @@ class Job:
 
     n: int
     seed: int | str = 0
-    edition: int = editions.LATEST
-    """An earlier one only where an older record is replayed or resumed."""
     rho: float | None = None
     eps: float | None = None
     """A loss above this is a miss. The user's functions are never given it."""

@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.algorithms.lattices import round_to_lattice
-from repaudit.engine.subject.models.seeds import assign, sites
+from repaudit.engine.subject.models.seeds import sites, sow
 from repaudit.errors import RepauditError
 from repaudit.grids.decision import Decision
 from repaudit.grids.files import load_grid
@@ -66,8 +65,7 @@ class RoundedEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             shared = np.random.default_rng(check_random_state(shared).randint(2**31, size=4))
         for_grid, for_fit = shared.spawn(2)
         fresh = clone(self.estimator)
-        for _, part, names in sites(fresh, editions.FIRST):
-            assign(part, {name: int(for_fit.integers(2**31)) for name in names})
+        sow(sites(fresh), lambda _: int(for_fit.integers(2**31)))
         fresh.fit(X, y, **fit_params)
         if isinstance(grid, Grid):
             model = grid.round(linear_form(fresh, grid.frozen), for_grid)

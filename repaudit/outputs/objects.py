@@ -18,7 +18,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.outputs.refusal import Uncomparable
 from repaudit.outputs.snapshot import Captured, at_home, atom
 
@@ -90,13 +89,12 @@ def standard_value(value: Any) -> Captured | Parts | None:
     return None
 
 
-def take_apart(value: Any, edition: int = editions.LATEST) -> Parts:
+def take_apart(value: Any) -> Parts:
     """An instance as its class, its built-in content if it has any, and its attributes."""
     cls = type(value)
     base = next((parent for parent in cls.__mro__ if parent in _CONTENT), object)
     _refuse_hidden_state(value, base)
-    state = _behind_properties(cls) if edition > editions.FIRST else {}
-    state |= class_state(cls) | attributes(value)
+    state = _behind_properties(cls) | class_state(cls) | attributes(value)
     if isinstance(value, defaultdict):
         state["default_factory"] = value.default_factory
     if isinstance(value, deque):

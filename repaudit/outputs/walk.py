@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.outputs import snapshot
 from repaudit.outputs.cells import SCALARS, block, is_packed, pack_nodes, pack_values
 from repaudit.outputs.columns import columnar_value
@@ -21,7 +20,7 @@ MAX_DEPTH = 64
 """The most containers and objects that may lie one inside another."""
 
 
-def capture(value: object, edition: int = editions.LATEST) -> Captured:
+def capture(value: object) -> Captured:
     """An immutable, picklable snapshot that shares nothing with `value`.
 
     Raises Uncomparable if any part of the value cannot be seen wholly.
@@ -38,7 +37,7 @@ def capture(value: object, edition: int = editions.LATEST) -> Captured:
     if type(value) is np.ndarray and is_packed(value):
         return block("array", value.shape, value.flatten())
     try:
-        return _Walk(edition).visit(value)
+        return _Walk().visit(value)
     except Uncomparable as refusal:
         raise refusal.inside("", value) from None
     except RecursionError:
@@ -48,8 +47,7 @@ def capture(value: object, edition: int = editions.LATEST) -> Captured:
 class _Walk:
     """One traversal. An object met twice is captured once, so shared parts cost nothing more."""
 
-    def __init__(self, edition: int) -> None:
-        self.edition = edition
+    def __init__(self) -> None:
         self.dummies: dict[int, int] = {}
         # By id: the object, kept alive so that the id stays its own; its node; its height.
         self.done: dict[int, tuple[object, Captured, int]] = {}
@@ -103,13 +101,12 @@ class _Walk:
 
     def simpler(self, value: Any) -> Iterator[Any]:
         """What each reader makes of an object. The first that knows its type counts."""
-        if self.edition > editions.FIRST:
-            yield columnar_value(value)
-            yield graph_value(value, self.visit)
-            yield formula_value(value, self.dummies)
+        yield columnar_value(value)
+        yield graph_value(value, self.visit)
+        yield formula_value(value, self.dummies)
         yield standard_value(value)
         yield library_value(value)
-        yield take_apart(value, self.edition)
+        yield take_apart(value)
 
     def array(self, array: np.ndarray) -> Captured:
         if is_packed(array):

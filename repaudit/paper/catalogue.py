@@ -5,13 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
-from repaudit import editions
 from repaudit.errors import RepauditError
 from repaudit.paper import (
     cases,
     convex,
     decisions,
-    first_edition,
     initialisation,
     lipschitz,
     network,
@@ -77,10 +75,6 @@ def unasked(among: Sequence[Statement]) -> list[Statement]:
     return [each for each in among if each not in decisions.STATEMENTS]
 
 
-def of_edition(edition: int) -> Sequence[Statement]:
-    return first_edition.statements(STATEMENTS) if edition == editions.FIRST else _IN_ORDER
-
-
 def listed_in(namespace: Mapping[str, Any], where: str) -> Sequence[Statement]:
     """The list `statements` of a user's file."""
     found = namespace.get("statements")
@@ -123,9 +117,7 @@ def require_case(statements: list[Statement], case: object) -> Case:
 
 
 def _require_like_anchors(statement: Statement, case: Case) -> None:
-    # A line that the first release printed must still run.
-    earlier = [each for each in of_edition(editions.FIRST) if each.id == statement.id]
-    anchors = [anchor for each in (statement, *earlier) for anchor in each.anchors]
+    anchors = statement.anchors
     fitting = [each for each in anchors if isinstance(case, dict) and each.keys() == case.keys()]
     if anchors and not (
         fitting and all(any(_is_like(case[key], each[key]) for each in fitting) for key in case)

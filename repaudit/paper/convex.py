@@ -20,12 +20,13 @@ _PROBLEM: dict[str, Any] = {
     "mu": (1.0, 0.05, 50.0),
     "lipschitz": (1.0, 0.1, 5.0),
 }
-CONES: dict[str, Any] = {
+_CONES: dict[str, Any] = {
     "d": _PROBLEM["d"],
     "n": (10**6, 10**4, 100, 10**12),
     "rho": (0.5, 0.9, 0.1),
     "optimum": (1.0, 0.1, -5.0),
     "mu": (None, 1.0, 0.05, 20.0),
+    "noise": (0.3, 0.05, 0.45),
 }
 _PLAIN: Case = {name: values[0] for name, values in _PROBLEM.items()}
 
@@ -162,7 +163,7 @@ EXCESS = Statement(
     title="Regularised ERM: excess risk",
     assumptions="as in 3.11, delta = rho/4",
     bound="E excess <= mu |h*|^2 / 2 + 2 L^2 k (d + 1) / (mu rho sqrt(n))",
-    strategy={**CONES, "noise": (0.3, 0.05, 0.45)},
+    strategy=_CONES,
     check=check_excess,
     anchors=[
         {"d": 32, "n": 10**6, "rho": 0.5, "optimum": 0.1, "mu": 0.05, "noise": 0.05},

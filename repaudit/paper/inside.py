@@ -20,7 +20,6 @@ from repaudit.paper import cases
 from repaudit.paper.catalogue import (
     STATEMENTS,
     listed_in,
-    of_edition,
     require_case,
     select,
     unasked,
@@ -39,7 +38,6 @@ _LIBRARIES = ("hypothesis", "numpy", "scipy", "statsmodels")
 class Request:
     suite: Suite
     seed: int | str
-    edition: int
 
 
 class Plan(NamedTuple):
@@ -106,7 +104,6 @@ def examine(definition: Definition, request: Request, id: str, note: Path | None
         effort=suite.effort,
         on_case=begin_case,
         listed=len(listed),
-        edition=request.edition,
     )
     with nullcontext(note.parent) if note else tempfile.TemporaryDirectory() as home:
         set_hypothesis_home_dir(Path(home, "hypothesis"))  # it writes there even with no database
@@ -125,7 +122,7 @@ def last_case(note: Path) -> tuple[Case | None, int]:
 
 def _listed(definition: Definition, request: Request) -> Sequence[Statement]:
     if request.suite.file is None:
-        return of_edition(request.edition)
+        return list(STATEMENTS.values())
     return listed_in(definition.namespace, definition.where)
 
 

@@ -292,12 +292,9 @@ class Lab:
         return max(min(self.trials, _FIRST_BATCH), round(self.trials / cost))
 
     def _spend(self) -> float:
+        """The next test's share of the error. The shares sum to 1, and fall slowly."""
         self._tests += 1
-        return self.error * self._share(self._tests)
-
-    def _share(self, number: int) -> float:
-        """These sum to 1, and fall slowly enough for a check that states many bounds."""
-        return 1 / (number * (number + 1))
+        return self.error * (1 / (self._tests * (self._tests + 1)))
 
 
 def average(outcome: Outcome, what: str, bound: float, *, rated: bool = True) -> Reading:

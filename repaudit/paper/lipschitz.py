@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, Literal
 
 import numpy as np
-from hypothesis.strategies import SearchStrategy
 
 from repaudit import problems
 from repaudit.algorithms import bounds, exponential_learner
@@ -103,22 +102,18 @@ def check_excess(
     return lab.tail(excess, bound, 2 * delta, what="the excess risk", largest=largest)
 
 
-def convergence_cases(*names: str) -> SearchStrategy[Case]:
-    return cases_from(
-        lambda **case: case | {"d": 1} if case["problem"] == "coins" else case,
-        problem=names,
-        d=(1, 2, 5, 32),
-        epsilon=(0.1, 0.3, 0.01, 1e-5),
-        delta=(0.2, 0.05, 0.5, 0.01, 0.9),
-    )
-
-
 CONVERGENCE = Statement(
     id="3.1",
     title="Uniform convergence",
     assumptions="n >= 2 M0^2 (ln(2/delta) + d ln(8 B L / epsilon + 1)) / epsilon^2",
     bound="sup |L_S - L_D| <= epsilon, w.p. 1 - delta",
-    strategy=convergence_cases("flat", "two wells", "coins"),
+    strategy=cases_from(
+        lambda **case: case | {"d": 1} if case["problem"] == "coins" else case,
+        problem=("flat", "two wells", "coins"),
+        d=(1, 2, 5, 32),
+        epsilon=(0.1, 0.3, 0.01, 1e-5),
+        delta=(0.2, 0.05, 0.5, 0.01, 0.9),
+    ),
     check=check_convergence,
     anchors=[
         {"problem": "flat", "d": 1, "epsilon": 0.01, "delta": 0.02},

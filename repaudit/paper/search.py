@@ -22,7 +22,6 @@ from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.errors import HypothesisDeprecationWarning, Unsatisfiable, UnsatisfiedAssumption
 from msgspec import structs
 
-from repaudit import editions
 from repaudit.engine import validation
 from repaudit.engine.privacy import without_paths
 from repaudit.engine.process import heartbeat
@@ -32,7 +31,6 @@ from repaudit.errors import RepauditError
 from repaudit.paper import cases as case_values
 from repaudit.paper.cases import key as _key
 from repaudit.paper.catalogue import STATEMENTS
-from repaudit.paper.first_edition import FirstLab
 from repaudit.paper.lab import Lab, Reading
 from repaudit.paper.mechanisms import guarded
 from repaudit.paper.reading import FILTERED, Fault
@@ -66,7 +64,6 @@ class Search:
     """Told of each case before it runs, in case it never comes back."""
     listed: int = len(STATEMENTS)
     """How many statements share the chance of a false alarm."""
-    edition: int = editions.LATEST
     _seen: dict[str, Reading | Fault] = field(default_factory=dict)
     _vacuous: set[str] = field(default_factory=set)
     _filtered: int = 0
@@ -132,7 +129,7 @@ class Search:
 
     def _lab(self, name: str, error: float, times: int) -> Lab:
         statement, mechanism = self.statement, self.statement.mechanism
-        lab = (FirstLab if self.edition == editions.FIRST else Lab)(
+        lab = Lab(
             source=Streams(f"{self.seed} {statement.id} {name}"),
             error=error,
             trials=times * self._scaled(statement.trials),
@@ -215,8 +212,7 @@ class Search:
 
     def _fail_alike(self, first: Case, other: Case) -> bool:
         """Shrinking a violation must not end on a simpler case that only divides by zero."""
-        alike = _status(self._seen[_key(first)]) == _status(self._seen[_key(other)])
-        return alike or self.edition == editions.FIRST
+        return _status(self._seen[_key(first)]) == _status(self._seen[_key(other)])
 
     def _tightest(self) -> list[Case]:
         best: dict[str, tuple[float, str]] = {}

@@ -14,7 +14,6 @@ from time import monotonic
 
 from msgspec import structs
 
-from repaudit import editions
 from repaudit.engine import validation
 from repaudit.engine.audit.checkpoints import Checkpointer
 from repaudit.engine.audit.progress import Meter, Show
@@ -31,6 +30,7 @@ from repaudit.paper.inside import Examined, Plan, Request
 from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import FALSE_ALARM, filled, require_effort
 from repaudit.paper.statement import Case
+from repaudit.record.editions import EDITION
 from repaudit.record.paper import StatementResult, Suite, verdict_of
 from repaudit.record.result import Result
 from repaudit.record.typed import PaperRecord, as_paper
@@ -57,7 +57,6 @@ def run(
     resume: bool = False,
     _show: Show | None = None,
     _tell: Callable[[str], None] = lambda _: None,
-    _edition: int = editions.LATEST,
 ) -> Result:
     """Check the statements with these ids, or all that apply, as `repaudit paper` does.
 
@@ -88,8 +87,7 @@ def run(
         stack.enter_context(sole_writer(json))
         record_file = RecordFile(json, "paper", resume=resume, inputs=[file], tell=_tell)
         previous = None if record_file.previous is None else as_paper(record_file.previous)
-        edition = _edition if previous is None else previous.edition
-        request = Request(suite, validation.seed(seed), edition)
+        request = Request(suite, validation.seed(seed))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repaudit-paper-")))
         workers = Workers(source, jobs=jobs and int(jobs), timeout=limit, executor=executor)
         stack.enter_context(closing(workers))
@@ -153,7 +151,7 @@ class _Progress:
         suite = structs.replace(request.suite, pending=[each.id for each in self.pending])
         files = dict(sorted((self.files | plan.provenance.files).items()))
         result = Result(
-            edition=request.edition,
+            edition=EDITION,
             kind="paper",
             verdict=verdict_of(results, suite),
             finished=not suite.pending,

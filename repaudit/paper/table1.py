@@ -5,7 +5,7 @@ reported, and the verdict rests on the explicit bound behind the rate, over the 
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -123,8 +123,8 @@ def _size(learner: str, index: int) -> Case:
     return {"learner": learner, "n": ROWS[learner].sizes[index]}
 
 
-def check_rate(lab: Lab, *, learner: str, n: int, rows: Mapping[str, Row] = ROWS) -> Reading:
-    row = rows[learner]
+def check_rate(lab: Lab, *, learner: str, n: int) -> Reading:
+    row = ROWS[learner]
     bound = row.bound(n)
     allowance = 2 * SOLVER_ALLOWANCE * bound
     excess = partial(row.excess, n)
@@ -133,11 +133,11 @@ def check_rate(lab: Lab, *, learner: str, n: int, rows: Mapping[str, Row] = ROWS
     return lab.tail(excess, bound, row.delta, what="the excess risk", allowance=allowance)
 
 
-def measure_rates(lab: Lab, rows: Mapping[str, Row] = ROWS) -> list[Rate]:
+def measure_rates(lab: Lab) -> list[Rate]:
     from statsmodels.regression.linear_model import OLS
 
     rates, runs, trials = [], lab.trials, map(lab.trial, range(2**62))
-    for learner, row in rows.items():
+    for learner, row in ROWS.items():
         sizes = row.sizes
         excess = [sum(row.excess(n, next(trials)) for _ in range(runs)) / runs for n in sizes]
         design = np.column_stack([np.ones(_SIZES), np.log(sizes)])

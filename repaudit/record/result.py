@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import msgspec
 
-from repaudit import editions
 from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.comparison import Comparison, Difference, Retraining, Round, Row
+from repaudit.record.editions import EDITION
 from repaudit.record.forms import Cases, Coins
 from repaudit.record.hunt import Search
 from repaudit.record.paper import StatementResult, Suite
@@ -68,8 +68,8 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
     """A verdict with its scope and its evidence. A figure that cannot honestly be given is None."""
 
     format: int = FORMAT
-    edition: int = editions.FIRST
-    """Of the rules by which its runs were seeded, compared and guarded."""
+    edition: int = 1
+    """Numbers the rules of the release that wrote it. The first release wrote no number."""
     kind: RecordKind = "check"
     verdict: Verdict
     reason: str | None = None
@@ -151,6 +151,11 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
     @cached_property
     def _unsaved(self) -> Unsaved:
         return Unsaved()
+
+    @property
+    def _is_older(self) -> bool:
+        """Whether a release with other checks and other approximate figures wrote it."""
+        return self.edition < EDITION
 
     @property
     def _delta(self) -> float | None:

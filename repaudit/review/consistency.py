@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath, PureWindowsPath
 
-from repaudit import editions
 from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.engine.pairs.replay_choice import REPLAYS_AFTER_TWO_LOADS, replay_window
 from repaudit.findings import OF_REPLAY
@@ -212,7 +211,7 @@ def _control(audit: AuditRecord, names: set[str]) -> Rules:
     guards = audit.guards
     state = f"The control is marked {guards.control}"
     if guards.control is None:
-        is_excused = audit.edition == editions.FIRST or guards.replay in ("skipped", "impossible")
+        is_excused = audit._is_older or guards.replay in ("skipped", "impossible")
         yield is_excused, "The record has no control, though the replay was asked for."
     yield (
         (guards.control == "unmoved") == ("ignores-data" in names),

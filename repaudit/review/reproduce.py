@@ -15,6 +15,7 @@ from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.findings import OF_REPLAY
 from repaudit.record.changes import Changes
+from repaudit.record.parts import Finding
 from repaudit.record.typed import AuditRecord, ScopedRecord, as_audit, as_scoped
 from repaudit.review.figures import agree, differences
 from repaudit.review.outcomes import differing
@@ -87,7 +88,6 @@ def request_of(study: Study, audit: AuditRecord, rerun: Rerun) -> Request:
         decide=bool(audit._bounds),
         parameters=settings_of(audit, rerun.options.get("parameters", {})),
         seed=audit.seed,
-        edition=audit.edition,
         confidence=audit.confidence,
         pairs=None if rule.sequential else rule.budget,
         max_pairs=rule.budget if rule.sequential else None,
@@ -98,7 +98,6 @@ def request_of(study: Study, audit: AuditRecord, rerun: Rerun) -> Request:
         certify_error=rule.certify_error,
         refute_error=rule.refute_error * max(1, len(audit._bounds)),
         replay=guards.replay != "skipped",
-        control=guards.control is not None,
     )
     table = study.session.source.table
     if audit.table and table and audit.table.sha256 != table.sha256:
@@ -108,7 +107,7 @@ def request_of(study: Study, audit: AuditRecord, rerun: Rerun) -> Request:
     blank = as_scoped(plan_audit(study.session, request).record)
     planned = as_recorded(blank, audit, rerun.options.get("parameters", {}))
     if problems := list(differences(audit, planned, _SCOPE, "the file gives")):
-        raise Discrepancy(problems)
+        raise mismatch(problems, audit, planned.provenance)
     if audited.file is not None and audit.provenance.code not in (None, planned.provenance.code):
         rerun.notes.append(
             "The author passed functions or large values that no file holds, and those used here "
@@ -155,8 +154,21 @@ def replay_audit(study: Study, audit: AuditRecord, rerun: Rerun) -> None:
         problems += [f"The replay found {error.name}: {error.message}" for error in errors]
         if again.verdict == "invalid" and not again.finished and errors:
             raise RepauditError(f"The replay could not be carried out. {errors[0].message}")
+        if errors and audit.verdict == "certified" and _is_a_start_of(audit, again):
+            # These are the author's own runs, so no other version or machine explains the errors.
+            raise Discrepancy(["Today's checks reject this certificate.", *problems])
         slight = not unequal and again.evidence != audit.evidence
-        raise mismatch(rerun, problems, audit.provenance, again.provenance, slight=slight)
+        raise mismatch(problems, audit, again.provenance, slight=slight)
+    if audit._is_older:
+        rerun.notes.extend(
+            f"Today's checks add the warning {each.name}: {each.message}"
+            for each in _left_out(audit, again)
+        )
+
+
+def _is_a_start_of(audit: AuditRecord, again: AuditRecord) -> bool:
+    """Whether the replay had the recorded outputs, or ended before its first pair."""
+    return not again.pairs or again.evidence == audit.evidence
 
 
 def _outcome_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str]:
@@ -178,16 +190,21 @@ def _result_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str]
         # The replay guard could not run for the author but can here, which may change the verdict.
         again = again._with(verdict=audit.verdict)
     yield from differences(audit, again, _RESULTS, "the replay gives")
+    if audit._is_older:  # It had other checks, and computed its approximate figures otherwise.
+        return
     for name in ("spread", "loss_interval", "rounds"):
         if not agree(*(msgspec.to_builtins(getattr(each, name)) for each in (audit, again))):
             yield f"`{name}` is not the one that the replay gives."
     if audit.changes is not None and _placeless(audit.changes) != _placeless(again.changes):
         yield "`changes` is not the one that the replay gives."
+    for finding in _left_out(audit, again):
+        yield f"The record leaves out the {finding.level} `{finding.name}`."
+
+
+def _left_out(audit: AuditRecord, again: AuditRecord) -> list[Finding]:
     stated = {(finding.name, finding.level) for finding in audit.findings}
     stated.add(("different-workers", "warning"))  # This one is about the referee's cluster.
-    for finding in again.findings:
-        if finding.level != "note" and (finding.name, finding.level) not in stated:
-            yield f"The record leaves out the {finding.level} `{finding.name}`."
+    return [f for f in again.findings if f.level != "note" and (f.name, f.level) not in stated]
 
 
 def _placeless(changes: Changes | None) -> Changes | None:

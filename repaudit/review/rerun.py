@@ -12,8 +12,9 @@ from repaudit.engine.process import processor
 from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
+from repaudit.record.editions import release_of
 from repaudit.record.parts import Provenance
-from repaudit.record.typed import ScopedRecord
+from repaudit.record.typed import PaperRecord, ScopedRecord
 
 if TYPE_CHECKING:
     from repaudit.studies.options import Observer
@@ -94,7 +95,6 @@ def _require_hashes(recorded: Provenance, found: Mapping[str, str | None]) -> No
 def changes_of_environment(recorded: Provenance, here: Provenance) -> list[str]:
     """The versions that differ, other than those of Python's patch releases."""
     pairs = {name: (old, here.packages.get(name, old)) for name, old in recorded.packages.items()}
-    pairs["repaudit"] = recorded.repaudit, here.repaudit
     pairs["Python"] = recorded.python.rpartition(".")[0], here.python.rpartition(".")[0]
     pairs["the platform"] = (
         recorded.platform,
@@ -104,21 +104,28 @@ def changes_of_environment(recorded: Provenance, here: Provenance) -> list[str]:
 
 
 def mismatch(
-    rerun: Rerun, problems: list[str], recorded: Provenance, here: Provenance, *, slight: bool
+    problems: list[str],
+    record: ScopedRecord | PaperRecord,
+    here: Provenance,
+    *,
+    slight: bool = False,
 ) -> Discrepancy:
-    """The error for a replay that differs. It blames the machine where that is the likely cause.
+    """The error for a replay that differs. It blames the record only if nothing else has changed.
 
     `slight` means that every outcome was the same, and only the outputs' digits differ.
     """
-    changes = changes_of_environment(recorded, here)
-    if changes:
-        rerun.notes.append(f"Here {'; '.join(changes)}. Try again with the recorded ones.")
+    recorded, causes = record.provenance, []
     if any(here.canary.get(name, draw) != draw for name, draw in recorded.canary.items()):
-        cause = (
+        causes.append(
             "Random streams differ on this machine: the record's canary draws come out otherwise."
         )
-        return Discrepancy([cause, *problems], "different-environment")
-    may_round_otherwise = slight and (bool(changes) or recorded.platform != here.platform)
-    if may_round_otherwise and not changes:
-        rerun.notes.append("The record names no BLAS kernels, and those here may round otherwise.")
-    return Discrepancy(problems, "different-environment" if may_round_otherwise else "failed")
+    if record._is_older or recorded.repaudit != here.repaudit:
+        causes.append(
+            f"This is repaudit {here.repaudit}, which may seed, compare or check runs otherwise. "
+            f"Install {release_of(record.edition, recorded.repaudit)}, which wrote the record."
+        )
+    if changes := changes_of_environment(recorded, here):
+        causes.append(f"Here {'; '.join(changes)}. Try again with the recorded ones.")
+    elif slight and recorded.platform != here.platform:
+        causes.append("The record names no BLAS kernels, and those here may round otherwise.")
+    return Discrepancy([*causes, *problems], "different-environment" if causes else "failed")

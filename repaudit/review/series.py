@@ -23,7 +23,7 @@ from repaudit.review.settings import unstored
 
 _SHARED = (
     *("threads", "churn", "metric"),
-    *("edition", "compare", "tolerance", "exact", "resample", "table.sha256", "table.name"),
+    *("compare", "tolerance", "exact", "resample", "table.sha256", "table.name"),
     "accuracy.eps",
     *("audited.file", "audited.entry", "audited.used", "audited.grid", "provenance.canary"),
 )

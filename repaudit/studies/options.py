@@ -81,8 +81,6 @@ def open_study(
             tell=observer.tell if observer else lambda _: None,
         )
         setup = {name: given.pop(name) for name in Setup.__annotations__ if name in given}
-        if record_file.previous is not None:
-            given["edition"] = record_file.previous.edition
         request = Request(**given)
         with open_session(
             algorithm, sample, will_replay=request.replay, in_place=in_place, **setup

@@ -5,7 +5,7 @@ four fifths of its table, which is ten times the share that is an error.
 """
 
 import datetime
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,7 @@ from sklearn import datasets
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from repaudit import editions
-from repaudit.engine.audit.running import run_audit
-from repaudit.studies.options import open_study
-from tests.engine.support import check_here, named
+from tests.engine.support import check_here
 
 N, SIZE = 500, 400
 _RNG = np.random.default_rng(0)
@@ -288,16 +285,3 @@ def test_dependent_rows_are_told_only_what_was_seen(sample):
     (finding,) = found(sample)
     assert "do not look independent" in finding.message
     assert "fixed table" not in finding.message and "reseed" not in finding.message
-
-
-def test_the_first_edition_tests_whole_rows_as_it_did():
-    def under_first_edition(sample):
-        options = {"n": SIZE, "pairs": 2, "replay": False}
-        with open_study(
-            "check", lambda data, rng: rng.random(), sample, options, in_place=True
-        ) as study:
-            return named(run_audit(study.session, replace(study.request, edition=editions.FIRST)))
-
-    assert under_first_edition(taking("labels", replace=False)) == set()
-    assert under_first_edition(COPIED["twice"]) == set()
-    assert under_first_edition(HONEST["row numbers and a coin"]) == {"overlapping-samples"}

@@ -18,7 +18,6 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
-from repaudit import editions
 from repaudit.errors import RepauditError
 from repaudit.outputs import Difference, capture, difference, digest
 
@@ -294,14 +293,12 @@ def test_a_long_double_keeps_its_extra_bits():
     assert difference(capture(one), capture(np.nextafter(one, 2))).path == "output[0]"
 
 
-def test_class_data_behind_a_property_counts_except_in_the_first_edition(monkeypatch):
-    def captured(w, edition):
+def test_class_data_behind_a_property_counts(monkeypatch):
+    def captured(w):
         monkeypatch.setitem(SharedWeights._weights, "w", w)
-        return capture(SharedWeights(), edition)
+        return capture(SharedWeights())
 
-    now, first = ([captured(w, each) for w in (1, 2)] for each in (editions.LATEST, editions.FIRST))
-    assert difference(*now).path == 'output._weights["w"]'
-    assert difference(*first) is None
+    assert difference(captured(1), captured(2)).path == 'output._weights["w"]'
 
 
 def test_a_difference_shows_both_values():

@@ -10,7 +10,6 @@ import pyarrow as pa
 import pytest
 import sympy
 
-from repaudit import editions
 from repaudit.outputs import Uncomparable, capture, difference, gap
 
 x, y = sympy.symbols("x y")
@@ -131,8 +130,3 @@ def test_nodes_that_only_identity_tells_apart_are_refused():
 
     with pytest.raises(Uncomparable, match="identity"):
         capture(nx.cycle_graph([Node() for _ in range(6)]))
-
-
-def test_the_first_edition_still_reads_a_graph_by_its_attributes():
-    with pytest.raises(Uncomparable, match="refers back"):
-        capture(used(nx.path_graph(3)), editions.FIRST)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from repaudit import editions, problems
+from repaudit import problems
 from repaudit.algorithms import (
     exponential_learner,
     mean_loss,
@@ -14,7 +14,6 @@ from repaudit.algorithms import (
     strongly_convex_erm,
 )
 from repaudit.paper import STATEMENTS, assert_holds
-from repaudit.paper.catalogue import of_edition, select
 from repaudit.paper.search import Search
 from tests.algorithms.laws import assert_frequency, disagreements, draws
 from tests.paper.mutants import CAUGHT, HALF_WIDTH, ONE_OFFSET, apply, first
@@ -37,12 +36,11 @@ def test_a_mutant_is_caught_by_the_statement_it_breaks(name, monkeypatch):
     ],
 )
 def test_a_learner_that_reads_one_point_is_caught(id, anchor, learner, monkeypatch):
-    """On the first edition's problems, which have no noise, one point is as good as all."""
+    """The problems need noise, or one point would be as good as all."""
     line = "counts = sum(counts) * rng.spawn(1)[0].multinomial(1, counts / sum(counts))"
     apply(first(id, learner, line), monkeypatch)
-    today, (before,) = STATEMENTS[id], select([id], of_edition(editions.FIRST))
-    assert Search(statement=today).read(today.anchors[anchor], 1e-6, times=20).violated
-    assert not Search(statement=before).read(before.anchors[anchor], 1e-6).violated
+    statement = STATEMENTS[id]
+    assert Search(statement=statement).read(statement.anchors[anchor], 1e-6, times=20).violated
 
 
 def test_every_statement_has_a_mutant():

@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 import cloudpickle
 import numpy as np
 
-from repaudit import editions
 from repaudit.commands.calibrate.metric import MOST_DENSE
 from repaudit.engine.guards.shared_files import shares_files
 from repaudit.engine.job import RunFailure
@@ -116,7 +115,7 @@ def run_pilot_pairs(
         fits, losses = zip(*sides, strict=True)
         difference = (fits[0] - fits[1]).astype("<f8").tobytes()
         loss = sum(losses) / 2
-        may_shrink = fits[0].size <= MOST_DENSE and subject.job.edition > editions.FIRST
+        may_shrink = fits[0].size <= MOST_DENSE
         if decision or may_shrink:
             batch.firsts[pair] = fits[0].astype("<f8").tobytes()
         batch.pairs.append(PilotPair(difference, loss if math.isfinite(loss) else None))

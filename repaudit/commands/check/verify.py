@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from repaudit import editions
 from repaudit.commands.check.run import check_in
 from repaudit.record.parts import usual_budget
 from repaudit.record.result import Result
@@ -24,7 +23,7 @@ def fresh(record: Result, rerun: Rerun, seed: str) -> Result:
     record = as_audit(record)
     with reopened(record, rerun) as study:
         request = request_of(study, record, rerun)
-        request = replace(request, seed=seed, replay=True, edition=editions.LATEST)
+        request = replace(request, seed=seed, replay=True)
         if request.max_pairs is not None and record._bounds:
             # Use at least the usual budget: the author may have cut it to suit their own seed.
             usual = usual_budget(record._bounds)

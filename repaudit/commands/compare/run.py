@@ -74,14 +74,7 @@ def run_compare(
             own = options | ({"json": None, "resume": None} if models else {})
             with speaking_of(name if models else None):
                 study = stack.enter_context(open_study("compare", algorithm, sample, own, observer))
-            first = models[0].study if models else study
-            request = replace(
-                study.request,
-                retraining=retraining,
-                decide=False,
-                accuracy={},
-                edition=first.request.edition,
-            )
+            request = replace(study.request, retraining=retraining, decide=False, accuracy={})
             models.append(Model(name, study, request))
         return compare_in(models, section)
 

@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from repaudit import editions
 from repaudit.commands.compare.models import Model
 from repaudit.commands.compare.run import compare_in
 from repaudit.commands.compare.summary import (
@@ -89,7 +88,7 @@ def fresh(record: Result, rerun: Rerun, seed: str) -> Result:
                 reopened(audit, replace(own, options=unsaved) if models else own)
             )
             request = request_of(study, audit, own)
-            request = replace(request, seed=seed, replay=True, edition=editions.LATEST)
+            request = replace(request, seed=seed, replay=True)
             models.append(Model(name, study, request))
         result = compare_in(models, record.comparison)
     for own, audit, again in zip(reruns, record.audits, result.audits, strict=True):

@@ -6,7 +6,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from repaudit import editions
 from repaudit.errors import RepauditError
 from repaudit.record.paper import StatementResult, Suite, own_tightest, verdict_of
 from repaudit.record.result import Result
@@ -88,7 +87,7 @@ def replay(record: Result, rerun: Rerun) -> None:
     record = as_paper(record)
     if not record.statements:
         raise RepauditError("This record holds no finished statement, so nothing can be replayed.")
-    again = _run(record, rerun, record.seed, [], record.edition)
+    again = _run(record, rerun, record.seed, [])
     found = list(differences(record.suite, again.suite, ("listed",), "the replay gives"))
     # The wording of our own statements may improve. A file's is fixed by its hash.
     compared = _FINDINGS if record.suite.file is None else (*_FINDINGS, "title", "bound", "note")
@@ -101,7 +100,7 @@ def replay(record: Result, rerun: Rerun) -> None:
         found += [f"Statement {stated.id}: {change}" for change in changes[:1]]
     if found:
         same = [each.status for each in record.statements] == [s.status for s in outcomes.values()]
-        raise mismatch(rerun, found, record.provenance, again.provenance, slight=same)
+        raise mismatch(found, record, again.provenance, slight=same)
 
 
 def _measurements(statement: StatementResult) -> Any:
@@ -114,12 +113,10 @@ def _measurements(statement: StatementResult) -> Any:
 
 def fresh(record: Result, rerun: Rerun, seed: str) -> Result:
     record = as_paper(record)
-    return _run(record, rerun, seed, record.suite.pending, editions.LATEST)
+    return _run(record, rerun, seed, record.suite.pending)
 
 
-def _run(
-    record: PaperRecord, rerun: Rerun, seed: int | str, more: list[str], edition: int
-) -> PaperRecord:
+def _run(record: PaperRecord, rerun: Rerun, seed: int | str, more: list[str]) -> PaperRecord:
     from repaudit.paper import run
 
     suite, provenance = record.suite, record.provenance
@@ -140,7 +137,6 @@ def _run(
         seed=seed,
         effort=suite.effort,
         case=suite.case,
-        _edition=edition,
         _show=rerun.observer.show if rerun.observer else None,
         **{"timeout": suite.timeout, **rerun.options},
     )

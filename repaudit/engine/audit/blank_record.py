@@ -10,6 +10,7 @@ from repaudit.engine.privacy import storable, without_paths
 from repaudit.engine.subject.description import Outline
 from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.session import Session
+from repaudit.record.editions import EDITION
 from repaudit.record.parts import Accuracy, Audited, Evidence, Guards, Provenance, Rule, TableUse
 from repaudit.record.typed import AuditRecord
 from repaudit.version import __version__
@@ -23,7 +24,7 @@ def blank_record(
     session.planned = job
     output, delta = shape.calls.get("output"), request.delta if request.decide else None
     record = AuditRecord(
-        edition=job.edition,
+        edition=EDITION,
         verdict="inconclusive",
         finished=False,
         rho=request.rho if request.decide else None,
@@ -66,9 +67,7 @@ def blank_record(
             if session.in_place
             else "pending",
             isolation="in-place" if session.in_place else "shared",
-            control="pending"
-            if request.control and request.replay and not session.in_place
-            else None,
+            control="pending" if request.replay and not session.in_place else None,
         ),
         provenance=Provenance(
             repaudit=__version__,

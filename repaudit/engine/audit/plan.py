@@ -115,7 +115,6 @@ def _job_and_rule(session: Session, request: Request, needs: Needs) -> tuple[Job
     job = Job(
         n=request.n or DEFAULT_N,
         seed=request.seed,
-        edition=request.edition,
         rho=request.rho,
         eps=request.eps,
         parameters=request.parameters or {},

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
-from repaudit import editions, limits
+from repaudit import limits
 from repaudit.engine import validation
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.workers.session import Session
@@ -41,9 +41,6 @@ class Request:
     show_rows: bool = False
 
     # The rest is for commands that are built from audits.
-    edition: int = editions.LATEST
-    control: bool = True
-    """False only to repeat an audit that had none."""
     decide: bool = True
     """False estimates, even where there is a rho to pass to the user's functions."""
     may_certify: bool = True
@@ -67,11 +64,6 @@ def resolved(session: Session, request: Request) -> Request:
     """The claim with the audit file's values filled in, and every value checked."""
     if not isinstance(request.parameters or {}, Mapping):
         raise RepauditError("`parameters` must be a dict, such as {'p': 0.3}.")
-    if request.edition > editions.LATEST:
-        raise RepauditError(
-            f"The record was made under edition {request.edition} of the rules, and this repaudit "
-            f"knows them up to {editions.LATEST}. Upgrade repaudit to run it again."
-        )
     parameters = dict(request.parameters or {})
     values: dict[str, Any] = {}
     for name in ("n", "rho"):
@@ -86,13 +78,12 @@ def resolved(session: Session, request: Request) -> Request:
         ("n", values["n"]),
     ]:
         values[name] = None if value is None else validation.count(name.replace("_", "-"), value)
-    if is_new := request.edition > editions.FIRST:
-        limits.PAIRS.check(values["pairs"] or 0)
+    limits.PAIRS.check(values["pairs"] or 0)
     values |= _accuracy(session, request)
     for name, example in (("rho", 0.1), ("delta", 0.01)):
         if values[name] is not None:
             values[name] = validation.probability(name, values[name], example)
-            if values[name] < (limits.SMALLEST_CLAIM if is_new else 1e-9):
+            if values[name] < limits.SMALLEST_CLAIM:
                 raise RepauditError(
                     f"{name} is below the limit of {limits.SMALLEST_CLAIM:g}, where a certificate "
                     "already takes millions of pairs. Claim less."

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from msgspec import structs
 
-from repaudit import editions
 from repaudit.engine.audit.checkpoints import Checkpointer, Save, uninterrupted
 from repaudit.engine.audit.collecting import Collector
 from repaudit.engine.audit.plan import Plan, plan_audit
@@ -151,7 +150,7 @@ class _Auditor:
         """Two, unless the whole replay is needed anyway, and would name the cause better."""
         job = self._plan.job
         needs_replay = first.hash_sensitive or first.shares_files or self._state.file_use.may_leave
-        return 1 if needs_replay or job.retraining or job.edition == editions.FIRST else 2
+        return 1 if needs_replay or job.retraining else 2
 
     def _first_pair_in_forks(self, limit: float, loads: int) -> Batch | None:
         """None if it cannot run in a fork. It then shares a process, like any quick algorithm."""

@@ -10,7 +10,6 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.fixed_noise import SHARED_NOISE, centred_ranks, looks_like_noise
 from repaudit.engine.guards.retest import Resampled, may_certify, refutation
@@ -43,7 +42,7 @@ _ROUNDING_STEPS = 16
 
 def guard(audit: Audit) -> list[Finding]:
     size = audit.first_pair.largest_draw or audit.job.n
-    if audit.job.edition == editions.FIRST or not _FEWEST_ROWS <= size <= _MOST_ROWS:
+    if not _FEWEST_ROWS <= size <= _MOST_ROWS:
         return []
     if not may_certify(audit):
         return []

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.retest import in_words, may_certify, retest
 from repaudit.engine.pairs.samples import Samples
@@ -31,7 +30,7 @@ def guard(audit: Audit) -> list[Finding]:
     table = audit.session.source.table
     if table is None or table.groups is not None or audit.state.record.resample != "blocks":
         return []
-    if audit.job.edition == editions.FIRST or not may_certify(audit):
+    if not may_certify(audit):
         return []
     names = measured_once_a_subject(table.frame)
     if names is None:

@@ -9,7 +9,6 @@ graph or a summary has no rows to resample. There, the draws are data if a large
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from repaudit import editions
 from repaudit.engine.guards import contrasts
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.retest import Resampled, may_certify, refutation
@@ -32,7 +31,7 @@ class _Fixed(NamedTuple):
 
 
 def guard(audit: Audit) -> list[Finding]:
-    if audit.job.edition == editions.FIRST or not may_certify(audit):
+    if not may_certify(audit):
         return []
     size = audit.first_pair.largest_draw or audit.job.n
     fixed = audit.session.call(_fixed_seeds, audit.job, size, local=True)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.retest import SPOILT, may_certify, refutation
 from repaudit.engine.job import RunFailure
@@ -29,7 +28,7 @@ _WIDEST_GAP = 4
 
 
 def guard(audit: Audit) -> list[Finding]:
-    if audit.job.edition == editions.FIRST or audit.mode.keep_in or not may_certify(audit):
+    if audit.mode.keep_in or not may_certify(audit):
         return []
     if not audit.session.call(_holds_a_sample, audit.job, local=True):
         return []

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
@@ -34,7 +33,7 @@ def findings(audit: Audit) -> Iterator[Finding]:
         return
     is_a_model = audit.session.description.is_estimator or job.probes
     is_plain = audit.outline.repeats == 1 and not audit.first_pair.largest_draw
-    if not (is_a_model and is_plain and job.edition > editions.FIRST) or audit.serial:
+    if not (is_a_model and is_plain) or audit.serial:
         return
     most = min(_MOST_FITS, max(_FEWEST_FITS, audit.state.pairs // _PAIRS_FOR_A_FIT))
     with suppress(RunFailure):  # A note is not worth an audit.

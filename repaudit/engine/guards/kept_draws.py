@@ -6,7 +6,6 @@ the top level then repeats itself, so that the pairs agree and nothing is said.
 
 from typing import Any
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.fresh_runs import fork_time_limit
 from repaudit.engine.guards.retest import may_certify, refutation
@@ -22,7 +21,7 @@ from repaudit.record.parts import Finding
 
 
 def guard(audit: Audit) -> list[Finding]:
-    if audit.job.edition == editions.FIRST or not may_certify(audit):
+    if not may_certify(audit):
         return []
     use, since = audit.state.file_use, audit.session.loaded_at - CLOCK_SLACK
     if audit.mode.keep_in is None:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.record.parts import Finding
 
@@ -26,8 +25,6 @@ _BEYOND_SHUFFLED = 10
 def guard(audit: Audit) -> list[Finding]:
     table = audit.session.source.table
     if table is None or table.groups is not None or audit.state.record.resample != "blocks":
-        return []
-    if audit.job.edition == editions.FIRST:
         return []
     columns = [column for _, column in table.frame.items()]
     twins = near_twins(columns if table.target is None else [*columns, table.target])

@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.retest import SPOILT, MakeSamples, may_certify, refutation
 from repaudit.engine.job import RunFailure
@@ -20,7 +19,7 @@ _RUNS = 2
 
 
 def guard(audit: Audit) -> list[Finding]:
-    if audit.job.edition == editions.FIRST or not audit.state.count_with(Sign.PRINTED):
+    if not audit.state.count_with(Sign.PRINTED):
         return []
     if not may_certify(audit):
         return []

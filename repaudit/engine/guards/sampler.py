@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from repaudit import editions
-from repaudit.engine.guards import sampler_rows, whole_rows
+from repaudit.engine.guards import sampler_rows
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.lazy_samples import draws_when_read
 from repaudit.engine.guards.sampler_rows import check_batches, same_again
@@ -72,23 +71,21 @@ def check_sampler(subject: Subject, n: int) -> list[Finding]:
     """Draw samples of size n on streams of their own, and look for what they share."""
     if subject.sample is None or subject.interacts or n < 1:
         return []
-    by_columns = subject.job.edition > editions.FIRST
-    check_rows = sampler_rows.check_rows if by_columns else whole_rows.check_rows
     sample = draw_apart(subject, n, 0)
-    parts = parts_of(as_rows(sample, n) if by_columns else sample, n)
+    parts = parts_of(as_rows(sample, n), n)
     if any(n in shape_of(part) for part in parts):
-        return check_rows(subject, n, n)
+        return sampler_rows.check_rows(subject, n, n)
     rows, mark = longest(parts), fingerprint(sample)
     counts = _counts_in(parts, n)
     # Without n rows it may be counts or a summary, but then it has to change with n.
     if rows > 1 and counts is None and fingerprint(try_size(subject, 2 * n)) == mark:
-        return check_rows(subject, n, rows) or [_wrong_size(n, rows, "error")]
+        return sampler_rows.check_rows(subject, n, rows) or [_wrong_size(n, rows, "error")]
     if all(fingerprint(draw_apart(subject, n, index)) == mark for index in range(1, 40)):
         return _about_a_constant(subject, sample, counts, n)
     findings = []
     if counts is None and max(20, n / 4) <= rows <= 4 * n:  # n points, split or filtered.
-        findings = check_rows(subject, n, None)
-    if by_columns and counts is None and not findings:
+        findings = sampler_rows.check_rows(subject, n, None)
+    if counts is None and not findings:
         findings = check_batches(subject, n)
     if rows > n and longest(parts_of(try_size(subject, 2 * n), 2 * n)) >= 1.5 * rows:
         findings.append(_wrong_size(n, rows, "warning"))

@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.fresh_runs import fork_time_limit
 from repaudit.engine.guards.retest import may_certify
@@ -40,7 +39,7 @@ _MOST_CATEGORIES = 200
 
 def guard(audit: Audit) -> list[Finding]:
     table, job, state = audit.session.source.table, audit.job, audit.state
-    if table is None or state.record.resample != "blocks" or job.edition == editions.FIRST:
+    if table is None or state.record.resample != "blocks":
         return []
     if not may_certify(audit):
         return []

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.world_trace import Call, Parts, Trace, Tracer
 from repaudit.engine.guards.world_twins import Twins, settings_of
@@ -38,7 +37,7 @@ _USE_ENVIRONMENT = "Or rename `sample` to `environment`, whose luck is kept apar
 
 
 def guard(audit: Audit) -> list[Finding]:
-    if audit.session.source.table is not None or audit.job.edition == editions.FIRST:
+    if audit.session.source.table is not None:
         return []
     size = audit.first_pair.largest_draw or audit.job.n
     findings, runs = audit.session.call(check_luck, audit.job, size, local=audit.serial)

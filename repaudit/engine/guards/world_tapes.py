@@ -11,7 +11,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from repaudit import editions
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.fixed_noise import centred_ranks, looks_like_noise
 from repaudit.engine.guards.retest import SPOILT, may_certify, refutation
@@ -36,7 +35,7 @@ class _Tapes(NamedTuple):
 
 def guard(audit: Audit) -> list[Finding]:
     is_a_world = "environment" in audit.session.description.used
-    if not is_a_world or audit.job.edition == editions.FIRST or not may_certify(audit):
+    if not is_a_world or not may_certify(audit):
         return []
     if not (tapes := audit.session.call(_suspects, audit.job, local=True)):
         return []

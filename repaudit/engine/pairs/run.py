@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.pairs.saved_files import named_files
@@ -138,7 +137,7 @@ def _keep(
     subject: Subject, run: Run, result: Any, probes: Any, loss_address: tuple[int, int] | None
 ) -> None:
     value = subject.compared(result, probes)
-    run.outputs.append(capture(value, subject.job.edition))
+    run.outputs.append(capture(value))
     if subject.is_flat is not None and subject.is_flat(value):
         run.signs |= Sign.FLAT
     if loss_address is None:
@@ -146,7 +145,7 @@ def _keep(
     if subject.loss is not None:
         loss = subject.loss(result, subject.streams(LOSS, *loss_address))
         # numpy gives 0 as the `item` of a masked value, such as the mean of nothing.
-        if hasattr(loss, "filled") and subject.job.edition > editions.FIRST:
+        if hasattr(loss, "filled"):
             loss = np.where(np.ma.getmask(loss), np.nan, loss)
         run.losses += (as_number(loss),)
     elif subject.held_out is not None:

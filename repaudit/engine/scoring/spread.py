@@ -5,7 +5,6 @@ import statistics
 from collections import Counter
 from collections.abc import Mapping
 
-from repaudit import editions
 from repaudit.engine.pairs.pair import PAIRS_WITH_GAP
 from repaudit.engine.privacy import storable
 from repaudit.record.parts import Figure, Spread
@@ -48,7 +47,7 @@ def spread_of(record: Result, progress: Progress) -> Spread | None:
 def _shows_churn(record: Result, kind: str, values: list[float]) -> bool:
     """The churn of a single label says no more than rho does."""
     has_rows = record.compare != "exact" or record.churn or any(0 < value < 1 for value in values)
-    return kind == "churn" and bool(has_rows and values) and record.edition > editions.FIRST
+    return kind == "churn" and bool(has_rows and values)
 
 
 def approximate_mean(
@@ -64,7 +63,7 @@ def approximate_mean(
 
 def loss_interval(record: Result, progress: Progress) -> tuple[float, float] | None:
     first, squares, mean = progress.first_loss, progress.loss_squares, record.loss
-    if mean is None or first is None or not squares or record.edition == editions.FIRST:
+    if mean is None or first is None or not squares:
         return None
     squares -= record.pairs * (mean - first) ** 2
     return t_interval(mean, squares, record.pairs, error=1 - (record.confidence or 0.95))

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from repaudit import editions
 from repaudit.engine.job import Job
 from repaudit.engine.subject.models import churn, features, predictions, rejections
 from repaudit.engine.subject.models.losses import HeldOut, held_out
@@ -82,7 +81,7 @@ def _gap(job: Job, a: Captured, b: Captured) -> Gap | None:
     if job.compare == "probabilities":
         moves = churn.probability_moves(a, b)
         return None if moves is None else Gap("rms-distance", math.sqrt((moves**2).mean()))
-    may_select = job.compare == "exact" and not job.tolerance and job.edition > editions.FIRST
+    may_select = job.compare == "exact" and not job.tolerance
     if may_select and (overlap := selection_gap(a, b)):
         return overlap
     labels = None if job.compare != "params" else False

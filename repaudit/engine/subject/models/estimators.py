@@ -4,7 +4,6 @@ import copy
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from repaudit import editions
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.process import threads
 from repaudit.engine.streams import Stream
@@ -26,8 +25,8 @@ def learner(estimator: Any, job: Job, taken: Collection[str]) -> Learner:
     """`taken` are the parameters of the audit's functions, which are never read as short names."""
     require_estimator(estimator)
     own = _own_settings(estimator, job.parameters, taken)
-    blank = _blank_copy(estimator, job.edition, own)
-    seeded, of_fit = seeds.sites(blank, job.edition), seeds.seeds_of_fit(blank, job.edition)
+    blank = _blank_copy(estimator, own)
+    seeded, of_fit = seeds.sites(blank), seeds.seeds_of_fit(blank)
     needs_y, takes_y = anatomy.needs_target(blank), anatomy.takes_target(blank)
 
     def fit(data: Any, r: Stream) -> Any:
@@ -37,10 +36,10 @@ def learner(estimator: Any, job: Job, taken: Collection[str]) -> Learner:
             raise RunFailure("run-error", message)
         # Copied together, so that the parts are those of the new model.
         model, sites = copy.deepcopy((blank, seeded))
-        seeds.sow(sites, r, job.edition)
+        seeds.sow(sites, seeds.from_r(r))
         r.seed_globals()
         arguments = (features, target) if target is not None and takes_y else (features,)
-        model.fit(*arguments, **seeds.from_r(of_fit, r, "fit"))
+        model.fit(*arguments, **seeds.redrawn(of_fit, seeds.from_r(r), "fit"))
         if job.compare == "clusters":
             nearest.keep_rows(model, features)
         return model
@@ -93,7 +92,7 @@ def _own_settings(
     return own
 
 
-def _blank_copy(estimator: Any, edition: int, settings: Mapping[str, Any]) -> Any:
+def _blank_copy(estimator: Any, settings: Mapping[str, Any]) -> Any:
     """An unfitted copy with the settings applied, which shares nothing with the user's."""
     try:
         from sklearn.base import clone
@@ -117,7 +116,7 @@ def _blank_copy(estimator: Any, edition: int, settings: Mapping[str, Any]) -> An
         )
     for _, part in list(anatomy.parts(blank)):
         if hasattr(part, "get_params") and not anatomy.is_frozen(part):
-            seeds.assign(part, _for_repeatable_runs(part, edition))
+            seeds.assign(part, _for_repeatable_runs(part))
     return blank
 
 
@@ -128,7 +127,7 @@ def _learns_nothing(estimator: Any) -> bool:
     return anatomy.is_frozen(estimator)
 
 
-def _for_repeatable_runs(part: Any, edition: int) -> dict[str, Any]:
+def _for_repeatable_runs(part: Any) -> dict[str, Any]:
     """The audit's threads, since they change last bits, and no cache, since it links the runs."""
     params = part.get_params(deep=False)
     prefit = params.get("prefit") is True or str(params.get("cv")) == "prefit"
@@ -147,7 +146,7 @@ def _for_repeatable_runs(part: Any, edition: int) -> dict[str, Any]:
         anatomy.is_pipeline(part) or anatomy.library(part) == "sklearn"
     ):
         changes["memory"] = None
-    if anatomy.comes_from(part, "catboost") and edition > editions.FIRST:
+    if anatomy.comes_from(part, "catboost"):
         changes |= {"thread_count": 1, "save_snapshot": False}
         if "train_dir" not in params:  # Or it logs every run to one folder, `catboost_info`.
             changes["allow_writing_files"] = params.get("allow_writing_files", False)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.engine.job import Job
 from repaudit.engine.subject.models import anatomy
 
@@ -29,8 +28,7 @@ def taker(definition: "Definition", job: Job) -> Callable[[Any], Any]:
     names, table = definition.names, definition.source.table
     assert table is not None
     is_unseen = (
-        job.edition > editions.FIRST
-        and job.compare in _ANSWERS
+        job.compare in _ANSWERS
         and job.adapt is None
         and "estimator" in names
         and names.keys().isdisjoint(("first_stage", "loss", "output"))

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from repaudit import editions
 from repaudit.engine.streams import Stream
 from repaudit.engine.subject.models import anatomy
 from repaudit.outputs.libraries import is_instance
@@ -23,6 +22,9 @@ _FROM_AN_INTEGER: dict[type, Callable[[int], Any]] = {
     random.Random: random.Random,
 }
 
+SeedAt = Callable[[str], int]
+"""Gives the seed for a place in an estimator, from the path to that place."""
+
 
 class Site(NamedTuple):
     """A part of an estimator that takes seeds, and the value that each has so far."""
@@ -32,28 +34,35 @@ class Site(NamedTuple):
     seeds: dict[str, Any]
 
 
-def sites(estimator: Any, edition: int) -> list[Site]:
-    found = (Site(path, part, _seeds_of(part, edition)) for path, part in anatomy.parts(estimator))
+def sites(estimator: Any) -> list[Site]:
+    found = (Site(path, part, _seeds_of(part)) for path, part in anatomy.parts(estimator))
     return [site for site in found if site.seeds]
 
 
-def sow(places: list[Site], r: Stream, edition: int) -> None:
-    """Give each seed a stream of its own. Inner parts come first, since an outer may copy them."""
-    for path, part, seeds in reversed(places):
-        if edition == editions.FIRST or _only_keeps_its_arguments(part):
-            assign(part, {name: r.branch(f"{path}/{name}").integer() for name in seeds})
-        else:
-            _build_again(part, from_r(seeds, r, path))
+def sow(places: list[Site], seed_at: SeedAt) -> None:
+    """Give each seed a value of its own. Inner parts come first, since an outer may copy them."""
+    drawn = [
+        {name: seed_at(f"{path}/{name}") for name in seeds}
+        if _only_keeps_its_arguments(part)
+        else redrawn(seeds, seed_at, path)
+        for path, part, seeds in places
+    ]
+    for (_, part, _), values in reversed(list(zip(places, drawn, strict=True))):
+        (assign if _only_keeps_its_arguments(part) else _build_again)(part, values)
 
 
-def from_r(seeds: Mapping[str, Any], r: Stream, path: str) -> dict[str, Any]:
+def from_r(r: Stream) -> SeedAt:
+    return lambda path: r.branch(path).integer()
+
+
+def redrawn(seeds: Mapping[str, Any], seed_at: SeedAt, path: str) -> dict[str, Any]:
     """A new value for each seed, of the type that the old one had."""
-    return {name: _like(name, old, r, f"{path}/{name}") for name, old in seeds.items()}
+    return {name: _like(name, old, seed_at, f"{path}/{name}") for name, old in seeds.items()}
 
 
-def seeds_of_fit(estimator: Any, edition: int) -> dict[str, Any]:
+def seeds_of_fit(estimator: Any) -> dict[str, Any]:
     """Those that are arguments of `fit`, as in `fit(X, y, seed=0)`."""
-    return {} if edition == editions.FIRST else _seeds_among(anatomy.defaults(estimator.fit))
+    return _seeds_among(anatomy.defaults(estimator.fit))
 
 
 def is_seed(name: str, value: Any) -> bool:
@@ -72,13 +81,13 @@ def assign(part: Any, values: Mapping[str, Any]) -> None:
             setattr(part, name, value)
 
 
-def _seeds_of(part: Any, edition: int) -> dict[str, Any]:
+def _seeds_of(part: Any) -> dict[str, Any]:
     if anatomy.is_frozen(part):
         return {}
     if not hasattr(part, "get_params"):
         return {"random_state": None} if getattr(part, "shuffle", True) else {}
     listed = part.get_params(deep=False)
-    if edition == editions.FIRST or _only_keeps_its_arguments(part):
+    if _only_keeps_its_arguments(part):
         return {name: value for name, value in listed.items() if _is_usual_seed(name, value)}
     if anatomy.comes_from(part, "catboost"):  # It has two names for one seed, and refuses both.
         return _seeds_among(listed) or {"random_seed": None}
@@ -104,10 +113,10 @@ def _is_a_dict_of_settings(name: str, value: Any) -> bool:
     return type(value) is dict and _HOLDS_SETTINGS.search(name) is not None
 
 
-def _like(name: str, old: Any, r: Stream, path: str) -> Any:
+def _like(name: str, old: Any, seed_at: SeedAt, path: str) -> Any:
     if isinstance(old, dict):
-        return old | from_r(_seeds_among(old), r, path)
-    seed = r.branch(path).integer()
+        return old | redrawn(_seeds_among(old), seed_at, path)
+    seed = seed_at(path)
     if is_instance(old, "torch", "Generator"):
         return type(old)(old.device).manual_seed(seed)
     if old is None and _WANTS_A_GENERATOR.search(name):
