@@ -1,8 +1,11 @@
 """A sentence and a table for a paper. The file compiles alone, and can be `\\input` as it is."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import compress
 
 from repaudit.report.document import Document, Table, one_line, tables_of
 
@@ -50,14 +53,18 @@ _SHORT_CELL, _MIDDLING_CELL = 16, 24
 _LONG_WORD = 12
 _NUMBER = re.compile(r"\d+([.,]\d+)+")
 _LONGEST_FIGURE = 36
-_CROWDED = 28
-"""In ems, of the 40 or so that a line of one column has."""
+# The article class has the smallest usual page: at \footnotesize, 39 ems by 45 lines or more.
+_PAGE_EMS, _PAGE_LINES = 39, 45
+_EMS_TO_WRAP = 6  # The longest word that `_word` leaves whole in a name.
+_EMS_BETWEEN_COLUMNS = 0.7
+_WAITING_TABLES = 16  # LaTeX before 2015 gives up when 18 floats wait for a page.
 
 
 def as_latex(documents: Sequence[Document]) -> str:
-    sentences = [_paragraph(document) for document in documents]
-    tables = [_table(table) for table in tables_of(documents, stand_alone=True)]
-    return "\n".join([_OPENING, *sentences, *tables, "\\repauditend\n"])
+    parts = [_OPENING, *map(_paragraph, documents)]
+    for number, table in enumerate(_tables_that_fit(documents), 1):
+        parts.append(_table(table) + "\\clearpage\n" * (number % _WAITING_TABLES == 0))
+    return "\n".join([*parts, "\\repauditend\n"])
 
 
 def escape(text: str) -> str:
@@ -105,11 +112,51 @@ def _paragraph(document: Document) -> str:
     return f"\\begin{{sloppypar}}\n{text}\n\\end{{sloppypar}}\n"
 
 
+def _tables_that_fit(documents: Sequence[Document]) -> Iterator[Table]:
+    """Without a package a table cannot cross pages, so a long one becomes several."""
+    alike: dict[tuple[str, ...], list[Document]] = {}
+    for document in documents:
+        for row in document.rows:
+            alike.setdefault(tuple(row), []).append(replace(document, rows=[row]))
+    for rows in alike.values():
+        page: list[Document] = []
+        for each in rows:
+            if page and _lines(*tables_of([*page, each], stand_alone=True)) > _PAGE_LINES:
+                yield from tables_of(page, stand_alone=True)
+                page = []
+            page.append(each)
+        yield from tables_of(page, stand_alone=True)
+
+
+def _lines(table: Table) -> float:
+    """About how high a table is with its caption, and rather more than less."""
+
+    def wrapped(text: str, ems: float) -> int:
+        # Ragged lines end about two ems short, and a letter is half an em.
+        return math.ceil(_letters(text) / 2 / (ems - 2))
+
+    widths = _widths(table)
+    lines = 3 + 1.3 * wrapped(table.caption, 0.8 * _PAGE_EMS)  # A caption's letters are larger.
+    if _is_crowded(widths):
+        is_above = _stand_above(widths)
+        ems = [0 if above else _ems_for_a_figure(widths) for above in is_above]
+    else:
+        is_above = [False] * len(widths)
+        ems = [share * _room(widths) or 7.5 for share in _shares(widths)]
+    for row in [table.headings, *table.rows]:
+        above = "; ".join(compress(row, is_above))
+        beside = [
+            wrapped(cell, room) if width > _SHORT_CELL and room else 1
+            for cell, room, width in zip(row, ems, widths, strict=True)
+        ]
+        lines += wrapped(above, _PAGE_EMS) + max(beside) + 0.3 * (1 + bool(above))
+    return lines
+
+
 def _table(table: Table) -> str:
-    columns = list(zip(table.headings, *table.rows, strict=True))
-    widths = [max(map(len, column)) for column in columns]
-    if sum(_ems(width) for width in widths if width <= _MIDDLING_CELL) > _CROWDED:
-        types, rows = _in_two_lines(columns)
+    widths = _widths(table)
+    if _is_crowded(widths):
+        types, rows = _in_two_lines(table)
     else:
         types = _column_types(widths)
         wraps = [width > _SHORT_CELL for width in widths]
@@ -127,13 +174,52 @@ def _table(table: Table) -> str:
     )
 
 
-def _ems(characters: int) -> float:
-    return 0.47 * min(characters, _SHORT_CELL)
+def _letters(text: str) -> int:
+    """How many are printed: one that LaTeX lacks takes eight."""
+    return len(text) + 7 * escape(text).count("{[}U+")
 
 
-def _in_two_lines(columns: list[tuple[str, ...]]) -> tuple[str, list[str]]:
+def _widths(table: Table) -> list[int]:
+    return [max(map(len, column)) for column in zip(table.headings, *table.rows, strict=True)]
+
+
+def _taken(widths: list[int]) -> float:
+    """The ems of the columns that keep their width."""
+    return sum(0.47 * min(width, _SHORT_CELL) for width in widths if width <= _MIDDLING_CELL)
+
+
+def _room(widths: list[int]) -> float:
+    """The ems that are left for the long columns."""
+    return _PAGE_EMS - _taken(widths) - _EMS_BETWEEN_COLUMNS * len(widths)
+
+
+def _shares(widths: list[int]) -> list[float]:
+    """Each column's share of that room."""
+    weights = [min(width, 60) ** 0.5 if width > _MIDDLING_CELL else 0 for width in widths]
+    return [weight and weight / sum(weights) for weight in weights]
+
+
+def _is_crowded(widths: list[int]) -> bool:
+    room = _room(widths)
+    return room <= 0 or any(0 < share * room < _EMS_TO_WRAP for share in _shares(widths))
+
+
+def _stand_above(widths: list[int]) -> list[bool]:
+    return [place == 0 or width > _LONGEST_FIGURE for place, width in enumerate(widths)]
+
+
+def _ems_for_a_figure(widths: list[int]) -> float:
+    """The width of a figure that wraps, once the long cells stand above the figures."""
+    beside = [w for w, above in zip(widths, _stand_above(widths), strict=True) if not above]
+    short = [width for width in beside if width <= _SHORT_CELL]
+    each = _room(short) / max(1, len(beside) - len(short)) - _EMS_BETWEEN_COLUMNS
+    return min(max(each, 4), 7.5)
+
+
+def _in_two_lines(table: Table) -> tuple[str, list[str]]:
     """With no room beside the figures, a row's name and its long cells stand above them."""
-    is_text = [not k or max(map(len, each)) > _LONGEST_FIGURE for k, each in enumerate(columns)]
+    columns, widths = list(zip(table.headings, *table.rows, strict=True)), _widths(table)
+    is_text, wrapped = _stand_above(widths), f"p{{{_ems_for_a_figure(widths):.1f}em}}"
     texts = [each for each, above in zip(columns, is_text, strict=True) if above]
     figures = [each for each, above in zip(columns, is_text, strict=True) if not above]
     wraps = [max(map(len, column)) > _SHORT_CELL for column in figures]
@@ -142,18 +228,16 @@ def _in_two_lines(columns: list[tuple[str, ...]]) -> tuple[str, list[str]]:
     for index, cells in enumerate(list(zip(*texts, strict=True))[1:], 1):
         words = "; ".join([f"\\textbf{{{escape(cells[0])}}}", *map(escape, cells[1:])])
         rows[index] = f"{across}{{\\raggedright {words}}} \\tabularnewline\n{rows[index]}"
-    return "".join("p{7.5em}" if each else "l" for each in wraps), rows
+    return "".join(wrapped if each else "l" for each in wraps), rows
 
 
 def _column_types(widths: list[int]) -> str:
     """Short columns keep their width, and long ones wrap in what is left of the line."""
-    taken = sum(_ems(width) for width in widths if width <= _MIDDLING_CELL)
-    room = f"\\dimexpr\\linewidth-{taken:.1f}em-{2 * len(widths)}\\tabcolsep\\relax"
-    weights = [min(width, 60) ** 0.5 if width > _MIDDLING_CELL else 0 for width in widths]
+    room = f"\\dimexpr\\linewidth-{_taken(widths):.1f}em-{2 * len(widths)}\\tabcolsep\\relax"
     fixed = ["l" if width <= _SHORT_CELL else "p{7.5em}" for width in widths]
     return "".join(
-        f"p{{{weight / sum(weights):.3f}{room}}}" if weight else otherwise
-        for weight, otherwise in zip(weights, fixed, strict=True)
+        f"p{{{share:.3f}{room}}}" if share else otherwise
+        for share, otherwise in zip(_shares(widths), fixed, strict=True)
     )
 
 

@@ -13,10 +13,13 @@ import pytest
 
 import repaudit
 from repaudit.commands.records import document_of
+from repaudit.record.files import load
 from repaudit.report import latex, markdown
+from repaudit.report.document import labelled
 from repaudit.report.formats import ENDINGS, render
 from repaudit.review.outcomes import history
 from tests.certificate.records import AUDITS, saved
+from tests.releases.support import RELEASES, records_in
 
 PAPER = Path(__file__).parents[1] / "releases" / "b8d5cef" / "older" / "paper-1.json"
 HOSTILE = (
@@ -179,6 +182,27 @@ def test_the_latex_compiles_alone_and_inside_a_paper(hostile, record, report):
         r"\input{table}\typeout{The paper goes on}\end{document}"
     )
     assert "The paper goes on" in compiled("paper.tex")
+
+
+@needs_latex
+@pytest.mark.slow
+@pytest.mark.parametrize("options", ["10pt", "12pt", "twocolumn"])
+@pytest.mark.parametrize("copies", [1, 12])
+def test_every_row_of_a_long_latex_table_is_on_a_page(folder, options, copies):
+    paths = [*Path(__file__).parents[2].glob("audits/**/*.json"), *records_in(RELEASES[0])]
+    documents = [document_of(load(path)) for path in sorted(paths)] * copies
+    named = [labelled(document, f"Row{k}x") for k, document in enumerate(documents)]
+    Path("table.tex").write_bytes(render(named, "tex"))
+    Path("paper.tex").write_text(
+        rf"\documentclass[{options}]{{article}}\begin{{document}}\input{{table}}\end{{document}}"
+    )
+    log = compiled("paper.tex")
+    assert "too large" not in log and "Overfull \\vbox" not in log
+    # Nothing reaches further than a letter into the margin, or into the next cell.
+    assert max(map(float, re.findall(r"([\d.]+)pt too wide", log)), default=0) < 5
+    source = Path("table.tex").read_text()
+    for k, document in enumerate(documents):
+        assert source.count(f"Row{k}x") == len(document.rows)
 
 
 @pytest.mark.parametrize(
