@@ -1,6 +1,9 @@
 """Every seed comes from r, however it is spelt, and a seed that changes nothing is noted."""
 
 import random
+from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +11,10 @@ from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import BaggingClassifier, ExtraTreesClassifier
-from sklearn.model_selection import GridSearchCV
+from sklearn.feature_selection import SelectKBest, mutual_info_classif
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from xgboost import XGBClassifier
 
 from repaudit.engine.job import Job
@@ -117,6 +121,78 @@ class SeedsInFit(BaseEstimator):
 def test_other_spellings_of_a_seed(estimator):
     first, again, other = (model.drawn_ for model in fits(estimator))
     assert first == again != other
+
+
+def jitter(X, dice=None, *, seed=None):
+    return X + (dice or np.random.default_rng(seed)).normal(size=X.shape)
+
+
+def by_forest(X, y, forest):
+    return forest.fit(X, y).feature_importances_
+
+
+class Jitter:
+    def __init__(self):
+        self.seed, self.itself = 0, self
+
+    def __call__(self, X):
+        return jitter(X, seed=self.seed)
+
+
+@dataclass(frozen=True)
+class Config:
+    seed: int = 0
+
+
+class TakesAnObject(BaseEstimator):
+    def __init__(self, setup):
+        self.setup = setup
+
+    def fit(self, X, y):
+        self.scores_ = np.random.default_rng(self.setup.seed).random(1)
+
+
+TREES = ExtraTreesClassifier(2)
+HIDDEN = {
+    "grid": GridSearchCV(TREES, {"random_state": [42]}, cv=2),
+    "grids of a pipeline": GridSearchCV(
+        make_pipeline(TREES), [{"extratreesclassifier__random_state": np.arange(2)}], cv=2
+    ),
+    "random search": RandomizedSearchCV(TREES, {"random_state": range(1)}, n_iter=1, cv=2),
+    "partial": SelectKBest(partial(mutual_info_classif, random_state=0), k=2),
+    "estimator in a partial": SelectKBest(
+        partial(by_forest, forest=ExtraTreesClassifier(2, random_state=0)), k=2
+    ),
+    "generator in a partial": FunctionTransformer(
+        partial(lambda dice, X: jitter(X, dice), np.random.default_rng(0))
+    ),
+    "kw_args": FunctionTransformer(jitter, kw_args={"seed": 0}),
+    "callable object": FunctionTransformer(Jitter()),
+    "dataclass": TakesAnObject(Config()),
+    "namespace": TakesAnObject(SimpleNamespace(seed=0)),
+}
+
+
+@pytest.mark.parametrize("place", HIDDEN)
+def test_a_seed_inside_a_parameter_follows_r(place):
+    def drawn(model):
+        if isinstance(model, SelectKBest) and "random_state" in model.score_func.keywords:
+            return model.score_func.keywords["random_state"]  # It only breaks ties.
+        if hasattr(model, "scores_"):
+            return model.scores_.tolist()
+        return (getattr(model, "predict_proba", None) or model.transform)(-DATA[0]).tolist()
+
+    before = repr(HIDDEN[place])
+    first, again, other = map(drawn, fits(HIDDEN[place]))
+    assert first == again != other
+    assert repr(HIDDEN[place]) == before
+
+
+def test_a_search_keeps_its_other_values_and_as_many_seeds():
+    grid = {"max_depth": [1, 2], "random_state": [0, 1], "class_weight": [{0: 1, 1: 2}]}
+    sown = fits(GridSearchCV(TREES, grid, cv=2))[0].param_grid
+    assert len(set(sown.pop("random_state")) - {0, 1}) == 2
+    assert sown == {"max_depth": [1, 2], "class_weight": [{0: 1, 1: 2}]}
 
 
 def test_a_class_called_seed_keeps_its_weight():

@@ -1,8 +1,15 @@
 """Finding the way round a scikit-learn style estimator. Nothing here imports scikit-learn."""
 
+import argparse
+import copy
+import dataclasses
+import functools
 import inspect
 from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from repaudit.outputs.libraries import is_instance
 
@@ -55,29 +62,61 @@ def constructor_defaults(estimator: Any) -> dict[str, Any]:
     return own
 
 
-def parts(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+def parts(value: Any, path: str = "", above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
     """Each estimator and splitter within a value, those in a search's grid too, with its path.
 
-    A frozen estimator is not entered, since no fit changes it.
+    A frozen estimator is not entered, since no fit changes it. `above` has the ids of what holds
+    the value, which it may point back to.
     """
-    children: Mapping[Any, Any] = {}
-    if isinstance(value, type):
+    if id(value) in above:
         return
-    if is_frozen(value):
+    children = contents(value)
+    if is_part(value):
         yield path, value
-    elif hasattr(value, "get_params"):
-        yield path, value
-        children = value.get_params(deep=False)
-    elif hasattr(value, "split") and hasattr(value, "random_state"):
-        yield path, value
-    elif isinstance(value, Mapping):
-        children = value
-    elif isinstance(value, list | tuple):
-        children = dict(enumerate(value))
-    elif getattr(value, "dtype", None) == object:  # noqa: E721
-        children = dict(enumerate(value.ravel()))
+        if hasattr(value, "get_params") and not is_frozen(value):
+            children = value.get_params(deep=False)
     for name, child in children.items():
-        yield from parts(child, f"{path}/{name}")
+        yield from parts(child, f"{path}/{name}", (*above, id(value)))
+
+
+def is_part(value: Any) -> bool:
+    is_splitter = hasattr(value, "split") and hasattr(value, "random_state")
+    return not isinstance(value, type) and (is_splitter or hasattr(value, "get_params"))
+
+
+def contents(value: Any) -> Mapping[Any, Any]:
+    """What a parameter holds, by key, place or name, unless it is a part in its own right."""
+    if is_part(value) or isinstance(value, type) or inspect.isroutine(value):
+        return {}
+    if isinstance(value, Mapping):
+        return value
+    if isinstance(value, list | tuple):
+        return dict(zip(getattr(value, "_fields", range(len(value))), value, strict=True))
+    if isinstance(value, np.ndarray):
+        return dict(enumerate(value.ravel())) if value.dtype == object else {}
+    if isinstance(value, functools.partial):
+        return {**dict(enumerate(value.args)), **value.keywords}
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    is_settings = callable(value) or isinstance(value, SimpleNamespace | argparse.Namespace)
+    return getattr(value, "__dict__", {}) if is_settings else {}
+
+
+def with_contents(value: Any, changes: Mapping[Any, Any]) -> Any:
+    """A copy in which some of its `contents` are replaced."""
+    if isinstance(value, functools.partial):
+        args = [changes.get(place, each) for place, each in enumerate(value.args)]
+        keywords = {name: changes.get(name, each) for name, each in value.keywords.items()}
+        return functools.partial(value.func, *args, **keywords)
+    if isinstance(value, list | tuple | np.ndarray):
+        items = [changes.get(place, each) for place, each in contents(value).items()]
+        return getattr(value, "_make", tuple)(items) if isinstance(value, tuple) else items
+    if isinstance(value, Mapping):
+        return value | dict(changes) if isinstance(value, dict) else {**value, **changes}
+    changed = copy.copy(value)
+    for name, new in changes.items():
+        object.__setattr__(changed, name, new)  # A dataclass may be frozen.
+    return changed
 
 
 def steps(model: Any) -> list[Any]:

@@ -14,7 +14,10 @@ from repaudit.outputs.libraries import is_instance
 
 _NAME = re.compile(r"((^|_)seed|(?-i:Seed)|rand(om)?_?(state|seed|gen(erator)?)|^p?rng)$", re.I)
 _WANTS_A_GENERATOR = re.compile(r"(rng|gen(erator)?)$")
-_HOLDS_SETTINGS = re.compile(r"(params|parameters|args|kwds|options|config|settings)$")
+_HOLDS_SETTINGS = re.compile(
+    r"(params|parameters|args|kwds|kws|options|config|settings|grid|distributions|spaces?)$"
+)
+_MOST_SEEDS = 10_000  # A random search may draw from range(2**31), but never fits this many.
 _FROM_AN_INTEGER: dict[type, Callable[[int], Any]] = {
     np.random.Generator: np.random.default_rng,
     np.random.RandomState: np.random.RandomState,
@@ -42,9 +45,7 @@ def sites(estimator: Any) -> list[Site]:
 def sow(places: list[Site], seed_at: SeedAt) -> None:
     """Give each seed a value of its own. Inner parts come first, since an outer may copy them."""
     drawn = [
-        {name: seed_at(f"{path}/{name}") for name in seeds}
-        if _only_keeps_its_arguments(part)
-        else redrawn(seeds, seed_at, path)
+        redrawn(_as_integers(seeds) if _only_keeps_its_arguments(part) else seeds, seed_at, path)
         for path, part, seeds in places
     ]
     for (_, part, _), values in reversed(list(zip(places, drawn, strict=True))):
@@ -88,34 +89,55 @@ def _seeds_of(part: Any) -> dict[str, Any]:
         return {"random_state": None} if getattr(part, "shuffle", True) else {}
     listed = part.get_params(deep=False)
     if _only_keeps_its_arguments(part):
-        return {name: value for name, value in listed.items() if _is_usual_seed(name, value)}
+        return _seeds_among(listed)
     if anatomy.comes_from(part, "catboost"):  # It has two names for one seed, and refuses both.
         return _seeds_among(listed) or {"random_seed": None}
     return _seeds_among(anatomy.constructor_defaults(part) | listed)
 
 
-def _is_usual_seed(name: str, value: Any) -> bool:
-    named = name.endswith(("random_state", "_seed")) or name == "seed"
-    types = (type(None), int, np.integer, np.random.RandomState, np.random.Generator)
-    return named and isinstance(value, types) and not isinstance(value, bool)
+def _as_integers(seeds: Mapping[str, Any]) -> dict[str, Any]:
+    """scikit-learn takes an integer wherever it takes a generator."""
+    return {name: 0 if is_seed(name, old) else old for name, old in seeds.items()}
 
 
-def _seeds_among(settings: Mapping[Any, Any]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in settings.items()
-        if isinstance(name, str)
-        and (is_seed(name, value) or (_is_a_dict_of_settings(name, value) and _seeds_among(value)))
-    }
+def _seeds_among(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if _has_a_seed(name, value)}
 
 
-def _is_a_dict_of_settings(name: str, value: Any) -> bool:
-    return type(value) is dict and _HOLDS_SETTINGS.search(name) is not None
+def _has_a_seed(name: str, value: Any, above: tuple[int, ...] = ()) -> bool:
+    return is_seed(name, value) or bool(_seeds_within(name, value, above))
 
 
-def _like(name: str, old: Any, seed_at: SeedAt, path: str) -> Any:
-    if isinstance(old, dict):
-        return old | redrawn(_seeds_among(old), seed_at, path)
+def _seeds_within(name: str, value: Any, above: tuple[int, ...]) -> dict[Any, tuple[str, Any]]:
+    """The contents of a setting that are or hold a seed, each with the name that it goes by.
+
+    The values in a search's list go by the name of the list. The keys of a dict are names only if
+    it holds settings: in `class_weight`, "seed" is a class.
+    """
+    if id(value) in above:
+        return {}
+    has_names = not isinstance(value, Mapping) or _HOLDS_SETTINGS.search(name)
+    found = {}
+    for key, child in anatomy.contents(_listed(name, value)).items():
+        called = (key.rpartition("__")[2] if isinstance(key, str) else name) if has_names else ""
+        if _has_a_seed(called, child, (*above, id(value))):
+            found[key] = called, child
+    return found
+
+
+def _listed(name: str, value: Any) -> Any:
+    """A search may give its seeds as a range or an array."""
+    is_series = isinstance(value, range) or (isinstance(value, np.ndarray) and value.ndim == 1)
+    return list(value[:_MOST_SEEDS]) if is_series and _NAME.search(name) else value
+
+
+def _like(name: str, old: Any, seed_at: SeedAt, path: str, above: tuple[int, ...] = ()) -> Any:
+    if not is_seed(name, old):
+        changes = {
+            key: _like(called, child, seed_at, f"{path}/{key}", (*above, id(old)))
+            for key, (called, child) in _seeds_within(name, old, above).items()
+        }
+        return anatomy.with_contents(_listed(name, old), changes)
     seed = seed_at(path)
     if is_instance(old, "torch", "Generator"):
         return type(old)(old.device).manual_seed(seed)
