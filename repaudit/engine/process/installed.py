@@ -1,5 +1,6 @@
 """Telling the user's files from those of Python, its libraries and the system."""
 
+import csv
 import functools
 import os
 import site
@@ -30,7 +31,25 @@ def is_installed(path: str) -> bool:
         return "/sem." in path or "/joblib_memmapping" in path or "/site-packages/" in path
     path = os.path.normcase(path)
     folders = (f"{os.sep}site-packages{os.sep}", f".dist-info{os.sep}")
-    return path.startswith(_library_roots()) or any(folder in path for folder in folders)
+    if path.startswith(_library_roots()) or any(folder in path for folder in folders):
+        return True
+    roots = (os.path.normcase(os.path.join(os.path.abspath(entry), "")) for entry in sys.path)
+    path = os.path.normcase(os.path.abspath(path))
+    return any(path.startswith(root) and path in _installed_in(root) for root in roots)
+
+
+@functools.cache
+def _installed_in(root: str) -> frozenset[str]:
+    """The files that an installer put in a folder, as `pip install --target` does.
+
+    Each distribution lists its own in RECORD, so the user's files may lie among them.
+    """
+    return frozenset(
+        os.path.normcase(os.path.normpath(os.path.join(root, row[0])))
+        for record in Path(root).glob("*.dist-info/RECORD")
+        for row in csv.reader(record.read_text("utf-8", "replace").splitlines())
+        if row
+    )
 
 
 def users_line(frame: FrameType | None) -> list[str]:
