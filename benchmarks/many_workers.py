@@ -8,7 +8,7 @@ import heapq
 
 import numpy as np
 
-from repaudit.engine.audit.batching import Batcher
+from repaudit.engine.workers.batching import Batcher
 from repaudit.stats import SequentialTest
 
 RHO, TRUTH, BUDGET, AUDITS = 0.01, 0.005, 20_000, 40

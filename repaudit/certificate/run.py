@@ -14,6 +14,7 @@ from repaudit.commands.table import COMMANDS
 from repaudit.errors import RepauditError
 from repaudit.record.files import load
 from repaudit.record.result import Result
+from repaudit.review.checks import checks_lacking
 from repaudit.review.fresh_loss import contradictions
 from repaudit.review.rerun import Discrepancy, Rerun
 
@@ -80,7 +81,7 @@ def run_verify(
     if problems := problems_in(record):
         return Verification(record=record, status="failed", problems=problems)
     verifier = COMMANDS[record.kind]().verify
-    found = Verification(record=record, status="consistent")
+    found = Verification(record=record, status="consistent", notes=list(checks_lacking(record)))
     try:
         if replay is not None:
             unsaved = {name: value for name, value in given.items() if name != "json"}

@@ -118,6 +118,15 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """With `accuracy`, one byte a pair: how many of its losses were above eps, or NaN."""
 
 
+class SecondPairs(Struct, frozen=True, kw_only=True):
+    """The pairs of a second test, one byte each. A claim that is not made has none."""
+
+    differing: bytes = b""
+    """At how many values of r the outputs differed."""
+    misses: bytes = b""
+    """How many losses were above eps, or NaN."""
+
+
 class Guards(Struct, frozen=True, kw_only=True):
     replay: Replay
     replayed: int = 0

@@ -11,6 +11,7 @@ import msgspec
 
 from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
+from repaudit.record.checks import Outcome
 from repaudit.record.comparison import Comparison, Difference, Retraining, Round, Row
 from repaudit.record.editions import EDITION
 from repaudit.record.forms import Cases, Coins
@@ -126,6 +127,8 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
     table: TableUse | None = None
     rule: Rule | None = None
     guards: Guards | None = None
+    checks: dict[str, Outcome] | None = None
+    """What each check came to. None in a record from before they were listed."""
     evidence: Evidence | None = None
     provenance: Provenance | None = None
     progress: Progress | None = None

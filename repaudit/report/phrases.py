@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from repaudit.findings import FIXED_DESIGN, Level
+from repaudit.record.checks import Outcome
 from repaudit.record.parts import ON_PROBES, Figure, Verdict
 from repaudit.record.result import Result
 from repaudit.report.text import Line, Tone
@@ -28,6 +29,18 @@ _COMPARISONS = {
     "clusters": "same clusters up to relabelling",
     "subspace": "same subspace up to sign and rotation",
     "params": "same fitted parameters",
+}
+
+_OUTCOMES: dict[Outcome, str] = {
+    "passed": "passed",
+    "not-applicable": "not applicable",
+    "declared": "declared by the author",
+    "skipped": "skipped",
+}
+_UNCHECKED = {
+    "replay": "state carried between runs",
+    "control": "whether a difference can be seen",
+    "dealing": "the independence of rows",
 }
 
 
@@ -289,6 +302,26 @@ def replay(result: Result) -> str | None:
     if text and guards.control == "passed":
         text += "; a very different sample changed the output"
     return text
+
+
+def checks(result: Result, name: str = "") -> str | None:
+    """The checks that a certificate rests on, and so what went unchecked."""
+    if result.verdict != "certified" or result.checks is None:
+        return None
+    said = [
+        f"{', '.join(names)} {words}"
+        for outcome, words in _OUTCOMES.items()
+        if (names := [check for check, its in result.checks.items() if its == outcome])
+    ]
+    # Where we draw the rows ourselves, dealing would add nothing.
+    is_drawn_by_us = result.table is not None or result.coins is not None or interacts(result)
+    unchecked = [
+        what
+        for check, what in _UNCHECKED.items()
+        if result.checks.get(check) != "passed" and not (check == "dealing" and is_drawn_by_us)
+    ]
+    left = f" Unchecked: {'; '.join(unchecked)}." if unchecked else ""
+    return f"Checks{name and f' of {name}'}: {'; '.join(said)}.{left}"
 
 
 def loss(result: Result) -> str | None:

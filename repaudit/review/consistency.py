@@ -10,6 +10,7 @@ from repaudit.findings import OF_REPLAY
 from repaudit.record.parts import ON_PROBES, Provenance
 from repaudit.record.result import Result
 from repaudit.record.typed import AUDIT_SECTIONS, AuditRecord, as_audit, missing_sections
+from repaudit.review.checks import check_rules
 from repaudit.review.churn import churn_rules
 from repaudit.review.outcomes import differing, outcome_problems
 from repaudit.review.settings import setting_problems
@@ -54,7 +55,7 @@ def _contradictions(audit: AuditRecord) -> Iterator[str]:
         yield from (f"`{name}` has a value that no audit could give it." for name in impossible)
         return
     yield from outcome_problems(audit)
-    for rules in (_rule, _scope, _table, _guards, _extras):
+    for rules in (_rule, _scope, _table, _guards, check_rules, _extras):
         yield from (problem for holds, problem in rules(audit) if not holds)
     yield from setting_problems(audit)
     yield from provenance_problems(audit.provenance)

@@ -18,6 +18,7 @@ from repaudit.engine.privacy import storable
 from repaudit.engine.subject.description import outline
 from repaudit.engine.workers.dispatch import TimeUp
 from repaudit.findings import gravest_first
+from repaudit.record.checks import CHECK_NAMES, Outcome, weakest
 from repaudit.record.parts import Accuracy, Control, Finding, Guards, Replay, Verdict
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
@@ -197,6 +198,16 @@ def weakest_guards(record: Result) -> Guards | None:
         loads=min(guards.loads for guards in every) if alike else 1,
         control_runs=sum(guards.control_runs for guards in every),
     )
+
+
+def weakest_checks(record: Result) -> dict[str, Outcome] | None:
+    """For each check, the weakest of its outcomes in a record's audits, if they all list them."""
+    every = [audit.checks for audit in record.audits if audit.checks is not None]
+    if len(every) < len(record.audits):
+        return None
+    if not every:
+        return record.checks
+    return {name: weakest(each.get(name, "not-made") for each in every) for name in CHECK_NAMES}
 
 
 def badness(audit: Result) -> tuple[bool, float]:

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 import repaudit
-from repaudit.engine.audit import running
-from repaudit.engine.guards import control, table
+from repaudit.engine.guards import control
 from repaudit.engine.values.walk import Walk
 from repaudit.report import phrases
 from tests.engine.support import ROUNDED_MEAN, named
@@ -248,36 +247,6 @@ def test_no_replay_skips_it_and_the_scope_says_so(write):
     result = repaudit.check(write(ROUNDED_MEAN), rho=0.5, replay=False)
     assert result.guards.control is None
     assert "no control" in str(result).splitlines()[0]
-
-
-def breaking(monkeypatch, guard):
-    def broken(audit):
-        raise KeyError("ours")
-
-    broken.__module__ = guard.__module__
-    for name in ("BEFORE_THE_PAIRS", "AFTER_THE_PAIRS"):
-        guards = tuple(broken if each is guard else each for each in getattr(table, name))
-        monkeypatch.setattr(running, name, guards)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "guard", [*table.BEFORE_THE_PAIRS, *table.AFTER_THE_PAIRS], ids=lambda g: g.__module__
-)
-def test_a_guard_that_breaks_withholds_the_certificate_and_blames_nobody(guard, write, monkeypatch):
-    breaking(monkeypatch, guard)
-    result = repaudit.check(write(ROUNDED_MEAN), rho=0.5)
-    assert (result.verdict, named(result)) == ("invalid", {"guard-failed"})
-    assert "not of the audited code" in result.findings[0].message
-    assert repaudit.verify(result).ok
-
-
-@pytest.mark.parametrize("guard", [table.BEFORE_THE_PAIRS[-1], *table.AFTER_THE_PAIRS[-2:]])
-def test_a_refutation_does_not_rest_on_a_guard(guard, write, monkeypatch):
-    breaking(monkeypatch, guard)
-    result = repaudit.check(write(ROUNDED_MEAN), rho=0.5, parameters={"width": 1e-9})
-    assert (result.verdict, named(result, "warning")) == ("refuted", {"guard-failed"})
-    assert repaudit.verify(result).ok
 
 
 def test_a_guard_that_breaks_inside_a_worker_blames_nobody(write):

@@ -44,7 +44,7 @@ def lines(result: Result) -> list[Line]:
 
 def limits(result: Result) -> list[str | None]:
     said = (phrases.what_would_settle, phrases.caveat, phrases.held_out, phrases.unclaimed)
-    return [each(result) for each in (phrases.one_at_a_time, *said)]
+    return [each(result) for each in (phrases.one_at_a_time, *said, phrases.checks)]
 
 
 def audited(result: Result) -> str | None:
@@ -148,6 +148,7 @@ def caveats(result: ScopedRecord) -> list[str]:
     certificate = f"The certificate of {subject(result)}"
     said += filter(None, [phrases.probes_only(result), phrases.held_out(result)])
     said += filter(None, [phrases.unclaimed(result, certificate)])
+    said += filter(None, [phrases.checks(result, subject(result))])
     if warnings := phrases.finding_names(result, "warning"):
         said.append(f"The audit of {subject(result)} warned of {warnings}.")
     return said
@@ -281,6 +282,7 @@ def data(result: ScopedRecord) -> dict[str, Value]:
         **churn_columns(result),
         "scope": phrases.scope(result),
         "findings": " ".join(finding.name for finding in result.findings),
+        "checks": " ".join(f"{name}={its}" for name, its in (result.checks or {}).items()),
     }
 
 

@@ -21,7 +21,7 @@ from repaudit.engine.guards.leftovers import MirrorFailed, replay_without_leftov
 from repaudit.engine.guards.sampler import check_sampler, is_seeded
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.pairs.pair import RunMode, run_pairs
-from repaudit.engine.process.failures import guard_failed
+from repaudit.engine.process.failures import broke
 from repaudit.engine.process.file_watch import FileUse
 from repaudit.engine.scoring.state import DIGEST_KEPT
 from repaudit.engine.subject.contract import Subject
@@ -116,7 +116,7 @@ class FamilyGuard:
             if cause is None and not same[0]:
                 cause = diagnose(replayer, [0], seen)
         except MirrorFailed as error:
-            raise guard_failed("leftovers", error) from None
+            raise broke(error) from None
         self.runs += 2 + replayer.runs
         if cause is not None:
             raise RunFailure.of(cause)

@@ -6,7 +6,7 @@ from repaudit.findings import gravest_first
 from repaudit.record.parts import Verdict
 from repaudit.record.result import Result
 from repaudit.record.typed import AuditRecord, HuntRecord, as_hunt
-from repaudit.studies.series import accuracy_of, badness, remembers, weakest_guards
+from repaudit.studies.series import accuracy_of, badness, remembers, weakest_checks, weakest_guards
 
 _OF_THE_WORST_CASE = (
     *("pairs", "disagreements", "estimate", "low", "high", "method"),
@@ -50,6 +50,7 @@ def conclude_hunt(record: Result) -> Result:
     record = record._with(
         findings=gravest_first(findings),
         guards=weakest_guards(record),
+        checks=weakest_checks(record),
         runs=search.runs + search.guard_runs + sum(audit.runs for audit in record.audits),
     )
     verdict, reason = _verdict(record, worst)

@@ -13,7 +13,7 @@ from repaudit.record.result import Result
 from repaudit.record.sweep import Curve, Law, Point, Sweep
 from repaudit.record.typed import SweepRecord, as_sweep
 from repaudit.studies import cases
-from repaudit.studies.series import accuracy_of, findings_at, weakest_guards
+from repaudit.studies.series import accuracy_of, findings_at, weakest_checks, weakest_guards
 
 
 def swept_values(record: SweepRecord) -> list[Any]:
@@ -78,6 +78,7 @@ def conclude_sweep(record: Result) -> Result:
         method=audits[0].method if audits else None,
         findings=findings_at(map(cases.named, cases.cases_of(over)), audits),
         guards=weakest_guards(record),
+        checks=weakest_checks(record),
     )
 
 

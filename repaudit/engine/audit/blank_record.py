@@ -10,6 +10,7 @@ from repaudit.engine.privacy import storable, without_paths
 from repaudit.engine.subject.description import Outline
 from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.session import Session
+from repaudit.record.checks import NONE_MADE
 from repaudit.record.editions import EDITION
 from repaudit.record.parts import Accuracy, Audited, Evidence, Guards, Provenance, Rule, TableUse
 from repaudit.record.typed import AuditRecord
@@ -60,6 +61,7 @@ def blank_record(
         table=_table_use(session, job),
         rule=rule,
         evidence=Evidence(outcomes=b"", digest=bytes(32).hex()),
+        checks=dict(NONE_MADE),
         guards=Guards(
             replay="skipped"
             if not request.replay

@@ -4,12 +4,12 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
-from repaudit.engine.audit.batching import Batcher
 from repaudit.engine.audit.checkpoints import uninterrupted
 from repaudit.engine.audit.timing import Allowance
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.pair import Batch, FirstRun, finish_pair, run_pairs, start_pair
+from repaudit.engine.workers.batching import Batcher
 from repaudit.engine.workers.dispatch import Call, TimeUp
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import REPLAY

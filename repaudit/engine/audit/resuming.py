@@ -40,6 +40,7 @@ def continued(session: Session, previous: AuditRecord, blank: AuditRecord) -> Au
         finished=False,
         out_of_time=False,
         rule=blank.rule,
+        checks=blank.checks,
         guards=structs.replace(
             blank.guards, isolation=previous.guards.isolation, loads=previous.guards.loads
         ),

@@ -1,11 +1,12 @@
-"""One audit from start to end: the first pair, the guards before, the pairs, the guards after."""
+"""One audit from start to end: the first pair, the checks before, the pairs, the checks after."""
 
 import math
 import tempfile
-from collections.abc import Iterable
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
@@ -16,12 +17,13 @@ from repaudit.engine.audit.progress import Meter, Show
 from repaudit.engine.audit.request import Request
 from repaudit.engine.audit.resuming import continued
 from repaudit.engine.audit.timing import warn_of_long_default
-from repaudit.engine.guards.contract import Audit, Guard, findings_of
+from repaudit.engine.guards.checklist import Checklist, patience_for
+from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.first_pair import run_first_pair
 from repaudit.engine.guards.fresh_runs import fork_time_limit
+from repaudit.engine.guards.notes import about_the_pairs
 from repaudit.engine.guards.sampler import UNSEEDED_SAMPLER, is_seeded
 from repaudit.engine.guards.setting import about_the_setting
-from repaudit.engine.guards.table import AFTER_THE_PAIRS, BEFORE_THE_PAIRS
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.pair import Batch, RunMode, finish_pair, run_pairs, start_pair
 from repaudit.engine.scoring.changes import changes_in
@@ -52,6 +54,7 @@ def run_audit(
     `checkpoint` is handed the unfinished record every second or so. On Ctrl-C it gets one more,
     and Interrupted is raised.
     """
+    began = time.monotonic()
     plan = plan_audit(session, request)
     record = plan.record
     if previous is not None:
@@ -63,7 +66,7 @@ def run_audit(
             return record
     deadline = session.workers.deadline
     with session.workers.until(math.inf):  # The time limit stops pairs, and never a guard.
-        return _Auditor(session, plan, AuditState(record), checkpoint, show).run(deadline)
+        return _Auditor(session, plan, AuditState(record), checkpoint, show).run(began, deadline)
 
 
 class _Auditor:
@@ -73,21 +76,25 @@ class _Auditor:
         self._session, self._plan, self._state = session, plan, state
         self._findings = [*state.progress.retried, *plan.findings]
         self._findings += about_the_setting(session, plan.record)
+        self._checklist = Checklist(self._findings)
         self._checkpointer = Checkpointer(lambda: self._result(finished=False), save)
         self._meter = Meter(show)
 
-    def run(self, deadline: float) -> AuditRecord:
+    def run(self, began: float, deadline: float) -> AuditRecord:
         out_of_time = False
         try:
             with self._checkpointer.saving_on_interrupt(), ExitStack() as stack:
                 self._tick()
-                audit = self._begin(stack)
-                if self._passes(audit, BEFORE_THE_PAIRS):
+                audit = self._begin(stack, deadline)
+                # By now the code has been loaded, and has drawn samples and made runs.
+                start_up = self._session.start_up_seconds + time.monotonic() - began
+                if self._passes(audit, start_up, after_the_pairs=False):
                     if self._plan.has_default_pairs and deadline == math.inf:
                         warn_of_long_default(audit)
                     Collector(audit, deadline).run()
                     out_of_time = not self._state.is_complete
-                    self._passes(audit, AFTER_THE_PAIRS)
+                    self._passes(audit, start_up, after_the_pairs=True)
+                    self._findings += about_the_pairs(audit)
         except RunFailure as failure:
             self._findings.append(failure.finding)
             self._state.record._unsaved.printed = failure.printed
@@ -95,15 +102,11 @@ class _Auditor:
             return self._result(finished=False)
         return self._result(finished=not out_of_time, out_of_time=out_of_time)
 
-    def _passes(self, audit: Audit, guards: Iterable[Guard]) -> bool:
-        """Run the guards, up to the first that finds an error."""
-        for guard in guards:
-            self._findings += findings_of(guard, audit)
-            if any(f.level == "error" and f.name != "guard-failed" for f in self._findings):
-                return False
-        return True
+    def _passes(self, audit: Audit, start_up: float, *, after_the_pairs: bool) -> bool:
+        patience = patience_for(max(start_up, self._state.run_seconds or 0))
+        return self._checklist.make(audit, after_the_pairs=after_the_pairs, patience=patience)
 
-    def _begin(self, stack: ExitStack) -> Audit:
+    def _begin(self, stack: ExitStack, deadline: float) -> Audit:
         """Learn from the sampler and from pair 0 how the rest must be run."""
         session, job, state = self._session, self._plan.job, self._state
         mode = RunMode()
@@ -124,6 +127,7 @@ class _Auditor:
             mode=replace(mode, isolated=state.guards.isolation == "every-run"),
             # Workers would repeat each other's samples, or overwrite each other's files.
             serial=not seeded or first.shares_files,
+            deadline=deadline,
             tick=self._tick,
         )
 
@@ -168,13 +172,14 @@ class _Auditor:
             return None
         return batch if batch.outcomes else None
 
-    def _result(self, **ending: bool) -> AuditRecord:
+    def _result(self, **ending: Any) -> AuditRecord:
         state = self._state
         runs = self._plan.trial_runs + 2 * state.pairs + len(state.progress.replayed)
         runs += 2 * (state.guards.isolation == "every-run") + state.extra_runs
         runs += state.guards.control_runs
         if (retraining := self._plan.job.retraining) is not None:
             runs += (retraining.fits - 2) * (state.pairs + (state.guards.isolation == "every-run"))
+        ending = {"checks": self._checklist.outcomes, **ending}
         as_warnings = [
             structs.replace(each, level="warning") if each.name == "guard-failed" else each
             for each in self._findings

@@ -5,10 +5,10 @@ import sys
 import numpy as np
 
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.guards.retest import SPOILT, MakeSamples, may_certify, refutation
+from repaudit.engine.guards.retest import SPOILT, may_certify, refutation
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
-from repaudit.engine.pairs.samples import Samples
+from repaudit.engine.pairs.samples import MakeSamples, Samples
 from repaudit.engine.process import heartbeat
 from repaudit.engine.streams import SECOND
 from repaudit.engine.subject.contract import Subject

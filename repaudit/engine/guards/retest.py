@@ -3,21 +3,19 @@
 Where samples may be more alike than was meant, that matters only if the claim then fails.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from repaudit.engine.guards import contrasts
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
-from repaudit.engine.pairs.samples import Samples
+from repaudit.engine.pairs.samples import MakeSamples, Samples
 from repaudit.engine.process import heartbeat
 from repaudit.engine.streams import FIRST, PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.stats import SequentialTest
 
-MakeSamples = Callable[[Subject, int, int], Samples]
 SPOILT = InterpreterKind(single_use=True)
 """For a test that leaves its process unfit for other runs."""
 

@@ -16,6 +16,7 @@ from repaudit.engine.values.columns import as_rows
 from repaudit.engine.values.rows import fingerprint, longest, parts_of, shape_of
 from repaudit.findings import Level
 from repaudit.record.parts import Finding, found
+from repaudit.record.progress import Sign
 
 UNSEEDED_SAMPLER = found(
     "unseeded-sampler",
@@ -27,6 +28,14 @@ UNSEEDED_SAMPLER = found(
 def guard(audit: Audit) -> list[Finding]:
     size = audit.first_pair.largest_draw or audit.job.n
     return audit.session.call(check_sampler, audit.job, size, local=True)
+
+
+def in_the_pairs(audit: Audit) -> list[Finding]:
+    # Two sides may share a 31-bit seed once, by chance.
+    if (repeats := audit.state.count_with(Sign.SAME_SAMPLE)) < 2:
+        return []
+    seen = f"In {repeats:,} pairs both runs were given the very same sample."
+    return [found("repeated-sample", seen)]
 
 
 def is_seeded(subject: Subject) -> bool:

@@ -1,7 +1,11 @@
-"""The guards of every audit, in their order. The first to find an error ends the audit."""
+"""The five checks that a certificate rests on, each with its steps."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from repaudit.engine.guards import (
     alike_samples,
+    blind_outputs,
     control,
     few_subjects,
     fixed_luck,
@@ -9,7 +13,6 @@ from repaudit.engine.guards import (
     held_sample,
     kept_draws,
     near_copies,
-    outputs,
     printed_outputs,
     replay,
     sampler,
@@ -17,24 +20,54 @@ from repaudit.engine.guards import (
     world_luck,
     world_tapes,
 )
-from repaudit.engine.guards.contract import Guard
+from repaudit.engine.guards.contract import SKIPPED, Audit, Checked, Step, judged
+from repaudit.record.checks import CheckName
+from repaudit.record.parts import Finding
 
-BEFORE_THE_PAIRS: tuple[Guard, ...] = (
-    near_copies.guard,
-    world_luck.guard,
-    sampler.guard,
-)
-AFTER_THE_PAIRS: tuple[Guard, ...] = (
-    outputs.guard,
-    replay.guard,
-    control.guard,
-    printed_outputs.guard,
-    fixed_seeds.guard,
-    kept_draws.guard,
-    held_sample.guard,
-    alike_samples.guard,
-    few_subjects.guard,
-    whole_table.guard,
-    fixed_luck.guard,
-    world_tapes.guard,
-)
+
+class Check(NamedTuple):
+    """Its outcome is the weakest of those of its steps, leaving out any that do not apply."""
+
+    before_the_pairs: tuple[Step, ...] = ()
+    after_the_pairs: tuple[Step, ...] = ()
+
+
+def _steps(*guards: Callable[[Audit], Iterable[Finding]]) -> tuple[Step, ...]:
+    return tuple(lambda audit, guard=guard: judged(guard(audit)) for guard in guards)
+
+
+def _replay(audit: Audit) -> Checked:
+    findings, replayed = replay.guard(audit), audit.state.guards.replay
+    if findings or replayed == "passed":
+        return Checked("failed" if findings else "passed", findings)
+    return SKIPPED if replayed == "skipped" else Checked("not-made")
+
+
+def _control(audit: Audit) -> Checked:
+    findings, guards = control.guard(audit), audit.state.guards
+    if guards.control is None:
+        return Checked("not-made") if guards.replay == "impossible" else SKIPPED
+    return Checked("not-made", findings) if guards.control == "impossible" else judged(findings)
+
+
+CHECKS: dict[CheckName, Check] = {
+    "replay": Check(after_the_pairs=(_replay,)),
+    "control": Check(
+        after_the_pairs=(blind_outputs.check, _control, *_steps(printed_outputs.guard)),
+    ),
+    "samples": Check(
+        before_the_pairs=_steps(near_copies.guard, sampler.guard),
+        after_the_pairs=_steps(
+            sampler.in_the_pairs,
+            kept_draws.guard,
+            held_sample.guard,
+            few_subjects.guard,
+            whole_table.guard,
+        ),
+    ),
+    "dealing": Check(after_the_pairs=_steps(fixed_seeds.guard, alike_samples.guard)),
+    "luck": Check(
+        before_the_pairs=_steps(world_luck.guard),
+        after_the_pairs=_steps(fixed_luck.guard, world_tapes.guard),
+    ),
+}

@@ -15,7 +15,7 @@ from repaudit.engine.pairs.changes import changes_of
 from repaudit.engine.pairs.replay_choice import stride
 from repaudit.engine.pairs.retraining import run_round
 from repaudit.engine.pairs.run import Run, run_once
-from repaudit.engine.pairs.samples import KeptSamples, drew_the_same
+from repaudit.engine.pairs.samples import KeptSamples, MakeSamples, Samples, drew_the_same
 from repaudit.engine.pairs.saved_files import require_same_files
 from repaudit.engine.privacy import encodable
 from repaudit.engine.process import gpu, heartbeat
@@ -51,6 +51,8 @@ class RunMode:
     keep_in: Path | None = None
     """Where to keep the samples that a replay of `kept` pairs may need, for an unseeded sampler."""
     kept: int = 0
+    samples: MakeSamples = Samples
+    """Other than this only in a second test, whose outcomes are not the audit's."""
 
 
 @dataclass
@@ -143,18 +145,20 @@ def run_pair(subject: Subject, pair: int, mode: RunMode) -> tuple[Run, Run]:
 
 def run_side(subject: Subject, pair: int, side: int, mode: RunMode) -> Run:
     if mode.isolated:
-        run, files = forked(lambda: _run_in_fork(subject, pair, side), pair)
+        run, files = forked(lambda: _run_in_fork(subject, pair, side, mode), pair)
         vars(watch).update(files)
         return run
     if mode.keep_in is None:
-        return run_once(subject, pair, side)
+        return run_once(subject, pair, side, mode.samples(subject, pair, side))
     samples = KeptSamples(subject, pair, side, mode.keep_in / str(pair), replaying=False)
     return run_once(subject, pair, side, samples)
 
 
-def _run_in_fork(subject: Subject, pair: int, side: int) -> tuple[Run, dict[str, Any]]:
+def _run_in_fork(
+    subject: Subject, pair: int, side: int, mode: RunMode
+) -> tuple[Run, dict[str, Any]]:
     before = set(sys.modules)
-    run = run_once(subject, pair, side)
+    run = run_once(subject, pair, side, mode.samples(subject, pair, side))
     note_modules_of_fork(before)
     return run, vars(watch)
 

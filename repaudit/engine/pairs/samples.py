@@ -5,7 +5,7 @@ import itertools
 import operator
 import os
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -187,6 +187,10 @@ class Samples:
         kept = copy.deepcopy(draw_points(subject, size, subject.streams(SECOND, self._pair, index)))
         is_fresh = stream.branch("replaced").generator().permutation(size) < round(share * size)
         return spliced(kept, draw_points(subject, size, stream), is_fresh)
+
+
+MakeSamples = Callable[[Subject, int, int], Samples]
+"""Given a pair and a side, the samples of that run."""
 
 
 class KeptSamples(Samples):

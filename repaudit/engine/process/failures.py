@@ -61,7 +61,7 @@ def crash(returncode: int, pair: int | None, printed: str = "", what: str = "") 
     return RunFailure("crash", f"ended its process ({how}).", pair, printed, what or place(pair))
 
 
-def guard_failed(module: str, error: Exception) -> RunFailure:
-    guard = module.rpartition(".")[2].replace("_", " ")
+def broke(error: Exception) -> RunFailure:
+    """For an exception in our own work during a check."""
     cause = f"{type(error).__name__}: {error}".removesuffix(": ").splitlines()[0][:200]
-    return RunFailure.of(found("guard-failed", f"Our check of the {guard} broke ({cause})."))
+    return RunFailure.of(found("guard-failed", f"Our own code raised {cause}."))

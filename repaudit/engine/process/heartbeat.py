@@ -19,6 +19,8 @@ _shared: Shared = bytearray(SIZE)
 class Beat(NamedTuple):
     pair: int | None
     started: float | None
+    since: float
+    """When the last run began or ended."""
 
 
 def attach(shared: mmap.mmap) -> None:
@@ -37,10 +39,10 @@ def begin(pair: int = NO_PAIR) -> None:
 
 
 def rest(shared: Shared | None = None) -> None:
-    """No run is under way."""
-    _LAYOUT.pack_into(_shared if shared is None else shared, 0, NO_PAIR, 0.0)
+    """No run is under way. The time is negative, to tell it from a start."""
+    _LAYOUT.pack_into(_shared if shared is None else shared, 0, NO_PAIR, -time.monotonic())
 
 
 def read(shared: Shared) -> Beat:
-    pair, started = _LAYOUT.unpack_from(shared)
-    return Beat(None if pair == NO_PAIR else pair, started or None)
+    pair, moment = _LAYOUT.unpack_from(shared)
+    return Beat(None if pair == NO_PAIR else pair, moment if moment > 0 else None, abs(moment))

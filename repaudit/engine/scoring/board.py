@@ -31,6 +31,15 @@ class Scoreboard:
         """That of the sequential tests together. Each stays decided while the others go on."""
         return together([each.decision for each in self._tested])
 
+    def bears_out_claims(self) -> bool:
+        """Whether there is a claim, and the mean of each is below its bound."""
+        means = [
+            each.total_of_first(self.pairs) < each.claim.bound * self.pairs
+            for each in self._all
+            if each.claim.bound
+        ]
+        return bool(means) and all(means)
+
     def add(self, outcomes: Sequence[PairOutcome]) -> int:
         """Take outcomes up to the one that decides, and return how many that is."""
         return self._take([list(map(each.claim.count, outcomes)) for each in self._all])

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from repaudit.engine.scoring.claims import Standing, start_test, together
 from repaudit.findings import OF_REPLAY
+from repaudit.record.checks import in_the_way
 from repaudit.record.parts import Accuracy, Method, Verdict
 from repaudit.record.typed import AuditRecord, ScopedRecord
 from repaudit.stats import (
@@ -161,12 +162,17 @@ def verdict_of(
         return "estimated", None
     if record.resample == "bootstrap":
         return "inconclusive", "The claim holds on the bootstrap, which can never certify it."
+    if unmet := in_the_way(record.checks):
+        return (
+            "inconclusive",
+            f"The claim holds on the pairs, but the check `{unmet[0]}` is not made.",
+        )
     return "certified", None
 
 
 def would_certify(record: AuditRecord, decision: str | None) -> bool:
     """Whether nothing but a guard that broke stands between a record and a certificate."""
-    replayed = record._with(guards=structs.replace(record.guards, replay="passed"))
+    replayed = record._with(guards=structs.replace(record.guards, replay="passed"), checks=None)
     return record.verdict == "certified" or verdict_of(replayed, decision)[0] == "certified"
 
 

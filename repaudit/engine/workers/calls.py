@@ -82,7 +82,10 @@ class Workers(Dispatcher):
         abroad = executor is not self._threads
         content = cloudpickle.dumps((call.function, call.arguments))
         kind = self._completed(call.kind)
-        request = Message(kind, content, self.timeout or call.limit, call.another, abroad)
+        limit = self.timeout or call.limit
+        # A run's own limit must end it first, so that the message is the right one.
+        patience = max(self.patience, 2 * (limit or 0))
+        request = Message(kind, content, limit, call.another, abroad, patience)
         source = self._source_abroad if abroad else self._source
         answer: Future[T] = _Answer()
         try:

@@ -15,7 +15,7 @@ import cloudpickle
 
 from repaudit.engine.job import Reply, RunFailure, Source, Unsendable
 from repaudit.engine.process import file_watch, heartbeat, mirror, run_folders
-from repaudit.engine.process.failures import as_failure, guard_failed
+from repaudit.engine.process.failures import as_failure, broke
 from repaudit.engine.process.file_lookups import route_through_os
 from repaudit.engine.subject.contract import Subject, prepare
 from repaudit.engine.subject.loading import load
@@ -45,7 +45,7 @@ class Host:
             # What the user's code raises in a run has become a RunFailure by now.
             if not function.__module__.startswith("repaudit.engine.guards."):
                 raise
-            raise guard_failed(function.__module__, error) from None
+            raise broke(error) from None
 
 
 def serve(scratch: str) -> None:

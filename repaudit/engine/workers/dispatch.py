@@ -45,6 +45,16 @@ class Dispatcher(ABC):
 
     deadline = math.inf
     """On the monotonic clock. From then on `map` raises TimeUp."""
+    patience = math.inf
+    """How long a worker may go without beginning or ending a run before its call fails."""
+
+    @contextmanager
+    def waiting_at_most(self, patience: float) -> Iterator[None]:
+        usual, self.patience = self.patience, patience
+        try:
+            yield
+        finally:
+            self.patience = usual
 
     @contextmanager
     def until(self, deadline: float) -> Iterator[None]:

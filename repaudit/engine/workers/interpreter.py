@@ -5,6 +5,7 @@ leave orphans when their parent is killed. So each task of an executor drives on
 """
 
 import contextlib
+import math
 import mmap
 import os
 import pickle
@@ -69,6 +70,8 @@ class Interpreter:
         self.loaded = False
         self._job_key: str | None = None
         self._limit: float | None = None
+        self._patience = math.inf
+        self._fell_silent = False
         self._asked_at: float | None = None
         self._overran: heartbeat.Beat | None = None
         self._closed = threading.Event()
@@ -80,14 +83,22 @@ class Interpreter:
         return not self._closed.is_set() and self._process.poll() is None
 
     def ask(
-        self, source: Pickled, job: Pickled | None, call: bytes, timeout: float | None
+        self,
+        source: Pickled,
+        job: Pickled | None,
+        call: bytes,
+        timeout: float | None,
+        patience: float,
     ) -> bytes:
-        """Send one request and return the pickled reply. `timeout` limits each run within it."""
+        """Send one request and return the pickled reply.
+
+        `timeout` limits each run within it. `patience` also limits our own work between runs.
+        """
         assert self._process.stdin is not None and self._process.stdout is not None
         new_job = job.content if job is not None and job.key != self._job_key else None
         request: Any = (None if self.loaded else source.content, new_job, job is not None, call)
         heartbeat.rest(self._beat)
-        self._limit, self._asked_at = timeout, time.monotonic()
+        self._limit, self._patience, self._asked_at = timeout, patience, time.monotonic()
         try:
             os.truncate(self._printed, 0)
             pickle.dump(request, self._process.stdin)
@@ -121,6 +132,11 @@ class Interpreter:
         complaints = run_folders.last_words_under(self.scratch)
         self.close()
         what = place(pair) if self.loaded or pair is not None else "Loading the audit's code"
+        if self._fell_silent:
+            seen = f"It gave no sign of life for {self._patience:.0f} s."
+            return RunFailure(
+                "guard-failed", f"{seen} If it is only slow, give a longer --timeout."
+            )
         if self._overran is None:
             return crash(self._process.returncode or 0, pair, printed, what)
         text = f"went past the time limit of {self._limit:g} s. {remedy('timeout')}"
@@ -138,7 +154,10 @@ class Interpreter:
                 since = beat.started or asked_at + _LOADING_ALLOWANCE
                 if time.monotonic() - since > limit:
                     self._overran = beat
-            if self._overran or self._process.poll() is not None:
+            self._fell_silent |= (
+                not self._overran and time.monotonic() - beat.since > self._patience
+            )
+            if self._overran or self._fell_silent or self._process.poll() is not None:
                 # Also when it has died: a grandchild may hold its pipe open.
                 self._kill()
 

@@ -1,5 +1,6 @@
 """The interpreters of whichever process an executor runs our tasks in, kept between tasks."""
 
+import math
 import os
 import pickle
 import threading
@@ -40,6 +41,7 @@ class Message(NamedTuple):
     another: bool
     expires: bool
     """Nobody will come to close this session here, so its interpreters go when idle."""
+    patience: float = math.inf
 
 
 @dataclass
@@ -75,7 +77,7 @@ def serve(source: Pickled, job: Pickled | None, request: Message) -> tuple[bytes
     try:
         if request.kind.view is not None and not interpreter.loaded:
             (interpreter.scratch / "view").write_bytes(pickle.dumps(request.kind.view))
-        reply = interpreter.ask(source, job, request.call, request.timeout)
+        reply = interpreter.ask(source, job, request.call, request.timeout, request.patience)
         return reply, interpreter.printed()
     finally:
         reusable = interpreter.alive and interpreter.loaded and not request.kind.single_use

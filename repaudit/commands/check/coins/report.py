@@ -63,7 +63,11 @@ def _paragraphs(result: CoinsRecord, *, in_document: bool = False) -> list[str |
     said: list[str | None] = [_cells(result), *_left_open(result)]
     if (coin := _refuting(result)) is not None:
         said = [f"at p = {result.coins.p}: on fresh pairs, {phrases.evidence(coin)}"]
-    caveats = [] if in_document else [phrases.caveat(result), phrases.unclaimed(result)]
+    caveats = (
+        []
+        if in_document
+        else [phrases.caveat(result), phrases.unclaimed(result), phrases.checks(result)]
+    )
     return [*said, *caveats, phrases.replay(result)]
 
 

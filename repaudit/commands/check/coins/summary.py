@@ -11,7 +11,7 @@ from repaudit.record.parts import Finding, Verdict
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
 from repaudit.record.typed import AuditRecord, CoinsRecord, as_coins
-from repaudit.studies.series import remembers, weakest_guards
+from repaudit.studies.series import remembers, weakest_checks, weakest_guards
 
 _OF_THE_COIN = ("estimate", "low", "high", "witness")
 _OF_A_CORNER = ("constant-output", "ignores-data", "no-output")
@@ -42,7 +42,9 @@ def is_spoilt(audit: Result) -> bool:
 def conclude_coins(record: Result) -> Result:
     """Fill in all that follows from the audits."""
     record = as_coins(record)
-    record = record._with(guards=weakest_guards(record), findings=_findings(record))
+    record = record._with(
+        guards=weakest_guards(record), checks=weakest_checks(record), findings=_findings(record)
+    )
     ledger, refuted = Ledger(record), refutation(record)
     cover = ledger.cover()
     certified = sum(map(ledger.is_certified, cover))
@@ -87,10 +89,4 @@ def _verdict(record: CoinsRecord, *, is_covered: bool) -> tuple[Verdict, str | N
         return "inconclusive", "The audit stopped before all its cells were decided."
     if not is_covered:
         return "inconclusive", "The pairs ran out before all the cells were decided."
-    verdict, reason = verdict_of(record, "certified")
-    # No certificate of a round's own rests on its guards, so one that broke only warned there.
-    for audit in record.audits:
-        is_expected = audit.guards.control == "impossible"
-        if sum(each.name == "guard-failed" for each in audit.findings) > is_expected:
-            return "inconclusive", "Every cell was certified, but one of our guards failed."
-    return verdict, reason
+    return verdict_of(record, "certified")

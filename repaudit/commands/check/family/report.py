@@ -95,6 +95,7 @@ def _remarks(result: FamilyRecord, *, in_document: bool = False) -> list[str | N
     if not in_document:  # There they are in the sentence, the legend and the caveats.
         said += [_told(result), phrases.ONE_AT_A_TIME, check.CHURN * check.has_churn(result)]
         said += [phrases.caveat(result), phrases.held_out(result), phrases.unclaimed(result)]
+        said.append(phrases.checks(result))
     return [*said, *phrases.table(result, with_meaning=not in_document), phrases.replay(result)]
 
 

@@ -10,7 +10,14 @@ from repaudit.record.result import Result
 from repaudit.record.sweep import Point
 from repaudit.record.typed import FamilyRecord, as_family
 from repaudit.studies import cases
-from repaudit.studies.series import accuracy_of, badness, findings_at, remembers, weakest_guards
+from repaudit.studies.series import (
+    accuracy_of,
+    badness,
+    findings_at,
+    remembers,
+    weakest_checks,
+    weakest_guards,
+)
 
 _OF_THE_WORST_CASE = ("estimate", "low", "high", "loss", "method")
 
@@ -49,6 +56,7 @@ def conclude_family(record: Result) -> Result:
         runs=sum(audit.runs for audit in audits),
         findings=findings_at(map(cases.named, listed(record)), audits),
         guards=weakest_guards(record),
+        checks=weakest_checks(record),
         audits=audits if goes_on else [audit._with(progress=None) for audit in audits],
         progress=Progress() if goes_on else None,
         **{name: None if shown is None else getattr(shown, name) for name in _OF_THE_WORST_CASE},

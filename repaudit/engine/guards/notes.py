@@ -1,11 +1,11 @@
-"""What the pairs, taken together, say about the algorithm."""
+"""What the pairs, taken together, say about the algorithm. None of it decides a verdict."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from repaudit.engine.guards import idle_seeds
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.pairs.pair import PAIRS_WITH_NAN_CHECK, PAIRS_WITH_NEAR_MISS
+from repaudit.engine.pairs.pair import PAIRS_WITH_NEAR_MISS
 from repaudit.engine.pairs.run import PAIRS_CHECKED_FOR_STEP
 from repaudit.engine.scoring.state import AuditState
 from repaudit.record.parts import Finding, found
@@ -18,7 +18,7 @@ _NEAR_MISSES = {
 }
 
 
-def guard(audit: Audit) -> Iterator[Finding]:
+def about_the_pairs(audit: Audit) -> Iterator[Finding]:
     state = audit.state
     pairs, progress = state.pairs, state.progress
     if progress.other_versions:
@@ -27,20 +27,8 @@ def guard(audit: Audit) -> Iterator[Finding]:
         )
         seen = f"Some workers are set up otherwise ({listed}), which can change outputs."
         yield found("different-workers", seen)
-    # Two sides may share a 31-bit seed once, by chance.
-    if (repeats := state.count_with(Sign.SAME_SAMPLE)) >= 2:
-        seen = f"In {repeats:,} pairs both runs were given the very same sample."
-        yield found("repeated-sample", seen)
-    empty = state.count_with(Sign.NO_OUTPUT)
-    if empty == pairs:
-        yield found("no-output", "Every run returned None or NaN, which always agree.")
+    if state.count_with(Sign.NO_OUTPUT) == pairs:
         return
-    if 2 * empty > pairs:
-        message = f"In {empty:,} of {pairs:,} pairs both runs returned None or NaN, and so agreed."
-        yield Finding("no-output", "warning", message)
-    if 2 * state.count_with(Sign.NAN_PART) > min(pairs, PAIRS_WITH_NAN_CHECK):
-        message = "Most outputs hold an array of nothing but NaN, and those always agree."
-        yield Finding("no-output", "warning", f"{message} Did the fit diverge?")
     if not progress.outputs_vary and pairs > 1:
         seen = "Every run of the pairs gave the same output, and such runs agree trivially."
         ask = "" if audit.outline.loss_name else " A `loss` would show how good it is."

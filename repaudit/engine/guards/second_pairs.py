@@ -1,0 +1,97 @@
+"""Running a second test: the audit's claims again, on samples that a check has changed."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from repaudit.engine.guards.contract import Audit
+from repaudit.engine.job import RunFailure
+from repaudit.engine.pairs.pair import Batch, run_pairs
+from repaudit.engine.pairs.samples import MakeSamples
+from repaudit.engine.scoring.second_test import SecondTest
+from repaudit.engine.workers.batching import Batcher
+from repaudit.engine.workers.dispatch import Call
+from repaudit.engine.workers.pool import InterpreterKind
+from repaudit.record.progress import PairOutcome
+
+PAIRS_FROM = 2**41
+"""The number of its first pair: beyond any audit's own, so that it has streams of its own."""
+SPOILT = InterpreterKind(single_use=True)
+"""For a test that leaves its process unfit for other runs."""
+
+_BATCH_SECONDS = 0.5
+
+
+def second_test(
+    audit: Audit, samples: MakeSamples, kind: InterpreterKind | None = None
+) -> SecondTest:
+    """A whole second test. Only the decision `certified` is a pass."""
+    test = SecondTest(audit.state.record, audit.state.rule)
+    for _ in second_pairs(audit, test, samples, kind):
+        audit.state.extra_runs += 2
+    return test
+
+
+def second_pairs(
+    audit: Audit, test: SecondTest, samples: MakeSamples, kind: InterpreterKind | None = None
+) -> Iterator[None]:
+    """Add pairs to the test, in order, until it is over. It yields after each.
+
+    The code need not accept samples that its author never draws. So a run that fails is no fault
+    of the code, and is raised as `guard-failed`.
+    """
+    session, state = audit.session, audit.state
+    isolated = audit.mode.isolated and kind is None
+    kind = kind or InterpreterKind(pristine=isolated)
+    mode = replace(audit.mode, isolated=isolated, keep_in=None, samples=samples)
+    batcher, workers = Batcher(test.pairs, test.budget, (), _BATCH_SECONDS), 1
+    ahead: dict[int, PairOutcome | RunFailure] = {}
+
+    def width() -> int:
+        nonlocal workers
+        if not (audit.serial or kind.single_use):
+            left = max(test.fewest_to_pass(), test.pairs // 2)
+            seconds = 2 * left * (state.run_seconds or 0)
+            limits = {"calls_left": left, "most_calls": test.budget}
+            workers = session.width(
+                audit.job, seconds_left=seconds, imports=state.imports, kind=kind, **limits
+            )
+        return workers
+
+    def next_call() -> Call[Batch] | None:
+        likely = max(test.fewest_to_pass(), test.pairs // 8)
+        span = None if test.is_over else batcher.next_batch(test.pairs, workers, 1, likely)
+        arguments = span and (PAIRS_FROM + span[0], PAIRS_FROM + span[1], mode)
+        return arguments and Call(run_pairs, audit.job, arguments, kind=kind, local=audit.serial)
+
+    for call, answer in session.workers.map(next_call, width, audit.tick):
+        start, stop = (number - PAIRS_FROM for number in call.arguments[:2])
+        try:
+            batch = answer.result()
+        except RunFailure as failure:
+            batch = Batch(start, failure=failure)
+        ahead.update(enumerate(batch.outcomes, start))
+        reached = start + len(batch.outcomes)
+        batcher.timed(len(batch.outcomes), batch.seconds)
+        batcher.give_back(reached, stop)
+        if batch.failure is not None:
+            ahead[reached] = batch.failure
+            batcher.end_at(reached)
+        while not test.is_over and (outcome := ahead.pop(test.pairs, None)) is not None:
+            if isinstance(outcome, RunFailure):
+                raise _refused(outcome, quotes=session.source.table is None)
+            test.add(outcome)
+            yield
+        if test.is_over:
+            return
+
+
+def _refused(failure: RunFailure, *, quotes: bool) -> RunFailure:
+    """The text of an exception may quote a table, which no record may do."""
+    if failure.name == "guard-failed":
+        return failure
+    what = {"timeout": "went past the time limit", "crash": "ended its process"}.get(failure.name)
+    last_line = failure.message.splitlines()[-1][:200]
+    what = what or f"failed ({last_line if quotes else failure.name})"
+    return RunFailure(
+        "guard-failed", f"A run on the samples that it made {what}. Let the code accept them."
+    )
