@@ -63,8 +63,10 @@ def test_what_only_a_replay_can_find(record):
         ({"loss": 0.0, "loss_interval": [0.0, 1.0]}, "failed", "`loss`"),
         ({"spread.value.estimate": 0.0}, "failed", "`spread`"),
         ({"audited.sample": "every distribution"}, "failed", "`audited.sample`"),
-        ({"seed": 1, **elsewhere}, "failed", "came out otherwise"),
+        ({"seed": 1, **elsewhere}, "different-environment", "came out otherwise"),
         ({"evidence.digest": "1" * 64, **elsewhere}, "different-environment", "outputs"),
+        ({"seed": 1, "edition": 2}, "different-environment", "commit 7a5f1d5"),
+        ({"seed": 1, "provenance.repaudit": "9.0"}, "different-environment", "repaudit 9.0, which"),
         ({"seed": 1, "provenance.canary.normal": "0"}, "different-environment", "Random streams"),
     ]
     with reopened(repaudit.load(saved(fields)), rerun) as study:
@@ -128,7 +130,7 @@ def test_other_last_bits_on_another_processor_are_no_falsehood(record, monkeypat
     monkeypatch.setenv("NPY_DISABLE_CPU_FEATURES", " ".join(extensions))
     found = repaudit.verify(honest, replay="mean.py", jobs=1)
     assert found.status == "different-environment"
-    assert extensions[-1] in found.notes[0]
+    assert extensions[-1] in found.problems[0]
 
 
 @pytest.mark.slow
@@ -150,7 +152,7 @@ def test_nor_are_those_of_other_blas_kernels(record, monkeypatch):
     for stored, note in [(honest, "BLAS for Nehalem"), (unnamed, "names no BLAS kernels")]:
         found = repaudit.verify(stored, replay="mean.py", jobs=1)
         assert found.status == "different-environment"
-        assert note in found.notes[0]
+        assert note in found.problems[0]
 
 
 def test_an_unfinished_record_replays_as_far_as_it_got(record):

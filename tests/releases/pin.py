@@ -3,10 +3,11 @@
 Make tests/releases/COMMIT, copy into it the *.py, *.csv and commands.json of the last release, and
 add what is new. Then, from the root of the checkout:
 
-    mkdir ../released && git archive COMMIT repaudit | tar -x -C ../released
+    mkdir ../released && git archive COMMIT repaudit docs README.md | tar -x -C ../released
     PYTHONPATH=$(realpath ../released):$PWD python -P -m tests.releases.pin tests/releases/COMMIT
 
-Never edit a folder afterwards: the records hold the hashes of the files beside them.
+Delete the last release's surface.json. Never edit a folder otherwise:
+the records hold the hashes of the files beside them.
 """
 
 import json
@@ -19,11 +20,16 @@ from pathlib import Path
 
 import repaudit
 from tests.releases.support import audit, interrupt, machine, read, run, run_program, version
-from tests.releases.surface import surface
+from tests.releases.surface import shown_in, surface
 
 
 def write(name, content):
     Path(name).write_text(json.dumps(content, indent=1) + "\n")
+
+
+def manual():
+    root = Path(repaudit.__file__).parents[1]
+    return "\n".join(page.read_text() for page in [root / "README.md", *root.glob("docs/**/*.md")])
 
 
 def require_released_code():
@@ -64,7 +70,7 @@ def pin(folder):
         codes["SIGTERM"] = interrupt(whole, f"{scratch}/record.json", "pairs", signal.SIGTERM)
     write("program.json", run_program())
     os.remove("saved.json")
-    write("surface.json", surface())
+    write("surface.json", shown_in(manual(), surface()))
 
     used = {"numpy", "scipy", "pandas"}  # By the program.
     for name in commands["records"]:

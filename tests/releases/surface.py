@@ -26,6 +26,22 @@ def surface():
     return {"names": names, "commands": _commands(), "plugin": _plugin()}
 
 
+def shown_in(manual, whole):
+    """The part of a surface that this text of the manual shows, which is all that we promise."""
+    words = set(re.findall(r"\w+", manual))
+    names = {}
+    for path, found in whole["names"].items():
+        name = path.rpartition(".")[2]
+        if name not in words:
+            continue
+        names[path] = found = dict(found)
+        if "members" in found:
+            found["members"] = {k: v for k, v in found["members"].items() if k in words}
+            if not re.search(rf"\b{name}\(", manual):  # Nobody is told to make one.
+                found.pop("arguments", None)
+    return whole | {"names": names}
+
+
 def describe(value):
     if typing.get_origin(value) is typing.Literal:
         return {"values": dict.fromkeys(typing.get_args(value), True)}
@@ -71,7 +87,7 @@ def _call(function):
             if each.default is each.empty:
                 found["required"] = True
             else:
-                found["default"] = repr(each.default)
+                found["default"] = re.sub(r" at 0x\w+", "", repr(each.default))
             arguments[each.name] = found
     return {"arguments": arguments}
 

@@ -27,29 +27,19 @@ from tests.releases.support import (
 COMPUTING = {"catboost", "hypothesis", "networkx", "numpy", "pandas", "scipy", "sklearn"}
 COMPUTING |= {"statsmodels"}
 WORDING = {"reason", "message", "meaning", "notes", "note", "title", "among", "family", "path"}
-# A new audit compares a graph by value, and seeds CatBoost. The old records still replay.
-CORRECTED = {"graph", "catboost"}
+# A new audit compares a graph by value, and seeds CatBoost.
+CORRECTED = {("b8d5cef", "graph"), ("b8d5cef", "catboost")}
 # Its output, two whole numbers, is no list of labels, and so no longer has a churn.
 OTHER_SPREAD = {"catboost-seeded"}
-BOOKKEEPING = {"runs", "format", "checksum", "provenance", "progress"}
+BOOKKEEPING = {"runs", "format", "edition", "checksum", "provenance", "progress"}
 
 
-def cases(section, quick=None):
-    """Those of commands.json. If `quick` names some, the others are slow."""
-
-    def is_slow(name, case):
-        return case.get("slow") or (quick is not None and name not in quick)
-
+def cases(section):
+    """Those of commands.json."""
     return pytest.mark.parametrize(
         ("release", "name", "case"),
         [
-            pytest.param(
-                release,
-                name,
-                case,
-                id=f"{release.name}-{name}",
-                marks=[pytest.mark.slow] if is_slow(name, case) else [],
-            )
+            pytest.param(release, name, case, id=f"{release.name}-{name}")
             for release in RELEASES
             for name, case in read(release / "commands.json")[section].items()
         ],
@@ -166,14 +156,19 @@ def require_replay(release, name, case):
     stored = read(f"{name}.json")
     ended = run("verify", f"{name}.json", "--jobs", 1, "--replay", *case["replay"].split())
     changed = changes_to_outputs(release, stored)
-    if changed and (ended.code, ended.out.partition(" ")[0]) == (2, "UNCONFIRMED"):
+    is_unconfirmed = (ended.code, ended.out.partition(" ")[0]) == (2, "UNCONFIRMED")
+    if (release.name, name) in CORRECTED:
+        assert is_unconfirmed, ended.out + ended.err
+        assert f"Install repaudit 0.1.0 (commit {release.name})" in " ".join(ended.out.split())
+        return
+    if changed and is_unconfirmed:
         pytest.skip(f"Unconfirmed with another {', '.join(changed)}")
     assert ended.code == 0, ended.out + ended.err
     assert ended.out.startswith(stored["verdict"].upper())
 
 
 @pytest.mark.slow
-@cases("records", quick={"certified", "hunt", "calibrate"})
+@cases("records")
 def test_a_record_replays(release, name, case):
     require_replay(release, name, case)
 
@@ -189,14 +184,14 @@ def test_the_same_seed_gives_the_same_results(release, name, case):
     if "writes" in case:
         Path(case["writes"]).unlink()
     ended = run(*audit(case, "again.json"))
-    if name in CORRECTED:
+    if (release.name, name) in CORRECTED:
         assert read("again.json")["evidence"] != read(f"{name}.json")["evidence"]
     else:
         require_same_results(release, name, case, ended, "again.json")
 
 
 @pytest.mark.slow
-@cases("unfinished", quick={"unfinished-check", "unfinished-hunt"})
+@cases("unfinished")
 def test_unfinished_work_resumes_to_the_results_of_the_whole(release, name, case):
     path, whole = f"{name}.json", read("commands.json")["records"][case["of"]]
     if "writes" in whole:

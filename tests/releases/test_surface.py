@@ -1,14 +1,22 @@
-"""Names, arguments and flags may be added to those of a release, but not removed or changed."""
+"""What the last release's manual shows may grow. A break needs its step in the changelog."""
+
+from pathlib import Path
 
 import pytest
 
-from tests.releases.support import RELEASES, read
+from tests.releases.support import read
 from tests.releases.surface import breaks, describe, surface
 
+HERE = Path(__file__).parent
+# Each deliberate break, with words of its upgrade step.
+ANNOUNCED = {"/names/repaudit.outputs.capture/arguments/edition is gone": "`outputs.capture`"}
 
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_the_surface_of_a_release_is_kept(release):
-    assert list(breaks(read(release / "surface.json"), surface())) == []
+
+def test_the_surface_of_the_last_release_is_kept():
+    (pinned,) = HERE.glob("*/surface.json")
+    assert list(breaks(read(pinned), surface())) == list(ANNOUNCED)
+    changelog = (HERE.parents[1] / "CHANGELOG.md").read_text()
+    assert [words for words in ANNOUNCED.values() if words not in changelog] == []
 
 
 @pytest.mark.parametrize(
