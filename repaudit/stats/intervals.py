@@ -89,18 +89,23 @@ def mean_interval(values: ArrayLike, *, error: float) -> tuple[float, float]:
 
 
 def t_interval(
-    mean: float, squares: float, count: int, *, error: float
+    mean: float, squares: float, count: int, *, error: float, shared: float = 0.0
 ) -> tuple[float, float] | None:
     """Student's approximate interval, from the sum of the squared deviations. None of one value.
 
+    Values from one table all share its luck, which no number of them averages away. `shared` is
+    the variance of that luck, as a multiple of the variance between the values.
+
     >>> [round(end, 2) for end in t_interval(10, squares=99, count=100, error=0.05)]
     [9.8, 10.2]
+    >>> [round(end, 2) for end in t_interval(10, squares=99, count=100, error=0.05, shared=1)]
+    [8.01, 11.99]
     """
     from scipy.special import stdtrit
 
     if count < 2:
         return None
-    standard_error = math.sqrt(max(0.0, squares) / (count - 1) / count)
+    standard_error = math.sqrt(max(0.0, squares) / (count - 1) * (shared + 1 / count))
     half = float(stdtrit(count - 1, 1 - error / 2)) * standard_error
     return mean - half, mean + half
 

@@ -15,10 +15,11 @@ import pyarrow as pa
 
 from repaudit.errors import RepauditError
 from repaudit.tables.cells import Reading, count, listing
+from repaudit.tables.copies import exact_copies, numbers_the_rows
 from repaudit.tables.dialect import Dialect
 from repaudit.tables.digest import column_digest, combine
 from repaudit.tables.files import read_file
-from repaudit.tables.table import Table, copied_rows
+from repaudit.tables.table import Table
 
 
 def load_table(
@@ -94,6 +95,8 @@ def _select(
     for role, place in (("target", target_at), ("group", group_at)):
         if place is not None:
             used += [role, digests[place]]
+    is_used = np.isin(range(len(names)), [*features_at, target_at, group_at])
+    unused = whole.loc[:, ~is_used]
     return Table(
         frame=frame,
         target=labels,
@@ -108,16 +111,9 @@ def _select(
         where=reading.where,
         sha256=combine(used),
         content_sha256=combine(digests),
-        copied_rows=copied_rows(whole) if groups is None else 0,
-        _is_numbered=any(
-            _numbers_the_rows(whole.iloc[:, place])
-            for place in set(range(len(names))) - {*features_at, target_at, group_at}
-        ),
+        copied_rows=exact_copies(whole.loc[:, is_used], unused) if groups is None else 0,
+        _is_numbered=any(numbers_the_rows(column) for _, column in unused.items()),
     )
-
-
-def _numbers_the_rows(column: pd.Series) -> bool:
-    return column.dtype.kind in "iu" and column.is_unique
 
 
 def _own_copy(frame: pd.DataFrame) -> pd.DataFrame:

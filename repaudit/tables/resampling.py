@@ -18,12 +18,11 @@ _MEANINGS = {
     ),
     "halves": (
         "Every pair is a new split of the same {unit}s. That gives an estimate and no certificate. "
-        "Any error given is Monte Carlo error alone: another table from the same source could give "
-        "quite another figure."
+        "Intervals allow for the luck of this table, so only more {unit}s would narrow them much."
     ),
     "bootstrap": (
-        "Samples draw {unit}s with replacement, so the result is for this table's own "
-        "distribution, not for the population behind it. It may refute, and never certifies."
+        "Samples draw {unit}s with replacement, so every figure and interval is for this table's "
+        "own distribution, not for the population behind it. It may refute, and never certifies."
     ),
 }
 
@@ -141,6 +140,7 @@ def plan_resampling(
     ('blocks', 50)
     """
     _check_options(mode, n, probes, claim=pairs_needed is not None)
+    _refuse_copies(table)
     pool = np.flatnonzero(~unit_mask(table, [] if reserved is None else reserved))
     if mode is None:
         can_settle = n and pairs_needed and pairs_needed * (2 * n + probes) <= len(pool)
@@ -149,7 +149,6 @@ def plan_resampling(
     if n is None:
         n = _default_block(len(pool), probes, pairs_wanted) if mode == "blocks" else most
     if mode == "blocks":
-        _refuse_copies(table)
         pool = order.permutation(pool)
     return Resampling(mode, n, probes, pool, _members(table))
 
@@ -169,9 +168,10 @@ def _refuse_copies(table: Table) -> None:
     if table.copied_rows:
         raise RepauditError(
             f"{table.copied_rows:,} of the {table.rows:,} rows of {table.name} are copies of "
-            "others, down to their measurements, so its blocks would not be fresh samples. Remove "
-            "the copies, or use --resample bootstrap. If they really are independent draws, give "
-            "each row a number in a named column, and leave that out with --features."
+            "others, beyond what chance would give. A model would be tested on rows that it has "
+            "seen, so every figure would read too low. Remove the copies, or name each row's "
+            "subject with --group. If the rows really are independent draws, group by a column of "
+            "row numbers."
         )
 
 

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from repaudit.errors import RepauditError
 from repaudit.tables.cells import Places
+from repaudit.tables.copies import different_rows
 from repaudit.tables.dialect import Dialect
 
 Indices = NDArray[np.intp]
 _Data = TypeVar("_Data", pd.DataFrame, pd.Series)
-_FEWEST_MEASUREMENTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class Table:
     sha256: str
     content_sha256: str
     copied_rows: int = 0
-    """How many rows are evidently copies of others: see `copied_rows`."""
+    """How many rows are evidently copies of others."""
     dialect: Dialect = field(default_factory=Dialect)
     where: Places = field(default_factory=Places)
     _is_numbered: bool = False
@@ -65,33 +65,7 @@ class Table:
         """How many rows repeat an earlier one, in the features, target and group."""
         parts = [column for _, column in self.frame.items()]
         parts += [pd.Series(extra) for extra in (self.target, self.groups) if extra is not None]
-        return _repeats(pd.concat(parts, axis=1, ignore_index=True))
-
-
-def copied_rows(whole: pd.DataFrame) -> int:
-    """How many rows repeat an earlier one, if that is over a third and chance cannot explain it.
-
-    Discrete data repeats by chance. A table is taken to be measured instead when two of its
-    columns of fractions each tell nearly all of its different rows apart.
-    """
-    levels = []
-    for _, column in whole.items():
-        if column.dtype.kind == "f" and (column % 1 > 0).any():
-            levels.append(column.nunique())
-            if 3 * levels[-1] >= 2 * len(whole):
-                return 0
-    if len(levels) < 2 or sorted(levels)[-2] < _FEWEST_MEASUREMENTS:
-        return 0
-    repeats = _repeats(whole)
-    is_measured = sorted(levels)[-2] >= 0.8 * (len(whole) - repeats)
-    return repeats if is_measured and 3 * repeats > len(whole) else 0
-
-
-def _repeats(frame: pd.DataFrame) -> int:
-    try:
-        return int(frame.duplicated().sum())
-    except TypeError:  # cells such as lists cannot be hashed
-        return int(frame.map(repr).duplicated().sum())
+        return self.rows - len(different_rows(pd.concat(parts, axis=1, ignore_index=True))[0])
 
 
 def unit_mask(table: Table, units: ArrayLike) -> NDArray[np.bool_]:

@@ -153,7 +153,6 @@ def test_copied_rows_are_no_fresh_blocks():
     options = {"rho": 0.5, "pairs": None, "features": ["a"]}
     with pytest.raises(RepauditError, match="4,950 of the 5,000 rows of DataFrame are copies"):
         audit(sign_of_slope, data=copies, **options)
-    assert audit(sign_of_slope, data=copies, resample="bootstrap").verdict == "estimated"
     for honest in (copies.assign(number=range(5_000)), (copies > 0) + 0.5):
         result = audit(mean, data=honest, **options)
         assert result.resample == "blocks" and result.pairs
