@@ -4,7 +4,6 @@ Run `python benchmarks/churn.py`, or name one part: `coverage`, `fits` or `manua
 """
 
 import functools
-import math
 import os
 import sys
 import tempfile
@@ -12,16 +11,12 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from measuring import REPAUDIT, command, report, seconds
 
 import repaudit
-from repaudit.engine.audit.request import Request
-from repaudit.engine.audit.running import run_audit
-from repaudit.engine.scoring.spread import approximate_mean
-from repaudit.engine.workers.session import open_session
+from repaudit.engine.scoring.means import SHARE, approximate_mean
 
-ROUNDS, SIZES, TABLES = 30_000, (10, 30, 100), 300
+ROUNDS, SIZES = 30_000, (10, 30, 100)
 AUDITS = Path(__file__).parents[1] / "audits"
 COUNTED = """
 import os
@@ -79,22 +74,10 @@ def coverage():
     }.items():
         shares = []
         for size in SIZES:
-            means = [approximate_mean(Counter(each), found) for each in values.reshape(-1, size)]
+            runs = map(Counter, values.reshape(-1, size))
+            means = [approximate_mean(each, found, SHARE.difference) for each in runs]
             shares.append(np.mean([each.low <= values.mean() <= each.high for each in means]))
         print(f"{name:<44}", *(f"{share:6.1%}" for share in shares), flush=True)
-    for pairs in SIZES[1:]:
-        covered = np.mean([_halves_cover(table, pairs) for table in range(TABLES)])
-        print(f"population's churn from halves of 300 rows, {pairs} pairs: {covered:.1%}")
-
-
-def _halves_cover(table, pairs):
-    rows = pd.DataFrame({"x": np.random.default_rng(table).normal(size=300)})
-    request = Request(
-        n=100, probes=100, pairs=pairs, compare="predictions", seed=table, replay=False
-    )
-    with open_session(threshold, data=rows, in_place=True) as session:
-        churn = run_audit(session, request).spread.approximate
-    return churn.low <= math.acos(1 / 1.01) / math.pi <= churn.high
 
 
 def fits():

@@ -117,7 +117,10 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         help="Budget of the sequential test. Default 200/rho, or 200/delta if more.",
     ),
     "pairs": option(
-        "--pairs", metavar="K", type=COUNT, help="Run exactly K pairs. With no claim, 1,000."
+        "--pairs",
+        metavar="K",
+        type=COUNT,
+        help="Run exactly K pairs. With no claim, 1,000, or from 30 on halves of a table.",
     ),
     "seed": option("--seed", metavar="S", help="An integer or any text. Default 0."),
     "compare": option(

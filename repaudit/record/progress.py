@@ -100,4 +100,5 @@ class Progress(Struct, kw_only=True):
     first_loss: float | None = None
     loss_squares: float | None = 0.0
     """Of each pair's loss less the first, which keeps their digits."""
+    has_negative_loss: bool = False
     rounds: list[Round] = []

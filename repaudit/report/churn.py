@@ -6,12 +6,14 @@ import math
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from repaudit.engine.scoring.means import mean_churn
 from repaudit.record.changes import Changes
 from repaudit.record.parts import Figure, Spread
 from repaudit.record.result import Result
 from repaudit.report import phrases
 from repaudit.report.document import Chart
 from repaudit.report.figure import BAND, INK, TARGET_LINE
+from repaudit.report.resampling import whose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,13 +41,13 @@ def ends(figure: Figure) -> str:
 
 
 def mean(result: Result) -> str | None:
-    if (found := result._churn) is None or result.spread is None:
+    if (found := mean_churn(result)) is None or result.spread is None:
         return None
     text = f"{phrases.share(found.estimate)} of {what_changes(result)} on retraining"
     if result.spread.pairs < result.pairs:
         text += f", over the first {result.spread.pairs:,} pairs"
     interval = f", approximate {phrases.percent(result.confidence)} interval {ends(found)}"
-    return text + interval * bool(ends(found))
+    return text + interval * bool(ends(found)) + whose(result)
 
 
 def over_pairs(result: Result) -> str | None:

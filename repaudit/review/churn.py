@@ -3,9 +3,7 @@
 import math
 from collections.abc import Iterator
 
-import msgspec
-
-from repaudit.engine.scoring.spread import approximate_mean
+from repaudit.engine.scoring.means import SHARE, approximate_mean
 from repaudit.record.parts import Spread
 from repaudit.record.typed import AuditRecord
 from repaudit.review.figures import agree
@@ -35,9 +33,10 @@ def _tally_rules(audit: AuditRecord, spread: Spread) -> Iterator[tuple[bool, str
     if not (tally and is_whole and sum(tally.values()) == spread.pairs):
         yield False, "`spread.tally` does not count its pairs."
         return
-    due = approximate_mean(tally, audit, least=0, most=1)
-    stated = msgspec.to_builtins([spread.approximate, spread.value.estimate])
-    is_mean = agree(stated, msgspec.to_builtins([due, due.estimate]))
+    due, stated = approximate_mean(tally, audit, SHARE), spread.approximate
+    is_mean = agree([stated and stated.estimate, spread.value.estimate], [due.estimate] * 2)
+    if stated is not None and not audit._is_older:  # Reports work an older interval out again.
+        is_mean &= agree([stated.low, stated.high], [due.low, due.high])
     yield is_mean, "The mean churn is not that of `spread.tally`."
     if audit.churn is not None and audit.rule.repeats == 1:
         above = sum(times for churn, times in tally.items() if churn > audit.churn)

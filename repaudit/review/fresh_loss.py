@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from statistics import NormalDist
 
+from repaudit.engine.scoring.means import loss_quantity, luck_of_the_table
 from repaudit.record.result import Result
 
 _STANDARD_ERRORS = 8
@@ -32,10 +33,15 @@ def _with_loss(record: Result) -> list[Result]:
 
 
 def _margin(old: Result, new: Result, size: float) -> float:
-    assert new.pairs and old.pairs and new.confidence
-    # Only the fresh interval is trusted. It gives the variance of both means.
-    low, high = new.loss_interval or (0.0, 0.0)
-    standard_error = (high - low) / (2 * NormalDist().inv_cdf((1 + new.confidence) / 2))
+    assert new.pairs and old.pairs and new.confidence and new.loss is not None
+    luck = luck_of_the_table(new, loss_quantity(new, is_signed=True))
+    if luck is None:
+        return math.inf  # With no interval, nothing says how far the two may differ by chance.
+    # Only the fresh interval is trusted. It gives the variance of both means, once the luck of the
+    # table, which they share, is taken out. One of its ends may have been cut short.
+    low, high = new.loss_interval or (new.loss, new.loss)
+    reach = max(high - new.loss, new.loss - low) / math.sqrt(1 + luck * new.pairs)
+    standard_error = reach / NormalDist().inv_cdf((1 + new.confidence) / 2)
     variance = standard_error * standard_error * (1 + new.pairs / old.pairs)
     if new.table is not None:
         # The pairs reuse rows, so their losses all move with the seed's split of the table.

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from repaudit.engine.audit.progress import ProgressUpdate, Show
@@ -12,7 +12,7 @@ from repaudit.engine.audit.request import Request
 from repaudit.engine.workers.session import Session, Setup, open_session
 from repaudit.errors import RepauditError
 from repaudit.record.parts import Resample, Sameness
-from repaudit.record.result import RecordKind
+from repaudit.record.result import RecordKind, Result
 
 
 class Options(Setup, total=False):
@@ -82,6 +82,8 @@ def open_study(
         )
         setup = {name: given.pop(name) for name in Setup.__annotations__ if name in given}
         request = Request(**given)
+        if (previous := record_file.previous) is not None:
+            request = _with_recorded_pairs(request, previous)
         with open_session(
             algorithm, sample, will_replay=request.replay, in_place=in_place, **setup
         ) as session:
@@ -90,3 +92,11 @@ def open_study(
 
                 request = with_grid(session, request, grid, setup.get("data"))
             yield Study(session, request, record_file, observer.show if observer else None)
+
+
+def _with_recorded_pairs(request: Request, previous: Result) -> Request:
+    """An older estimate by halves goes on to the pairs that it planned, whatever the default is."""
+    is_estimate = previous.resample == "halves" and not previous._bounds
+    if request.pairs is None and previous._is_older and is_estimate and previous.rule:
+        return replace(request, pairs=previous.rule.budget)
+    return request

@@ -95,7 +95,8 @@ def _select(
     for role, place in (("target", target_at), ("group", group_at)):
         if place is not None:
             used += [role, digests[place]]
-    is_used = np.isin(range(len(names)), [*features_at, target_at, group_at])
+    used_at = {*features_at, target_at, group_at}
+    is_used = np.array([place in used_at for place in range(len(names))])
     unused = whole.loc[:, ~is_used]
     return Table(
         frame=frame,

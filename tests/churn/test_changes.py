@@ -25,12 +25,13 @@ from tests.models.support import linear
 def test_churn_leads_with_a_t_interval_and_each_caveat_once():
     result = check_here(LogisticRegression(), data=frame(), target="y", pairs=20)
     values = np.repeat(*zip(*result.spread.tally.items(), strict=True))
-    ends = stats.ttest_1samp(values, 0).confidence_interval()
+    reach = stats.t.ppf(0.975, 19) * values.std(ddof=1) * np.sqrt(1 + 1 / 20)
+    ends = np.clip([values.mean() - reach, values.mean() + reach], 0, 1)
     assert structs.astuple(result.spread.approximate) == pytest.approx((values.mean(), *ends))
     first, second = str(result).splitlines()[:2]
     assert f"churn = {values.mean():.1%}" in first and "approximate 95% interval" in second
     for text in (str(result), result._repr_html_(), as_html([document_of(result)])):
-        assert text.count("another table") == text.count("Definition 2.1") == 1
+        assert text.count("luck of this table") == text.count("Definition 2.1") == 1
     assert "The churn of each of 20 pairs" in result._repr_html_()
 
 

@@ -3,10 +3,20 @@
 import math
 import statistics
 
-from repaudit.commands.compare.summary import ComparisonRecord, churns, loss_name, losses, paired
+from repaudit.commands.compare.summary import (
+    ComparisonRecord,
+    churns,
+    is_share,
+    loss_name,
+    losses,
+    of_churn,
+    of_loss,
+    paired,
+)
 from repaudit.record.comparison import Vary
 from repaudit.record.parts import Figure
 from repaudit.report import phrases
+from repaudit.report.resampling import whose
 
 MEASURES = {
     "churn": "churn",
@@ -25,10 +35,6 @@ _VARIED: dict[Vary, str] = {
 
 def measure(record: ComparisonRecord) -> str:
     return MEASURES.get(record.comparison.measure, record.comparison.measure)
-
-
-def is_share(record: ComparisonRecord) -> bool:
-    return not record.comparison.measure.endswith("distance")
 
 
 def amount(value: float, *, as_share: bool, sign: str = "", scale: float = 0) -> str:
@@ -70,12 +76,31 @@ def _steadiest(record: ComparisonRecord) -> list[str]:
     own = f"{measure(record)} with {_VARIED[vary]} is {means[best]}"
     if not others:
         return [f"The {own}."]
-    lead = paired(record, every[others[0]], every[best])
-    rival = f"against {means[others[0]]} for {names[others[0]]}"
-    if lead.low is not None and lead.low > 0:
-        return [f"{names[best]} is steadiest: its {own}, {rival}.", *_cost(record, best)]
-    unsure = f"These rounds cannot tell which is steadiest. For {names[best]} the {own}, {rival}."
+    figures = f"{own}, against {means[others[0]]} for {names[others[0]]}"
+    if record.resample == "bootstrap":
+        return [
+            "The bootstrap repeats rows, so it cannot tell which is steadiest on new data, as "
+            f"halves can. For {names[best]} the {figures}{whose(record)}."
+        ]
+    leads = [paired(record, every[other], every[best], of_churn(record)) for other in others]
+    if all(_shown_sign(record, lead) > 0 for lead in leads):
+        return [f"{names[best]} is steadiest: its {figures}.", *_cost(record, best)]
+    unsure = f"These rounds cannot tell which is steadiest. For {names[best]} the {figures}."
     return [unsure, *_cost(record, best)]
+
+
+def _shown_sign(record: ComparisonRecord, difference: Figure) -> int:
+    """1 or -1 if the interval lies on that side of 0, and otherwise 0.
+
+    Rounds that all gave one value leave an interval of no width. That counts only once equal
+    models would seldom fall to one side so many times running.
+    """
+    low, high = difference.low, difference.high
+    if low is None or high is None:
+        return 0
+    if math.isclose(low, high) and 2 * 0.5**record.pairs > 1 - record.confidence:
+        return 0
+    return (low > 0) - (high < 0)
 
 
 def _cost(record: ComparisonRecord, steadiest: int) -> list[str]:
@@ -85,16 +110,17 @@ def _cost(record: ComparisonRecord, steadiest: int) -> list[str]:
     if own is None or not known:
         return []
     rival = min(known, key=lambda model: math.fsum(known[model]))
-    cost = paired(record, own, known[rival])
+    cost = paired(record, own, known[rival], of_loss(record))
     ours, theirs = (mean_loss(statistics.fmean(each)) for each in (own, known[rival]))
     figures = (
         f"its {name} is {ours}, against {theirs} for {names[rival]}, a difference of "
         f"{with_ends(cost, as_share=False, sign='+')}"
     )
     choice = f"Choosing {names[steadiest]}"
-    if cost.high is not None and cost.high <= 0:
+    sign = _shown_sign(record, cost)
+    if sign < 0:
         return [f"{choice} costs nothing: {figures}."]
-    if cost.low is not None and cost.low > 0:
+    if sign > 0:
         return [f"{choice} has a cost: {figures}."]
     return [f"{choice} has no cost that these rounds can tell: {figures}."]
 

@@ -7,11 +7,12 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 from repaudit.commands.compare import answers
-from repaudit.commands.compare.summary import ComparisonRecord, loss_name, losses
-from repaudit.engine.scoring.spread import approximate_mean
+from repaudit.commands.compare.summary import ComparisonRecord, is_share, loss_name, losses, of_loss
+from repaudit.engine.scoring.means import approximate_mean
 from repaudit.report import phrases
 from repaudit.report.document import Chart, one_line
 from repaudit.report.figure import ACCENT, INK
+from repaudit.report.resampling import whose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ def comparison_chart(record: ComparisonRecord) -> Chart | None:
     what = f"Each model's {answers.measure(record)}"
     what += f" against its {loss_name(record)}" * has_losses
     level = phrases.percent(record.confidence)
-    caption = f"{what}, with approximate {level} intervals. Lower is better."
+    caption = f"{what}, with approximate {level} intervals{whose(record)}. Lower is better."
     return Chart(lambda axes: _draw(axes, record, has_losses), caption, height=3.3)
 
 
@@ -44,7 +45,7 @@ def _draw(axes: Axes, record: ComparisonRecord, has_losses: bool) -> None:
         keys.append(Line2D([], [], **style))
         height, ends = float(-model), None
         if has_losses:
-            loss = approximate_mean(Counter(losses(record, model)), record)
+            loss = approximate_mean(Counter(losses(record, model)), record, of_loss(record))
             height, ends = loss.estimate, [end for end in (loss.low, loss.high) if end is not None]
         for row in (row for row in record.rows if row.name == name):
             fill = _FILLS[row.vary] if len(varied) > 1 else "full"
@@ -62,6 +63,6 @@ def _draw(axes: Axes, record: ComparisonRecord, has_losses: bool) -> None:
         keys.append(Line2D([], [], marker="o", color="k", linewidth=0, fillstyle=_FILLS[vary]))
         labels.append(f"{vary} varied")
     axes.set(xlabel=answers.measure(record), xlim=(0, None))
-    if answers.is_share(record):
+    if is_share(record):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.legend(keys, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.1)

@@ -5,18 +5,25 @@ import msgspec
 from repaudit.commands.check import report as check
 from repaudit.commands.compare import answers
 from repaudit.commands.compare.chart import comparison_chart
-from repaudit.commands.compare.summary import ComparisonRecord, as_comparison, loss_name
+from repaudit.commands.compare.summary import (
+    ComparisonRecord,
+    as_comparison,
+    is_share,
+    loss_name,
+    with_figures,
+)
 from repaudit.record.comparison import Row
 from repaudit.record.parts import Figure
 from repaudit.record.result import Result
 from repaudit.report import churn, phrases
 from repaudit.report.command_lines import compare_command, verify_commands
 from repaudit.report.document import Document, Value, as_sentences, facts_of
+from repaudit.report.resampling import whose
 from repaudit.report.text import Line, aligned, finding_lines, lines_for
 
 
 def lines(result: Result) -> list[Line]:
-    record = as_comparison(result)
+    record = with_figures(as_comparison(result))
     said = [phrases.headline(record, f"{_what(record)}  for {phrases.scope(record)}")]
     said += lines_for(*answers.answers(record), *_state(record))
     if record.rows:
@@ -47,7 +54,8 @@ def _legend(record: ComparisonRecord) -> str:
     if record.comparison.measure == "churn":
         what = f"Churn: the share of {churn.what_changes(record, 'that ')}. {what}"
     paired = " Differences are paired." * (len(record.audits) > 1)
-    return f"{what}, with approximate {phrases.percent(record.confidence)} intervals.{paired}"
+    level = phrases.percent(record.confidence)
+    return f"{what}, with approximate {level} intervals{whose(record)}.{paired}"
 
 
 def _hint(record: ComparisonRecord) -> str | None:
@@ -58,7 +66,7 @@ def _hint(record: ComparisonRecord) -> str | None:
 
 def _cells(record: ComparisonRecord, row: Row) -> tuple[dict[str, str], dict[str, str]]:
     """Those about churn and those about loss, by heading."""
-    as_share, first = answers.is_share(record), record.comparison.names[0]
+    as_share, first = is_share(record), record.comparison.names[0]
     against = {
         each.measure: answers.with_ends(
             Figure(each.estimate, each.low, each.high),
@@ -108,11 +116,11 @@ def _changes(record: ComparisonRecord) -> list[str]:
 
 
 def document(result: Result) -> Document:
-    record = as_comparison(result)
+    record = with_figures(as_comparison(result))
     what = f"{_what(record)} for {phrases.scope(record)}"
     said = " ".join(filter(None, [*answers.answers(record), *_state(record)]))
     read = phrases.table(record, with_meaning=False)
-    commands = verify_commands(record)
+    commands = verify_commands(result)
     return Document(
         verdict=record.verdict,
         headline=what,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, cast
 
 from msgspec import structs
 
-from repaudit.engine.scoring.spread import approximate_mean
+from repaudit.engine.scoring.means import DISTANCE, SHARE, Quantity, approximate_mean, loss_quantity
 from repaudit.findings import gravest_first
 from repaudit.record.comparison import Comparison, Difference, Retraining, Row, Vary
 from repaudit.record.parts import Figure, Finding
@@ -64,7 +64,11 @@ def conclude_comparison(audits: list[AuditRecord], section: Comparison) -> Resul
         **{name: getattr(first, name) for name in (*SCOPE, *_FROM_THE_FIRST)},
     )
     record.__dict__["_unsaved"] = first._unsaved
-    record = record._with(guards=weakest_guards(record))
+    return with_figures(record._with(guards=weakest_guards(record)))
+
+
+def with_figures(record: ComparisonRecord) -> ComparisonRecord:
+    """Its rows and differences, from its rounds. So a report repeats no stored interval."""
     if not record.pairs:
         return record
     return record._with(rows=list(_rows(record)), differences=list(_differences(record)))
@@ -101,16 +105,33 @@ def loss_name(record: Result) -> str | None:
     return next((audit.loss_name for audit in record.audits if audit.loss_name), None)
 
 
-def paired(record: Result, ours: Sequence[float], theirs: Sequence[float]) -> Figure:
+def is_share(record: ComparisonRecord) -> bool:
+    return not record.comparison.measure.endswith("distance")
+
+
+def of_churn(record: ComparisonRecord) -> Quantity:
+    return SHARE if is_share(record) else DISTANCE
+
+
+def of_loss(record: ComparisonRecord) -> Quantity:
+    audit = next(each for each in record.audits if each.loss_name == loss_name(record))
+    every = (each.loss or 0 for model in record.audits for each in model.rounds)
+    return loss_quantity(audit, is_signed=min(every, default=0) < 0)
+
+
+def paired(
+    record: Result, ours: Sequence[float], theirs: Sequence[float], quantity: Quantity
+) -> Figure:
     """The mean of ours less theirs, round by round, with its approximate interval."""
-    return approximate_mean(Counter(a - b for a, b in zip(ours, theirs, strict=True)), record)
+    tally = Counter(a - b for a, b in zip(ours, theirs, strict=True))
+    return approximate_mean(tally, record, quantity.difference)
 
 
 def _rows(record: ComparisonRecord) -> Iterator[Row]:
     for model, name in enumerate(record.comparison.names):
         rounds, own = record.audits[model].rounds[: record.pairs], losses(record, model)
         for place, vary in enumerate(record.retraining.vary):
-            churn = approximate_mean(Counter(churns(record, model, vary)), record, least=0)
+            churn = approximate_mean(Counter(churns(record, model, vary)), record, of_churn(record))
             yield Row(
                 name=name,
                 vary=vary,
@@ -131,7 +152,8 @@ def _differences(record: ComparisonRecord) -> Iterator[Difference]:
             }
             for measure, (ours, theirs) in both.items():
                 if ours is not None and theirs is not None:
-                    figure = structs.asdict(paired(record, ours, theirs))
+                    quantity = of_churn(record) if measure == "churn" else of_loss(record)
+                    figure = structs.asdict(paired(record, ours, theirs, quantity))
                     yield Difference(name=name, vary=vary, measure=measure, **figure)
 
 

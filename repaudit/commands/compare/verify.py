@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
+from msgspec import structs
+
 from repaudit.commands.compare.models import Model
 from repaudit.commands.compare.run import compare_in
 from repaudit.commands.compare.summary import (
@@ -39,8 +41,19 @@ def problems(record: Result) -> Iterator[str]:
         len(section.paths) == len(audits) and all(map(_is_inside, section.paths))
     ):
         found.append("Its files are not one for each model, inside one folder.")
-    yield from found or conclusion_problems(
-        record, conclude_comparison(audits, section), "the models' rounds give"
+    if found:
+        yield from found
+        return
+    due = conclude_comparison(audits, section)
+    if record._is_older:  # It computed its intervals otherwise, and reports work them out again.
+        record, due = _without_intervals(record), _without_intervals(as_comparison(due))
+    yield from conclusion_problems(record, due, "the models' rounds give")
+
+
+def _without_intervals(record: ComparisonRecord) -> ComparisonRecord:
+    return record._with(
+        rows=[structs.replace(each, low=None, high=None) for each in record.rows],
+        differences=[structs.replace(each, low=None, high=None) for each in record.differences],
     )
 
 

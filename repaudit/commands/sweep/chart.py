@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 from repaudit.commands.sweep.churn import shows_churn
 from repaudit.commands.sweep.summary import curves_of, swept_values
 from repaudit.engine.privacy import shown
+from repaudit.engine.scoring.means import mean_churn
 from repaudit.record.result import Result
 from repaudit.record.typed import SweepRecord
 from repaudit.report import phrases
 from repaudit.report.document import RHO, Chart
 from repaudit.report.figure import INK, TARGET_LINE
+from repaudit.report.resampling import whose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,11 +35,12 @@ def sweep_chart(result: SweepRecord) -> Chart | None:
         return None
     if shows_churn(result) and result.sweep.bound is None:
         level = phrases.percent(result.confidence)
-        caption = f"Mean churn against {result.sweep.over}, with approximate {level} intervals."
+        caption = f"Mean churn against {result.sweep.over}, with approximate {level} intervals"
+        caption += f"{whose(result)}."
         return Chart(lambda axes: _draw_churn(axes, result), caption, height=3.1)
     caption = f"{RHO} against {result.sweep.over}"
     if result.points[0].high is not None:
-        caption += f", with {phrases.percent(result.confidence)} intervals"
+        caption += f", with {phrases.percent(result.confidence)} intervals{whose(result)}"
     if result.sweep.bound is not None:
         caption += ". A dash-dotted line is the author's own bound"
     return Chart(lambda axes: _draw(axes, result), f"{caption}.", height=3.1)
@@ -71,7 +74,7 @@ def _draw_churn(axes: Axes, result: SweepRecord) -> None:
 
     places = _places(axes, result)
     for (name, curve), colour, marker in zip(curves_of(result), cycle(_COLOURS), cycle(_MARKERS)):
-        means = zip(places, (audit._churn for audit in curve.audits), strict=False)
+        means = zip(places, map(mean_churn, curve.audits), strict=False)
         known = sorted(((x, mean) for x, mean in means if mean), key=lambda each: each[0])
         style: dict[str, Any] = {"color": colour, "linewidth": 1, "markersize": 4}
         heights = [mean.estimate for _, mean in known]

@@ -19,8 +19,8 @@ from repaudit.console.running import run_and_report
 def command(file: str | None, **options: Any) -> int:
     """Estimate rho and the loss against n, or any parameter.
 
-    Each point gets --pairs pairs, by default 1,000. Over n, it also fits a power law, and says
-    about how many samples reach the file's `rho`, or that of --rho.
+    Each point gets --pairs pairs, by default as under `check`. Over n, it also fits a power law,
+    and says about how many samples reach the file's `rho`, or that of --rho.
 
     Exits 0 when estimated, 2 if any point is invalid, and 3 if inconclusive.
     """

@@ -15,6 +15,7 @@ from repaudit.report import phrases
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import RHO, SYMBOLS, Document, as_sentences, facts_of
 from repaudit.report.phrases import WORDS, Notation
+from repaudit.report.resampling import whose
 from repaudit.report.text import Line, aligned, finding_lines, lines_for
 from repaudit.studies import cases
 
@@ -76,9 +77,7 @@ def rows(result: SweepRecord) -> list[dict[str, str]]:
             if point.estimate is None
             else phrases.rate(point.estimate),
         }
-        if audit.monte_carlo_error is not None and point.estimate is not None:
-            row["Monte Carlo error"] = phrases.rate(audit.monte_carlo_error)
-        elif point.low is not None and point.high is not None:
+        if point.low is not None and point.high is not None:
             row[f"{level} interval"] = phrases.bounds(point.low, point.high)
         if result.sweep.bounds:
             row["your bound"] = phrases.rate(result.sweep.bounds[index])
@@ -169,6 +168,7 @@ def _exponent(result: Result, law: Law, notation: Notation) -> str:
     else:
         level = phrases.percent(result.confidence)
         text += f", {level} interval [{law.exponent_low:.2f}, {law.exponent_high:.2f}]"
+    text += whose(result)
     if any(point.n not in law.fitted for point in result.points or []):
         text += f", from n = {law.fitted[0]:,} on; below that it is too near 1"
     return f"{text}."

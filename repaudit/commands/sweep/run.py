@@ -28,8 +28,8 @@ def sweep(
 ) -> Result:
     """Estimate rho at each value of one parameter, such as `over={"n": [1_000, 10_000]}`.
 
-    Each point is an audit of `pairs` pairs, by default 1,000, on streams of its own. The other
-    arguments are those of `check`. No claim is decided, so the verdict is `estimated`.
+    Each point is an audit of `pairs` pairs, with the default of `check`, on streams of its own. The
+    other arguments are those of `check`. No claim is decided, so the verdict is `estimated`.
 
     Over n, a power law is fitted: `exponent` is its slope, and `n_needed` is about where it
     reaches `rho`. Either is None where the points cannot support it, and `sweep.law` says why.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,9 @@ DEFAULT_PAIRS = 1_000
 DEFAULT_PROBES = 100
 _PROBES_IN_A_COMPARISON = 1_000
 _MOST_DEFAULT_PROBES = 10**7
+_FEWEST_HALVES, _PASSES_OVER_A_TABLE = 30, 10
+"""After K pairs that each use a share f of a table, an interval's width goes with sqrt(f + 1/K).
+From K = 10/f on, no number of further fits would narrow it by 5%. The spread takes 30 to judge."""
 
 _NEAREST_ROW = found(
     "nearest-row",
@@ -233,4 +237,7 @@ def _on_table(
     rule = structs.replace(rule, budget=min(rule.budget, capacity or rule.budget))
     if resampling.mode == "halves" and rule.sequential:
         rule = structs.replace(rule, sequential=False, budget=request.max_pairs or DEFAULT_PAIRS)
+    if resampling.mode == "halves" and not (request.pairs or request.rho or request.bounds):
+        enough = math.ceil(_PASSES_OVER_A_TABLE * resampling.units / resampling.units_needed(1))
+        rule = structs.replace(rule, budget=min(rule.budget, max(_FEWEST_HALVES, enough)))
     return replace(job, n=resampling.n, probes=probes, resampling=resampling), rule

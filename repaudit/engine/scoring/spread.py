@@ -3,14 +3,14 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Mapping
 
 from repaudit.engine.pairs.pair import PAIRS_WITH_GAP
 from repaudit.engine.privacy import storable
+from repaudit.engine.scoring.means import SHARE, approximate_mean, interval_of_mean, loss_quantity
 from repaudit.record.parts import Figure, Spread
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
-from repaudit.stats import betting_interval, mean_interval, median_interval, t_interval
+from repaudit.stats import betting_interval, mean_interval, median_interval
 
 _FLIPS_SHOWN = 10
 
@@ -19,7 +19,7 @@ def spread_of(record: Result, progress: Progress) -> Spread | None:
     kind, pairs = progress.gap_kind, min(record.pairs, PAIRS_WITH_GAP)
     if kind is None or kind == "none":
         return None
-    # Under halves an interval would leave out the luck of the table, as it would for rho.
+    # These intervals need independent pairs, which halves of one table are not.
     error = None if record.resample == "halves" else 1 - (record.confidence or 0.95)
     if kind.endswith("distance"):
         apart = [gap for gap in progress.gaps if gap]  # 0 stands for "within the tolerance"
@@ -37,7 +37,7 @@ def spread_of(record: Result, progress: Progress) -> Spread | None:
     return Spread(
         kind=kind,
         pairs=pairs,
-        approximate=approximate_mean(tally, record, least=0, most=1) if tally else None,
+        approximate=approximate_mean(tally, record, SHARE) if tally else None,
         tally=tally,
         value=_figure(statistics.fmean(values), ends),
         flips={storable(name): _rate(times, pairs, each) for name, times in worst},
@@ -50,23 +50,13 @@ def _shows_churn(record: Result, kind: str, values: list[float]) -> bool:
     return kind == "churn" and bool(has_rows and values)
 
 
-def approximate_mean(
-    tally: Mapping[float, int], record: Result, least: float = -math.inf, most: float = math.inf
-) -> Figure:
-    """The mean of values that are given with their counts, and its t-interval."""
-    count = sum(tally.values())
-    mean = math.fsum(value * times for value, times in tally.items()) / count
-    squares = math.fsum(times * (value - mean) * (value - mean) for value, times in tally.items())
-    ends = t_interval(mean, squares, count, error=1 - (record.confidence or 0.95))
-    return _figure(mean, (max(least, ends[0]), min(most, ends[1])) if ends else ())
-
-
 def loss_interval(record: Result, progress: Progress) -> tuple[float, float] | None:
     first, squares, mean = progress.first_loss, progress.loss_squares, record.loss
     if mean is None or first is None or not squares:
         return None
     squares -= record.pairs * (mean - first) ** 2
-    return t_interval(mean, squares, record.pairs, error=1 - (record.confidence or 0.95))
+    quantity = loss_quantity(record, is_signed=progress.has_negative_loss or mean < 0)
+    return interval_of_mean(mean, squares, record.pairs, record, quantity)
 
 
 def _rate(times: int, pairs: int, error: float | None) -> Figure:

@@ -126,6 +126,7 @@ class AuditState:
                 progress.out_of_step_differing += outcome.differing
             if outcome.loss is not None:
                 progress.loss_sum = _added(progress.loss_sum, outcome.loss)
+                progress.has_negative_loss |= bool(outcome.loss < 0)
                 if progress.first_loss is None and math.isfinite(outcome.loss):
                     progress.first_loss = outcome.loss
                 step_from_first = outcome.loss - (progress.first_loss or 0)
