@@ -3,10 +3,13 @@
 import math
 from typing import NamedTuple
 
+from repaudit.engine.scoring.means import shown_loss_interval
 from repaudit.findings import FIXED_DESIGN, Level
 from repaudit.record.checks import Outcome
 from repaudit.record.parts import ON_PROBES, Figure, Verdict
 from repaudit.record.result import Result
+from repaudit.report.resampling import about_resampling, whose
+from repaudit.report.resampling import unit as unit
 from repaudit.report.text import Line, Tone
 
 TONES: dict[Verdict, Tone] = {
@@ -101,10 +104,6 @@ def level(result: Result) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def unit(result: Result) -> str:
-    return "group" if result.table and result.table.group else "row"
 
 
 def claim(result: Result, notation: Notation = WORDS) -> str:
@@ -246,9 +245,9 @@ def evidence(result: Result) -> str | None:
         text = f"{plural(result.pairs, 'pair')} of fits, each on {result.rule.repeats} values of r"
     text += f": rho = {rate(result.estimate)}"
     if result.low is not None and result.high is not None:
-        return f"{text}, {level(result)} interval {bounds(result.low, result.high)}"
-    if result.monte_carlo_error is not None:
-        return f"{text}, Monte Carlo error {rate(result.monte_carlo_error)}"
+        return f"{text}, {level(result)} interval {bounds(result.low, result.high)}{whose(result)}"
+    if result.resample == "halves":
+        return f"{text} on this table, which gives no interval for it"
     return f"{text}, with no interval until all the pairs are done"
 
 
@@ -263,7 +262,7 @@ def accuracy(result: Result) -> str | None:
     text += f": {miss(result)} = {rate(found.estimate)}"
     if found.low is None or found.high is None:
         return text
-    return f"{text}, {level(result)} interval {bounds(found.low, found.high)}"
+    return f"{text}, {level(result)} interval {bounds(found.low, found.high)}{whose(result)}"
 
 
 def one_at_a_time(result: Result) -> str | None:
@@ -329,8 +328,8 @@ def loss(result: Result) -> str | None:
         failed = result.loss_name and result.estimate is not None
         return "the mean loss is not a finite number" if failed else None
     text = f"mean {result.loss_name or 'loss'} {result.loss:.4g}"
-    if result.loss_interval is not None:
-        text += " (approximately [{:.3g}, {:.3g}])".format(*result.loss_interval)
+    if (ends := shown_loss_interval(result)) and ends[0] < ends[1]:
+        text += f" (approximately [{ends[0]:.3g}, {ends[1]:.3g}]{whose(result)})"
     if result.trivial_loss is not None:
         text += f", against {result.trivial_loss:.4g} for the trivial predictor"
     return text
@@ -367,7 +366,7 @@ def spread(result: Result) -> list[str]:
     first = f", over the first {found.pairs:,} pairs" if found.pairs < result.pairs else ""
     if found.kind in ("churn", "overlap") and result.rule and result.rule.repeats > 1:
         first += ", under one r for each pair"
-    texts = [f"{what}: {_figure(found.value)}{first}"]
+    texts = [f"{what}: {_figure(found.value)}{first}{whose(result)}"]
     if found.flips:
         flips = "; ".join(f"{name}: {_figure(each)}" for name, each in found.flips.items())
         texts.append(f"how often each is in just one output: {flips}")
@@ -388,7 +387,9 @@ def table(result: Result, *, with_meaning: bool = True) -> list[str]:
     read = f"read {plural(used.rows, 'row')} and {plural(used.columns, 'column')} from {used.name}"
     if used.group:
         read += f", in {plural(used.units, 'group')} by {used.group}"
-    return [read, *used.notes, *[used.meaning] * (with_meaning and result.verdict != "invalid")]
+    # What an older record says of its intervals is not true of those that are shown now.
+    meaning = about_resampling(result) if result._is_older else [used.meaning]
+    return [read, *used.notes, *meaning * (with_meaning and result.verdict != "invalid")]
 
 
 def details(result: Result, *, with_meaning: bool = True) -> list[str | None]:

@@ -18,7 +18,8 @@ _MEANINGS = {
     ),
     "halves": (
         "Every pair is a new split of the same {unit}s. That gives an estimate and no certificate. "
-        "Intervals allow for the luck of this table, so only more {unit}s would narrow them much."
+        "Intervals allow for what another table could give, so past a point only more {unit}s "
+        "narrow them."
     ),
     "bootstrap": (
         "Samples draw {unit}s with replacement, so every figure and interval is for this table's "

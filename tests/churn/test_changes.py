@@ -31,7 +31,7 @@ def test_churn_leads_with_a_t_interval_and_each_caveat_once():
     first, second = str(result).splitlines()[:2]
     assert f"churn = {values.mean():.1%}" in first and "approximate 95% interval" in second
     for text in (str(result), result._repr_html_(), as_html([document_of(result)])):
-        assert text.count("luck of this table") == text.count("Definition 2.1") == 1
+        assert text.count("another table") == text.count("Definition 2.1") == 1
     assert "The churn of each of 20 pairs" in result._repr_html_()
 
 

@@ -167,3 +167,10 @@ def test_an_older_comparison_is_shown_with_intervals_that_hold():
     for stored, shown in zip(record.rows, document_of(record).data, strict=True):
         assert shown["churn"] == stored.churn
         assert shown["churn_high"] > stored.high or not stored.high
+
+
+def test_an_older_audit_is_shown_with_no_interval_that_does_not_hold():
+    record = repaudit.load(RELEASED / "table.json")
+    assert record.resample == "halves" and record.loss_interval and repaudit.verify(record).ok
+    assert document_of(record).data[0]["churn_high"] > record.spread.approximate.high
+    assert "approximately [" not in str(record) and "Monte Carlo" not in str(record)

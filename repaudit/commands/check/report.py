@@ -3,12 +3,14 @@
 import json
 
 from repaudit.commands.check.chart import interval_chart
+from repaudit.engine.scoring.means import mean_churn
 from repaudit.record.parts import Accuracy, columns_of
 from repaudit.record.result import Result
 from repaudit.record.typed import AuditRecord, ScopedRecord, as_audit
 from repaudit.report import churn, phrases, shell
 from repaudit.report.command_lines import audit_file, check_command, verify_commands
 from repaudit.report.document import RHO, SYMBOLS, Document, Value, as_sentences, facts_of
+from repaudit.report.resampling import about_resampling, whose
 from repaudit.report.text import Line, finding_lines, lines_for, verbatim
 from repaudit.review.outcomes import first_miss
 
@@ -154,20 +156,6 @@ def caveats(result: ScopedRecord) -> list[str]:
     return said
 
 
-def about_resampling(result: Result) -> list[str]:
-    said = []
-    if result.resample == "bootstrap":
-        said.append("The bootstrap speaks of the table itself, not of the population behind it.")
-    if result.resample == "halves":
-        said.append(
-            "Halves of one table give an estimate and no certificate. Any error given is Monte "
-            "Carlo error alone: another table could give quite another figure."
-        )
-    if result.resample == "blocks":
-        said.append(f"Blocks assume that the {phrases.unit(result)}s are independent draws.")
-    return said
-
-
 def sentence(result: ScopedRecord) -> str:
     what = f"{subject(result)} on {phrases.scope(result)}"
     if result.verdict == "invalid":
@@ -214,7 +202,7 @@ def evidence(result: ScopedRecord) -> str:
 def _in_brackets(result: Result, low: float | None, high: float | None) -> str:
     if low is None or high is None:
         return ""
-    return f" ({phrases.level(result)} interval {phrases.bounds(low, high)})"
+    return f" ({phrases.level(result)} interval {phrases.bounds(low, high)}{whose(result)})"
 
 
 def interval_cell(result: Result) -> str:
@@ -245,7 +233,7 @@ def has_churn(result: Result) -> bool:
 
 
 def churn_cell(result: Result) -> str:
-    found = result._churn
+    found = mean_churn(result)
     return "" if found is None else f"{phrases.share(found.estimate)} {churn.ends(found)}".strip()
 
 
@@ -287,7 +275,7 @@ def data(result: ScopedRecord) -> dict[str, Value]:
 
 
 def churn_columns(result: Result) -> dict[str, Value]:
-    if (found := result._churn) is None:
+    if (found := mean_churn(result)) is None:
         return {}
     measured = {"churn": found.estimate, "churn_low": found.low, "churn_high": found.high}
     return {**measured, "churn_limit": result.churn}

@@ -18,7 +18,7 @@ from repaudit.record.result import Result
 from repaudit.report import churn, phrases
 from repaudit.report.command_lines import compare_command, verify_commands
 from repaudit.report.document import Document, Value, as_sentences, facts_of
-from repaudit.report.resampling import whose
+from repaudit.report.resampling import about_resampling, whose
 from repaudit.report.text import Line, aligned, finding_lines, lines_for
 
 
@@ -125,7 +125,7 @@ def document(result: Result) -> Document:
         verdict=record.verdict,
         headline=what,
         subject=", ".join(record.comparison.names),
-        caveats=check.about_resampling(record),
+        caveats=about_resampling(record),
         sentence=said,
         paragraphs=as_sentences(*_changes(record), *read, phrases.replay(record)),
         rows=[
