@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -213,6 +215,17 @@ def test_an_unrelated_run_pays_nothing_and_hears_nothing(tmp_path):
     outcome = run(tmp_path, "-q", "-n", "0", "-p", "no:randomly")  # It imports numpy itself.
     assert outcome.code == 0 and "1 passed in" in outcome.text, outcome.text
     assert "repaudit" not in outcome.text
+
+
+@pytest.mark.slow
+def test_under_an_old_pytest_other_tests_run_and_ours_name_the_version(tmp_path):
+    """`.ci/run` does the same with real old releases."""
+    (tmp_path / "conftest.py").write_text("import pytest\npytest.__version__ = '7.4.4'")
+    shutil.copy(
+        Path(__file__).parents[1] / "machines" / "under_old_pytest.py", tmp_path / "test_a.py"
+    )
+    outcome = run(tmp_path, "-q", "-p", "no:randomly", "-o", "repaudit_files=*.py")
+    assert "2 failed, 1 passed" in outcome.text and "needs pytest 8" in outcome.text, outcome.text
 
 
 def test_a_folder_that_cannot_be_made_stops_the_run_at_once(tmp_path):
