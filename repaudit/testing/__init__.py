@@ -47,11 +47,11 @@ def assert_replicable(
 def assert_not_refuted(
     algorithm: Any = None, sample: Any = None, **options: Unpack[CheckOptions]
 ) -> Result:
-    """Fail only if the claim `rho` is refuted or the audit is invalid, and return the result.
+    """Fail if the claim `rho` is refuted or the audit is invalid, and return the result.
 
     A true claim fails at most once in a million seeds; inside `@given`, that holds for the whole
     test. A pass proves nothing, and the result says how large a violation would have been caught.
-    The arguments are those of `repaudit.check`.
+    A budget too small to catch any fails. The arguments are those of `repaudit.check`.
 
     >>> def sample(n, rng):
     ...     return rng.random(n)
@@ -70,10 +70,11 @@ def assert_probability_at_most(
     max_trials: int | None = None,
     seed: int | str | None = None,
 ) -> Frequency:
-    """Fail only if `event(rng)`, which returns True or False, is true more often than `bound`.
+    """Fail if `event(rng)`, which returns True or False, is true more often than `bound`.
 
-    False alarms are as rare as for `assert_not_refuted`. `max_trials` is 200 / bound by default,
-    up to 20,000. A bound of 0 fails at the first occurrence, and one of 1 or more passes untried.
+    False alarms are as rare as for `assert_not_refuted`, and too small a budget fails here too.
+    `max_trials` is by default 200 / bound, or the fewest that can refute if that is more, up to
+    20,000. A bound of 0 fails at the first occurrence, and one of 1 or more passes untried.
 
     Each trial gets a new generator, and the global ones are seeded too. Trials run in this process
     and are taken to be independent. Any other value, or an exception, fails the test. The result

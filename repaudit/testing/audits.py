@@ -19,12 +19,13 @@ from repaudit.engine.workers import warm_parents
 from repaudit.engine.workers.copies import copies_of
 from repaudit.errors import RepauditError
 from repaudit.record import Finding, Result
+from repaudit.record.typed import as_audit
 from repaudit.studies.options import Study
 from repaudit.testing import messages
 from repaudit.testing.examples import FALSE_ALARMS, current_examples
 from repaudit.testing.guard import Attempt, ReplayGuard
 from repaudit.testing.memory import memory_of
-from repaudit.testing.power import POWER, caught_from
+from repaudit.testing.power import POWER, caught_from, fewest_to_fail, too_few
 from repaudit.testing.running import Entry, current_test
 from repaudit.testing.snapshot import Snapshot
 
@@ -49,25 +50,40 @@ def audit(
         guard = examples.guards.setdefault(site, ReplayGuard())
         earlier, shrinking = guard.failure is not None, examples.has_failed
         result = _run_example(guard, functions, options, false_alarms, shrinking=shrinking)
-    catches = None
-    if result.verdict == "not-refuted" and result.rule and result.rho is not None:
-        catches = functools.partial(
-            caught_from,
-            result.rho,
-            pass_error=result.rule.certify_error,
-            false_alarms=result.rule.refute_error,
-            budget=result.pairs if result.out_of_time else result.rule.budget,
-        )
-        result = result._with(findings=[*result.findings, _power_finding(catches())])
-    failed = not result
+    catches, too_small = None, None
+    if result.verdict == "not-refuted" and (rule := result.rule):
+        too_small = _why_too_small(result, is_chosen="max_pairs" in options)
+        if result.rho is not None:
+            budget = result.pairs if result.out_of_time else rule.budget
+            errors = rule.certify_error, rule.refute_error
+            catches = functools.partial(caught_from, result.rho, budget, *errors)
+            result = result._with(findings=[*result.findings, _power_finding(catches())])
+    failed, row = not result or too_small is not None, messages.row_of(result)
+    if too_small:
+        row = row._replace(verdict="inconclusive")
     if examples is not None:
         examples.has_failed |= failed
-    record = None if earlier else result
-    test.keep(Entry(messages.row_of(result), failed, record, site if examples else None, catches))
+    test.keep(Entry(row, failed, None if earlier else result, site if examples else None, catches))
     if not failed:
         return result, None
-    report = messages.report(result, earlier=earlier)
+    report = too_small or messages.report(result, earlier=earlier)
     return result, "\n".join([*report, *messages.how_to_rerun(test, in_given=bool(examples))])
+
+
+def _why_too_small(result: Result, *, is_chosen: bool) -> list[str] | None:
+    """The failure of a test whose pairs could not have refuted one of its claims.
+
+    A default budget is not held against a claim that looked safe before it ran out.
+    """
+    for each in map(as_audit, result.audits or [result]):
+        needed = max(fewest_to_fail(bound, each.rule.refute_error) for bound in each._bounds)
+        budget = each.pairs if each.out_of_time else each.rule.budget
+        if budget < needed and (is_chosen or each.pairs == budget):
+            more = "Raise `time`" if each.out_of_time else f"Give max_pairs={needed} or more"
+            if each.resample == "blocks":
+                more += ', with a smaller n or resample="bootstrap" if the table is too small'
+            return too_few(messages.row_of(each), "pair", budget, needed, more)
+    return None
 
 
 @functools.cache

@@ -19,7 +19,7 @@ from repaudit.report import phrases
 from repaudit.stats import SequentialTest, betting_interval
 from repaudit.testing import messages
 from repaudit.testing.examples import FALSE_ALARMS, current_examples
-from repaudit.testing.power import POWER, caught_from, rounded_up
+from repaudit.testing.power import POWER, caught_from, fewest_to_fail, rounded_up, too_few
 from repaudit.testing.running import Entry, Row, current_test
 
 _PASS_ERROR = 0.025
@@ -54,12 +54,8 @@ class Frequency:
             return None
         if self.bound == 0:
             return rounded_up(1 - (1 - POWER) ** (1 / self.max_trials))
-        return caught_from(
-            max(self.bound, _SMALLEST_BOUND),
-            pass_error=_PASS_ERROR,
-            false_alarms=self.false_alarms,
-            budget=self.max_trials,
-        )
+        bound = max(self.bound, _SMALLEST_BOUND)
+        return caught_from(bound, self.max_trials, _PASS_ERROR, self.false_alarms)
 
 
 class _BrokenTrial(Exception):
@@ -82,7 +78,10 @@ def try_event(
         )
     if not (bound == math.inf or validation.is_real(bound)) or bound < 0:
         raise RepauditError(f"The bound must be a number of 0 or more, not {bound!r}.")
-    budget = math.ceil(round(BUDGET_TIMES_RHO / max(bound, BUDGET_TIMES_RHO / _MOST_TRIALS), 6))
+    false_alarms = examples.spend() if examples else FALSE_ALARMS
+    needed = fewest_to_fail(max(bound, _SMALLEST_BOUND), false_alarms) if 0 < bound < 1 else 0
+    usual = math.ceil(round(BUDGET_TIMES_RHO / max(bound, _SMALLEST_BOUND), 6))
+    budget = min(max(usual, needed), _MOST_TRIALS)
     if max_trials is not None:
         budget = validation.count("max_trials", max_trials)
     found = Frequency(
@@ -90,7 +89,7 @@ def try_event(
         bound=float(bound),
         seed=validation.seed(test.seed if seed is None else seed),
         max_trials=budget,
-        false_alarms=examples.spend() if examples else FALSE_ALARMS,
+        false_alarms=false_alarms,
     )
     claim = f"P <= {found.bound:.6g}"
     try:
@@ -103,6 +102,9 @@ def try_event(
     else:
         evidence = messages.counted(found.occurrences, found.trials, found.low, found.high)
         row, report = Row(found.verdict, claim, evidence), _refutation(found, claim)
+        if not report and budget < needed and (max_trials or found.trials == budget):
+            row, more = row._replace(verdict="inconclusive"), f"Give max_trials={needed} or more"
+            report = too_few(row, "trial", budget, needed, more)
     test.keep(Entry(row, bool(report), None, site if examples else None, lambda: found.detectable))
     if not report:
         return found, None

@@ -1,7 +1,9 @@
 """The assertions, called directly. A true claim fails any of these at most once in a million."""
 
 import random
+import re
 import threading
+import time
 
 import numpy as np
 import pandas as pd
@@ -51,8 +53,54 @@ def test_a_pass_names_a_violation_that_it_would_have_caught():
     assert power(0.147) < 0.9 <= power(0.149)
 
 
+def budget_asked_for(failure):
+    return int(re.search(r"max_\w+=(\d+) or more", str(failure.value))[1])
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"rho": 0.1},
+        {"rho": 0.1, "over": {"p": [0.4, 0.5]}},
+        {"eps": 0.5, "delta": 0.1, "loss": lambda result: 1.0},
+    ],
+    ids=["rho", "family", "accuracy"],
+)
+def test_a_budget_that_could_catch_nothing_fails_and_names_one_that_can(claim):
+    def noisy(n, rng, p=0.5):
+        return rng.normal(p, size=n)
+
+    options = {"n": 11, "replay": False, **claim}
+    with pytest.raises(AssertionError, match=r"INCONCLUSIVE(.|\n)*could catch nothing") as failure:
+        assert_not_refuted(unrounded, noisy, max_pairs=5, **options)
+    with pytest.raises(AssertionError, match=r"^REFUTED"):
+        assert_not_refuted(unrounded, noisy, max_pairs=budget_asked_for(failure), **options)
+
+
+@pytest.mark.slow
+def test_a_time_limit_that_could_catch_nothing_fails():
+    def slow(data):
+        time.sleep(0.1)
+        return data.mean()
+
+    with pytest.raises(AssertionError, match=r"INCONCLUSIVE(.|\n)*Raise `time`"):
+        assert_not_refuted(slow, coins, n=101, rho=0.9, time="2s", jobs=1, replay=False)
+
+
+def test_too_few_trials_fail_and_the_default_is_always_enough():
+    with pytest.raises(AssertionError, match="could catch nothing") as failure:
+        assert_probability_at_most(lambda rng: True, 0.1, max_trials=5)
+    needed = budget_asked_for(failure)
+    with pytest.raises(AssertionError, match="could catch nothing"):
+        assert_probability_at_most(lambda rng: True, 0.1, max_trials=needed - 1)
+    for bound, budget in [(0.1, needed), (0.99, None)]:
+        with pytest.raises(AssertionError, match=r"^REFUTED"):
+            assert_probability_at_most(lambda rng: True, bound, max_trials=budget)
+    assert assert_probability_at_most(lambda rng: False, 1 - 1e-9).trials < 10
+
+
 def test_a_confidence_stricter_than_the_false_alarm_rate_is_kept():
-    options = {"confidence": 1 - 1e-7, "max_pairs": 3, "replay": False}
+    options = {"confidence": 1 - 1e-7, "max_pairs": 30, "replay": False}
     result = assert_not_refuted(rounded, coins, n=101, rho=0.1, **options)
     assert result.rule.refute_error < 1e-7 and repaudit.verify(result).problems == []
 
