@@ -111,7 +111,7 @@ def test_each_algorithm_that_a_test_draws_is_replayed():
         assert_not_refuted(lambda data: algorithm(data), coins, n=101, rho=0.5, max_pairs=50)
 
     with pytest.raises(AssertionError, match="unshared-randomness"):
-        in_order([unrounded, own_entropy], body)
+        in_order([lambda data: data.mean() > 0.9, own_entropy], body)
 
 
 @pytest.mark.slow
