@@ -3,6 +3,7 @@
 import gzip
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -185,7 +186,7 @@ def test_predictions_in_their_usual_forms(text):
     ("sample", "text"),
     [
         (np.array([True, False]), "x\n1\n0\n"),
-        ((np.array([[0.1 + 0.2, np.nan]]), [7]), "x0,x1,y\n0.30000000000000004,,7\n"),
+        ((np.array([[0.1 + 0.2, np.nan]]), [7]), "x0,x1,y\n0.30000000000000004,NA,7\n"),
         (
             pd.DataFrame({"k": [-3, 2**62], "v": [0.1 + 0.2, 1]}),
             f"k,v\n-3,{0.1 + 0.2}\n{2**62},1.0\n",
@@ -194,13 +195,40 @@ def test_predictions_in_their_usual_forms(text):
         ({"a": [1], "b": ['say "x", y']}, 'a,b\n1,"say ""x"", y"\n'),
         (
             (pd.DataFrame({"k": pd.array([None, 2], "Int64")}), pd.Series(["u", None], name="t")),
-            "k,t\n,u\n2,\n",
+            "k,t\nNA,u\n2,NA\n",
         ),
     ],
 )
 def test_samples_become_tables(sample, text, tmp_path):
     write_csv(sample, tmp_path / "data.csv")
     assert (tmp_path / "data.csv").read_text() == text
+
+
+WITH_GAPS = {
+    "numbers": np.array([1.5, np.nan, 2]),
+    "text": pd.Series(["a", None, "b"]),
+    "empty text": ["a", "", "b"],
+    "pandas' NA": ["a", pd.NA, "b"],
+    "dates": np.array(["2024-01-31", "NaT", "2024-02-01"], "M8[D]"),
+    "masked": np.ma.array([1, 2, 3], mask=[0, 1, 0]),
+    "two columns": pd.DataFrame({"x": ["a", None, "b"], "y": [1, 2, 3]}),
+}
+
+
+@pytest.mark.parametrize("kind", WITH_GAPS)
+def test_pandas_reads_a_missing_value_as_missing(kind, tmp_path):
+    write_csv(WITH_GAPS[kind], tmp_path / "data.csv")
+    assert pd.read_csv(tmp_path / "data.csv")["x"].isna().tolist() == [False, True, False]
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="needs Rscript")
+def test_r_reads_a_missing_value_as_missing(tmp_path):
+    paths = [tmp_path / f"{k}.csv" for k in range(len(WITH_GAPS))]
+    for sample, path in zip(WITH_GAPS.values(), paths, strict=True):
+        write_csv(sample, path)
+    script = "for (path in commandArgs(TRUE)) cat(is.na(read.csv(path)$x), fill = TRUE)"
+    printed = subprocess.check_output(["Rscript", "-e", script, *paths], text=True)
+    assert printed.splitlines() == ["FALSE TRUE FALSE"] * len(paths)
 
 
 def test_numbers_of_every_size_keep_their_digits(tmp_path):

@@ -15,7 +15,10 @@ Column = tuple[str, Any]
 
 
 def write_csv(sample: Any, path: Path) -> None:
-    """Numbers keep every digit, truth values become 1 and 0, and a missing value is empty."""
+    """Numbers keep every digit, truth values become 1 and 0, and a missing value is NA.
+
+    R reads an empty cell of text as a level, and skips an empty line. R and pandas both know NA.
+    """
     features, target = features_and_target(sample)
     columns = _columns(features, "x")
     if target is not None:
@@ -30,7 +33,11 @@ def write_csv(sample: Any, path: Path) -> None:
             # JSON has the same digits, and writing it is many times quicker.
             file.write(msgspec.json.encode(rows)[2:-2].replace(b"],[", b"\n").decode() + "\n")
         else:
-            writer.writerows(rows)
+            writer.writerows(map(_never_blank, rows) if len(columns) == 1 else rows)
+
+
+def _never_blank(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    return row if str(row[0]).strip() else ("NA",)
 
 
 def _is_finite(values: np.ndarray) -> bool:
@@ -52,6 +59,8 @@ def _columns(part: Any, name: str) -> list[Column]:
         is_plain = part.dtype.kind == "f" or (part.dtype.kind in "iu" and not part.hasnans)
         values = np.asarray(part) if is_plain else part.to_numpy(object, na_value=None)
         return [(name if part.name is None else str(part.name), values)]
+    if isinstance(part, np.ma.MaskedArray) and not part.dtype.names:
+        part = np.where(np.ma.getmaskarray(part), np.array(None), part.data.astype(object))
     if hasattr(part, "toarray"):
         part = part.toarray()
     array = np.asarray(part, object if isinstance(part, list | tuple) else None)
@@ -69,7 +78,9 @@ def _cells(values: np.ndarray) -> list[Any]:
     kind = values.dtype.kind
     if kind in "iuU" or (kind == "f" and not np.isnan(values).any()):
         return list(values.tolist())
-    return [_cell(value) for value in (values.astype(str) if kind in "Mm" else values).tolist()]
+    if kind in "Mm":
+        return list(np.where(np.isnat(values), "NA", values.astype(str)).tolist())
+    return [_cell(value) for value in values.tolist()]
 
 
 def _cell(value: Any) -> Any:
@@ -77,7 +88,10 @@ def _cell(value: Any) -> Any:
         value = value.item()
     if isinstance(value, list | tuple | dict | set | np.ndarray):
         raise _unfit(f"has a {type(value).__name__} in one cell")
-    return int(value) if isinstance(value, bool) else None if value != value else value
+    # pandas' own NA is neither equal nor unequal to itself.
+    if value is None or type(value).__name__ == "NAType" or value != value:
+        return "NA"
+    return int(value) if isinstance(value, bool) else value
 
 
 def _unfit(why: str) -> RunFailure:
