@@ -17,6 +17,8 @@ from repaudit.tables.numerals import MISSING
 
 # Among text, only these exact spellings are: "None" is a fine category, and "Na" is sodium.
 _MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?")
+# Beside one of these, NA is as likely to be North America.
+_REGIONS = r"(?i)^(emea|apac|apj|latam|anz|mena|eu|europe|asia.*|africa|oceania)$"
 
 _SHAPES_OF_TEXT = {
     "dates": r"^(0?[1-9]|1[0-2])[-./](0?[1-9]|1[0-2])[-./](\d\d){1,2}([ T,].*)?$",
@@ -25,6 +27,7 @@ _SHAPES_OF_TEXT = {
 }
 _NOTES = {
     "missing": "Read words or signs for a missing value as missing in {}.",
+    "blanked": "Read words such as NA as missing in the text of {}. --na= keeps them as text.",
     "kept": "Kept as text some cells that could mean a missing value in {}.",
     "codes": "Kept as text the digits in {}, which have leading zeros or are too long for numbers.",
     "mixed": "Kept as text the mix of numbers and words in {}. --na names a missing value.",
@@ -61,12 +64,12 @@ def type_columns(
         mark = _decimal_mark(survey, proven, body.separator)
         values = _numbers(survey, mark, said) if mark else _truth_values(survey.cells)
         if values is None:
-            values = _text(raw, said)
+            values = _text(raw, said, keeps_words="" in (dialect.na or ()))
             doubt = None if mark else _doubt(survey, name, body, said, dialect.decimal)
-            if doubt:
+            if doubt := doubt or _region_in_doubt(raw, values, name, body):
                 doubts[name] = doubt
         if values.null_count and values.null_count > pc.sum(pc.equal(raw, "")).as_py():
-            said.append("missing")
+            said.append("blanked" if values.type == raw.type else "missing")
         for remark in said:
             remarks[remark].append(name)
         column = values.to_pandas()
@@ -153,8 +156,8 @@ def _truth_values(cells: pa.Array) -> pa.Array | None:
     return None
 
 
-def _text(raw: pa.Array, said: list[str]) -> pa.Array:
-    text = _blank(raw, _among(raw, _MISSING_TEXT))
+def _text(raw: pa.Array, said: list[str], *, keeps_words: bool) -> pa.Array:
+    text = _blank(raw, _among(raw, [""] if keeps_words else _MISSING_TEXT))
     if text.null_count and pc.all(pc.match_substring_regex(text, "^[A-Z]{2}$")).as_py():
         # Among two-letter codes, NA is Namibia or North America.
         text = pc.if_else(pc.equal(raw, "NA"), raw, text)
@@ -167,6 +170,16 @@ def _text(raw: pa.Array, said: list[str]) -> pa.Array:
     said.append("accents")
     joined = [cell and unicodedata.normalize("NFC", cell) for cell in text.to_pylist()]
     return pa.array(joined, text.type)
+
+
+def _region_in_doubt(raw: pa.Array, text: pa.Array, name: str, body: Cells) -> str | None:
+    row = pc.index(pc.and_(pc.equal(raw, "NA"), text.is_null()), True).as_py()
+    if row < 0 or not pc.any(pc.match_substring_regex(pc.unique(text), _REGIONS)).as_py():
+        return None
+    return (
+        f"Column {quote(name)} names regions, so 'NA' on {body.where(row)} may be North America. "
+        "To keep it as text, give --na= with nothing after it. If it is missing, give --na NA."
+    )
 
 
 def _doubt(

@@ -76,9 +76,17 @@ def _select(
     whole = reading.frame
     names = [str(label) for label in whole.columns]
     _check_shape(whole, names)
-    target_at = None if target is None else _find(target, names, "target")
-    group_at = None if group is None else _find(group, names, "group")
-    features_at = _feature_places(features, names, target_at, group_at)
+    try:
+        target_at = None if target is None else _find(target, names, "target")
+        group_at = None if group is None else _find(group, names, "group")
+        features_at = _feature_places(features, names, target_at, group_at)
+    except RepauditError as error:
+        if len(names) > 1 or reading.where.word != "line":
+            raise
+        raise RepauditError(
+            f"{error} Only one column was read. If the file has more, give the line of their "
+            "names with --header, and what separates them with --sep, such as --sep space."
+        ) from None
     for place in (*features_at, target_at):  # a group is only a label, however it is spelled
         if place is not None and names[place] in reading.doubts:
             raise RepauditError(reading.doubts[names[place]])
@@ -188,9 +196,12 @@ def _complete(reading: Reading, place: int, role: str) -> pd.Series:
     column = reading.frame.iloc[:, place]
     missing = np.flatnonzero(column.isna())
     if len(missing):
+        is_text = reading.where.lines is not None and column.dtype.kind == "O"
         raise RepauditError(
             f"The {role} {str(column.name)!r} is missing in {len(missing):,} of "
             f"{count(len(column), 'row')}, first on {reading.where(missing[0])}. "
             "Fill them in or remove those rows: an audit never drops a row for you."
+            + " If a word such as NA is a value there, --na= keeps it."
+            * is_text
         )
     return column

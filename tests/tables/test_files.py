@@ -253,6 +253,7 @@ REFUSED = {
     "stray word": (SQUARES + "7,about 49\n", "'b' holds numbers.*'about 49' on line 8"),
     "stray error": ('a,b\n"x\ny",1\nz,#DIV/0!\nw,3\n', "'#DIV/0!' on line 4"),
     "accountant's minus": (SQUARES + "7,(49)\n", r"'\(49\)' on line 8"),
+    "NA among regions": ("k,v\nEMEA,1\nNA,2\nAPAC,3\n", "'NA' on line 3.*--na=.*--na NA"),
     "row of units": ("a,b\nkg,m\n1,2\n3,4\n", "'kg' on line 2"),
     "row of dashes": ("a,b\n-,-\n1,2\n3,4\n", "line 2, looks like units"),
     "both marks": ("a;b\n1.5;1\n2.5;1\n2,5;1\n", "'2,5' on line 4"),
@@ -287,6 +288,22 @@ def test_a_missing_target_is_placed_by_its_line(read):
         read("Title\na,y\n1,0\n\n2,\n3,NA\n", target="y")
 
 
+def test_a_group_called_na_can_be_kept(read):
+    text = "site,v\nNorth,1\nNA,2\n"
+    with pytest.raises(RepauditError, match="--na= keeps it"):
+        read(text, group="site")
+    assert read(text, group="site", na="").units == 2
+
+
+@pytest.mark.parametrize("wanted", [{"target": "rain"}, {"features": "rain"}, {"group": "rain"}])
+def test_a_table_that_was_read_as_one_column_says_so(read, wanted):
+    prose = "Weather at the pier\nRead each day at 9\nGauge 2 was out for 3 days\n"
+    text = f"{prose}place    rain\nOld Pier  1.5\nQuay      0.0\n"
+    with pytest.raises(RepauditError, match=r"'rain'.*one column was read.*--header.*--sep"):
+        read(text, **wanted)
+    assert read(text.replace("Old ", ""), header=4, sep="space", **wanted).columns == 2
+
+
 def test_a_row_of_missing_values_is_a_row(read):
     assert read("a,b\n1,2\nNA,NA\n").rows == 2
 
@@ -318,6 +335,13 @@ FLAGGED = {
     "thousands": ('k,v\nN,"6,718"\nS,776\n', {"decimal": "."}, {"k": ["N", "S"], "v": [6718, 776]}),
     "decimals": ("k;v\nN;1.250\n", {"decimal": ","}, {"k": ["N"], "v": [1250]}),
     "own mark": ("v\n.41\n.75\n***\n", {"na": "***"}, {"v": [0.41, 0.75, None]}),
+    "a region": ("k\nEMEA\nNA\nAPAC\n", {"na": ""}, {"k": ["EMEA", "NA", "APAC"]}),
+    "no region": ("k\nEurope\nNA\n", {"na": "NA"}, {"k": ["Europe", None]}),
+    "a word for missing as a level": (
+        "k,v\nN/A,NA\n,1\nnull,2\nx,3\n",
+        {"na": ""},
+        {"k": ["N/A", None, "null", "x"], "v": [None, 1, 2, 3]},
+    ),
     "no header": ("39,no\n50,yes\n", {"header": "none"}, {"0": [39, 50], "1": ["no", "yes"]}),
     "numbers as names": ("7,3\n1,2\n", {"header": 1}, {"7": [1], "3": [2]}),
     "notes over text": ("a,b,c\nk,v\nx,y\n", {"header": "2"}, {"k": ["x"], "v": ["y"]}),
