@@ -35,6 +35,9 @@ CATALOGUE = {
     ),
     "carried-state": Entry(_ERROR, "Build everything anew in each call.", of_replay=True),
     "hash-seed": Entry(_ERROR, "Sort the set first.", of_replay=True),
+    "replay-differs": Entry(
+        _ERROR, "Look for a cache, a generator with no seed, or the clock.", of_replay=True
+    ),
     "not-replayed": Entry(
         _WARNING + _NOTE, "Move it to an audit file, or pass replay=False to accept that."
     ),

@@ -3,7 +3,8 @@
 import pytest
 
 import repaudit
-from repaudit.engine.guards.causes import UNKNOWN
+from repaudit.engine.guards.causes.diagnosis import UNKNOWN
+from tests.engine.support import named
 
 SAMPLER = "def sample(n, rng):\n    return rng.normal(size=(n, 6))\n"
 
@@ -22,6 +23,13 @@ def algorithm(data, rng):
     groups = sorted(range(30), key=lambda group: hash(str((group, time.time_ns()))))
     return pd.DataFrame({"group": groups, "mean": data[groups, 0]})
 """
+RESEEDED_FROM_ENTROPY = """\
+import random
+
+def algorithm(data, rng):
+    random.seed()
+    return data.mean() + random.random()
+"""
 THE_CLOCK = """\
 import time
 
@@ -35,9 +43,10 @@ def algorithm(data, rng):
     [
         (UNSEEDED_LIBRARY, "no seed at line 4 of my_algo.py"),
         (ROWS_IN_ANY_ORDER, "the same values in another order"),
+        (RESEEDED_FROM_ENTROPY, "no seed at line 4 of my_algo.py"),
         (THE_CLOCK, UNKNOWN),
     ],
-    ids=["library", "order", "clock"],
+    ids=["library", "order", "reseeded", "clock"],
 )
 @pytest.mark.slow
 def test_the_cause_is_the_one_that_was_shown(code, cause, write):
@@ -55,3 +64,41 @@ def test_a_library_that_draws_as_it_is_imported_costs_no_second_replay(write, mo
     code = f"{top}{SAMPLER}def algorithm(data, rng):\n    return data.mean() + TURN\n"
     result = repaudit.check(write(code), n=30, pairs=5, jobs=1)
     assert (result.guards.replay, result.runs) == ("passed", 2 * 5 + 5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("top", "seed", "said"),
+    [
+        ("import time", "int(time.time())", UNKNOWN),
+        ("from datetime import datetime", "datetime.now().second", UNKNOWN),
+        ("import time\nSEED = int(time.time())", "SEED", "changes each time the code is loaded"),
+    ],
+    ids=["time", "datetime", "top level"],
+)
+def test_a_seed_from_the_clock_is_caught_and_is_no_memory(top, seed, said, write):
+    code = f"""
+import numpy as np
+{top}
+
+def algorithm(data):
+    return np.random.default_rng({seed}).random(), data.mean() > 3
+"""
+    result = repaudit.check(write(code + SAMPLER), n=30, rho=0.5, jobs=1)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"unshared-randomness"})
+    assert said in result.findings[0].message and "remembers" not in str(result)
+
+
+@pytest.mark.slow
+def test_a_difference_that_no_experiment_explains_names_no_cause(write):
+    """Only the fourth run of a process is odd, and the experiments make it in no such place."""
+    code = """
+RUNS = []
+
+def algorithm(data, rng):
+    RUNS.append(0)
+    return rng.random(), len(RUNS) == 4
+"""
+    result = repaudit.check(write(code + SAMPLER), n=30, pairs=4, jobs=1)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"replay-differs"})
+    assert repaudit.verify(result).ok

@@ -8,6 +8,7 @@ import pytest
 
 import repaudit
 from repaudit.engine.process import gpu
+from repaudit.engine.process.forking import fork_is_safe
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import open_session
 from tests.engine.support import ROUNDED_MEAN, bernoulli, check_here, rounded_mean
@@ -139,3 +140,35 @@ def test_as_many_workers_as_fit_on_the_fullest_device(free, room, monkeypatch):
     )
     monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=cuda))
     assert gpu.room() == room
+
+
+TORCH_WITH_THREADS = """
+import torch
+torch.set_num_threads(2)
+torch.ones(300, 300) @ torch.ones(300, 300)
+"""
+# An open file stands in for the device that `torch.cuda.is_available()` opens.
+A_DRIVER = """
+from repaudit.engine.process import forking
+forking._GPU_DEVICES += ("/dev/zero",)
+DEVICE = open("/dev/zero", "rb")
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+@pytest.mark.parametrize(
+    ("top", "threads", "is_safe"),
+    [
+        ("import pandas", 1, True),
+        ("import numpy as np\nnp.ones((500, 500)) @ np.ones((500, 500))", 2, True),
+        (TORCH_WITH_THREADS, 1, False),
+        (A_DRIVER, 1, False),
+    ],
+    ids=["an allocator's thread", "BLAS", "OpenMP", "a GPU's driver"],
+)
+def test_native_threads_and_drivers_rule_out_a_fork(top, threads, is_safe, write):
+    if "torch" in top:
+        pytest.importorskip("torch")
+    with open_session(write(top + ROUNDED_MEAN), threads=threads, will_replay=False) as session:
+        assert session.call(lambda _: fork_is_safe(), None) is is_safe

@@ -1,19 +1,22 @@
 """Making second runs again in processes that have run nothing else."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any, TypeVar
 
 from repaudit.engine.job import Job, RunFailure
-from repaudit.engine.pairs.run import run_once
+from repaudit.engine.pairs.run import Run, run_once
 from repaudit.engine.pairs.samples import samples_to_replay
-from repaudit.engine.process import heartbeat, mirror
+from repaudit.engine.process import mirror
 from repaudit.engine.process.forking import forked
 from repaudit.engine.process.mirror import View
 from repaudit.engine.scoring.state import DIGEST_KEPT
 from repaudit.engine.streams import SECOND
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.subject.description import get_ready
+from repaudit.engine.subject.description import describe, get_ready
 from repaudit.engine.subject.inventory import import_libraries
 from repaudit.engine.workers.dispatch import Call, Tick
 from repaudit.engine.workers.pool import InterpreterKind
@@ -21,10 +24,21 @@ from repaudit.engine.workers.session import REPLAY, Session
 from repaudit.record.parts import Finding, found
 
 KindFor = Callable[[int], InterpreterKind]
+T = TypeVar("T")
 
+# A set of two strings keeps its order under half of all hash seeds, so 1 in 256 escapes these.
 _HASH_SEEDS_FOR_SETS = 8
-_FORK_SECONDS = 0.005
-_CHUNK_SECONDS = 0.5
+# About what a fork costs on Linux, and a call that is long beside its round trip. They only
+# decide how work is shared out.
+_FORK_SECONDS, _CHUNK_SECONDS = 0.005, 0.5
+
+
+def second_run(subject: Subject, pair: int, kept_in: Path | None) -> Run:
+    """The second run of a pair, made again in this process."""
+    if mirror.current is not None:
+        mirror.current.clear()
+    samples = samples_to_replay(subject, pair, kept_in)
+    return run_once(subject, pair, SECOND, samples, replaying=True)
 
 
 def second_runs(
@@ -33,22 +47,23 @@ def second_runs(
     """The start of the digest of the second run of each pair, made again."""
     import_libraries(imports)
 
-    def again(pair: int) -> bytes:
-        if mirror.current is not None:
-            mirror.current.clear()
-        samples = samples_to_replay(subject, pair, kept_in)
-        return run_once(subject, pair, SECOND, samples, replaying=True).digest[:DIGEST_KEPT]
+    def digest(pair: int) -> bytes:
+        return second_run(subject, pair, kept_in).digest[:DIGEST_KEPT]
 
-    if not fork:
-        return [again(pair) for pair in pairs]
-    digests = [forked(lambda pair=pair: again(pair), pair) for pair in pairs]  # type: ignore[misc]
-    heartbeat.rest()
-    return digests
+    return [forked(partial(digest, pair), pair) if fork else digest(pair) for pair in pairs]
 
 
 def fork_time_limit(run_seconds: float | None) -> float:
-    """A fork can deadlock, so it gets a generous limit even when the user sets none."""
+    """The limit on a run that may hang through our doing, as one in a fork can.
+
+    The figures are a judgement: far beyond any slowing by other work, and still worth waiting for.
+    """
     return 600 if run_seconds is None else 30 + 20 * run_seconds
+
+
+def await_next_second() -> None:
+    """Wait until a seed that is taken from the clock in whole seconds has changed."""
+    time.sleep(1 - time.time() % 1)
 
 
 @dataclass(kw_only=True)
@@ -67,6 +82,8 @@ class Replayer:
     tick: Tick
     runs: int = 0
     can_fork: bool = False
+    may_share: bool = True
+    """False if each run needs a load of its own, however costly."""
     view: View | None = None
     """The files to hide from the runs."""
     holds_files: bool = False
@@ -91,13 +108,13 @@ class Replayer:
         With `together` they share a process, which suits runs that are costly to set up. They go
         backwards there, so that each has another past than it had at first.
         """
-        kind_for = kind_for or self.kind_for
+        kind_for, together = kind_for or self.kind_for, together and self.may_share
         could_fork = self.can_fork, self.session.forks_work
         seconds = (self.run_seconds or _CHUNK_SECONDS) + _FORK_SECONDS
         worth_sharing = len(pairs) * seconds > 2 * self.session.start_up_seconds
         parallel = worth_sharing or self.hash_sensitive or not self.can_fork
         width = self.session.workers.most if parallel and not self.serial else 1
-        # Small enough that those who share the work finish together.
+        # Five calls for each worker, so that they finish at about the same time.
         size = min(_CHUNK_SECONDS / seconds, len(pairs) / (1 if width == 1 else 5 * width))
         waiting = sorted(pairs[::-1] if together else pairs, key=kind_for)
 
@@ -118,12 +135,41 @@ class Replayer:
                     self.can_fork, self.session.forks_work = could_fork
                     who = f"In the replay, though not at first: {failure.who}".strip()
                     raise replace(failure, who=who) from None
-                # Some libraries hang or crash in a fork. That is no fault of the algorithm.
+                # Some libraries hang or crash in a fork, so these runs get new interpreters.
                 self.can_fork = self.session.forks_work = False
                 waiting[:0] = chunk
             else:
                 self.runs += len(chunk)
                 yield from zip(chunk, digests, strict=True)
+
+    def call(
+        self, function: Callable[..., T], *arguments: Any, kind: InterpreterKind | None = None
+    ) -> T:
+        """Make one experiment, by default in an interpreter that serves nothing else."""
+        kind = kind or InterpreterKind(single_use=True, view=self.view)
+        how = {"kind": kind, "local": self.serial, "limit": fork_time_limit(self.run_seconds)}
+        return self.session.call(function, self.job, *arguments, **how)
+
+    def change_between_loads(self, *, anew: bool = False) -> str | None:
+        """What differs between two loads of the code, with the remedy. None if nothing does.
+
+        It compares the two made at the start of the audit and, with `anew`, one made now.
+        """
+        first, loads = self.session.description, [self.session.second_load().result()]
+        if anew:
+            kind = REPLAY._replace(single_use=True)
+            loads.append(self.session.call(describe, None, kind=kind, local=True))
+        calls_sampler = self.kept_in is None  # An unseeded one has its samples kept instead.
+        for role, values in first.loaded.items():
+            if role != "sample" or calls_sampler:
+                if any(load.loaded.get(role) != values for load in loads):
+                    return (
+                        f"A value that `{role}` uses changes each time the code is loaded. Draw "
+                        "nothing at the top level without a fixed seed."
+                    )
+        if calls_sampler and any(load.drawn_at_load != first.drawn_at_load for load in loads):
+            return "Loading the code draws without a fixed seed. Seed everything at the top level."
+        return None
 
     def kind_for(self, pair: int) -> InterpreterKind:
         seeds = _HASH_SEEDS_FOR_SETS if self.hash_sensitive else 1

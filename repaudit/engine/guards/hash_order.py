@@ -1,7 +1,7 @@
 """Guessing whether a user's code could depend on the order of a set of strings.
 
-A set of two strings has the same order under half of all hash seeds, so one replay interpreter
-would often miss it. Interpreters cost time, so several are started only for such code.
+Every replay has another hash seed than the pairs had. But a small set often keeps its order under
+one other seed, so such code is replayed under several. Each costs an interpreter.
 """
 
 import contextlib
@@ -9,7 +9,7 @@ import dis
 import functools
 import gc
 from collections.abc import Iterable
-from itertools import chain, islice
+from itertools import islice
 from types import CodeType
 from typing import Any
 
@@ -17,13 +17,13 @@ from repaudit.engine.values.walk import Walk, attribute
 
 _SET_NAMES = frozenset({"set", "frozenset", "hash", "keys", "items"})
 _SET_OPERATORS = ("&", "|", "^", "-")
-_MOST_OBJECTS, _MOST_ITEMS = 5_000, 20
+_FIRST_ITEMS = 20  # More than a table of settings holds as a rule, and far fewer than data.
 
 
 def is_hash_sensitive(roots: Iterable[Any]) -> bool:
     """Whether the user's own code and values, reached from `roots`, hold both sets and text."""
     has_sets = has_text = False
-    for value in islice(_SamplingWalk().reachable(roots), _MOST_OBJECTS):
+    for value in _SamplingWalk().reachable(roots):
         with contextlib.suppress(Exception):  # `isinstance` raises on a proxy with no target.
             has_sets |= isinstance(value, set | frozenset) or _builds_sets(value)
             has_text |= isinstance(value, str | bytes) or _is_table_with_text(value)
@@ -51,13 +51,16 @@ def _is_table_with_text(value: Any) -> bool:
 
 
 class _SamplingWalk(Walk):
-    """Takes the start of each collection, and leaves out names, which would count as text."""
+    """Takes the start of each collection, and one item of each type from the rest of it.
+
+    It leaves out the names of attributes, which would count as text.
+    """
 
     def parts(self, value: Any) -> Iterable[Any]:
         if isinstance(value, dict):
-            return chain(*islice(value.items(), _MOST_ITEMS))
+            return [*self.parts(list(value)), *self.parts(list(value.values()))]
         if isinstance(value, list | tuple | set | frozenset):
-            return islice(value, _MOST_ITEMS)
+            return [*islice(value, _FIRST_ITEMS), *{type(item): item for item in value}.values()]
         return super().parts(value)
 
     def of_object(self, value: Any) -> Iterable[Any]:

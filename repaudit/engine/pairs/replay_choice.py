@@ -9,10 +9,15 @@ import math
 from repaudit.record.result import Result
 
 REPLAYS_TIMES_RHO = 4
+"""A fault in a share rho of the runs escapes 4/rho replays with chance exp(-4), under 2%."""
 REPLAYS_WITH_NO_CLAIM = 40
+"""As for a claim of 0.1."""
 REPLAYS_AFTER_TWO_LOADS = 6
-"""Stray randomness then counts in rho itself, and the replay has only to name it."""
+"""Where each run had its own process and a pair had two loads, stray randomness counts in rho
+itself. The replay has then only to name it, and six find a fault in half the runs 98% of the time.
+"""
 REPLAYS_IN_A_COMPARISON = 8
+"""Chosen for cost: `compare` certifies nothing, and its fits are slow."""
 
 
 def replay_window(audit: Result) -> int:

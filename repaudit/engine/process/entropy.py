@@ -22,7 +22,7 @@ _SEEDED_LEGACY = re.compile(r"RandomState\((?!\s*(seed\s*=\s*)?(None\s*)?\))")
 
 @contextmanager
 def noting_draws() -> Iterator[list[str]]:
-    """Afterwards the list is equal in any two loads, unless they drew without a seed."""
+    """Gives a list of marks, which come out equal in two loads unless they drew without a seed."""
     marks: list[str] = []
     # Every unseeded numpy generator takes its entropy from this name.
     home: Any = np.random.bit_generator
@@ -46,7 +46,8 @@ def noting_draws() -> Iterator[list[str]]:
         home.randbits = randbits
     if _numpy_state() != of_numpy:
         marks.append(_numpy_state())
-    # Libraries, such as rich, draw from `random` as they are imported. Then it says nothing.
+    # Some libraries, such as rich, draw from `random` as they are imported. So its state tells
+    # of the user's code only if no new library was loaded.
     if _random_state() != of_random and _packages() == packages:
         marks.append(_random_state())
 

@@ -6,6 +6,8 @@ import pickle
 import sys
 import threading
 from collections.abc import Callable
+from glob import glob
+from pathlib import Path
 from typing import TypeVar
 
 from repaudit.engine.job import RunFailure
@@ -13,19 +15,37 @@ from repaudit.engine.process.failures import as_failure, crash
 
 T = TypeVar("T")
 
+# The allocator behind Arrow and polars keeps this thread, and starts it again after a fork.
+_HARMLESS_THREAD = "jemalloc_bg_thd"
+_GPU_DEVICES = ("/dev/nvidia", "/dev/kfd", "/dev/dxg")  # Of CUDA, of ROCm, and under WSL.
+
 
 def fork_is_safe() -> bool:
-    """Whether a fork of this process can be relied on. Threads and GPUs do not survive one."""
-    torch = sys.modules.get("torch")
-    return (
-        sys.platform == "linux"
-        and threading.active_count() == 1
-        and not {"jax", "tensorflow", "polars"} & sys.modules.keys()
-        and not (torch and torch.cuda.is_initialized())
-    )
+    """Whether a fork of this process can be relied on.
+
+    A fork has none of its parent's other threads, and would wait for them for ever. Nor can it
+    use a GPU's driver that its parent has opened, as even `torch.cuda.is_available()` does.
+    """
+    if sys.platform != "linux" or threading.active_count() > 1 or not hasattr(os, "fork"):
+        return False
+    if any(os.path.realpath(file).startswith(_GPU_DEVICES) for file in glob("/proc/self/fd/*")):
+        return False
+    if _threads() > 1:
+        forked(lambda: None)  # Some pools, such as OpenBLAS's, end by themselves before a fork.
+    return _threads() == 1
+
+
+def _threads() -> int:
+    """How many this process has, those of compiled libraries included. 0 if that is unknown."""
+    try:
+        names = [Path(file).read_text().strip() for file in glob("/proc/self/task/*/comm")]
+    except OSError:
+        return 0
+    return len(names) - names.count(_HARMLESS_THREAD)
 
 
 def forked(call: Callable[[], T], pair: int | None = None) -> T:
+    """What `call` returns in a fork. Whatever goes wrong there comes out as a RunFailure."""
     reader, writer = os.pipe()
     child = os.fork()
     if child == 0:
@@ -55,7 +75,7 @@ def forked(call: Callable[[], T], pair: int | None = None) -> T:
 
 
 def _end_descendants() -> None:
-    """A pool that the run started, as joblib does, would wait for work for ever."""
+    """End the processes that a run left, such as joblib's, which would wait for work for ever."""
     with contextlib.suppress(ChildProcessError):
         os.waitpid(-1, os.WNOHANG)
         import psutil

@@ -5,8 +5,9 @@ import os
 import sys
 from typing import Any
 
-_CONTEXT_BYTES = 2**30
-_GROWTH = 1.25
+# Allowances for a worker's context on the device, and for later runs that take more than the
+# first. Both are guesses on the generous side, and only decide how many workers start.
+_CONTEXT_BYTES, _GROWTH = 2**30, 1.25
 
 SWITCH = "torch.use_deterministic_algorithms(True)"
 

@@ -27,7 +27,7 @@ def variables(count: int | None) -> dict[str, str]:
     """The environment of a process that is to use `count` threads.
 
     None is the default: one thread for linear algebra. It leaves other pools alone, since numba
-    would refuse code that asks for more, and stored records were made that way.
+    would refuse code that asks for more threads than its variable allows.
     """
     if count is None:
         return dict.fromkeys((_OURS, *_OF_LINEAR_ALGEBRA), "1")

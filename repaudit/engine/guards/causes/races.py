@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from repaudit.engine.guards.fresh_runs import Replayer, fork_time_limit, second_runs
+from repaudit.engine.guards.fresh_runs import Replayer, second_run
 from repaudit.engine.job import RunFailure
 from repaudit.engine.process import gpu
 from repaudit.engine.subject.contract import Subject
@@ -50,14 +50,9 @@ def _settles(
     """Whether runs repeat with this change, and often differ without it."""
 
     def strays(threads: int | None, deterministic: bool, enough: int) -> int:
-        count, runs = replayer.session.call(
-            _count_strays,
-            replayer.job,
-            *(pair, replayer.imports, replayer.kept_in, deterministic, enough),
-            kind=InterpreterKind(single_use=True, view=replayer.view, threads=threads),
-            local=replayer.serial,
-            limit=fork_time_limit(replayer.run_seconds),
-        )
+        kind = InterpreterKind(single_use=True, view=replayer.view, threads=threads)
+        arguments = (pair, replayer.kept_in, deterministic, enough)
+        count, runs = replayer.call(_count_strays, *arguments, kind=kind)
         replayer.runs += runs
         return count
 
@@ -67,12 +62,7 @@ def _settles(
 
 
 def _count_strays(
-    subject: Subject,
-    pair: int,
-    imports: list[str],
-    kept_in: Path | None,
-    deterministic: bool,
-    enough: int,
+    subject: Subject, pair: int, kept_in: Path | None, deterministic: bool, enough: int
 ) -> tuple[int, int]:
     """How many runs missed the commonest output, and how many were made."""
     if deterministic:
@@ -80,6 +70,6 @@ def _count_strays(
     outputs: Counter[bytes] = Counter()
     strays = 0
     while strays < enough and outputs.total() < _RUNS:
-        outputs.update(second_runs(subject, [pair], imports, kept_in, fork=False))
+        outputs[second_run(subject, pair, kept_in).digest] += 1
         strays = outputs.total() - max(outputs.values())
     return strays, outputs.total()
