@@ -75,7 +75,9 @@ CATALOGUE = {
     "uncomparable-output": Entry(_ERROR, "Return the part to compare from `output`."),
     "unaligned-labels": Entry(_WARNING, "Return a model with `predict`, or label fixed points."),
     "nearest-row": Entry(_NOTE, "For another rule, return a model with `predict`."),
-    "constant-output": Entry(_WARNING, "A constant can be right: make sure that this one is."),
+    "constant-output": Entry(
+        _WARNING + _NOTE, "A constant can be right: make sure that this one is."
+    ),
     "near-miss": Entry(_NOTE, "Use the flag that it names, if the difference does not matter."),
     "ignores-randomness": Entry(_NOTE, "Unless it is constant, some distribution will break it."),
     "global-rng": Entry(_NOTE, "If the output depends on it, your own runs must seed it too."),

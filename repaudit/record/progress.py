@@ -8,6 +8,9 @@ from repaudit.record.changes import ChangeLog
 from repaudit.record.comparison import Round
 from repaudit.record.parts import Finding, Witness
 
+GlobalPlaces = tuple[float, float, int | None]
+"""Marks of where `random`, `numpy.random` and torch's generator stand."""
+
 
 class Sign(enum.IntEnum):
     """Bits of `PairOutcome.signs`: what the guards noticed in a pair's runs."""
@@ -59,6 +62,8 @@ class FirstPair(Struct, frozen=True, kw_only=True):
     shares_files: bool
     room_on_gpu: int | None = None
     second: bytes
+    in_globals: GlobalPlaces | None = None
+    """Where its second run left the global generators."""
 
 
 class Progress(Struct, kw_only=True):

@@ -128,7 +128,7 @@ def test_a_few_shared_rows_are_an_error_if_the_claim_rests_on_them(write):
 def test_strata_are_no_reseeded_labels(write):
     strata = "np.random.default_rng(rng.integers(10**9)).permutation(np.arange(n) < 60)"
     result = audited(write, f"return {strata}, rng.normal(size=n)", SHARE_OF_LABELS)
-    assert (result.verdict, named(result, "warning")) == ("certified", {"constant-output"})
+    assert (result.verdict, named(result, "warning")) == ("certified", set())
 
 
 JITTERED = "return rng.permutation(FIXED) + rng.normal(0, 0.01, n)"

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from repaudit.commands.hunt.family import Case, Choices, Range
 from repaudit.commands.hunt.measuring import FailedAt
 from repaudit.commands.hunt.search import Searcher
-from repaudit.engine.guards.diagnosis import diagnose
+from repaudit.engine.guards.causes.diagnosis import diagnose
 from repaudit.engine.guards.fresh_runs import Replayer
 from repaudit.engine.guards.leftovers import MirrorFailed, replay_without_leftovers
 from repaudit.engine.guards.sampler import check_sampler, is_seeded

@@ -144,6 +144,8 @@ class _Auditor:
         with uninterrupted():
             if in_forks is not None:
                 state.set_guards(isolation="every-run", loads=loads)
+                # The trial's second run has now been made again in a fork, which is its replay.
+                state.progress.replayed[0] = in_forks.outcomes[0].second == first.second
             state.file(in_forks or batch)
             state.run_seconds = seconds  # The batch's time includes imports and first-pair checks.
             state.progress.pilot = first

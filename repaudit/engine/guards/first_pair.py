@@ -19,7 +19,7 @@ from repaudit.record.progress import FirstPair
 
 
 def run_first_pair(subject: Subject, mode: RunMode) -> tuple[Batch, FirstPair, float]:
-    """Run pair 0 and watch how it behaves. The number is the time of its quicker fit."""
+    """Pair 0, what it showed, and the seconds that the quicker of its fits took."""
     clock = _RunClock(subject)
     batch = run_pairs(clock.subject, 0, 1, mode)
     if batch.failure is not None:
@@ -33,6 +33,7 @@ def run_first_pair(subject: Subject, mode: RunMode) -> tuple[Batch, FirstPair, f
         shares_files=shares_files(subject.definition.folder),
         room_on_gpu=gpu.room(),
         second=batch.outcomes[0].second,
+        in_globals=batch.in_globals,
     )
     return batch, pilot, min(clock.seconds)
 

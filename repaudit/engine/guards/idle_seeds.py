@@ -16,12 +16,12 @@ from repaudit.engine.guards.contract import Audit
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples
-from repaudit.engine.process import heartbeat
 from repaudit.engine.streams import FIRST, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.models.anatomy import features_and_target
 from repaudit.record.parts import Finding, found
 
+# Chosen for cost: a fit for every ten pairs adds 5% to an audit, and only a note is at stake.
 _FEWEST_FITS, _MOST_FITS, _PAIRS_FOR_A_FIT = 3, 12, 10
 _SCORES = ("decision_function", "predict_proba", "score_samples", "predict")
 
@@ -36,7 +36,7 @@ def findings(audit: Audit) -> Iterator[Finding]:
     if not (is_a_model and is_plain) or audit.serial:
         return
     most = min(_MOST_FITS, max(_FEWEST_FITS, audit.state.pairs // _PAIRS_FOR_A_FIT))
-    with suppress(RunFailure):  # A note is not worth an audit.
+    with suppress(RunFailure):  # The note is then left out, and the audit goes on.
         made, are_alike = audit.session.call(fit_under_other_seeds, job, most)
         audit.state.extra_runs += made
         if are_alike:
@@ -57,15 +57,12 @@ def fit_under_other_seeds(subject: Subject, most: int) -> tuple[int, bool]:
         return model if subject.output is None else subject.output(model)
 
     watched, seen = replace(subject, output=output, loss=None, held_out=None), set()
-    try:
-        for pair in range(most):
-            run = run_once(watched, pair, FIRST, Samples(subject, 0, FIRST))
-            scores = _scores(models.pop(), rows)
-            seen.add((run.digest, scores))
-            if scores is None or len(seen) > 1:
-                return pair + 1, False
-    finally:
-        heartbeat.rest()
+    for pair in range(most):
+        run = run_once(watched, pair, FIRST, Samples(subject, 0, FIRST))
+        scores = _scores(models.pop(), rows)
+        seen.add((run.digest, scores))
+        if scores is None or len(seen) > 1:
+            return pair + 1, False
     return most, True
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from repaudit.engine.guards import idle_seeds
 from repaudit.engine.guards.contract import Audit
+from repaudit.engine.guards.global_generators import use_of_globals
 from repaudit.engine.pairs.pair import PAIRS_WITH_NEAR_MISS
 from repaudit.engine.pairs.run import PAIRS_CHECKED_FOR_STEP
 from repaudit.engine.scoring.state import AuditState
@@ -29,23 +30,36 @@ def about_the_pairs(audit: Audit) -> Iterator[Finding]:
         yield found("different-workers", seen)
     if state.count_with(Sign.NO_OUTPUT) == pairs:
         return
-    if not progress.outputs_vary and pairs > 1:
-        seen = "Every run of the pairs gave the same output, and such runs agree trivially."
-        ask = "" if audit.outline.loss_name else " A `loss` would show how good it is."
-        yield found("constant-output", seen + ask)
-    elif 2 * (flat := state.count_with(Sign.FLAT)) > pairs:
-        seen = f"In {flat:,} of {pairs:,} pairs a run gave one answer for every row"
-        yield found("constant-output", f"{seen}, and such runs agree trivially.")
+    yield from _constant_output(audit)
     if not state.count_with(Sign.USES_R):
         yield from idle_seeds.findings(audit)
-    if state.count_with(Sign.GLOBAL_RNG):
-        seen = "The algorithm or a library draws from a global generator, which was seeded from r."
-        yield found("global-rng", seen)
+    of_globals = use_of_globals(audit)
+    if of_globals.relies_on_our_seeding:
+        seen = "The algorithm or a library draws from a global generator"
+        yield found("global-rng", f"{seen}, which the audit seeded from r.")
     if state.count_with(Sign.MUTATES_INPUT):
         seen = "The algorithm changes its data in place. Each run here had data of its own."
         yield found("mutates-input", seen)
-    yield from _out_of_step(state)
+    if not of_globals.seeds_by_chance:
+        yield from _out_of_step(state)
     yield from _near_misses(state)
+
+
+def _constant_output(audit: Audit) -> Iterator[Finding]:
+    """It is only a note where the output is known to follow the data, or to be accurate."""
+    state = audit.state
+    is_sound = state.guards.control == "passed" or state.board.inaccuracy.decision == "certified"
+    if not state.progress.outputs_vary and state.pairs > 1:
+        seen = "Every run of the pairs gave the same output"
+    elif 2 * (flat := state.count_with(Sign.FLAT)) > state.pairs:
+        seen = f"In {flat:,} of {state.pairs:,} pairs a run gave one answer for every row"
+    else:
+        return
+    ask = "" if audit.outline.loss_name else " A `loss` would show how good it is."
+    if is_sound:
+        yield Finding("constant-output", "note", f"{seen}.{ask}")
+    else:
+        yield found("constant-output", f"{seen}, and such runs agree trivially.{ask}")
 
 
 def _out_of_step(state: AuditState) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import structs
 
 from repaudit.engine.guards.causes.diagnosis import diagnose, memory_beside_randomness
-from repaudit.engine.guards.contract import Audit
+from repaudit.engine.guards.contract import PASSED, SKIPPED, Audit, Checked
 from repaudit.engine.guards.fresh_runs import Replayer, await_next_second, second_runs
 from repaudit.engine.guards.leftovers import replay_without_leftovers
 from repaudit.engine.guards.named_by_seed import kept_elsewhere
@@ -27,10 +27,12 @@ _RUNS_IN_THE_CALLER = 3  # Chosen for cost. A patch there changes every run, as 
 _READS_THE_CLOCK = re.compile(rb"\b(time|time_ns|now|utcnow)\(\)")
 
 
-def guard(audit: Audit) -> list[Finding]:
+def check(audit: Audit) -> Checked:
     state, progress = audit.state, audit.state.progress
     if state.guards.replay != "pending":
-        return _suspected(state.file_use.read_from_earlier_run)
+        if findings := _suspected(state.file_use.read_from_earlier_run):
+            return Checked("failed", findings)
+        return SKIPPED if state.guards.replay == "skipped" else Checked("not-made")
     replayer = _replayer(audit)
     progress.replayed = {
         pair: same
@@ -50,7 +52,7 @@ def guard(audit: Audit) -> list[Finding]:
         findings = _differs_in_the_caller(replayer) or kept_elsewhere(replayer)
     state.extra_runs += replayer.runs
     state.set_guards(replay="failed" if findings else "passed")
-    return findings
+    return Checked("failed", findings) if findings else PASSED
 
 
 def _replayer(audit: Audit) -> Replayer:

@@ -36,13 +36,6 @@ def _steps(*guards: Callable[[Audit], Iterable[Finding]]) -> tuple[Step, ...]:
     return tuple(lambda audit, guard=guard: judged(guard(audit)) for guard in guards)
 
 
-def _replay(audit: Audit) -> Checked:
-    findings, replayed = replay.guard(audit), audit.state.guards.replay
-    if findings or replayed == "passed":
-        return Checked("failed" if findings else "passed", findings)
-    return SKIPPED if replayed == "skipped" else Checked("not-made")
-
-
 def _control(audit: Audit) -> Checked:
     findings, guards = control.guard(audit), audit.state.guards
     if guards.control is None:
@@ -51,7 +44,7 @@ def _control(audit: Audit) -> Checked:
 
 
 CHECKS: dict[CheckName, Check] = {
-    "replay": Check(after_the_pairs=(_replay,)),
+    "replay": Check(after_the_pairs=(replay.check,)),
     "control": Check(
         after_the_pairs=(blind_outputs.check, _control, *_steps(printed_outputs.guard)),
     ),

@@ -32,7 +32,7 @@ from repaudit.engine.subject.inventory import (
 from repaudit.engine.values.texts import may_be_abbreviated
 from repaudit.engine.worlds.parting import parting
 from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
-from repaudit.record.progress import Detail, PairOutcome, Sign
+from repaudit.record.progress import Detail, GlobalPlaces, PairOutcome, Sign
 
 PAIRS_WITH_GAP = 2_000
 PAIRS_WITH_NEAR_MISS = 256
@@ -66,6 +66,8 @@ class Batch(Reply):
     """Its first differing pair, and the two values there."""
     seconds: float = 0.0
     inventory: Inventory | None = None
+    in_globals: GlobalPlaces | None = None
+    """Where the second run of pair 0 left the global generators."""
 
     def __getstate__(self) -> dict[str, Any]:
         # Pickling outcomes one by one would cost as much as comparing them did.
@@ -166,6 +168,8 @@ def _run_in_fork(
 def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) -> PairOutcome:
     """Compare the two runs of a pair. The batch is told of its first difference."""
     signs = first.signs | second.signs
+    if pair == 0 and second.position is not None:
+        batch.in_globals = second.position[1]
     if first.position != second.position:
         signs |= Sign.OUT_OF_STEP
     if is_nothing(first.outputs[0]) and is_nothing(second.outputs[0]):

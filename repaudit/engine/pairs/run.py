@@ -20,7 +20,7 @@ from repaudit.engine.streams import LOSS, SECOND, SECOND_STAGE, SHARED, Stream
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint, glimpse
 from repaudit.outputs import Captured, capture
-from repaudit.record.progress import Sign
+from repaudit.record.progress import GlobalPlaces, Sign
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ class Run:
     margins: Any = None
     signs = 0
     glimpse = b""
-    position: object = None
+    position: tuple[object, GlobalPlaces] | None = None
     losses: tuple[float, ...] = ()
     saved: dict[str, str] | None = None
     """Texts of the output that name what a run saved, each with a hash of that."""
@@ -167,13 +167,13 @@ def as_number(loss: Any) -> float:
 def _note_position(run: Run, pair: int, r: Stream) -> None:
     """Record how far the run read into r, and on early pairs whether it read at all."""
     rng = r.issued
-    of_globals = _place_in_globals()
+    of_globals = place_in_globals()
     of_rng = rng and rng.bit_generator.state["state"]
     run.position = of_rng, of_globals
     if pair >= _PAIRS_CHECKED_FOR_USE_OF_R:
         return
     r.seed_globals()
-    if of_globals != _place_in_globals():
+    if of_globals != place_in_globals():
         run.signs |= Sign.USES_R | Sign.GLOBAL_RNG
     if rng is not None:
         spawned = "_stock" in vars(rng.bit_generator.seed_seq)
@@ -181,7 +181,7 @@ def _note_position(run: Run, pair: int, r: Stream) -> None:
             run.signs |= Sign.USES_R
 
 
-def _place_in_globals() -> tuple[float, float, int | None]:
+def place_in_globals() -> GlobalPlaces:
     torch = sys.modules.get("torch")
     # torch's state is read and not drawn from, since stored records depend on what it draws next.
     in_torch = zlib.crc32(torch.get_rng_state().numpy()) if torch else None
