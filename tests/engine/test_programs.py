@@ -182,6 +182,12 @@ def test_predictions_in_their_usual_forms(text):
     assert as_predictions(read_content(text.encode()), 5) is None
 
 
+@pytest.mark.parametrize("text", ['p\n0.5\n""\n2\n', "p\r0.5\rNA\r2\r"])
+def test_predicted_numbers_stay_numbers(text):
+    predicted = np.asarray(as_predictions(read_content(text.encode()), 3))
+    assert predicted.dtype == float and np.array_equal(predicted, [0.5, np.nan, 2], equal_nan=True)
+
+
 @pytest.mark.parametrize(
     ("sample", "text"),
     [

@@ -131,7 +131,7 @@ def as_predictions(value: Any, probes: int) -> Predicted | None:
     if isinstance(value, dict) and len(value) == 1:
         return as_predictions(next(iter(value.values())), probes)
     if isinstance(value, str):
-        value = _rows(value) or [[line] for line in value.splitlines()]
+        value = _rows(value) or [[_value(line)] for line in value.splitlines()]
     if hasattr(value, "columns"):
         value = [list(value.columns), *value.to_numpy(object).tolist()]
     if isinstance(value, np.ndarray):
@@ -145,5 +145,8 @@ def as_predictions(value: Any, probes: int) -> Predicted | None:
         rows = [row[has_row_names:] for row in rows[1:]]
     if len(rows) != probes or len(set(map(len, rows))) != 1:
         return None
-    answers = _array([cell for row in rows for cell in row]).reshape(probes, -1)
+    cells = [cell for row in rows for cell in row]
+    if all(cell == "" or not isinstance(cell, str) for cell in cells):
+        cells = [math.nan if cell == "" else cell for cell in cells]  # As pandas writes NaN.
+    answers = _array(cells).reshape(probes, -1)
     return Predicted.of(answers[:, 0] if answers.shape[1] == 1 else answers)
