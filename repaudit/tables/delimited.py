@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice, takewhile
 
 import chardet
@@ -20,6 +21,7 @@ from repaudit.tables.header import HEAD_ROWS, Row, filled, find_header, usual_le
 from repaudit.tables.numerals import NUMBER
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_detect = partial(chardet.detect, include_encodings=_ENCODINGS, no_match_encoding="cp1252")
 _NAMES = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas", " ": "blanks"}
 _NO_SEPARATOR = "\x1f"  # for a table of one column, whose cells may hold any of the above
 _NUMBER_OR_NAN = re.compile(f"{NUMBER.pattern}|nan")
@@ -32,24 +34,17 @@ _ALIGNED_NUMBERS = re.compile(r"(-?[\d.]+ )*-?[\d.]+ ( +-?[\d.]+)+")
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     """The same text in UTF-8, with plain line ends."""
-    name = (
-        encoding
-        or chardet.detect(
-            data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS, no_match_encoding="cp1252"
-        )["encoding"]
-    )
+    name = encoding or _detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
     try:
-        text = data.decode(name or "utf-8")
+        text = data.decode(name)
     except (LookupError, ValueError) as error:
         raise RepauditError(
             f"The file cannot be read as text ({error}). Give its --encoding, such as cp1250."
         ) from None
-    if name and not encoding and not name.lower().startswith(("ascii", "utf-8")):
+    if not encoding and not name.lower().startswith(("ascii", "utf-8")):
         notes.append(f"The text was taken to be {name}. If letters look wrong, give --encoding.")
     # Windows doubles the carriage return when Python's csv module writes in text mode.
-    for end in ("\r\r\n", "\r\n", "\r") if "\r" in text else ():
-        text = text.replace(end, "\n")
-    return text.removeprefix("\ufeff").encode(errors="replace")
+    return re.sub(r"\r(\r?\n)?", "\n", text.removeprefix("\ufeff")).encode(errors="replace")
 
 
 def read_delimited(data: bytes, dialect: Dialect, notes: list[str]) -> Cells:

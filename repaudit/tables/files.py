@@ -22,18 +22,19 @@ from repaudit.tables.layout import interpret
 from repaudit.tables.workbook import read_workbook
 
 _COMPRESSED: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
-    b"\x1f\x8b": lambda packed: gzip.GzipFile(fileobj=packed),
-    b"\xfd7zXZ\0": lzma.LZMAFile,
-    **{b"BZh%d1AY&SY" % level: bz2.BZ2File for level in range(1, 10)},
+    rb"\x1f\x8b": lambda packed: gzip.GzipFile(fileobj=packed),
+    rb"\xfd7zXZ\0": lzma.LZMAFile,
+    rb"BZh[1-9]1AY&SY": bz2.BZ2File,
 }
 _UNSUPPORTED = {
-    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
-    b"%PDF": "a PDF",
-    b"\x93NUMPY": "a NumPy array",
-    b"ARROW1": "a Feather file",
-    b"SQLite format": "an SQLite database",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"version https://git-lfs": "a Git LFS pointer, not the data (`git lfs pull` fetches that)",
+    rb"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
+    rb"%PDF": "a PDF",
+    rb"\x93NUMPY": "a NumPy array",
+    rb"ARROW1": "a Feather file",
+    rb"SQLite format": "an SQLite database",
+    rb"\x28\xb5\x2f\xfd": "compressed with Zstandard",
+    rb"(?s).{257}ustar[\0 ]": "a tar archive, which needs unpacking",
+    rb"version https://git-lfs": "a Git LFS pointer, not the data (`git lfs pull` fetches that)",
 }
 _MARKUP = re.compile(rb'\s*(\{\s*["\n]|\[\s*[{\[]|<(\?xml|!doctype|html|table)|```)', re.IGNORECASE)
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
@@ -62,7 +63,7 @@ def read_file(path: Path, dialect: Dialect) -> Reading:
         dialect.refuse("a Parquet file")
         return _read_parquet(data)
     for start, kind in _UNSUPPORTED.items():
-        if data.startswith(start):
+        if re.match(start, data):
             raise RepauditError(f"This is {kind}. Give the table as CSV, Parquet or xlsx.")
     if data.startswith(b"PK\3\4"):
         return interpret(read_workbook(data, dialect), dialect)
@@ -87,7 +88,7 @@ def _read_all(stream: io.BufferedIOBase | zipfile.ZipExtFile) -> bytes:
 def _unpack(data: bytes) -> bytes:
     """Take off compression. What comes back starts like a zip only if it is a workbook."""
     for _ in range(4):
-        opener = next((op for start, op in _COMPRESSED.items() if data.startswith(start)), None)
+        opener = next((op for start, op in _COMPRESSED.items() if re.match(start, data)), None)
         if opener is not None:
             data = _read_all(opener(io.BytesIO(data)))
         elif data.startswith((b"PK\3\4", b"PK\5\6")):
@@ -96,8 +97,6 @@ def _unpack(data: bytes) -> bytes:
                 if "xl/workbook.xml" in archive.namelist():
                     return data
                 data = archive.read(_only_member(archive))
-        elif data[257:263] in (b"ustar\0", b"ustar "):
-            raise RepauditError("This is a tar archive. Unpack it, and name the table's file.")
         else:
             return data
     raise RepauditError("This is an archive within archives. Unpack it, and name the table's file.")
