@@ -17,6 +17,7 @@ from repaudit.record.result import Result
 from repaudit.review.checks import checks_lacking
 from repaudit.review.fresh_loss import contradictions
 from repaudit.review.rerun import Discrepancy, Rerun
+from repaudit.review.settings import after_repeating
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -46,8 +47,9 @@ def verify(
     `replay` and `fresh` each name an audit file, and run it. `replay` makes the recorded runs
     again and compares them. `fresh` audits the same claim on a seed from the operating system,
     and saves that audit to `json`. Both need the `data` and `grid` that the author used, and
-    `parameters` for any value that was too large for the record. A `command` that was given outside
-    the file must be given again; with no audit file, name its script in that place.
+    `parameters` for any value that the record left out. Text in a setting, unless it is a plain
+    word, must be repeated in `parameters`: as a list, if it has several values. So must a `command`
+    that was given outside the file; with no audit file, name its script in that place.
 
     A file that is not a readable record raises RepauditError.
 
@@ -82,6 +84,10 @@ def run_verify(
         return Verification(record=record, status="failed", problems=problems)
     verifier = COMMANDS[record.kind]().verify
     found = Verification(record=record, status="consistent", notes=list(checks_lacking(record)))
+    if replay is not None or fresh is not None:
+        given.pop("parameters", None)
+        if left := after_repeating(record, options.get("parameters") or {}):
+            given["parameters"] = left
     try:
         if replay is not None:
             unsaved = {name: value for name, value in given.items() if name != "json"}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from repaudit.commands.records import lines_of
 from repaudit.record.result import Result
+from repaudit.record.settings import settings_to_repeat
 from repaudit.report import phrases
 from repaudit.report.text import Line, Tone, plain, printable, verbatim
 from repaudit.review.rerun import Status
@@ -61,6 +62,9 @@ def _lines_if_sound(found: Verification) -> list[Line]:
     if found.record.verdict != "certified":
         verdict = f"This is not a certificate: its verdict is {found.record.verdict}."
         said.append(Line(verdict, tone="doubt"))
+    if texts := settings_to_repeat(found.record):
+        said.append(Line("Its settings hold this text, which a rerun must repeat with --set:"))
+        said += verbatim(*(f"{name}={value!r}" for name in texts for value in texts[name]))
     said += [Line(shown, "shown:", "aside") for shown in _shown(found)]
     said += [Line(note, "note:", "aside") for note in found.notes]
     said.append(Line(_not_shown(found), "not shown:", "aside"))

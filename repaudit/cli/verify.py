@@ -30,7 +30,8 @@ def command(records: tuple[str, ...], replay: str | None, fresh: str | None, **o
 
     Recomputes the stopping point, the interval and the verdict from the record's outcomes, and
     runs none of the author's code. --replay and --fresh check the hashes and then run FILE, so
-    read it first. --set supplies a value that the record could not store.
+    read it first. --set supplies a value that the record left out. It must also repeat each
+    value that holds more than numbers and plain words, since that may be code.
 
     Exits 0 if the record stands, whatever its verdict, 1 if it does not, and 2 on an error or in a
     different environment. With --fresh it exits as `check` does, and --json saves the new audit.

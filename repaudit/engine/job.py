@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import cloudpickle
 
-from repaudit.engine.privacy import shown
+from repaudit.engine.privacy import shown, type_of
 from repaudit.record.comparison import Retraining
 from repaudit.record.parts import Finding, Sameness
 
@@ -86,12 +86,15 @@ class Job:
             return self.answers == "labels" or bool(self.tolerance or self.churn)
         return self.compare == "probabilities" and bool(self.tolerance)
 
-    def as_called(self, name: str, arguments: Mapping[str, Any]) -> str:
+    def as_called(
+        self, name: str, arguments: Mapping[str, Any], hidden: Collection[str] = ()
+    ) -> str:
         """A function with its arguments, such as `sample(p=0.5)` or `sample(p in [0, 1])`."""
         listed = []
         for key, value in arguments.items():
             varied = self.ranges.get(key) or self.ranges.get(key.rpartition("__")[2])
-            listed.append(f"{key} in {varied}" if varied else f"{key}={shown(value)}")
+            text = type_of(value) if key in hidden else shown(value)
+            listed.append(f"{key} in {varied}" if varied else f"{key}={text}")
         return f"{name}({', '.join(listed)})"
 
 

@@ -1,4 +1,4 @@
-"""Keeping paths, user names and data out of a record, which goes to blind review."""
+"""Keeping paths, user names, secrets and data out of a record, which goes to blind review."""
 
 import contextlib
 import math
@@ -12,6 +12,11 @@ _QUOTED_PATH = re.compile(r"""(["'])(?:~?/|[A-Za-z]:\\)[^"'\n]*[/\\]([^"'\n/\\]*
 _BARE_PATH = re.compile(r"""(?<![\w./:)\]])(?:~?/|[A-Za-z]:\\)(?:[^\s/\\"']+[/\\])+""")
 _ANY_HOME = r"""(?:/home|/Users|[A-Za-z]:\\+Users)[/\\]+[^\s/\\"']+"""
 _LONGEST_LIST = 32
+_SECRETS_NAME = re.compile("PASSW|SECRET|(PASS|PHRASE|_PWD?|TOKEN|KEY)$", re.IGNORECASE)
+_WORDS = re.compile(r"[A-Za-z_ -]*")
+# Shorter values, such as `1`, `true` or `3.12.1`, turn up in other text by chance.
+_SHORTEST_SECRET, _SHORTEST_VALUE = 6, 8
+_HIDDEN_TEXT = "<str>"
 
 
 def encodable(text: str) -> str:
@@ -20,9 +25,26 @@ def encodable(text: str) -> str:
 
 
 def without_paths(text: str) -> str:
-    """Shorten every absolute path in a message to its last part."""
-    text = _without_user(encodable(text))
+    """Shorten every absolute path to its last part, and name each value from the environment."""
+    text = _without_user(encodable(_without_environment(text)))
     return _BARE_PATH.sub("", _QUOTED_PATH.sub(r"\1\2\1", text))
+
+
+def _without_environment(text: str) -> str:
+    found = [(value, name) for name, value in os.environ.items() if value in text]
+    for value, name in sorted(found, key=lambda each: -len(each[0])):
+        if _may_be_secret(name, value):
+            text = text.replace(value, f"<{name}>")
+    return text
+
+
+def _may_be_secret(name: str, value: str) -> bool:
+    """Mere words, such as a CI job's name, are in honest text too. Paths have their own rule."""
+    if os.path.isabs(value) and os.path.exists(value):
+        return False
+    if _SECRETS_NAME.search(name):
+        return len(value) >= _SHORTEST_SECRET
+    return len(value) >= _SHORTEST_VALUE and not _WORDS.fullmatch(value)
 
 
 def _without_user(text: str) -> str:
@@ -37,11 +59,13 @@ def _without_user(text: str) -> str:
 
 
 def storable(value: Any) -> Any:
-    """A parameter as JSON. Anything large enough to be data is stored by its type alone."""
+    """A parameter as JSON. What may be data or a secret is stored by its type alone."""
     if isinstance(value, np.generic | np.ndarray) and value.size <= _LONGEST_LIST:
         value = value.tolist()
     if isinstance(value, str | os.PathLike):
         text = encodable(os.fsdecode(value))
+        if _without_environment(text) != text:
+            return _HIDDEN_TEXT
         if os.path.isabs(text):
             return os.path.basename(_without_user(text).rstrip(os.sep))
         return without_paths(text)
@@ -56,12 +80,19 @@ def storable(value: Any) -> Any:
         entries = [(storable(key), storable(item)) for key, item in value.items()]
         if all(type(key) in (str, int) for key, _ in entries):
             return dict(entries)
+    return type_of(value)
+
+
+def type_of(value: Any) -> str:
     return f"<{getattr(value, '__name__', type(value).__name__)}>"
 
 
 def shown(value: Any) -> str:
     """A parameter in a few characters, for a scope such as `sample(p=0.5)`."""
     stored = storable(value)
-    by_type = isinstance(stored, str) and not isinstance(value, str | os.PathLike)
-    text = stored if by_type else repr(stored)
+    is_text = isinstance(value, str | os.PathLike) and stored != _HIDDEN_TEXT
+    return shortened(stored if isinstance(stored, str) and not is_text else repr(stored))
+
+
+def shortened(text: str) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."

@@ -209,6 +209,19 @@ class Witness(Struct, frozen=True):
     path: str
 
 
+NOT_HASHED = "not hashed"
+"""In place of the hash of a hidden file, such as `.env`, from which a password could be guessed."""
+
+
+def is_hidden(name: str) -> bool:
+    return any(part.startswith(".") and part.strip(".") for part in name.split("/"))
+
+
+def has_changed(recorded: str, found: str | None) -> bool:
+    """Whether two hashes of a file show a change."""
+    return recorded != found and NOT_HASHED not in (recorded, found)
+
+
 class Provenance(Struct, frozen=True, kw_only=True):
     """The code and the machine. It holds no absolute path and no user name."""
 

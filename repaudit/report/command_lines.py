@@ -6,6 +6,7 @@ from typing import Any
 from repaudit.record.files import name_of
 from repaudit.record.parts import usual_budget
 from repaudit.record.result import Result
+from repaudit.record.settings import settings_to_repeat
 from repaudit.report import shell
 from repaudit.report.phrases import number
 
@@ -95,9 +96,15 @@ def verify_commands(result: Result) -> dict[str, str]:
         # A calibration holds its own grid.
         if result.audited and result.audited.grid and result.calibration is None:
             needs += ["--grid", _GRID_FILE]
+        needs += set_flags(settings_to_repeat(result))
         commands["Replay its runs"] = verify_line(result, "--replay", file, *needs)
         commands["Test it on a new seed"] = verify_line(result, "--fresh", file, *needs)
     return commands
+
+
+def set_flags(settings: dict[str, list[Any]]) -> list[str]:
+    pairs = (f"{name}={value!r}" for name, values in settings.items() for value in values)
+    return [word for pair in pairs for word in ("--set", pair)]
 
 
 class _Name(str):

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.engine.pairs.replay_choice import REPLAYS_AFTER_TWO_LOADS, replay_window
 from repaudit.findings import OF_REPLAY
-from repaudit.record.parts import ON_PROBES, Provenance
+from repaudit.record.parts import NOT_HASHED, ON_PROBES, Provenance, is_hidden
 from repaudit.record.result import Result
 from repaudit.record.typed import AUDIT_SECTIONS, AuditRecord, as_audit, missing_sections
 from repaudit.review.checks import check_rules
@@ -257,5 +257,5 @@ def provenance_problems(provenance: Provenance) -> Iterator[str]:
         paths = PurePosixPath(name), PureWindowsPath(name)
         if "\0" in name or any(path.anchor for path in paths):
             yield "It names a file by an absolute path."
-        elif not _SHA256.fullmatch(digest):
+        elif not (_SHA256.fullmatch(digest) or (digest == NOT_HASHED and is_hidden(name))):
             yield f"The hash of {name} is not a SHA-256."

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -26,13 +27,14 @@ from repaudit.review.rerun import (
     require_same_code,
     require_same_files,
 )
-from repaudit.review.settings import as_recorded, settings_of
+from repaudit.review.settings import is_same_call, settings_of
 from repaudit.studies.options import Study, open_study
 
 _SCOPE = (
     *("n", "exact", "probes", "rule.repeats", "table.rows", "table.units"),
-    *("audited.algorithm", "audited.sample", "audited.grid_scope", "output"),
+    "audited.grid_scope",
 )
+_CALLS = ("audited.algorithm", "audited.sample", "output")
 _RESULTS = ("verdict", "loss", "loss_name", "trivial_loss", "drawn_mean", "drawn_most", "parting")
 
 
@@ -104,9 +106,9 @@ def request_of(study: Study, audit: AuditRecord, rerun: Rerun) -> Request:
         raise Discrepancy([f"The data in {table.name} has changed since the audit."])
     if audited.grid != request.grid:
         raise Discrepancy(["The grid has changed since the audit."])
-    blank = as_scoped(plan_audit(study.session, request).record)
-    planned = as_recorded(blank, audit, rerun.options.get("parameters", {}))
-    if problems := list(differences(audit, planned, _SCOPE, "the file gives")):
+    planned = as_scoped(plan_audit(study.session, request).record)
+    calls = [name for name in _CALLS if not is_same_call(*map(attrgetter(name), (audit, planned)))]
+    if problems := list(differences(audit, planned, [*_SCOPE, *calls], "the file gives")):
         raise mismatch(problems, audit, planned.provenance)
     if audited.file is not None and audit.provenance.code not in (None, planned.provenance.code):
         rerun.notes.append(

@@ -13,7 +13,7 @@ from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.record.editions import release_of
-from repaudit.record.parts import Provenance
+from repaudit.record.parts import Provenance, has_changed
 from repaudit.record.typed import PaperRecord, ScopedRecord
 
 if TYPE_CHECKING:
@@ -85,7 +85,9 @@ def require_same_code(rerun: Rerun, record: ScopedRecord, again: ScopedRecord) -
 
 
 def _require_hashes(recorded: Provenance, found: Mapping[str, str | None]) -> None:
-    changed = [name for name, digest in recorded.files.items() if found.get(name, digest) != digest]
+    changed = [
+        name for name, was in recorded.files.items() if has_changed(was, found.get(name, was))
+    ]
     if changed:
         raise Discrepancy(
             [f"{name} has changed since the audit: its hash is another." for name in changed]

@@ -1,17 +1,19 @@
 """The values of `--set` that a record holds. They are parsed as literals, and never evaluated."""
 
 import ast
+import fnmatch
+import glob
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from msgspec import structs
-
-from repaudit.engine.privacy import shown, storable
+from repaudit.engine.privacy import shortened, shown, storable
 from repaudit.errors import RepauditError
+from repaudit.record.result import Result
+from repaudit.record.settings import LEFT_OUT, is_literal, settings_to_repeat
 from repaudit.record.typed import ScopedRecord
-
-_TYPE_ALONE = re.compile(r"'<[^']*>'")
+from repaudit.report import shell
+from repaudit.report.command_lines import set_flags
 
 
 def setting_problems(audit: ScopedRecord) -> Iterator[str]:
@@ -28,7 +30,7 @@ def setting_problems(audit: ScopedRecord) -> Iterator[str]:
             yield f"The setting `{name}` has one value in `parameters` and another as a literal."
         for call in _calls(audit):
             lead = rf"[( ]{re.escape(name)}="
-            forms = "|".join(re.escape(form) for form in (shown(value), str(value)))
+            forms = "|".join([*map(re.escape, (shortened(repr(value)), str(value))), "<str>"])
             if re.search(lead, call) and not re.search(rf"{lead}({forms})[,)]", call):
                 yield f"The scope says {call}, but `{name}` was set to {shown(value)}."
 
@@ -46,20 +48,22 @@ def _as_json(value: Any) -> Any:
 
 def unstored(audit: ScopedRecord) -> list[str]:
     """The settings of which the record holds only the type."""
-    return [name for name, text in audit.audited.literals.items() if _TYPE_ALONE.search(text)]
+    return [
+        name for name, text in audit.audited.literals.items() if re.search(f"'{LEFT_OUT}'", text)
+    ]
 
 
 def settings_of(audit: ScopedRecord, supplied: Mapping[str, Any]) -> dict[str, Any]:
     """The audit's settings, with those that the record could not store taken from `supplied`."""
     stored = {name: ast.literal_eval(text) for name, text in audit.audited.literals.items()}
     for name in unstored(audit):
-        if name not in supplied and not any(f"{name}={stored[name]!r}" in c for c in _calls(audit)):
+        if name not in supplied:
             raise RepauditError(
                 f"The record holds only the type of the setting `{name}`, {stored[name]}. "
                 f"Get its value from the author, and give it with --set {name}=VALUE."
             )
     for name, value in supplied.items():
-        if name not in unstored(audit) and (name not in stored or storable(value) != stored[name]):
+        if name not in unstored(audit) and not (name in stored and _repeats(value, stored[name])):
             raise RepauditError(
                 f"--set {name}={shown(value)} is not a setting of the record, so it would change "
                 "the claim. Leave it out, or use `repaudit check` for another claim."
@@ -71,26 +75,38 @@ def settings_of(audit: ScopedRecord, supplied: Mapping[str, Any]) -> dict[str, A
     return stored | dict(supplied)
 
 
-def as_recorded(
-    planned: ScopedRecord, audit: ScopedRecord, supplied: Mapping[str, Any]
-) -> ScopedRecord:
-    """Write each supplied setting in the planned calls as the record does, so they can be compared.
+def _repeats(value: Any, stored: Any) -> bool:
+    return repr(value) == repr(stored) or bool(storable(value) == stored)
 
-    The referee may give a list where the author gave an array, and the two print differently.
+
+def after_repeating(record: Result, supplied: Mapping[str, Any]) -> dict[str, Any]:
+    """What is left of `supplied`. Raises unless it repeats all the text that a rerun would pass on.
+
+    A setting that has several values, as in a sweep, is repeated as a list of them.
     """
-    calls = [planned.audited.algorithm, planned.audited.sample, planned.output]
-    for name in supplied.keys() & unstored(audit):
-        stored = ast.literal_eval(audit.audited.literals[name])
-        here = f"{name}={shown(supplied[name])}"
-        there = f"{name}={stored if isinstance(stored, str) else shown(stored)}"
-        calls = [call and call.replace(here, there) for call in calls]
-    audited = structs.replace(planned.audited, algorithm=calls[0], sample=calls[1])
-    return planned._with(audited=audited, output=calls[2])
+    left, missing = dict(supplied), {}
+    for name, values in settings_to_repeat(record).items():
+        given = supplied.get(name)
+        offered = [given, *given] if isinstance(given, list | tuple) else [given]
+        if not all(any(_repeats(each, value) for each in offered) for value in values):
+            missing[name] = values
+        elif set(map(repr, values)) <= set(map(repr, offered)):
+            del left[name]  # Otherwise it is the referee's own form of it, such as a full path.
+    if missing:
+        raise RepauditError(
+            "This record would pass text to the file, which may run it as code. Read it, and if "
+            f"you trust it, repeat it:\n{shell.join(set_flags(missing))}"
+        )
+    return left
 
 
-def is_literal(text: str) -> bool:
-    try:
-        ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return False
-    return True
+def is_same_call(one: str | None, other: str | None) -> bool:
+    """Whether two scopes such as `sample(p=0.5)` agree in every value that both of them show."""
+    if one is None or other is None:
+        return one == other
+
+    def covers(vague: str, exact: str) -> bool:
+        parts = re.split(f"'?{LEFT_OUT}'?", vague)
+        return fnmatch.fnmatchcase(exact, "*".join(map(glob.escape, parts)))
+
+    return covers(one, other) or covers(other, one)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from repaudit.commands.sweep.run import sweep_in
 from repaudit.commands.sweep.summary import conclude_sweep, point_seed, varied
 from repaudit.record.result import Result
+from repaudit.record.settings import is_literal
 from repaudit.record.typed import AuditRecord, SweepRecord, as_sweep
 from repaudit.review.reproduce import note_limits_of_fresh, reopened
 from repaudit.review.rerun import Rerun, require_same_code
@@ -16,7 +17,6 @@ from repaudit.review.series import (
     require_stored_values,
     scope_problems,
 )
-from repaudit.review.settings import is_literal
 from repaudit.studies import cases
 
 

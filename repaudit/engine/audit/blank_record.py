@@ -86,7 +86,9 @@ def blank_record(
 
 
 def _code(session: Session, job: Job, stored: dict[str, Any]) -> str | None:
-    unstored = [job.parameters[name] for name, value in stored.items() if "<" in repr(value)]
+    # Text is left out only if it may be a secret, which could be guessed from its hash.
+    left_out = {name: repr(value).replace("<str>", "") for name, value in stored.items()}
+    unstored = [job.parameters[name] for name, text in left_out.items() if "<" in text]
     return stable_hash([session.code, unstored]) if unstored else session.code
 
 

@@ -14,7 +14,7 @@ from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.findings import RETRYABLE
-from repaudit.record.parts import Finding, Provenance
+from repaudit.record.parts import Finding, Provenance, has_changed
 from repaudit.record.typed import AuditRecord, ScopedRecord
 
 
@@ -100,7 +100,7 @@ def changes_of_provenance(
     if before.code != now.code:
         found.append("the code of the functions, or a value that they use, has changed")
     for name, digest in before.files.items():
-        if current.get(name, digest) != digest:
+        if has_changed(digest, current.get(name, digest)):
             found.append(f"the {'code' if name.endswith('.py') else 'data'} in {name} has changed")
     for name, version in now.packages.items():
         if before.packages.get(name, version) != version:

@@ -10,6 +10,7 @@ from typing import Any
 
 from repaudit.engine.job import Job
 from repaudit.engine.streams import Stream
+from repaudit.engine.subject.defaults import may_be_shown
 from repaudit.engine.subject.learner import Stage
 from repaudit.errors import RepauditError
 
@@ -114,8 +115,16 @@ def arguments_for(
     return arguments
 
 
-def as_called(signature: Signature, arguments: Mapping[str, Any], job: Job) -> str:
-    return job.as_called(signature.name, {k: value for k, value in arguments.items() if k != "n"})
+def as_called(
+    signature: Signature, arguments: Mapping[str, Any], job: Job, audit_file: bytes
+) -> str:
+    listed = {name: value for name, value in arguments.items() if name != "n"}
+    hidden = [
+        name
+        for name in listed.keys() - job.parameters.keys()
+        if not may_be_shown(listed[name], name, signature.function, audit_file)
+    ]
+    return job.as_called(signature.name, listed, hidden)
 
 
 def bind(signature: Signature, arguments: Mapping[str, Any]) -> Stage:

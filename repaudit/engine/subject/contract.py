@@ -111,7 +111,8 @@ def prepare(definition: Definition, job: Job) -> Subject:
     learner = KINDS[kind].learner(definition.names[kind], job, taken)
     arguments, sampler = _arguments(functions, job), functions.get("sample")
     bound = {role: bind(functions[role], arguments[role]) for role in arguments}
-    calls = {role: as_called(functions[role], arguments[role], job) for role in arguments}
+    text = definition.source.text
+    calls = {role: as_called(functions[role], arguments[role], job, text) for role in arguments}
     if learner.chooses_size and (sampler is None or "first_stage" in functions):
         raise RepauditError(
             "`algorithm(draw, ...)` chooses its own sample size, so it needs `sample`, and cannot "
@@ -160,7 +161,7 @@ def prepare(definition: Definition, job: Job) -> Subject:
 
 
 def _arguments(functions: Mapping[str, Signature], job: Job) -> dict[str, dict[str, Any]]:
-    """For each function but the algorithm, the values of its parameters."""
+    """For each function, the values of its parameters."""
     declared: dict[str, Any] = {}
     for signature in (functions[role] for role in ("algorithm", "sample") if role in functions):
         declared |= signature.defaults
@@ -168,7 +169,6 @@ def _arguments(functions: Mapping[str, Signature], job: Job) -> dict[str, dict[s
     return {
         role: arguments_for(signature, job, declared if role in ("loss", "output") else None)
         for role, signature in functions.items()
-        if role != "algorithm"
     }
 
 

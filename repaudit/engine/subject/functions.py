@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from repaudit.engine.job import Job
-from repaudit.engine.subject.binding import arguments_for, as_called, bind, signature_of
+from repaudit.engine.subject.binding import arguments_for, bind, signature_of
 from repaudit.engine.subject.learner import Learner
 
 
@@ -19,7 +19,6 @@ def learner(function: Any, job: Job, taken: Collection[str]) -> Learner:
     chooses_size = signature.first == "draw"
     return Learner(
         fit=bind(signature, arguments),
-        call=as_called(signature, arguments, job),
         reads_seed=any(signature.reads(name) for name in signature.random_names if name != "rng"),
         chooses_size=chooses_size,
         takes_n=not chooses_size or "n" in arguments,

@@ -16,6 +16,7 @@ from repaudit.engine.process import processor
 from repaudit.engine.process.file_watch import FileUse, changed_at, file_use, watch
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.subject.loading import Definition
+from repaudit.record.parts import NOT_HASHED, is_hidden
 from repaudit.version import __version__
 
 _LARGEST_TEXT = 64 * 2**20
@@ -115,7 +116,9 @@ def _inventory(definition: Definition, known: dict[str, str], use: FileUse) -> I
         if path in use.written and (changed_at(path) or watch.began) >= watch.began:
             outputs.append(_record_name(path, definition.folder))
         else:
-            paths.setdefault(_record_name(path, definition.folder), path)
+            paths.setdefault(name := _record_name(path, definition.folder), path)
+            if is_hidden(name):
+                known = {**known, name: NOT_HASHED}
     if definition.source.path is not None:
         known = {**known, definition.where: hash_content(definition.source.text)}
         paths[definition.where] = definition.source.path
@@ -150,7 +153,12 @@ def _record_name(path: str, folder: Path | None, module: str = "") -> str:
     if folder is not None and Path(path).is_relative_to(folder):
         return Path(path).relative_to(folder).as_posix()
     depth = module.count(".") + 1 + (Path(path).name == "__init__.py")
-    return "/".join(Path(path).parts[-depth:])
+    parts = Path(path).parts
+    if not module:  # The name of `~/.aws/credentials` must show that it is hidden.
+        own = (folder or Path.cwd()).parts
+        hidden = [k for k, part in enumerate(parts) if is_hidden(part) and part not in own]
+        depth = len(parts) - hidden[-1] if hidden else depth
+    return "/".join(parts[-depth:])
 
 
 def _version(name: str, path: str) -> str | None:

@@ -14,8 +14,8 @@ Stage = Callable[[Any, Stream], Any]
 class Learner:
     fit: Stage
     """Given a sample and r, returns a result. It takes all its randomness from r."""
-    call: str
-    """Its name and settings, for the scope of a verdict."""
+    call: str = ""
+    """Its name and settings, for the scope of a verdict. A function's come from its signature."""
     reads_seed: bool
     """Whether r arrives as an integer that is used. A generator's use is seen as it runs."""
     chooses_size: bool = False

@@ -8,6 +8,7 @@ from repaudit.commands.check.family.summary import conclude_family, listed
 from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.record.parts import usual_budget
 from repaudit.record.result import Result
+from repaudit.record.settings import is_literal
 from repaudit.record.typed import AuditRecord, FamilyRecord, as_family
 from repaudit.review.figures import agree
 from repaudit.review.reproduce import note_limits_of_fresh, reopened
@@ -19,7 +20,6 @@ from repaudit.review.series import (
     require_stored_values,
     scope_problems,
 )
-from repaudit.review.settings import is_literal
 from repaudit.studies import cases
 
 

@@ -1,0 +1,73 @@
+"""Which defaults a scope may show. Text that the source does not spell out may be a secret."""
+
+import ast
+import functools
+import inspect
+import linecache
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from repaudit.engine.privacy import storable
+from repaudit.record.settings import texts_in
+
+
+def may_be_shown(value: Any, name: str, function: Callable[..., Any], audit_file: bytes) -> bool:
+    """Whether all the text in a default is a literal of the function's file or the audit file."""
+    texts = set(texts_in(storable(value)))
+    if texts:
+        for source in (audit_file, _source_of(function)):
+            texts -= _written_for(name, source)
+    return not texts
+
+
+def literals_in(source: bytes) -> set[str]:
+    return _literals([_parsed(source)])
+
+
+def _source_of(function: Any) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    function = inspect.unwrap(function)
+    code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
+    return "" if code is None else "".join(linecache.getlines(code.co_filename))
+
+
+@functools.lru_cache(maxsize=8)
+def _parsed(source: str | bytes) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Loading the file has shown them.
+            return ast.parse(source)
+    except (SyntaxError, ValueError):
+        return ast.Module([], [])
+
+
+@functools.lru_cache(maxsize=64)
+def _written_for(name: str, source: str | bytes) -> set[str]:
+    """The literals in each default or keyword of this name, and in the variables that it uses."""
+    given: list[ast.AST] = []
+    assigned: dict[str, list[ast.AST]] = defaultdict(list)
+    for node in ast.walk(_parsed(source)):
+        match node:
+            case ast.arguments():
+                by_place = zip([*node.posonlyargs, *node.args][::-1], node.defaults[::-1])  # noqa: B905
+                pairs = [*by_place, *zip(node.kwonlyargs, node.kw_defaults, strict=True)]
+                given += [default for each, default in pairs if each.arg == name and default]
+            case ast.keyword(arg=keyword) if keyword == name:
+                given.append(node.value)
+            case (
+                ast.Assign(targets=[ast.Name(id=variable)], value=value)
+                | ast.AnnAssign(target=ast.Name(id=variable), value=ast.expr() as value)
+            ):
+                assigned[variable].append(value)
+    used = [node.id for each in given for node in ast.walk(each) if isinstance(node, ast.Name)]
+    return _literals([*given, *(value for variable in used for value in assigned[variable])])
+
+
+def _literals(trees: Iterable[ast.AST]) -> set[str]:
+    """As a record would store them. A keyword counts, since `dict(kind=...)` makes text of it."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    words = [node.value for node in nodes if isinstance(node, ast.Constant)]
+    words += [node.arg for node in nodes if isinstance(node, ast.keyword)]
+    return {storable(word) for word in words if isinstance(word, str)}
