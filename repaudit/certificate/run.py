@@ -13,6 +13,7 @@ from repaudit.commands.records import problems_in
 from repaudit.commands.table import COMMANDS
 from repaudit.errors import RepauditError
 from repaudit.record.files import load
+from repaudit.record.replacing import require_own_record, subject_of
 from repaudit.record.result import Result
 from repaudit.review.checks import checks_lacking
 from repaudit.review.fresh_loss import contradictions
@@ -41,6 +42,7 @@ def verify(
     executor: Executor | None = None,
     scheduler: str | None = None,
     json: File | None = None,
+    force: bool = False,
 ) -> Verification:
     """Check that a record's verdict and figures follow from its outcomes. No code is run for that.
 
@@ -65,6 +67,7 @@ def verify(
         "grid": grid,
         "parameters": parameters,
         "json": json,
+        "force": force,
     }
     options |= {"jobs": jobs, "timeout": timeout, "executor": executor, "scheduler": scheduler}
     return run_verify(record, replay, fresh, options)
@@ -78,10 +81,13 @@ def run_verify(
     observer: Observer | None = None,
 ) -> Verification:
     given = {k: v for k, v in options.items() if v is not None and (k != "parameters" or v)}
+    force = given.pop("force", False)
     _check_usage(source, replay, fresh, given)
     record = source if isinstance(source, Result) else load(source)
     if problems := problems_in(record):
         return Verification(record=record, status="failed", problems=problems)
+    if "json" in given:
+        require_own_record(given["json"], subject_of(record), force=force)
     verifier = COMMANDS[record.kind]().verify
     found = Verification(record=record, status="consistent", notes=list(checks_lacking(record)))
     if replay is not None or fresh is not None:
@@ -95,7 +101,7 @@ def run_verify(
             found = replace(found, status="replayed")
         if fresh is not None:
             seed = secrets.token_hex(16)
-            rerun = Rerun(os.fspath(fresh), given, observer, found.notes)
+            rerun = Rerun(os.fspath(fresh), given | {"force": True}, observer, found.notes)
             again = verifier.fresh(record, rerun, seed)
             found = replace(found, fresh=again)
             if problems := list(contradictions(record, again, found.notes)):

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from repaudit.commands.records import document_of, problems_in
+from repaudit.console.flags import flags
 from repaudit.errors import RepauditError
 from repaudit.record.atomic import require_writable, write_atomically
 from repaudit.record.files import load
@@ -22,7 +23,7 @@ from repaudit.report.text import printable
 @click.option(
     "--label", "labels", metavar="TEXT", multiple=True, help="A name, once for each record."
 )
-@click.option("--force", is_flag=True, help="Replace any file.")
+@flags("force")
 def command(records: tuple[str, ...], out: str, labels: tuple[str, ...], force: bool) -> int:
     """Render records as a page, a table or a figure.
 

@@ -8,7 +8,7 @@ import click
 
 from repaudit.certificate.run import run_verify
 from repaudit.certificate.verification import Verification, lines
-from repaudit.console.flags import flags
+from repaudit.console.flags import flags, values_set
 from repaudit.console.progress import Display
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError
@@ -24,7 +24,15 @@ _WORST_FIRST = (1, 2, 3, 0)
 @click.argument("records", metavar="RECORD...", nargs=-1, required=True)
 @click.option("--replay", metavar="FILE", help="Run FILE on the record's seed, and compare.")
 @click.option("--fresh", metavar="FILE", help="Audit the same claim with FILE, on a new seed.")
-@flags("command", "data", "grid", "parameters", "jobs", "timeout", "scheduler", "json")
+@click.option(
+    "--set",
+    "parameters",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=lambda _, __, pairs: {k: v if v[1:] else v[0] for k, v in values_set(pairs).items()},
+    help="Supply or repeat a setting, once for each of its values.",
+)
+@flags("command", "data", "grid", "jobs", "timeout", "scheduler", "json", "force")
 def command(records: tuple[str, ...], replay: str | None, fresh: str | None, **options: Any) -> int:
     """Check someone's certificates.
 

@@ -50,13 +50,14 @@ def literal(text: str) -> Any:
         return text
 
 
-def _settings(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
-    settings = {}
+def values_set(pairs: tuple[str, ...]) -> dict[str, list[Any]]:
+    """By name, each value that was given with --set."""
+    settings: dict[str, list[Any]] = {}
     for pair in pairs:
         name, equals, text = (part.strip() for part in pair.partition("="))
         if not equals or not name.isidentifier():
             raise click.BadParameter(f"{pair!r} is not NAME=VALUE. Write it as --set p=0.3.")
-        settings[name] = literal(text)
+        settings.setdefault(name, []).append(literal(text))
     return settings
 
 
@@ -104,7 +105,7 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         "parameters",
         metavar="NAME=VALUE",
         multiple=True,
-        callback=_settings,
+        callback=lambda _, __, pairs: {k: values[-1] for k, values in values_set(pairs).items()},
         help="Pass a value to each function that has this parameter.",
     ),
     "confidence": option(
@@ -168,7 +169,9 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         "--resample", type=click.Choice(get_args(Resample)), help="How samples come from the table."
     ),
     "show_rows": option(
-        "--show-rows", is_flag=True, help="Report and record the values of the rows that flip most."
+        "--show-rows",
+        is_flag=True,
+        help="Let the record hold values from the data, and show the rows that flip most.",
     ),
     "jobs": option(
         "--jobs", metavar="J", type=COUNT, help="Worker processes. Default: as many as pay off."
@@ -188,8 +191,14 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         callback=lambda _, __, skipped: not skipped,
         help="Skip the fresh-process guard. The scope says so.",
     ),
-    "json": option("--json", metavar="FILE", help="Write the record; - is standard output."),
+    "json": option(
+        "--json",
+        metavar="FILE",
+        callback=lambda _, __, path: "-" if path == "/dev/stdout" else path,
+        help="Write the record; - is standard output.",
+    ),
     "resume": option("--resume", is_flag=True, help="Go on from the record named by --json."),
+    "force": option("--force", is_flag=True, help="Let what is written replace any file."),
 }
 
 

@@ -10,6 +10,7 @@ import msgspec
 from repaudit.errors import RepauditError
 from repaudit.grids.decision import Decision
 from repaudit.grids.grid import FORMAT, Grid
+from repaudit.record.publishing import INCOMPLETE
 from repaudit.record.result import Result
 from repaudit.record.strict_json import read_json, require_known_format
 from repaudit.record.writing import checksum
@@ -26,16 +27,27 @@ def load_grid(source: str | os.PathLike[str] | Result) -> Grid | Decision:
     True
     """
     if isinstance(source, Result):
-        return _from_fields(source.calibration and source.calibration.grid, "This result")
+        return _whole(source.calibration and source.calibration.grid, "This result")
     if not isinstance(source, str | os.PathLike):
         raise RepauditError(f"A grid is named by its file's path, not by {type(source).__name__}.")
     fields = read_json(Path(source), "grid")
     if isinstance(fields, dict) and isinstance(fields.get("calibration"), dict):
         fields = fields["calibration"].get("grid")
-    return _from_fields(fields, os.fspath(source))
+    return _whole(fields, os.fspath(source))
 
 
-def _from_fields(fields: Any, name: str) -> Grid | Decision:
+def _whole(fields: Any, name: str) -> Grid | Decision:
+    grid = from_fields(fields, name)
+    if INCOMPLETE in fields:
+        raise RepauditError(
+            f"{name} leaves out the levels or candidates of its grid, which may be values from "
+            "the data. Use the grid's own file, as in --grid grid.json."
+        )
+    return grid
+
+
+def from_fields(fields: Any, name: str) -> Grid | Decision:
+    """A record's copy may be incomplete. It then tells what the grid is, and must not be used."""
     kind = fields.get("kind") if isinstance(fields, dict) else None
     if not isinstance(fields, dict) or not (kind in ("grid", "decision") or "lattice" in fields):
         raise RepauditError(
@@ -51,6 +63,7 @@ def _from_fields(fields: Any, name: str) -> Grid | Decision:
         grid = msgspec.json.decode(json.dumps(fields), type=form, strict=False)
         grid._check()
         intact = fields.get("checksum") == checksum(fields)
+        intact |= INCOMPLETE in fields and "checksum" in fields
     except (msgspec.DecodeError, RepauditError, RecursionError, OverflowError) as error:
         raise RepauditError(
             f"{name} is a damaged grid: {str(error).rstrip('.')}. Fetch it again."

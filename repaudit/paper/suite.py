@@ -32,6 +32,7 @@ from repaudit.paper.search import FALSE_ALARM, filled, require_effort
 from repaudit.paper.statement import Case
 from repaudit.record.editions import EDITION
 from repaudit.record.paper import StatementResult, Suite, verdict_of
+from repaudit.record.replacing import THE_PAPER
 from repaudit.record.result import Result
 from repaudit.record.typed import PaperRecord, as_paper
 
@@ -55,6 +56,7 @@ def run(
     scheduler: str | None = None,
     json: File | None = None,
     resume: bool = False,
+    force: bool = False,
     _show: Show | None = None,
     _tell: Callable[[str], None] = lambda _: None,
 ) -> Result:
@@ -85,7 +87,8 @@ def run(
     limit = timeout or (None if using is None else _HANG_SECONDS)
     with ExitStack() as stack:
         stack.enter_context(sole_writer(json))
-        record_file = RecordFile(json, "paper", resume=resume, inputs=[file], tell=_tell)
+        subject = suite.source or THE_PAPER
+        record_file = RecordFile(json, "paper", subject, resume=resume, force=force, tell=_tell)
         previous = None if record_file.previous is None else as_paper(record_file.previous)
         request = Request(suite, validation.seed(seed))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repaudit-paper-")))

@@ -13,6 +13,7 @@ from typing import Any
 import pytest
 
 from repaudit.pytest_plugin.summary import PROPERTY, table_rows
+from repaudit.record.replacing import require_own_record
 from repaudit.report import shell
 from repaudit.testing.running import Entry, RunningTest, running
 
@@ -64,7 +65,8 @@ class Recorder:
                 path = _cleared_path(self._folder, name, next(numbers))
                 record = entry.record
                 # Which pairs were done ahead of a failed one depends on the number of workers.
-                (record if record.finished else record._with(progress=None)).save(path)
+                record = record if record.finished else record._with(progress=None)
+                record.save(path, force=True)
 
         with running(RunningTest(nodeid, self._seed, self._command, keep)):
             yield
@@ -121,8 +123,11 @@ def record_name(test: str, number: int) -> str:
 
 def _cleared_path(folder: Path, test: str, number: int) -> Path:
     """Where a record goes. A test's first one removes the rest that an earlier run left."""
-    if number == 1:
-        paths = (folder / record_name(test, later) for later in itertools.count(2))
-        for path in itertools.takewhile(Path.is_file, paths):
-            path.unlink(missing_ok=True)
-    return folder / record_name(test, number)
+    paths = (folder / record_name(test, later) for later in itertools.count(2))
+    stale = list(itertools.takewhile(Path.is_file, paths)) if number == 1 else []
+    path = folder / record_name(test, number)
+    for each in (path, *stale):
+        require_own_record(each, None, force=False)
+    for each in stale:
+        each.unlink(missing_ok=True)
+    return path

@@ -42,3 +42,5 @@ class ChangeLog(Struct, kw_only=True, omit_defaults=True):
     """Flips, by the percentage of the probe rows that lay as near a boundary or nearer."""
     selections: int = 0
     chosen: dict[str, int] = {}
+    names_left_out: bool = False
+    """A checkpoint dropped `chosen` and the flips of a set, so their counts are not whole."""

@@ -63,6 +63,10 @@ class Unsaved:
     failed_pair: int | None = None
     printed: str = ""
     """The end of what a failed run printed."""
+    shows_rows: bool = False
+    """Whether the user lets the saved record hold values from the data."""
+    public_names: frozenset[str] = frozenset()
+    """Text that it may hold in any case: the table's column names and the file's literals."""
 
 
 class Result(msgspec.Struct, kw_only=True, dict=True):
@@ -180,9 +184,12 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
         changed.__dict__["_unsaved"] = self._unsaved
         return changed
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the record as JSON. The file is replaced whole or not at all."""
-        save(self, path)
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write the record as JSON, whole or not at all.
+
+        Without `force`, it replaces nothing but a record of the same subject.
+        """
+        save(self, path, force=force)
 
     def to_frame(self) -> pd.DataFrame:
         """One row for an audit, or for each of its `points`, `rows` or `statements`."""

@@ -3,54 +3,40 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 import json
 import os
-import re
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from repaudit.record.atomic import write_atomically
+from repaudit.record.publishing import published
+from repaudit.record.replacing import require_own_record, subject_of
 
 if TYPE_CHECKING:
     from repaudit.record.result import Result
 
-_TRACEBACK = "Traceback (most recent call last):"
+_POSITIONS = 1_000
+"""Without a table, a whole number below this is taken for an index, and a larger one for an ID."""
 
 
 def to_json(result: Result) -> str:
-    """The record, with a checksum that shows a later edit."""
-    fields = msgspec.json.decode(msgspec.json.encode(result))
-    _withhold_data(fields)
+    """The record as it may be published, with a checksum that shows a later edit."""
+    fields = msgspec.json.decode(msgspec.json.encode(_for_publishing(result)))
     fields["checksum"] = checksum(fields)
     return json.dumps(fields, indent=2) + "\n"
 
 
-def _withhold_data(fields: dict[str, Any]) -> None:
-    """Exceptions and the keys of outputs may quote a table. Only the terminal may show those."""
-    audits = [fields, *fields["audits"]]
-    if any(audit["table"] for audit in audits):
-        for finding in (each for audit in audits for each in audit["findings"]):
-            summary, _, trace = finding["message"].partition("\n")
-            if finding["name"] == "run-error" and trace:
-                finding["message"] = f"{summary}\n{_without_message(trace)}"
-        for part in (*audits, *(audit["progress"] for audit in audits)):
-            if part and part["witness"]:
-                part["witness"]["path"] = re.sub(r"(?s)\[.*", "[...]", part["witness"]["path"])
+def _for_publishing(result: Result) -> Result:
+    known = [each._unsaved for each in (result, *result.audits)]
+    if "_file_name" in result.__dict__ or any(each.shows_rows for each in known):
+        return result  # One that was read from a file stays as it was.
+    public = {name for each in known for name in each.public_names}
+    return published(result, public, result.table.columns if result.table else _POSITIONS)
 
 
-def _without_message(trace: str) -> str:
-    """The frames and the type of the last exception in a traceback."""
-    lines = trace.rpartition(f"{_TRACEBACK}\n")[2].split("\n")
-    # The frames of an exception group begin with a bar, and so do its messages.
-    frames = list(itertools.takewhile(lambda line: re.match(r"  +[^ |+]", line), lines))
-    named = re.match(r"[\w.]+", "".join(lines[len(frames) :][:1]))
-    raised = named[0] if named else "Exception"
-    return "\n".join([_TRACEBACK, *frames, f"{raised}: (left out, since it may quote the table)"])
-
-
-def save(result: Result, path: str | os.PathLike[str]) -> None:
+def save(result: Result, path: str | os.PathLike[str], *, force: bool) -> None:
+    require_own_record(path, subject_of(result), force=force)
     write_atomically(path, to_json(result).encode())
 
 

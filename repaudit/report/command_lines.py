@@ -5,6 +5,7 @@ from typing import Any
 
 from repaudit.record.files import name_of
 from repaudit.record.parts import usual_budget
+from repaudit.record.publishing import INCOMPLETE
 from repaudit.record.result import Result
 from repaudit.record.settings import settings_to_repeat
 from repaudit.report import shell
@@ -93,13 +94,17 @@ def verify_commands(result: Result) -> dict[str, str]:
         needs = ["--data", result.table.name] if result.table else []
         if result.audited and result.audited.command:
             needs += ["--command", result.audited.command]
-        # A calibration holds its own grid.
-        if result.audited and result.audited.grid and result.calibration is None:
+        if result.audited and result.audited.grid and not holds_its_grid(result):
             needs += ["--grid", _GRID_FILE]
         needs += set_flags(settings_to_repeat(result))
         commands["Replay its runs"] = verify_line(result, "--replay", file, *needs)
         commands["Test it on a new seed"] = verify_line(result, "--fresh", file, *needs)
     return commands
+
+
+def holds_its_grid(result: Result) -> bool:
+    grid = result.calibration.grid if result.calibration else None
+    return grid is not None and INCOMPLETE not in grid
 
 
 def set_flags(settings: dict[str, list[Any]]) -> list[str]:

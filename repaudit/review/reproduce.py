@@ -95,7 +95,6 @@ def request_of(study: Study, audit: AuditRecord, rerun: Rerun) -> Request:
         max_pairs=rule.budget if rule.sequential else None,
         resample=audit.resample,
         retraining=audit.retraining,
-        show_rows=bool(audit.changes and any(row.values for row in audit.changes.rows)),
         may_certify=rule.may_certify,
         certify_error=rule.certify_error,
         refute_error=rule.refute_error * max(1, len(audit._bounds)),
@@ -194,6 +193,7 @@ def _result_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str]
     yield from differences(audit, again, _RESULTS, "the replay gives")
     if audit._is_older:  # It had other checks, and computed its approximate figures otherwise.
         return
+    again = _without_names_left_out(audit, again)
     for name in ("spread", "loss_interval", "rounds"):
         if not agree(*(msgspec.to_builtins(getattr(each, name)) for each in (audit, again))):
             yield f"`{name}` is not the one that the replay gives."
@@ -201,6 +201,15 @@ def _result_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str]
         yield "`changes` is not the one that the replay gives."
     for finding in _left_out(audit, again):
         yield f"The record leaves out the {finding.level} `{finding.name}`."
+
+
+def _without_names_left_out(audit: AuditRecord, again: AuditRecord) -> AuditRecord:
+    """A record names the elements of a set only if they cannot be cells."""
+    if again.spread and not (audit.spread and audit.spread.flips):
+        again = again._with(spread=msgspec.structs.replace(again.spread, flips={}))
+    if again.changes and not (audit.changes and audit.changes.chosen):
+        again = again._with(changes=msgspec.structs.replace(again.changes, chosen={}))
+    return again
 
 
 def _left_out(audit: AuditRecord, again: AuditRecord) -> list[Finding]:

@@ -4,14 +4,22 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Protocol
 
 from repaudit.engine.audit.progress import ProgressUpdate, Show
 from repaudit.engine.audit.record_file import RecordFile, sole_writer
 from repaudit.engine.audit.request import Request
+from repaudit.engine.job import Source
+from repaudit.engine.privacy import without_paths
+from repaudit.engine.subject.binding import name_of_callable
+from repaudit.engine.subject.defaults import literals_in
+from repaudit.engine.subject.programs.command import Command
 from repaudit.engine.workers.session import Session, Setup, open_session
+from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.record.parts import Resample, Sameness
+from repaudit.record.replacing import subject_named
 from repaudit.record.result import RecordKind, Result
 
 
@@ -39,6 +47,7 @@ class Options(Setup, total=False):
     grid: str | os.PathLike[str] | None
     json: str | os.PathLike[str] | None
     resume: bool
+    force: bool
 
 
 class Observer(Protocol):
@@ -76,8 +85,9 @@ def open_study(
         record_file = RecordFile(
             path,
             kind,
+            subject_for(algorithm, given.get("command")),
             resume=given.pop("resume", False),
-            inputs=(algorithm, given.get("data"), grid),
+            force=given.pop("force", False),
             tell=observer.tell if observer else lambda _: None,
         )
         setup = {name: given.pop(name) for name in Setup.__annotations__ if name in given}
@@ -87,11 +97,29 @@ def open_study(
         with open_session(
             algorithm, sample, will_replay=request.replay, in_place=in_place, **setup
         ) as session:
+            session.unsaved.shows_rows = request.show_rows
+            session.unsaved.public_names = _public_names(session.source)
             if grid is not None:
                 from repaudit.studies.grid_option import with_grid
 
                 request = with_grid(session, request, grid, setup.get("data"))
             yield Study(session, request, record_file, observer.show if observer else None)
+
+
+def subject_for(algorithm: Any, command: Any) -> str:
+    """What `subject_of` will say of the record, known before any code is loaded."""
+    file = entry = None
+    if isinstance(algorithm, str | os.PathLike):
+        path, entry = split_entry(os.fspath(algorithm))
+        file = Path(path).resolve().name
+    text = None if command is None else without_paths(Command.of(command).text)
+    return subject_named(file, entry, text, name_of_callable(algorithm))
+
+
+def _public_names(source: Source) -> frozenset[str]:
+    table = source.table
+    columns = [] if table is None else [*table.frame.columns, table.target_name or ""]
+    return frozenset(map(str, columns)) | literals_in(source.text)
 
 
 def _with_recorded_pairs(request: Request, previous: Result) -> Request:

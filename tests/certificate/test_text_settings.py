@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import repaudit
+import repaudit.paper
 from repaudit import RepauditError
 from repaudit.commands.records import document_of
 from repaudit.record.settings import settings_to_repeat
@@ -55,7 +56,10 @@ def test_text_is_shown_whole_and_must_be_repeated(kind, write, cli):
     ("value", "is_plain"),
     [
         *((value, True) for value in ("rbf", "k-means", "", "1e-3", 0.5, ["l2", {"a": None}])),
-        *((value, False) for value in ("a b", "-rf", "os.system", "<b; x>", [["f()"]], {"$(x)": 1})),
+        *(
+            (value, False)
+            for value in ("a b", "-rf", "os.system", "<b; x>", [["f()"]], {"$(x)": 1})
+        ),
     ],
 )
 def test_only_numbers_and_plain_words_are_passed_on(value, is_plain, record):
@@ -82,9 +86,11 @@ def test_the_case_of_a_statement_must_be_repeated_too(write):
         from repaudit.paper import Statement
 
         def check(lab, text):
-            lab.at_most("its length", len(text), 99)
+            return lab.always(len(text), 99)
 
-        statements = [Statement("short", check, {"text": st.text(max_size=9)})]
+        statements = [
+            Statement(id="1", bound="short", check=check, strategy={"text": st.text()})
+        ]
         """
     )
     record = repaudit.paper.run(statements=file, case={"text": "f()"})

@@ -14,7 +14,6 @@ from repaudit.console.running import run_and_report
 @click.command("calibrate")
 @click.argument("file", required=False)
 @click.option("--out", metavar="FILE", default="grid.json", help="The grid. Default grid.json.")
-@click.option("--force", is_flag=True, help="Replace the grid's file if it exists.")
 @click.option(
     "--pilot", metavar="K", type=COUNT, help="Pairs of fits that choose the grid. Default 100."
 )
@@ -23,7 +22,7 @@ from repaudit.console.running import run_and_report
     metavar="RULE",
     help="Make a decision from scores: best, top:K, ranking or above:T.",
 )
-@flags(without=("grid", "churn", "show_rows"))
+@flags(without=("grid", "churn"))
 def command(file: str | None, **options: Any) -> int:
     """Fit a rounding that makes an algorithm replicable, then audit it afresh.
 

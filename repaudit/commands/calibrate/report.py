@@ -10,7 +10,7 @@ from repaudit.record.files import name_of
 from repaudit.record.result import Result
 from repaudit.record.typed import CalibrationRecord, as_calibration
 from repaudit.report import phrases
-from repaudit.report.command_lines import check_command
+from repaudit.report.command_lines import check_command, holds_its_grid
 from repaudit.report.document import Document, as_sentences
 from repaudit.report.text import Line, finding_lines, lines_for
 
@@ -54,9 +54,16 @@ def _grid(result: Result) -> str | None:
     if result.verdict == "invalid" or not result.finished:
         return "No grid file was written."
     what = "The grid" if result.verdict == "certified" else "The grid, which is not certified,"
+    if not holds_its_grid(result):
+        return f"{what} is in a file of its own: this record leaves out its levels or candidates."
+    grid = as_calibration(result).calibration.grid or {}
+    holds = " It holds the candidates' names." if grid.get("candidates") else ""
+    if grid.get("frozen"):
+        holds = " It holds values from your data: each encoder's levels and each imputer's fill."
     if path is None:
-        return f"{what} is in this record. repaudit.grids.load_grid reads it."
-    return f"{what} is in {path}. Use it with --grid, or in your own code with repaudit.grids."
+        return f"{what} is in this result. repaudit.grids.load_grid reads it.{holds}"
+    use = "Use it with --grid, or in your own code with repaudit.grids."
+    return f"{what} is in {path}. {use}{holds}"
 
 
 def document(result: Result) -> Document:
@@ -79,8 +86,9 @@ def document(result: Result) -> Document:
         figures |= {f"mean_{name}": moved.rounded, f"mean_{name}_unrounded": moved.unrounded}
     if section.regret is not None and section.grid is not None:
         figures |= {"temperature": section.grid["temperature"], "regret": section.regret.with_noise}
-    # The record holds its grid, so it can stand in for the grid's file.
-    commands = audit.commands | {check.SAME_AUDIT: check_command(result, grid_file=name_of(result))}
+    commands = dict(audit.commands)
+    if holds_its_grid(result):  # The record can then stand in for the grid's file.
+        commands[check.SAME_AUDIT] = check_command(result, grid_file=name_of(result))
     return replace(
         audit,
         caveats=[*audit.caveats, *filter(None, [guarantee(result)])],

@@ -2,26 +2,33 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
+import msgspec
+
 from repaudit import limits
 from repaudit.commands.calibrate import findings, grid_file
+from repaudit.commands.calibrate.fits import run_pilot_pairs
 from repaudit.commands.calibrate.freezing import Freezing
 from repaudit.commands.calibrate.noise import parse_decision
-from repaudit.commands.calibrate.rows import LOSS_PROBES
+from repaudit.commands.calibrate.rows import LOSS_PROBES, pilots_share
 from repaudit.engine import validation
 from repaudit.engine.audit.checkpoints import Interrupted, uninterrupted
 from repaudit.engine.audit.plan import DEFAULT_PROBES, Plan, plan_audit
 from repaudit.engine.audit.request import Request, resolved
 from repaudit.engine.audit.resuming import require_same
 from repaudit.engine.audit.running import run_audit
+from repaudit.engine.job import RunFailure
 from repaudit.errors import RepauditError
 from repaudit.findings import gravest_first
 from repaudit.grids import Decision, load_grid
 from repaudit.grids.stored import require_vacant
+from repaudit.record.publishing import INCOMPLETE
 from repaudit.record.result import Result
 from repaudit.record.typed import as_scoped
+from repaudit.record.writing import checksum
 from repaudit.studies.grid_option import rounded, with_grid
 from repaudit.studies.options import Observer, Options, Study, open_study
 
@@ -34,7 +41,6 @@ def calibrate(
     sample: Any = None,
     *,
     out: str | os.PathLike[str] | None = None,
-    force: bool = False,
     pilot: int | None = None,
     decide: str | None = None,
     **options: Unpack[Options],
@@ -55,7 +61,7 @@ def calibrate(
     >>> calibrate(lambda data: data.mean(), sample, n=100, rho=0.5, pilot=20).verdict
     'certified'
     """
-    own = {"out": out, "force": force, "pilot": pilot, "decide": decide}
+    own = {"out": out, "pilot": pilot, "decide": decide}
     return run_calibrate(algorithm, sample, {**options, **own})
 
 
@@ -68,7 +74,7 @@ def run_calibrate(
     in_place: bool = False,
 ) -> Result:
     options = dict(options)
-    out, force = options.pop("out", None), options.pop("force", False)
+    out, force = options.pop("out", None), options.get("force", False)
     size = _pilot_size(options.pop("pilot", None))
     decide = options.pop("decide", None)
     decision = None if decide is None else parse_decision(decide)
@@ -108,10 +114,29 @@ def _calibrated(study: Study, size: int, data: Any, decision: Decision | None) -
         require_same([f"--decide has changed from {before.decide or 'none'} to {flag or 'none'}"])
     request, plan = _planned(study, decision)
     if previous is not None and before is not None and before.grid is not None:
+        previous = _with_whole_grid(study, plan, previous, data, decision)
         return _audited(study, request, previous, data, previous)
     frozen = Freezing(study, request, plan, size, data, decision).run()
     has_grid = frozen.calibration is not None and frozen.calibration.grid is not None
     return _audited(study, request, frozen, data, None) if has_grid else frozen
+
+
+def _with_whole_grid(
+    study: Study, plan: Plan, record: Result, data: Any, decision: Decision | None
+) -> Result:
+    """The pilot's first pair gives again the levels or candidates that a record leaves out."""
+    assert record.calibration is not None and record.calibration.grid is not None
+    grid = dict(record.calibration.grid)
+    if not grid.pop(INCOMPLETE, False):
+        return record
+    job = pilots_share(study.session, plan.job, data).job
+    with suppress(RunFailure):
+        if layout := study.session.call(run_pilot_pairs, job, 0, 1, None, decision).layout:
+            found = {"candidates": layout.shape} if decision else {"frozen": layout.frozen}
+            grid |= msgspec.json.decode(msgspec.json.encode(found))
+    if checksum(grid) != grid["checksum"]:
+        require_same(["the pilot's first pair now gives other levels or candidates"])
+    return record._with(calibration=msgspec.structs.replace(record.calibration, grid=grid))
 
 
 def _planned(study: Study, decision: Decision | None) -> tuple[Request, Plan]:

@@ -12,6 +12,7 @@ from repaudit.commands.calibrate.run import audit_in
 from repaudit.commands.check import verify as check
 from repaudit.errors import RepauditError
 from repaudit.grids import Decision, load_grid
+from repaudit.grids.files import from_fields
 from repaudit.record.result import Result
 from repaudit.record.typed import (
     AUDIT_SECTIONS,
@@ -38,7 +39,7 @@ def problems(record: Result) -> Iterator[str]:
         return
     yield from check.problems(audit_in(record))
     try:
-        grid = load_grid(record)
+        grid = from_fields(section.grid, "This result")
     except RepauditError as error:
         yield f"Its grid cannot be read. {error}"
         return
@@ -83,4 +84,6 @@ def _with_its_grid(record: Result, rerun: Rerun) -> Rerun:
     if as_calibration(record).calibration.grid is None:
         raise RepauditError("This calibration stopped in its pilot: there is no audit to rerun.")
     rerun.notes.append(_PILOT_ON_TRUST)
+    if "grid" in rerun.options:
+        return rerun
     return replace(rerun, options={"grid": load_grid(record), **rerun.options})

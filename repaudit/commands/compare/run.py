@@ -10,16 +10,16 @@ from repaudit.commands.compare.summary import conclude_comparison
 from repaudit.engine import validation
 from repaudit.engine.audit.checkpoints import Checkpointer
 from repaudit.engine.audit.plan import Plan
-from repaudit.engine.audit.record_file import require_no_input
 from repaudit.engine.audit.resuming import changes, require_same
 from repaudit.engine.audit.running import run_audit
 from repaudit.engine.audit.timing import turns
 from repaudit.engine.scoring.state import AuditState
 from repaudit.errors import RepauditError
 from repaudit.record.comparison import Comparison, Retraining, Vary
+from repaudit.record.replacing import require_own_record
 from repaudit.record.result import Result
 from repaudit.record.typed import AuditRecord, as_audit
-from repaudit.studies.options import Observer, Options, open_study
+from repaudit.studies.options import Observer, Options, open_study, subject_for
 
 ROUNDS = 30
 NOT_FOR_COMPARE = ("eps", "delta", "accuracy", "max_pairs", "command")
@@ -66,8 +66,10 @@ def run_compare(
         if options.get(name) is not None:
             raise RepauditError(f"`{name}` has no use in `compare`, which decides no claim.")
     algorithms, section = named(given)
-    if options.get("json") is not None:
-        require_no_input(options["json"], algorithms)
+    if options.get("json") is not None and not options.get("resume"):
+        subject = " and ".join(subject_for(each, None) for each in algorithms)
+        require_own_record(options["json"], subject, force=options.get("force", False))
+        options["force"] = True  # The first model's study would check for that model alone.
     with ExitStack() as stack:
         models: list[Model] = []
         for name, algorithm in zip(section.names, algorithms, strict=True):

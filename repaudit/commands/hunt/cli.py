@@ -20,7 +20,7 @@ from repaudit.record.parts import DIALECT
     type=COUNT,
     help="Most runs for the search. For rho alone, 1000/rho.",
 )
-@flags(without=("data", "target", "features", "group", "resample", "show_rows", *DIALECT))
+@flags(without=("data", "target", "features", "group", "resample", *DIALECT))
 @click.option("--data", hidden=True)  # Accepted so that the error can explain why hunt refuses it.
 def command(file: str | None, **options: Any) -> int:
     """Search for a distribution that refutes a claim.

@@ -25,7 +25,7 @@ def _case(_: click.Context, __: click.Parameter, text: str | None) -> Any:
 @click.option("--using", metavar="FILE", help="Check this file's mechanisms in place of ours.")
 @click.option("--effort", metavar="E", type=float, help="Do about E times the work. Default 1.")
 @click.option("--case", metavar="JSON", callback=_case, help="Check this one case, with no search.")
-@flags("seed", "jobs", "timeout", "time", "scheduler", "json", "resume")
+@flags("seed", "jobs", "timeout", "time", "scheduler", "json", "resume", "force")
 def command(ids: tuple[str, ...], **options: Any) -> int:
     """Check stated bounds: your own, or the paper's.
 

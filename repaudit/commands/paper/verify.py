@@ -120,7 +120,14 @@ def _run(record: PaperRecord, rerun: Rerun, seed: int | str, more: list[str]) ->
     from repaudit.paper import run
 
     suite, provenance = record.suite, record.provenance
-    for name in rerun.options.keys() - {"jobs", "timeout", "executor", "scheduler", "json"}:
+    for name in rerun.options.keys() - {
+        "jobs",
+        "timeout",
+        "executor",
+        "scheduler",
+        "json",
+        "force",
+    }:
         flag = name.replace("parameters", "set")
         raise RepauditError(f"--{flag} has no use with a record of `paper`. Leave it out.")
     if suite.source is None and rerun.file != OURS:

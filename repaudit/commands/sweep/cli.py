@@ -15,7 +15,7 @@ from repaudit.console.running import run_and_report
 @click.argument("file", required=False)
 @over_flag("n, or any parameter, and its values. A second gives a curve for each.", required=True)
 @click.option("--bound", metavar="NAME", help="Draw this function of FILE beside the estimates.")
-@flags(without=("max_pairs", "show_rows"))
+@flags(without=("max_pairs",))
 def command(file: str | None, **options: Any) -> int:
     """Estimate rho and the loss against n, or any parameter.
 

@@ -69,8 +69,6 @@ def plan_audit(session: Session, request: Request) -> Plan:
     request = resolved(session, request)
     if request.resample is not None and session.source.table is None:
         raise RepauditError("--resample says how to draw from a table. Give one with --data.")
-    if request.show_rows and session.source.table is None:
-        raise RepauditError("--show-rows shows rows of a table. Give one with --data.")
     declared = needs = Needs()
     asked = (request.compare, request.churn, request.metric)
     if asked != ("exact", None, None) or session.description.is_estimator:

@@ -1,14 +1,16 @@
 """The file named by `--json`: written as the work goes, and read again by `--resume`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from repaudit.errors import RepauditError
 from repaudit.findings import RETRYABLE
-from repaudit.record.atomic import require_writable
+from repaudit.record.atomic import is_stream, require_writable
 from repaudit.record.files import read
+from repaudit.record.publishing import without_hidden_hashes
+from repaudit.record.replacing import require_own_record
 from repaudit.record.result import RecordKind, Result
 
 
@@ -19,9 +21,10 @@ class RecordFile:
         self,
         path: str | os.PathLike[str] | None,
         kind: RecordKind,
+        subject: str,
         *,
         resume: bool = False,
-        inputs: Iterable[object] = (),
+        force: bool = False,
         tell: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.previous: Result | None = None
@@ -31,20 +34,21 @@ class RecordFile:
             if resume:
                 raise RepauditError("--resume goes on from a record. Name its file with --json.")
             return
-        require_no_input(path, inputs)
         if resume and Path(path).is_file() and Path(path).stat().st_size:
             self.previous = _checkpoint_in(Path(path), kind)
-        elif resume:
+            return
+        require_own_record(path, subject, force=force)
+        if resume:
             tell(f"There is no record in {path} yet, so the work starts from the beginning.")
 
     def save(self, result: Result) -> None:
         is_last = result.finished or result.out_of_time
-        if self._path is None or (not is_last and _is_special(self._path)):
+        if self._path is None or (not is_last and is_stream(self._path)):
             return
         if self._may_hold_work:
             self._may_hold_work = False
             self._set_aside_unfinished_work(self._path)
-        result.save(self._path)
+        result.save(self._path, force=True)  # The file was checked before the work began.
 
     @property
     def checkpoint(self) -> Callable[[Result], None] | None:
@@ -54,7 +58,7 @@ class RecordFile:
     def _set_aside_unfinished_work(self, path: Path) -> None:
         """Forgetting `--resume` must not cost days of pairs."""
         try:
-            old = read(path)[0] if path.is_file() else None
+            old = read(path)[0] if path.is_file() and not is_stream(path) else None
         except RepauditError:
             return
         if old is None or old.finished or not (old.runs or old.audits or old.statements):
@@ -74,7 +78,7 @@ def sole_writer(path: str | os.PathLike[str] | None) -> Iterator[None]:
     """Refuse to start while another audit writes this record. A killed one holds no lock."""
     if path is not None:
         require_writable(path)
-    if path is None or _is_special(Path(path)):
+    if path is None or is_stream(path):
         yield
         return
     import filelock  # It takes a while to import.
@@ -97,25 +101,10 @@ def sole_writer(path: str | os.PathLike[str] | None) -> Iterator[None]:
                 os.unlink(lock.lock_file)
 
 
-def _is_special(path: Path) -> bool:
-    return path.exists() and not path.is_file()
-
-
-def require_no_input(record: str | os.PathLike[str], inputs: Iterable[object]) -> None:
-    path = Path(record)
-    named = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
-    if path.is_file() and (
-        path.suffix == ".py" or any(each.exists() and path.samefile(each) for each in named)
-    ):
-        raise RepauditError(
-            f"The record would overwrite {path}. Name a new file, such as out.json."
-        )
-
-
 def _checkpoint_in(path: Path, kind: RecordKind) -> Result:
     previous, intact = read(path)
     if not intact:
         raise RepauditError(f"Cannot resume {path}: it was edited after it was written.")
     if previous.kind != kind:
         raise RepauditError(f"Cannot resume {path}: `repaudit {previous.kind}` wrote it.")
-    return previous
+    return without_hidden_hashes(previous) if previous._is_older else previous

@@ -50,6 +50,7 @@ def changes_in(log: ChangeLog, table: Table | None, *, with_values: bool) -> Cha
         chosen={
             storable(name): times / log.selections
             for name, times in _commonest(log.chosen, _FEATURES_SHOWN)
+            if not log.names_left_out
         },
     )
     return None if found == Changes() else found

@@ -30,7 +30,8 @@ def spread_of(record: Result, progress: Progress) -> Spread | None:
     when_equal = 1.0 if kind == "overlap" else 0.0
     values = progress.gaps + [when_equal] * (pairs - len(progress.gaps))
     ends = mean_interval(values, error=error) if error else ()
-    worst = sorted(progress.flips.items(), key=lambda item: (-item[1], item[0]))[:_FLIPS_SHOWN]
+    flips = {} if progress.changes.names_left_out else progress.flips
+    worst = sorted(flips.items(), key=lambda item: (-item[1], item[0]))[:_FLIPS_SHOWN]
     # The worst were picked after the fact, so each gets its share of the error.
     each = error and error / 2 / max(1, len(progress.flips))
     tally = dict(sorted(Counter(values).items())) if _shows_churn(record, kind, values) else {}

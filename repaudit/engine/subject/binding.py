@@ -39,10 +39,7 @@ class Signature:
 
     @property
     def name(self) -> str:
-        function = self.function
-        while isinstance(function, functools.partial):
-            function = function.func
-        return str(getattr(function, "__name__", type(function).__name__))
+        return name_of_callable(self.function)
 
     @property
     def defaults(self) -> dict[str, Any]:
@@ -70,6 +67,12 @@ class Signature:
             if "FAST" in step.opname and (step.argval == name or name in _as_tuple(step.argval)):
                 return "LOAD" in step.opname
         return "locals" in code.co_names
+
+
+def name_of_callable(function: Any) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return str(getattr(function, "__name__", type(function).__name__))
 
 
 def _as_tuple(value: object) -> tuple[object, ...]:
