@@ -14,7 +14,7 @@ from repaudit.record.parts import Figure, Finding
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
 from repaudit.record.typed import SCOPE_SECTIONS, AuditRecord, SeriesRecord, require_sections
-from repaudit.studies.series import weakest_guards
+from repaudit.studies.series import weakest_checks, weakest_guards
 
 if TYPE_CHECKING:
 
@@ -64,7 +64,7 @@ def conclude_comparison(audits: list[AuditRecord], section: Comparison) -> Resul
         **{name: getattr(first, name) for name in (*SCOPE, *_FROM_THE_FIRST)},
     )
     record.__dict__["_unsaved"] = first._unsaved
-    return with_figures(record._with(guards=weakest_guards(record)))
+    return with_figures(record._with(guards=weakest_guards(record), checks=weakest_checks(record)))
 
 
 def with_figures(record: ComparisonRecord) -> ComparisonRecord:

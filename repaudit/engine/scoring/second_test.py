@@ -56,7 +56,8 @@ class SecondTest:
         self._trials = [_Retrial(c, c.bound, rule) if c.bound else None for c in claims]
         self._made = [trial for trial in self._trials if trial]
         # An audit of a fixed number of pairs cannot be resumed, so it is allowed the usual budget.
-        usual = 0 if rule.sequential else usual_budget(record._bounds)
+        # So is one whose budget is the blocks of a table, which these pairs do not use up.
+        usual = 0 if rule.sequential and record.table is None else usual_budget(record._bounds)
         self.budget, self.pairs = max(rule.budget, usual), 0
         if so_far is not None:
             stored = zip(self._trials, (so_far.differing, so_far.misses), strict=True)
