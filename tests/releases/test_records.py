@@ -236,3 +236,21 @@ def test_the_exit_code_of_an_interrupted_audit(release, name):
     code = interrupt(case, "stopped.json", "pairs", signal.Signals[name])
     assert code == read("exit-codes.json")[name]
     assert repaudit.load("stopped.json").verdict == "inconclusive"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", [Path(__file__).parent / "7a5f1d5"], indirect=True)
+def test_todays_checks_decide_the_replay_of_a_false_certificate(release):
+    ended = run("verify", "mistaken/one_table.json", "--replay", "mistaken/one_table.py")
+    assert (ended.code, ended.out.split()[0]) == (1, "FAILED")
+    assert "Today's checks reject this certificate" in ended.out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", [Path(__file__).parent / "b8d5cef"], indirect=True)
+def test_work_that_is_now_compared_otherwise_is_not_resumed(release):
+    stored = read("graph.json")
+    case = read("commands.json")["records"]["graph"]
+    ended = run(*audit(case, "graph.json", "--resume"))
+    assert (ended.code, read("graph.json")) == (2, stored)
+    assert "UNCONFIRMED" in ended.err and "commit b8d5cef" in ended.err

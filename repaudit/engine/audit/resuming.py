@@ -14,6 +14,7 @@ from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.findings import RETRYABLE
+from repaudit.record.editions import release_of
 from repaudit.record.parts import Finding, Provenance, has_changed
 from repaudit.record.typed import AuditRecord, ScopedRecord
 
@@ -34,9 +35,15 @@ def continued(session: Session, previous: AuditRecord, blank: AuditRecord) -> Au
         raise _refusal("its sampler is unseeded, and might draw the earlier samples again")
     if blank.rule.budget < previous.pairs:
         raise _refusal(f"it already has {previous.pairs:,} pairs, more than --max-pairs")
-    if previous._bounds:  # An estimate may have stray randomness, and so never repeat.
+    # An estimate may have stray randomness, and so never repeat. But it must not mix two rules.
+    if previous._bounds or previous._is_older:
         _require_same_first_pair(session, previous)
+    progress = structs.replace(previous.progress, retried=retried(previous.findings))
+    if progress.first_loss is None and progress.loss_sum:  # The first release kept no squares.
+        progress.loss_squares = None
     return previous._with(
+        edition=blank.edition,
+        provenance=structs.replace(previous.provenance, repaudit=blank.provenance.repaudit),
         finished=False,
         out_of_time=False,
         rule=blank.rule,
@@ -44,7 +51,7 @@ def continued(session: Session, previous: AuditRecord, blank: AuditRecord) -> Au
         guards=structs.replace(
             blank.guards, isolation=previous.guards.isolation, loads=previous.guards.loads
         ),
-        progress=structs.replace(previous.progress, retried=retried(previous.findings)),
+        progress=progress,
     )
 
 
@@ -59,18 +66,26 @@ def retried(findings: list[Finding]) -> list[Finding]:
 
 def _require_same_first_pair(session: Session, previous: AuditRecord) -> None:
     """Hashes miss an environment variable, or a path to another file of the same name."""
-    recorded = previous.provenance.first_output
+    pilot = previous.progress and previous.progress.pilot
+    recorded = pilot.second.hex() if pilot else previous.provenance.first_output
     if not recorded or any(finding.name == "unseeded-sampler" for finding in previous.findings):
         return
     try:
         outcomes = session.call(run_pairs, session.planned, 0, 1, RunMode()).outcomes
     except RunFailure:
         outcomes = []
-    if not (outcomes and outcomes[0].second.hex().startswith(recorded)):
-        raise _refusal(
-            "its first pair now comes out otherwise. An environment variable, a path or the "
-            "processor has changed, or the algorithm has randomness of its own"
+    if outcomes and outcomes[0].second.hex().startswith(recorded):
+        return
+    if previous._is_older:
+        raise RepauditError(
+            "UNCONFIRMED: the record's first pair comes out otherwise under today's rules. It is "
+            f"untouched. Install {release_of(previous.edition, previous.provenance.repaudit)} to "
+            "go on with it, or leave out --resume to start afresh."
         )
+    raise _refusal(
+        "its first pair now comes out otherwise. An environment variable, a path or the "
+        "processor has changed, or the algorithm has randomness of its own"
+    )
 
 
 def require_same(differences: list[str]) -> None:
