@@ -31,6 +31,9 @@ WORDING = {"reason", "message", "meaning", "notes", "note", "title", "among", "f
 CORRECTED = {("b8d5cef", "graph"), ("b8d5cef", "catboost")}
 # Its output, two whole numbers, is no list of labels, and so no longer has a churn.
 OTHER_SPREAD = {"catboost-seeded"}
+NOW_NOTES = {"constant-output"}
+# Intervals from one table now allow for the table's own luck. Its estimates stay.
+INTERVALS = {"low", "high", "loss_interval"}
 BOOKKEEPING = {"runs", "format", "edition", "checksum", "provenance", "progress"}
 
 
@@ -101,7 +104,7 @@ def results(value):
     kept = {key: results(item) for key, item in value.items()}
     if "findings" in value:
         found = {(each["name"], each["level"]) for each in value["findings"]}
-        kept["findings"] = sorted(each for each in found if each[1] != "note")
+        kept["findings"] = sorted(f for f in found if f[1] != "note" and f[0] not in NOW_NOTES)
     return kept
 
 
@@ -119,6 +122,7 @@ def require_same_results(release, name, case, ended, path):
     assert new["finished"] == old["finished"], ended.out
     changed = changes_to_outputs(release, old)
     skip = WORDING | BOOKKEEPING | ({"spread"} if name in OTHER_SPREAD else set())
+    skip |= INTERVALS if old.get("table") else set()
     require_same(results(old), results(new), changed, skip)
     assert ended.code == read(release / "exit-codes.json")[name]
     if "writes" in case:
