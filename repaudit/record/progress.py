@@ -24,6 +24,10 @@ class Sign(enum.IntEnum):
     FLAT = 64
     NAN_PART = 128
     PRINTED = 256
+    SEED_MIXED = 512
+    RESET_SEEDED = 1024
+    ACTIONS_SEEDED = 2048
+    WORLD_USES_GLOBALS = 4096
 
 
 class Detail(Struct, array_like=True):

@@ -112,6 +112,7 @@ def test_a_sample_that_draws_later_from_a_global_generator_is_invalid(world):
 def test_an_environment_has_its_own_luck_in_a_global_generator(world, algorithm):
     result = check_here(algorithm, environment=world, pairs=5)
     assert (result.disagreements, result.drawn_most) == (5, FLIPS)
+    assert "seeded-world" in named(result, "note")
     assert not named(result, "error", "warning")
 
 
@@ -149,7 +150,9 @@ def test_the_algorithms_global_draws_stay_shared_however_many_the_world_makes():
 )
 def test_luck_that_both_runs_share_is_an_error(algorithm, world, as_sample):
     result = check_here(algorithm, **{"sample" if as_sample else "environment": world}, rho=0.2)
-    assert (result.verdict, named(result, "error")) == ("invalid", {"shared-luck"})
+    # A sample that has nothing but a fixed seed is also the same every time, which is seen first.
+    name = "repeated-sample" if as_sample and algorithm is flips else "shared-luck"
+    assert (result.verdict, named(result, "error")) == ("invalid", {name})
 
 
 def test_a_seed_from_r_is_refused_in_a_sample_and_mixed_in_an_environment():
@@ -271,25 +274,49 @@ def test_gymnasium_slips_independently_and_samples_actions_from_r(seeded):
     assert not named(states, "error", "warning")
 
 
-def test_an_agent_that_builds_its_own_copy_of_the_world_is_not_certified():
+@pytest.mark.slow
+@pytest.mark.parametrize("resets_ours", [False, True])
+def test_an_agent_that_trains_on_its_own_copy_of_the_world_is_not_certified(resets_ours):
     def walk(env, seed):
-        env = gym.make(env.spec)
-        env.reset(seed=seed)
-        return [env.step(0)[0] for _ in range(FLIPS)]
-
-    (finding,) = check_here(walk, environment=lake, rho=0.2).findings
-    assert (finding.level, "never calls the world" in finding.message) == ("error", True)
-
-
-def test_nor_is_one_that_trains_on_its_own_copy_and_tests_on_ours():
-    def walk(env, seed):
-        own = lake(0, None)
+        own = gym.make(env.spec)
         own.reset(seed=seed)
-        env.reset()
+        if resets_ours:
+            env.reset()
         return [own.step(0)[0] for _ in range(FLIPS)]
 
-    (finding,) = check_here(walk, environment=lake, rho=0.2).findings
-    assert (finding.level, "a second `FrozenLakeEnv`" in finding.message) == ("error", True)
+    result = check_here(walk, environment=lake, rho=0.2)
+    assert (result.checks["luck"], named(result, "error")) == ("failed", {"shared-luck"})
+
+
+class Spaces(gym.Env):
+    observation_space = gym.spaces.Discrete(2)
+
+    def __init__(self, action_space):
+        self.action_space = action_space
+
+    def step(self, action):
+        return int(self.np_random.integers(2)), 0.0, False, False, {}
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize("seeds", [(), ("reset",), ("actions",), ("reset", "actions")])
+def test_what_the_audit_seeds_or_mixes_is_named(seeds, nested):
+    def world(n, rng):
+        space = gym.spaces.Discrete(9)
+        return Spaces(gym.spaces.Dict(move=space) if nested else space)
+
+    def agent(env, seed):
+        env.reset(seed=seed if "reset" in seeds else None)
+        if "actions" in seeds:
+            env.action_space.seed(seed)
+        return env.action_space.sample(), env.step(0)[1]
+
+    result = check_here(agent, environment=world, pairs=2)
+    said = "\n".join(line.text for line in lines(result))
+    assert ("`action_space`" in said) == ("actions" not in seeds)
+    assert ("`reset()`" in said) == ("reset" not in seeds)
+    assert ("mixed" in said) == ("reset" in seeds)
+    assert not named(result, "error", "warning")
 
 
 @pytest.mark.slow

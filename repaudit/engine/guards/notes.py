@@ -17,6 +17,16 @@ _NEAR_MISSES = {
     "sign": "only in sign",
     "relabelling": "only by a relabelling",
 }
+_SET_FOR_A_WORLD = {
+    Sign.SEED_MIXED: "The algorithm passes a seed to its environment. The audit mixed it with each "
+    "world's own luck. In your own runs, give the world a seed that is not r.",
+    Sign.RESET_SEEDED: "The environment's first `reset()` is given no seed. The audit seeded it "
+    "with each world's own luck. In your own runs, give it a new seed that is not r.",
+    Sign.ACTIONS_SEEDED: "The algorithm samples from an `action_space` that it never seeds. The "
+    "audit seeded it from r. Your own runs must too: `env.action_space.seed(seed)`.",
+    Sign.WORLD_USES_GLOBALS: "The environment draws from a global generator. During its calls the "
+    "audit gave that each world's own luck. In your own runs it would draw from r.",
+}
 
 
 def about_the_pairs(audit: Audit) -> Iterator[Finding]:
@@ -37,6 +47,9 @@ def about_the_pairs(audit: Audit) -> Iterator[Finding]:
     if of_globals.relies_on_our_seeding:
         seen = "The algorithm or a library draws from a global generator"
         yield found("global-rng", f"{seen}, which the audit seeded from r.")
+    for sign, message in _SET_FOR_A_WORLD.items():
+        if state.count_with(sign):
+            yield Finding("seeded-world", "note", message)
     if state.count_with(Sign.MUTATES_INPUT):
         seen = "The algorithm changes its data in place. Each run here had data of its own."
         yield found("mutates-input", seen)

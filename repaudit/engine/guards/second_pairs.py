@@ -78,14 +78,14 @@ def second_pairs(
             batcher.end_at(reached)
         while not test.is_over and (outcome := ahead.pop(test.pairs, None)) is not None:
             if isinstance(outcome, RunFailure):
-                raise _refused(outcome, quotes=session.source.table is None)
+                raise refused(outcome, quotes=session.source.table is None)
             test.add(outcome)
             yield
         if test.is_over:
             return
 
 
-def _refused(failure: RunFailure, *, quotes: bool) -> RunFailure:
+def refused(failure: RunFailure, *, quotes: bool) -> RunFailure:
     """The text of an exception may quote a table, which no record may do."""
     if failure.name == "guard-failed":
         return failure

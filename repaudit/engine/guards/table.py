@@ -7,17 +7,15 @@ from repaudit.engine.guards import (
     alike_samples,
     blind_outputs,
     control,
-    fixed_luck,
     fixed_seeds,
     held_sample,
     kept_draws,
+    luck,
     printed_outputs,
     replay,
     sampler,
     table_rows,
     whole_table,
-    world_luck,
-    world_tapes,
 )
 from repaudit.engine.guards.contract import SKIPPED, Audit, Checked, Step, judged
 from repaudit.record.checks import CheckName
@@ -55,8 +53,5 @@ CHECKS: dict[CheckName, Check] = {
         ),
     ),
     "dealing": Check(after_the_pairs=_steps(fixed_seeds.guard, alike_samples.guard)),
-    "luck": Check(
-        before_the_pairs=_steps(world_luck.guard),
-        after_the_pairs=_steps(fixed_luck.guard, world_tapes.guard),
-    ),
+    "luck": Check(after_the_pairs=(luck.check,)),
 }

@@ -12,7 +12,7 @@ import numpy as np
 from repaudit.engine.process import gpu
 from repaudit.engine.streams import Stream
 
-_TWISTER_BYTES = 625 * 4
+_TWISTER_BYTES = 625 * 4  # A Mersenne Twister's 624 words, and its place among them.
 _OF_NUMPY = (np.random.Generator, np.random.RandomState, np.random.BitGenerator)
 
 
@@ -23,11 +23,11 @@ def is_generator(value: Any) -> bool:
     return issubclass(kind, (*_OF_NUMPY, _random.Random)) or bool(torch and kind is torch.Generator)
 
 
-def global_generators() -> dict[str, Any]:
-    """Those that each run seeds, by the names that users know."""
-    found = {"numpy.random": np.random.normal.__self__, "random": random.seed.__self__}  # type: ignore[attr-defined]
+def global_generators() -> list[Any]:
+    """Those that each run seeds: numpy's, that of `random`, and then any of torch's."""
     torch = sys.modules.get("torch")
-    return found | ({"torch": torch.default_generator, **gpu.generators()} if torch else {})
+    of_torch = [torch.default_generator, *gpu.generators().values()] if torch else []
+    return [np.random.normal.__self__, random.seed.__self__, *of_torch]  # type: ignore[attr-defined]
 
 
 def state_of(generator: Any) -> Hashable:
@@ -43,11 +43,16 @@ def state_of(generator: Any) -> Hashable:
 
 
 def origin_of(generator: Any) -> Hashable:
-    """Something that follows from the seed, and that a few draws more or less leave as it is."""
+    """Something that follows from the seed, and that a few draws more or less leave as it is.
+
+    For a Mersenne Twister that is four words of its state, after the first, which seeding fixes.
+    """
     if isinstance(generator, _random.Random):
         return _random.Random.getstate(generator)[1:5]
     if not isinstance(generator, _OF_NUMPY):
         return "torch", generator.initial_seed()
+    if isinstance(_bits(generator), np.random.MT19937):
+        return ctypes.string_at(_bits(generator).ctypes.state_address, 20)[4:]
     state = _bits(generator).state["state"]
     return repr(np.ravel(state.get("inc", state.get("key", state.get("state"))))[:4].tolist())
 
@@ -59,6 +64,21 @@ def reseed(generator: Any, seed: int) -> None:
         _bits(generator).state = type(_bits(generator))(seed).state
     else:
         generator.manual_seed(seed)
+
+
+def exchange(generator: Any, state: Any = None) -> Any:
+    """Its whole state. If one is given, that takes its place."""
+    if isinstance(generator, _random.Random):
+        read, write = type(generator).getstate, type(generator).setstate
+    elif isinstance(generator, _OF_NUMPY):
+        generator = _bits(generator)
+        read, write = type(generator).state.__get__, type(generator).state.__set__
+    else:
+        read, write = type(generator).get_state, type(generator).set_state
+    before = read(generator)
+    if state is not None:
+        write(generator, state)
+    return before
 
 
 def _bits(generator: Any) -> Any:
@@ -77,13 +97,13 @@ class OtherGlobals:
         self._random = self._unused = random.Random(stream.branch("random").integer()).getstate()
         self._in_use_at_first = random.getstate()
         self._swaps_random = True
-        torch, seed = sys.modules.get("torch"), stream.branch("torch").integer()
+        seed = stream.branch("torch").integer()
         self._on_gpu = gpu.is_in_use()
         self._torch = [
-            [each, torch.Generator(each.device).manual_seed(seed).get_state()]
-            for each in ([torch.default_generator, *gpu.generators().values()] if torch else [])
-            if torch
+            [each, type(each)(each.device).manual_seed(seed).get_state()]
+            for each in global_generators()[2:]
         ]
+        self._at_first = self._not_in_use()
 
     def swap(self) -> None:
         ours, self._numpy = self._numpy, np.random.get_bit_generator()  # type: ignore[attr-defined]
@@ -95,6 +115,14 @@ class OtherGlobals:
             generator, state = entry
             entry[1] = generator.get_state()
             generator.set_state(state)
+
+    def drew(self) -> bool:
+        """Whether anything drew from the second state. Ask while it is not in use."""
+        return self._not_in_use() != self._at_first
+
+    def _not_in_use(self) -> list[Hashable]:
+        of_torch = [bytes(state.numpy()) for _, state in self._torch]
+        return [state_of(self._numpy), self._random, *of_torch]
 
     def leave_random_if_unused(self) -> None:
         self._swaps_random = (self._random, random.getstate()) != (

@@ -5,15 +5,16 @@ import copy
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from types import FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
 from repaudit.engine.streams import Stream
+from repaudit.engine.values.walk import Walk
 from repaudit.engine.worlds.distortions import Distorted
-from repaudit.engine.worlds.generators import OtherGlobals, state_of
+from repaudit.engine.worlds.generators import OtherGlobals, is_generator, state_of
 from repaudit.engine.worlds.stand_ins import (
     FUNCTIONS,
     can_draw,
@@ -21,9 +22,12 @@ from repaudit.engine.worlds.stand_ins import (
     stand_in_for,
     target_of,
 )
+from repaudit.record.progress import Sign
 
 SEED_NAMES = ("seed", "random_state")
 _ACTION_SPACES = ("action_space", "single_action_space")
+# After this many calls an unused `random` is no longer swapped. Any number is sound, since a run in
+# which it is used later is made again.
 _CALLS_THAT_SHOW_USE = 16
 _PLAIN = frozenset({type(None), bool, int, float, str, np.ndarray, np.float64, np.int64, np.bool_})
 
@@ -44,12 +48,15 @@ class World:
         self._luck, self._r, self._thorough = luck, r, thorough
         self._globals: OtherGlobals | None = None
         self._stand_ins: dict[int, tuple[Any, Any]] = {}
-        self._spaces: dict[tuple[int, str], tuple[Any, Any]] = {}
+        self._spaces: dict[tuple[int, str], Any] = {}
+        self._of_actions: list[tuple[Any, Hashable]] = []
+        """The generators of the action spaces, each with its state as we seeded it."""
         self._never_reset: set[int] = set()
         self.calls = 0
         self.is_inside = self.is_closed = False
-        self.seeded_through: str | None = None
-        """A function of the world that the algorithm passed a seed to."""
+        self._signs = 0
+        self.on_call: Callable[[str, list[Any], Any], None] | None = None
+        """Is told the name, the arguments and the answer of each call that is counted."""
         self._distorted = target if type(target) is Distorted else None
         self.given = self.stand_in(target.target if self._distorted else target)
 
@@ -66,8 +73,16 @@ class World:
         return self._globals is None or self._globals.was_sound()
 
     @property
+    def signs(self) -> int:
+        """What the audit seeded or mixed for this run, and the run then used."""
+        drew_actions = any(state_of(generator) != state for generator, state in self._of_actions)
+        drew_globals = self._globals is not None and self._globals.drew()
+        of_actions = (Sign.USES_R | Sign.ACTIONS_SEEDED) * drew_actions
+        return self._signs | of_actions | Sign.WORLD_USES_GLOBALS * drew_globals
+
+    @property
     def drew_actions(self) -> bool:
-        return any(state_of(space.np_random) != state for space, state in self._spaces.values())
+        return bool(self.signs & Sign.ACTIONS_SEEDED)
 
     def stand_in(self, target: Any) -> Any:
         if type(target) in FUNCTIONS:
@@ -83,13 +98,15 @@ class World:
         for name in filter(functools.partial(hasattr, env), _ACTION_SPACES):
             branch, space = f"actions {len(self._spaces)}", copy.deepcopy(getattr(env, name))
             space.seed(self._r.branch(branch).integer())
-            self._spaces[id(env.unwrapped), name] = space, state_of(space.np_random)
+            self._spaces[id(env.unwrapped), name] = space
+            generators = filter(is_generator, Walk().reachable([space]))  # A space may nest others.
+            self._of_actions += [(each, state_of(each)) for each in generators]
             getattr(env, name).seed(self._luck.branch(branch).integer())
         self._never_reset.add(id(env.unwrapped))
 
     def attribute(self, owner: Any, name: str) -> Any:
         if name in _ACTION_SPACES and is_gymnasium(owner) and not self.is_inside:
-            space, _ = self._spaces.get((id(owner.unwrapped), name), (None, None))
+            space = self._spaces.get((id(owner.unwrapped), name))
             if space == getattr(owner, name):
                 return space
         value = self._inside(getattr, (owner, name), {})
@@ -113,17 +130,18 @@ class World:
             if not _PLAIN.issuperset(map(type, arguments)):
                 arguments = tuple(map(self._passed, arguments))
             if place is not None and place < len(arguments):
-                seed = self._mixed(arguments[place], name)
+                seed = self._mixed(arguments[place])
                 arguments = (*arguments[:place], seed, *arguments[place + 1 :])
             for key, value in keywords.items():
-                keywords[key] = (
-                    self._mixed(value, name) if key in SEED_NAMES else self._passed(value)
-                )
+                keywords[key] = self._mixed(value) if key in SEED_NAMES else self._passed(value)
             if resets in self._never_reset:
                 self._never_reset.remove(resets)
                 if keywords.get("seed") is None and not arguments:
                     keywords["seed"] = self._luck.branch(f"reset {self.calls}").integer()
+                    self._signs |= Sign.RESET_SEEDED
             answer = self._inside(function, arguments, keywords)
+            if self.on_call and counted:
+                self.on_call(name, [*arguments, *keywords.values()], answer)
             if self._distorted and counted:
                 answer = self._distorted.answer(answer, name)
             return answer if type(answer) in _PLAIN else self._shown(answer)
@@ -141,7 +159,7 @@ class World:
         # Made late, since the global generators are seeded from r after this world is built.
         others = self._globals = self._globals or OtherGlobals(self._luck)
         if self.calls == _CALLS_THAT_SHOW_USE and inside and not (self._thorough or self.is_closed):
-            self._thorough = True  # Once is enough.
+            self._thorough = True
             others.leave_random_if_unused()
         others.swap()
         self.is_inside = inside
@@ -151,13 +169,13 @@ class World:
             self.is_inside = not inside
             others.swap()
 
-    def _mixed(self, seed: Any, name: str) -> Any:
+    def _mixed(self, seed: Any) -> Any:
         """Equal seeds stay equal within a run, as an algorithm that compares policies needs."""
         if isinstance(seed, list | tuple):
-            return type(seed)(self._mixed(each, name) for each in seed)
+            return type(seed)(self._mixed(each) for each in seed)
         if not isinstance(seed, int | np.integer) or isinstance(seed, bool):
             return seed
-        self.seeded_through = name
+        self._signs |= Sign.SEED_MIXED
         return self._luck.branch(f"seed {seed}").integer()
 
     def _passed(self, value: Any) -> Any:

@@ -1,0 +1,247 @@
+"""The check `luck`: does a world's luck come from the sample, and not from r?
+
+A world is a sample that draws as it is used. In the runs of this check, every source of luck that
+it can reach gets a state of that run's own. That changes nothing in law for a world whose luck was
+its own already. One pair shows whether any source was shared. If so, the claim must hold on such
+runs too.
+"""
+
+import sys
+from collections.abc import Hashable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from repaudit.engine.guards.contract import (
+    DECLARED,
+    NOT_APPLICABLE,
+    NOT_NEEDED,
+    PASSED,
+    Audit,
+    Checked,
+    judged,
+    not_made,
+)
+from repaudit.engine.guards.second_pairs import refused, second_pairs
+from repaudit.engine.job import RunFailure
+from repaudit.engine.pairs.run import run_once
+from repaudit.engine.pairs.samples import Samples, draw_apart
+from repaudit.engine.process import heartbeat
+from repaudit.engine.scoring.second_test import SecondTest
+from repaudit.engine.streams import FIRST, PROBES, SECOND, Stream
+from repaudit.engine.subject.contract import Subject
+from repaudit.engine.values.rows import fingerprint
+from repaudit.engine.worlds.following import Follower, settings_of
+from repaudit.engine.worlds.fresh_luck import FreshLuck
+from repaudit.engine.worlds.generators import is_generator
+from repaudit.engine.worlds.tapes import redrawn, tapes_of
+from repaudit.record.parts import Finding
+from repaudit.record.progress import Sign
+
+_PAIR = 2**40
+"""Beyond any audit's own pairs, so that nothing that those left behind serves these runs."""
+_BEYOND_CHANCE = 20
+"""So many fair coins agree once in a million. It is the fewest answers, rows or worlds compared."""
+_WAYS_ON = (
+    "Make all the world's draws from the `rng` that it is built with. If that luck is meant to be "
+    "fixed, and is not r, write `independent_rows = False`."
+)
+_HOLDS_A_GLOBAL = (
+    "The sample holds a method of a global generator. That is r while the algorithm runs, so both "
+    "runs of a pair get the same luck. Draw from `rng`, or rename `sample` to `environment`."
+)
+_NEVER_CALLED = (
+    "The algorithm never calls the world that `environment` gives it, and all worlds are built "
+    "alike. Whatever it simulates for itself draws from r. Take the data from that world."
+)
+
+
+@dataclass
+class _Shared:
+    """What the two runs of a pair had in common."""
+
+    sources: list[str] = field(default_factory=list)
+    """Those that a second test can make fresh, in words."""
+    tapes: frozenset[int] = frozenset()
+    least_rows: int = 0
+    beyond_a_test: str | None = None
+    """In words, shared luck that it cannot."""
+    is_fixed: bool = True
+    """None of it comes from r. That is asked only under a declaration."""
+    has_no_luck: bool = False
+    runs: int = 0
+
+
+def check(audit: Audit) -> Checked:
+    if audit.session.source.table is not None:
+        return NOT_APPLICABLE
+    if audit.state.record._bounds and not audit.claim_stands:
+        return NOT_NEEDED
+    declared = not getattr(audit.job, "independent_rows", True)
+    shared = audit.session.call(_compare, audit.job, audit.size, declared, local=audit.serial)
+    if shared is None:
+        return NOT_APPLICABLE
+    audit.state.extra_runs += shared.runs
+    if declared and shared.is_fixed and (shared.sources or shared.beyond_a_test):
+        return DECLARED
+    if shared.beyond_a_test:
+        return judged([Finding("shared-luck", "error", shared.beyond_a_test)])
+    if shared.sources:
+        return _with_fresh_luck(audit, shared)
+    if shared.has_no_luck:
+        seen = "Two worlds drew nothing, and gave the same answers."
+        message = f"{seen} That is fine only if the world is meant to be deterministic."
+        return judged([Finding("shared-luck", "warning", message)])
+    return PASSED
+
+
+def _with_fresh_luck(audit: Audit, shared: _Shared) -> Checked:
+    """An audit that claims nothing is held to the upper end of its interval."""
+    record = audit.state.record
+    if not record._bounds:
+        if (high := audit.state.result([]).high) is None or high >= 1:
+            return NOT_NEEDED
+        record = record._with(rho=high)
+    samples = partial(_Fresh, tapes=shared.tapes, least_rows=shared.least_rows)
+    test = SecondTest(record, audit.state.rule)
+    audit.state.extra_runs += sum(2 for _ in second_pairs(audit, test, samples))
+    seen = f"Both runs of a pair get the same luck from {' and '.join(shared.sources)}."
+    again = f"{seen} When each run had luck of its own, {test}"
+    if test.decision is None:
+        return not_made(f"{again}, which decides nothing.", _WAYS_ON)
+    if test.decision == "refuted":
+        return judged([Finding("shared-luck", "error", f"{again}. {_WAYS_ON}")])
+    # It is usual to shuffle or batch a data set from r, and unusual to steer an environment so.
+    warning = Finding("shared-luck", "warning", f"{again}, so the result does not rest on that.")
+    return judged([warning] * ("environment" in audit.session.description.used))
+
+
+class _Fresh(Samples):
+    """The samples of a run whose world has fresh luck. Afterwards it holds what that run showed."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        pair: int,
+        side: int,
+        tapes: frozenset[int] = frozenset(),
+        least_rows: int = 0,
+        kept: int = 0,
+    ) -> None:
+        super().__init__(subject, pair, side)
+        self._tapes, self._least_rows, self._kept = tapes, least_rows, kept
+        self._stream = subject.streams(side, pair).branch("fresh luck")
+        self.restart()
+
+    def restart(self) -> None:
+        super().restart()
+        self.luck = FreshLuck(self._stream, has_gate=self._subject.interacts)
+        self.follower = Follower(self.luck)
+        self.answers: list[bytes | None] = []
+        self.drew: dict[Hashable, str] = {}
+
+    def _take(self, role: int, size: int, index: int) -> Any:
+        points = super()._take(role, size, index)
+        if role != PROBES:
+            self.built = points
+            self.luck.hold(self.follower.take(points, self._subject.interacts))
+        return points
+
+    def fit(self, data: Any, r: Stream) -> Any:
+        if self.world is not None:
+            self.world.on_call = self._note_call
+        found = tapes_of(self.built, self._least_rows) if self._tapes else ()
+        tapes = [tape for mark, tape in found if mark in self._tapes]
+        with ExitStack() as undo:
+            undo.callback(lambda: self.drew.update(self.luck.finish()))
+            undo.enter_context(redrawn(tapes, self._stream, self._kept))
+            undo.callback(sys.settrace, sys.gettrace())
+            sys.settrace(tracer := self.follower.on_call)
+            result = super().fit(data, r)
+            if sys.gettrace() is not tracer:
+                raise RunFailure(
+                    "guard-failed", "The run turned Python's tracing off. Leave it on."
+                )
+        return result
+
+    @property
+    def has_luck(self) -> bool:
+        """Whether the environment drew from any generator as it was used."""
+        return bool(self.drew or (self.world and self.world.signs & Sign.WORLD_USES_GLOBALS))
+
+    def _note_call(self, name: str, arguments: list[Any], answer: Any) -> None:
+        self.luck.note_arguments(name, arguments)
+        self.answers.append(fingerprint(answer))
+
+
+def _compare(subject: Subject, size: int, declared: bool) -> _Shared | None:
+    """What the runs of a pair share. None if the sample has nothing that could draw."""
+    follower = Follower(FreshLuck(subject.streams(FIRST, _PAIR), has_gate=True))
+    parts = follower.take(draw_apart(subject, size, 0), subject.interacts)
+    if not (subject.interacts or follower or any(map(is_generator, parts))):
+        return None
+    shared = _Shared()
+    one = _run(subject, shared, _PAIR, FIRST)
+    other = _run(subject, shared, _PAIR, SECOND) if subject.interacts or one.drew else one
+    common = one.drew.keys() & other.drew.keys()
+    shared.sources = sorted({one.drew[origin] for origin in common})
+    if declared:
+        third = _run(subject, shared, _PAIR + 1, FIRST)
+        shared.is_fixed = common <= third.drew.keys() and one.luck.unseen == third.luck.unseen
+    if not subject.interacts:
+        if one.luck.drew_from_globals or one.luck.holds_a_global:
+            shared.is_fixed = False
+            shared.sources.append("a global generator, which is r while the algorithm runs")
+            shared.beyond_a_test = _HOLDS_A_GLOBAL if one.luck.holds_a_global else None
+        return shared
+    _find_tapes(subject, shared, one, other)
+    if not (one.has_luck or other.has_luck or shared.sources):
+        _without_luck(subject, shared, one, other)
+    return shared
+
+
+def _run(subject: Subject, shared: _Shared, pair: int, side: int, **tapes: Any) -> _Fresh:
+    samples = _Fresh(subject, pair, side, **tapes)
+    shared.runs += 1
+    try:
+        run_once(subject, pair, side, samples, replaying=True)
+    except RunFailure as failure:
+        raise refused(failure, quotes=True) from None
+    heartbeat.rest()
+    return samples
+
+
+def _find_tapes(subject: Subject, shared: _Shared, one: _Fresh, other: _Fresh) -> None:
+    """A tape is read in order, unlike a population or the means of many arms.
+
+    So when all but its first rows are redrawn, the first answers stay and later ones change.
+    """
+    calls = len(one.answers)
+    least = max(_BEYOND_CHANCE, calls - 1 if calls >= _BEYOND_CHANCE else subject.job.n)
+    ours, theirs = ({mark for mark, _ in tapes_of(each.built, least)} for each in (one, other))
+    if not (marks := frozenset(ours & theirs)):
+        return
+    kept = max(_BEYOND_CHANCE // 2, calls // 10)
+    answers = _run(subject, shared, _PAIR, FIRST, tapes=marks, least_rows=least, kept=kept).answers
+    starts_alike = answers[: kept - 1] == one.answers[: kept - 1]
+    if answers != one.answers and (starts_alike or not one.has_luck):
+        shared.tapes, shared.least_rows = marks, least
+        shared.sources.append("a table of noise that every world holds")
+
+
+def _without_luck(subject: Subject, shared: _Shared, one: _Fresh, other: _Fresh) -> None:
+    """Worlds that drew from nothing that we can see. They may have drawn as they were built."""
+    if one.answers != other.answers:
+        return
+    if one.luck.unseen and one.luck.unseen == other.luck.unseen:
+        shared.beyond_a_test = (
+            f"Two worlds gave the same answers, and `{one.luck.unseen[0][0]}` had the same seed "
+            f"in both. {_WAYS_ON}"
+        )
+        return
+    worlds = (settings_of(draw_apart(subject, subject.job.n, k)) for k in range(_BEYOND_CHANCE))
+    first = next(worlds)
+    shared.has_no_luck = all(each == first for each in worlds)
+    if shared.has_no_luck and not one.answers:
+        shared.beyond_a_test, shared.is_fixed = _NEVER_CALLED, False
