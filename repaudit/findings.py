@@ -73,7 +73,9 @@ CATALOGUE = {
     "retried": Entry(_WARNING, "Make sure that the failure did not depend on the data."),
     "no-output": Entry(_ERROR + _WARNING, "Is a `return` missing?"),
     "uncomparable-output": Entry(_ERROR, "Return the part to compare from `output`."),
-    "unaligned-labels": Entry(_WARNING, "Return a model with `predict`, or label fixed points."),
+    "unaligned-labels": Entry(
+        _ERROR + _WARNING, "Return a model with `predict`, or label fixed points."
+    ),
     "nearest-row": Entry(_NOTE, "For another rule, return a model with `predict`."),
     "constant-output": Entry(
         _WARNING + _NOTE, "A constant can be right: make sure that this one is."

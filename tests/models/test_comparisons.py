@@ -161,7 +161,39 @@ def test_a_plain_vector_of_labels_needs_no_probes():
     result = audit(of_fixed_points, blobs, compare="clusters")
     assert (result.estimate, result.probes) == (0, None)
     assert "probe" not in phrases.scope(result) and "unaligned-labels" not in named(result)
-    assert "unaligned-labels" in named(audit(lambda X: X.argmax(1), blobs, compare="clusters"))
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "source"),
+    [
+        (lambda X: X.argmax(1), {"sample": blobs}),
+        (lambda data: list(data[0][:, 0] > 0), {"sample": classes}),
+        (lambda data: data[0].a > 0, {"data": table()}),
+        (lambda data: data[0].a > 0, {"data": table().assign(g=[*range(200)] * 2), "group": "g"}),
+    ],
+)
+def test_labels_of_the_sample_s_own_rows_are_invalid_and_refute_nothing(algorithm, source):
+    result = audit(algorithm, compare="clusters", n=50, rho=0.1, pairs=None, **source)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"unaligned-labels"})
+    assert result.pairs < 2 and repaudit.verify(result).ok
+
+
+def test_labels_of_fixed_points_or_of_nodes_are_compared_though_there_are_n():
+    halves = np.arange(100) < 50
+
+    def graph(n, rng):
+        return rng.random((n, n)) + 9 * np.equal.outer(halves, halves)
+
+    def stations(n, rng):
+        return rng.random(n) + 9 * halves
+
+    for algorithm, sample, declared, warned in [
+        (lambda X: halves, blobs, {}, False),
+        (lambda weights: weights[:, 0] > 5, graph, {}, True),
+    ]:
+        result = audit(algorithm, sample, compare="clusters", **declared)
+        assert (result.verdict, result.estimate) == ("estimated", 0)
+        assert ("unaligned-labels" in named(result)) == warned
 
 
 def test_a_subspace_agrees_up_to_rotation_within_a_stated_tolerance():

@@ -44,11 +44,6 @@ _NEAREST_ROW = found(
     "The model has no `predict`, so each probe row got the label of the nearest row that it was "
     "fitted on. Noise counts as one cluster.",
 )
-_UNALIGNED_LABELS = found(
-    "unaligned-labels",
-    "The output has one label for each row of its sample. Unless a row stands for the same thing "
-    "in every sample, as a graph's node may, their labels are not comparable.",
-)
 
 
 @dataclass(frozen=True)
@@ -94,7 +89,7 @@ def plan_audit(session: Session, request: Request) -> Plan:
         )
     rule = structs.replace(rule, repeats=shape.repeats)
     record = blank_record(session, request, job, rule, shape)
-    findings = (_UNALIGNED_LABELS,) * needs.labels_own_rows + (_NEAREST_ROW,) * needs.by_nearest_row
+    findings = needs.findings + (_NEAREST_ROW,) * needs.by_nearest_row
     by_default = request.pairs is None and not rule.sequential
     return Plan(
         job, rule, shape, record, findings, int(declared.needs_trial), by_default, request.show_rows

@@ -88,7 +88,8 @@ class _Auditor:
                 audit = self._begin(stack, deadline)
                 # By now the code has been loaded, and has drawn samples and made runs.
                 start_up = self._session.start_up_seconds + time.monotonic() - began
-                if self._passes(audit, start_up, after_the_pairs=False):
+                is_doomed = any(each.level == "error" for each in self._plan.findings)
+                if not is_doomed and self._passes(audit, start_up, after_the_pairs=False):
                     if self._plan.has_default_pairs and deadline == math.inf:
                         warn_of_long_default(audit)
                     Collector(audit, deadline).run()

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from repaudit.engine.audit import unaligned_labels
 from repaudit.engine.job import Answers, RunFailure
 from repaudit.engine.pairs.run import run_once
+from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.process import heartbeat
 from repaudit.engine.streams import FIRST
 from repaudit.engine.subject.contract import Subject
@@ -23,7 +25,7 @@ from repaudit.engine.subject.models.predictions import can_predict, predictions
 from repaudit.errors import RepauditError
 from repaudit.outputs import Uncomparable, capture
 from repaudit.outputs.gaps import members
-from repaudit.record.parts import ON_PROBES
+from repaudit.record.parts import ON_PROBES, Finding
 
 _BY_NEAREST_ROW = "Use --compare clusters: each probe row then gets its nearest fitted row's label."
 _NO_PREDICT = (
@@ -39,7 +41,7 @@ class Needs:
     scored: bool = False
     """Whether there is a held-out loss to give."""
     needs_trial: bool = False
-    labels_own_rows: bool = False
+    findings: tuple[Finding, ...] = ()
     by_nearest_row: bool = False
 
 
@@ -91,9 +93,11 @@ def _declared_answers(role: str | None) -> Answers | None:
 def tried_needs(subject: Subject, declared: Needs) -> Needs:
     """Make one run, under the usual guards. If it fails, the first pair will too, and says why."""
     found: list[Needs | RepauditError] = []
+    outputs, samples = [], Samples(subject, 0, FIRST)
 
     def look(value: Any, probes: Any) -> None:
         if not found:
+            outputs.append(value)
             found.append(_needs_of(subject, declared, value, probes))
             if isinstance(found[0], Needs) and (why := _no_churn(subject, found[0], value, probes)):
                 found[0] = RepauditError(why)
@@ -106,11 +110,15 @@ def tried_needs(subject: Subject, declared: Needs) -> Needs:
     held_out = losses.HeldOut("", score, lambda *_: 0.0) if subject.job.metric else None
 
     with suppress(RunFailure):
-        run_once(replace(subject, view=look, loss=None, held_out=held_out), 0, FIRST)
+        run_once(replace(subject, view=look, loss=None, held_out=held_out), 0, FIRST, samples)
     heartbeat.rest()
     needs = found[0] if found else declared
     if isinstance(needs, RepauditError):
         raise needs
+    if found and subject.job.compare == "clusters" and not needs.compares_probes:
+        return replace(
+            needs, findings=unaligned_labels.findings(subject, outputs[0], samples.given)
+        )
     return needs
 
 
@@ -122,7 +130,7 @@ def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Nee
     if compare == "clusters" and nearest.has_rows(value):
         return Needs(compares_probes=True, by_nearest_row=True)
     if compare == "clusters" and not can_predict(value):
-        return Needs(labels_own_rows=np.shape(value) == (subject.job.n,))
+        return Needs()
     if compare == "probabilities" and (why := _obstacle(compare, value, probes)):
         return RepauditError(
             f"--compare probabilities cannot work: the result {why}. For a function that gives "
