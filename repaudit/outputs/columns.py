@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from repaudit import private_api
 from repaudit.outputs.libraries import is_instance
 from repaudit.outputs.objects import Parts, with_additions
 from repaudit.outputs.refusal import Uncomparable
@@ -20,10 +21,10 @@ def columnar_value(value: Any) -> Parts | None:
     if is_instance(value, "polars", "DataFrame"):
         columns = [_polars_column(column) for column in value.get_columns()]
         table = _table("polars DataFrame", value.columns, columns, value.height)
-        return with_additions(value, table, "polars", {"_df"})
+        return with_additions(value, table, "polars", private_api.POLARS_ATTRIBUTES["DataFrame"])
     if is_instance(value, "polars", "Series"):
         series = _labelled("polars Series", _polars_column(value), name=value.name)
-        return with_additions(value, series, "polars", {"_s"})
+        return with_additions(value, series, "polars", private_api.POLARS_ATTRIBUTES["Series"])
     if is_instance(value, "polars", "LazyFrame"):
         raise Uncomparable("is a LazyFrame, which is a query that has not been run")
     if is_instance(value, "pyarrow", "Table", "RecordBatch"):

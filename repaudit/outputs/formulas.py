@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from repaudit import private_api
 from repaudit.outputs import snapshot
 from repaudit.outputs.libraries import is_instance
 from repaudit.outputs.objects import Parts, class_name, with_additions
 from repaudit.outputs.snapshot import Captured
 
-_DERIVED = {"_mhash", "_args", "_argset", "_assumptions", "nargs", "is_commutative"}
-_LARGEST_EXPONENT = 300_000
+_LARGEST_EXPONENT = 300_000  # Binary, so a Float is expanded to at most about 90,000 digits.
 
 
 def formula_value(value: Any, dummies: dict[int, int]) -> Captured | Parts | None:
@@ -21,7 +21,8 @@ def formula_value(value: Any, dummies: dict[int, int]) -> Captured | Parts | Non
     sympy gives each Dummy a new index. `dummies` numbers those of one output as they are met.
     """
     if is_instance(value, "sympy.core.function", "UndefinedFunction"):
-        return Parts("Function", [(".name", value.name), (".assumptions", value._kwargs)])
+        assumptions = private_api.sympy_assumptions(value)
+        return Parts("Function", [(".name", value.name), (".assumptions", assumptions)])
     if not is_instance(value, "sympy", "Basic", "MatrixBase", "NDimArray"):
         return None
     sympy = sys.modules["sympy"]
@@ -30,11 +31,14 @@ def formula_value(value: Any, dummies: dict[int, int]) -> Captured | Parts | Non
     restated = _number(value, sympy) or _structure(value, sympy, dummies)
     if type(value).__module__.partition(".")[0] == "sympy":
         return restated
-    return with_additions(value, restated, "sympy", _DERIVED)
+    return with_additions(value, restated, "sympy", private_api.SYMPY_ATTRIBUTES)
 
 
 def _number(value: Any, sympy: Any) -> Captured | None:
-    if isinstance(value, sympy.Float) and abs(value._mpf_[2]) < _LARGEST_EXPONENT:
+    if (
+        isinstance(value, sympy.Float)
+        and abs(private_api.sympy_exponent(value)) < _LARGEST_EXPONENT
+    ):
         value = sympy.Rational(value)  # exactly
     if isinstance(value, sympy.Rational):
         return snapshot.rational(Fraction(int(value.p), int(value.q)))
@@ -61,8 +65,7 @@ def _structure(value: Any, sympy: Any, dummies: dict[int, int]) -> Parts:
         # sympy orders terms by their coefficients first, so a last bit could swap two of them.
         terms = sorted(value.args, key=lambda term: term.as_coeff_Mul()[1].sort_key())
         return Parts(label, _numbered(".terms", terms))
-    # This is what sympy's own `==` looks at. For most expressions it is their arguments.
-    return Parts(label, _numbered(".args", value._hashable_content()))
+    return Parts(label, _numbered(".args", private_api.sympy_identity(value)))
 
 
 def _numbered(step: str, parts: Any) -> list[tuple[str, Any]]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
+from repaudit import private_api
 from repaudit.outputs.libraries import is_instance
 from repaudit.outputs.objects import Parts, attributes, with_additions
 from repaudit.outputs.refusal import Uncomparable
@@ -14,8 +15,6 @@ from repaudit.outputs.snapshot import Captured
 Visit = Callable[[Any], Captured]
 
 _REPORTS = "networkx.classes.reportviews"
-_STORAGE = {"graph", "_node", "_adj", "_succ", "_pred", "__networkx_cache__"}
-_OF_A_VIEW = {"frozen", "_graph", "_NODE_OK", "_EDGE_OK"}
 
 
 def graph_value(value: Any, visit: Visit) -> Parts | dict[Any, Any] | None:
@@ -34,7 +33,8 @@ def graph_value(value: Any, visit: Visit) -> Parts | dict[Any, Any] | None:
 
 def _networkx(graph: Any, visit: Visit) -> Parts:
     nx, state = sys.modules["networkx"], attributes(graph)
-    _require_distinct(state["_node"], visit)
+    nodes, neighbours = private_api.networkx_nodes_and_neighbours(state)
+    _require_distinct(nodes, visit)
     cls = {
         (False, False): nx.Graph,
         (True, False): nx.DiGraph,
@@ -44,10 +44,10 @@ def _networkx(graph: Any, visit: Visit) -> Parts:
     # Reading `degree` or `edges` leaves a view behind, and freezing replaces the methods.
     machinery = {name for name in state if isinstance(getattr(cls, name, None), cached_property)}
     if blocked := {name for name, item in state.items() if item is nx.classes.function.frozen}:
-        machinery |= blocked | _OF_A_VIEW
-    fields = [(".nodes", state["_node"]), (".adj", state["_adj"]), (".graph", state["graph"])]
+        machinery |= blocked | private_api.NETWORKX_VIEW_ATTRIBUTES
+    fields = [(".nodes", nodes), (".adj", neighbours), (".graph", state["graph"])]
     parts = Parts(f"networkx {cls.__name__}", fields)
-    return with_additions(graph, parts, "networkx", _STORAGE | machinery)
+    return with_additions(graph, parts, "networkx", private_api.NETWORKX_ATTRIBUTES | machinery)
 
 
 def _edges(view: Any, visit: Visit) -> Parts:
@@ -63,7 +63,10 @@ def _edges(view: Any, visit: Visit) -> Parts:
 
 
 def _require_distinct(nodes: Iterable[Any], visit: Visit) -> None:
-    """Were two nodes alike, a hexagon and two triangles would have the same parts."""
+    """Refuse a graph in which two nodes are captured alike.
+
+    Its edges could not say which of them they join, so a hexagon would equal two triangles.
+    """
     captured = visit(Parts("nodes", [(".nodes", frozenset(nodes))])).data.fields[0].value.data
     if len(set(captured)) < len(captured):
         raise Uncomparable("is a graph with nodes that only their identity tells apart")

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from repaudit import private_api
 from repaudit.outputs import cells, snapshot
 from repaudit.outputs.objects import (
     Parts,
@@ -21,8 +22,6 @@ from repaudit.outputs.objects import (
 )
 from repaudit.outputs.refusal import Uncomparable
 from repaudit.outputs.snapshot import Captured, Sparse
-
-_PANDAS_MACHINERY = ("_mgr", "_flags", "_attrs", "_name", "_item_cache", "_is_copy", "_cacher")
 
 
 def is_instance(value: object, module: str, *names: str) -> bool:
@@ -57,7 +56,7 @@ def library_value(value: Any) -> Captured | Parts | np.ndarray | None:
         return simpler
     home = type(value).__module__.partition(".")[0]
     if home not in ("numpy", "scipy", "pandas", "torch", "jax", "jaxlib"):
-        return with_additions(value, simpler, "", _PANDAS_MACHINERY)
+        return with_additions(value, simpler, "", private_api.PANDAS_ATTRIBUTES)
     if is_instance(value, "pandas", "DataFrame", "Series") or is_instance(value, "torch", "Tensor"):
         private = [name for name in attributes(value) if name.startswith("_")]
         return with_additions(value, simpler, home, private)
@@ -133,7 +132,7 @@ def _tensor(value: Any) -> Captured | np.ndarray:
 
 
 def _module(value: Any) -> Parts:
-    """Weights, and also layers and settings: a threshold or an activation is not in state_dict."""
+    """A torch module's weights, layers and settings. `state_dict` alone would miss a threshold."""
     torch = sys.modules["torch"]
     if isinstance(value, torch.jit.ScriptModule):
         raise Uncomparable("is a compiled torch module, whose code cannot be compared")
@@ -141,21 +140,19 @@ def _module(value: Any) -> Parts:
     built_in = type(value).__module__.partition(".")[0] == "torch"
     state = class_state(type(value))
     for name, item in attributes(value).items():
-        if name not in machinery and not name.startswith("_flat_weight"):
+        if name not in machinery and not name.startswith(private_api.TORCH_RECURRENT_PREFIX):
             named = _is_torch_function(item)
             state[name] = snapshot.atom(f"{item.__module__}.{item.__name__}") if named else item
-    if built_in and not value._modules:  # quantised layers keep weights outside their parameters
-        state = {name: item for name, item in state.items() if not name.startswith("_packed")}
+    tensors, layers = private_api.torch_members(value)
+    if built_in and not layers:  # quantised layers keep weights outside their parameters
+        packed = private_api.TORCH_QUANTISED_PREFIX
+        state = {name: item for name, item in state.items() if not name.startswith(packed)}
         state |= {
-            f"state_dict()[{k!r}]": v
-            for k, v in value.state_dict().items()
-            if k not in value._parameters and k not in value._buffers
+            f"state_dict()[{k!r}]": v for k, v in value.state_dict().items() if k not in tensors
         }
-    hooks = [*value._forward_pre_hooks.values(), *value._forward_hooks.values()]
-    if hooks:
+    if hooks := private_api.torch_forward_hooks(value):
         state["_forward_hooks"] = hooks
-    members = value._parameters | value._buffers | value._modules
-    fields = [(f".{name}", member) for name, member in members.items()]
+    fields = [(f".{name}", member) for name, member in (tensors | layers).items()]
     return Parts(class_name(type(value)), fields + sorted_fields(state))
 
 

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from repaudit import private_api
 from repaudit.outputs.refusal import Uncomparable
 from repaudit.outputs.snapshot import Captured, at_home, atom
 
@@ -31,6 +32,7 @@ class Parts(NamedTuple):
 
 
 Restated = TypeVar("Restated")
+_ACCESSORS = (types.MemberDescriptorType, type(Parts.label))  # of a slot, and of a tuple's field
 
 # The built-in types whose subclasses we can read, each with the way to get at its content.
 _CONTENT: dict[type, Callable[[Any], Any]] = {
@@ -197,8 +199,8 @@ def _local_state(cls: type, name: str, member: Any) -> Iterator[tuple[str, Any]]
         member = member.func
     if not isinstance(member, types.FunctionType):
         special = name.startswith("__") and not callable(member)
-        accessor = type(member).__name__ in ("member_descriptor", "_tuplegetter")
-        if not (special or accessor or name == "_abc_impl"):
+        accessor = isinstance(member, _ACCESSORS)
+        if not (special or accessor or name == private_api.ABC_ATTRIBUTE):
             yield name, member
         return
     generated = member.__code__.co_filename.endswith(("dataclasses.py", "reprlib.py"))

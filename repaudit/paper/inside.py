@@ -1,16 +1,11 @@
 """What a child interpreter does for `repaudit paper`. Only here is a user's file run."""
 
 import json
-import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from hypothesis.configuration import set_hypothesis_home_dir
-from hypothesis.internal.conjecture import providers
 
 from repaudit.engine.streams import STUDY, Streams, canary
 from repaudit.engine.subject.inventory import take_inventory
@@ -27,6 +22,7 @@ from repaudit.paper.catalogue import (
 from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import Search, heading
 from repaudit.paper.statement import Case, Statement
+from repaudit.private_api import isolated_hypothesis
 from repaudit.record.paper import StatementResult, Suite
 from repaudit.record.parts import Finding, Provenance
 from repaudit.version import __version__
@@ -80,9 +76,6 @@ def describe(definition: Definition, request: Request, ids: Sequence[str]) -> Pl
 
 def examine(definition: Definition, request: Request, id: str, note: Path | None) -> Examined:
     """Check one statement. Each case is written to `note` first, in case it never comes back."""
-    # Hypothesis mixes the constants of whichever local modules are loaded into its numbers, and
-    # has no setting against it. The cases would then depend on what this worker ran before.
-    providers.is_local_module_file = lambda path: False  # type: ignore[attr-defined, assignment]
     suite, listed = request.suite, _listed(definition, request)
     (statement,) = select([id], listed)
 
@@ -96,17 +89,16 @@ def examine(definition: Definition, request: Request, id: str, note: Path | None
         """What the file draws or remembers for itself must not pass for shared randomness."""
         return suite.using and load(definition.source).namespace.get(statement.mechanism or "")
 
-    search = Search(
-        statement=statement,
-        implementation=fresh_copy(),
-        twin=fresh_copy(),
-        seed=request.seed,
-        effort=suite.effort,
-        on_case=begin_case,
-        listed=len(listed),
-    )
-    with nullcontext(note.parent) if note else tempfile.TemporaryDirectory() as home:
-        set_hypothesis_home_dir(Path(home, "hypothesis"))  # it writes there even with no database
+    with isolated_hypothesis(note.parent if note else None):
+        search = Search(
+            statement=statement,
+            implementation=fresh_copy(),
+            twin=fresh_copy(),
+            seed=request.seed,
+            effort=suite.effort,
+            on_case=begin_case,
+            listed=len(listed),
+        )
         result = search.run() if suite.case is None else search.run_case(suite.case)
     return Examined(result, take_inventory(definition).files if suite.file else {})
 

@@ -1,13 +1,14 @@
 """What the assertions remember from one example of a `@given` test to the next."""
 
 import sys
+import traceback
 from dataclasses import dataclass, field
 from types import FrameType
 
+from repaudit.private_api import suspend_hypothesis_deadline
 from repaudit.testing.guard import ReplayGuard
 
 FALSE_ALARMS = 1e-6
-_OUR_FILES = "/repaudit/**"
 
 
 @dataclass
@@ -39,44 +40,17 @@ def current_examples() -> Examples | None:
     hypothesis = sys.modules.get("hypothesis")
     if hypothesis is None or not hypothesis.currently_in_test_context():
         return None
-    _suspend_deadline()
+    suspend_hypothesis_deadline()
     frame = _outermost_hypothesis_frame()
     if _latest is None or _latest.frame is not frame:
         _latest = Examples(frame)
-        _hide_our_lines_from_hypothesis()
     return _latest
 
 
 def _outermost_hypothesis_frame() -> FrameType:
     """The call of the decorated test. Nothing else identifies one run of that test."""
-    found = sys._getframe()
-    frame: FrameType | None = found
-    while frame is not None:
-        if frame.f_globals.get("__name__") == "hypothesis.core":
-            found = frame
-        frame = frame.f_back
-    return found
-
-
-def _suspend_deadline() -> None:
-    """Switch off Hypothesis's deadline until this example ends.
-
-    An audit takes as long as its evidence needs, and the guarded example takes longer than its own
-    replay would. Hypothesis would report that as a flaky test. It has no public way to say so.
-    """
-    from hypothesis import settings
-    from hypothesis.control import cleanup
-
-    values = vars(settings.default)
-    saved = {name: values[name] for name in ("deadline", "_deadline") if values.get(name)}
-    if saved:
-        values.update(dict.fromkeys(saved))
-        cleanup(lambda: values.update(saved))
-
-
-def _hide_our_lines_from_hypothesis() -> None:
-    """Hypothesis names a line that only failing examples ran. One of ours would explain nothing."""
-    values = getattr(sys.modules.get("hypothesis.internal.scrutineer"), "__dict__", {})
-    unhelpful = values.get("UNHELPFUL_LOCATIONS")
-    if isinstance(unhelpful, tuple) and _OUR_FILES not in unhelpful:
-        values["UNHELPFUL_LOCATIONS"] = (*unhelpful, _OUR_FILES)
+    frames = [frame for frame, _ in traceback.walk_stack(None)]
+    theirs = [
+        each for each in frames if each.f_globals.get("__name__", "").startswith("hypothesis.")
+    ]
+    return theirs[-1] if theirs else frames[0]

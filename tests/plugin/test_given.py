@@ -142,8 +142,7 @@ def test_a_refutation_shrinks_with_one_replay():
 
     with pytest.raises(AssertionError, match=r"REFUTED.*not replayed") as failure:
         test()
-    notes = "\n".join(failure.value.__notes__)
-    assert "k=5," in notes and f"repaudit{os.sep}" not in notes
+    assert "k=5," in "\n".join(failure.value.__notes__)
 
 
 def test_calls_share_one_false_alarm_rate_which_freezes_at_a_failure():

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from repaudit.commands.hunt.bisection import Line, boundaries
 from repaudit.commands.hunt.family import MIDDLE, Axis, Case, Drawn, Range
 from repaudit.commands.hunt.measuring import BudgetSpent, Candidate, Measurer
-from repaudit.commands.hunt.strategies import Proposer, Reply
+from repaudit.commands.hunt.strategies import Feedback, Proposer
 from repaudit.engine.streams import STUDY, Streams
 from repaudit.engine.workers.session import Session
 
@@ -259,4 +259,4 @@ class Searcher:
                 if self.evidence(candidate) >= 2 * CONVINCING and candidate not in self.confirmed:
                     return
                 scores.append(candidate.rate)
-                proposer.reply(Reply(candidate.rate))
+                proposer.reply(Feedback(candidate.rate))

@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from repaudit.commands.hunt.family import Case, Drawn
 from repaudit.commands.hunt.measuring import BudgetSpent, Candidate
 from repaudit.commands.hunt.search import CONVINCING, Searcher
-from repaudit.commands.hunt.strategies import Reply
+from repaudit.commands.hunt.strategies import Feedback
 
 _MOST_SHRINKS = 60
 
@@ -39,12 +39,12 @@ class _Simplifier:
         if origin is None:
             return
         with closing(searcher.proposer(origin.seed)) as proposer:
-            for reply in [*map(Reply, origin.scores), Reply(1.0, is_bad=True)]:
+            for reply in [*map(Feedback, origin.scores), Feedback(1.0, is_bad=True)]:
                 if proposer.proposal is not None:
                     proposer.reply(reply)
             for _ in range(_MOST_SHRINKS):
                 if proposer.proposal is not None:
-                    proposer.reply(Reply(0.0, self._accepts(proposer.proposal)))
+                    proposer.reply(Feedback(0.0, self._accepts(proposer.proposal)))
 
     def _accepts(self, changes: Case) -> bool:
         """Run pairs until the changed case disagrees too rarely, or is convincing by itself."""

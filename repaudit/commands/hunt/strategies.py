@@ -6,11 +6,9 @@ the algorithm, and never sees a seed of the pairs.
 """
 
 import contextlib
-import math
 import queue
-import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from repaudit.commands.hunt.family import Case, as_literal
@@ -21,12 +19,15 @@ from repaudit.engine.subject.loading import Definition
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
+from repaudit.private_api import isolated_hypothesis
 
 # No other request has this hash seed, so each reply reaches the same interpreter.
 _OWN_INTERPRETER = InterpreterKind(hash_seed=1_000)
 
 
-class Reply(NamedTuple):
+class Feedback(NamedTuple):
+    """What the search found at a proposed value."""
+
     score: float
     """Hypothesis steers towards high scores."""
     is_bad: bool = False
@@ -40,7 +41,7 @@ class Proposer:
         self._session = session
         self.proposal: Case | None = self._call(_start, names, seed, examples)
 
-    def reply(self, reply: Reply) -> None:
+    def reply(self, reply: Feedback) -> None:
         self.proposal = None  # If the call fails or is interrupted, there is nothing to close.
         self.proposal = self._call(_send_reply, reply)
 
@@ -59,18 +60,18 @@ class Proposer:
 
 class _Channel(NamedTuple):
     proposals: queue.SimpleQueue[Case | RepauditError | None]
-    replies: queue.SimpleQueue[Reply | None]
+    replies: queue.SimpleQueue[Feedback | None]
 
 
 _channel: _Channel | None = None
 
 
 class _Stopped(BaseException):
-    """Not an Exception, which Hypothesis would take for a failing example."""
+    """Ends a run early. Hypothesis would take an ordinary Exception for a failing example."""
 
 
 class _Bad(Exception):
-    pass
+    """A failing example, which Hypothesis goes on to shrink."""
 
 
 def _start(definition: Definition, names: list[str], seed: int, examples: int) -> Case | None:
@@ -82,7 +83,7 @@ def _start(definition: Definition, names: list[str], seed: int, examples: int) -
     return _next_proposal(_channel)
 
 
-def _send_reply(_: Definition, reply: Reply | None) -> Case | None:
+def _send_reply(_: Definition, reply: Feedback | None) -> Case | None:
     if _channel is None:
         raise RepauditError("The process that drew from the strategies was lost. Try --resume.")
     _channel.replies.put(reply)
@@ -101,9 +102,9 @@ def _next_proposal(channel: _Channel) -> Case | None:
 def _propose(channel: _Channel, strategies: dict[str, Any], seed: int, examples: int) -> None:
     failure = None
     try:
-        with _isolated_hypothesis():
+        with isolated_hypothesis():
             _run_hypothesis(channel, strategies, seed, examples)
-    except (_Stopped, _Bad):
+    except _Stopped:
         pass
     except RepauditError as error:
         failure = error
@@ -118,7 +119,7 @@ def _run_hypothesis(
     import hypothesis
     from hypothesis import HealthCheck, Phase, Verbosity
 
-    replies: dict[str, Reply] = {}
+    replies: dict[str, Feedback] = {}
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
@@ -143,27 +144,10 @@ def _run_hypothesis(
         if replies[repr(values)].is_bad:
             raise _Bad
 
-    propose()
-
-
-@contextlib.contextmanager
-def _isolated_hypothesis() -> Iterator[None]:
-    """Hypothesis writes no file beside the user's, and its values depend on its seed alone."""
-    from hypothesis import configuration
-    from hypothesis.internal.conjecture import engine, providers
-
-    # It stops shrinking by the clock, and tries the constants of whichever modules are loaded.
-    fixed = [
-        (engine, "MAX_SHRINKING_SECONDS", math.inf),
-        (providers, "_get_local_constants", lambda: providers.Constants()),  # type: ignore[attr-defined]
-    ]
-    with contextlib.ExitStack() as stack:
-        for module, name, value in fixed:
-            if hasattr(module, name):
-                stack.callback(setattr, module, name, getattr(module, name))
-                setattr(module, name, value)
-        usual = vars(configuration).get("__hypothesis_home_directory")
-        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="repaudit-"))
-        configuration.set_hypothesis_home_dir(home)
-        stack.callback(configuration.set_hypothesis_home_dir, usual)
-        yield
+    # Hypothesis gives up shrinking after five minutes, and counts the wait for our replies. A run
+    # that starts again passes the known replies at once, so the clock never decides the outcome.
+    known = None
+    while known != len(replies):
+        known = len(replies)
+        with contextlib.suppress(_Bad):
+            return propose()
