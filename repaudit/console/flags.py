@@ -162,7 +162,7 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         metavar="TEXT",
         multiple=True,
         callback=lambda _, __, marks: list(marks) or None,
-        help="A cell that means a missing value. Can be repeated.",
+        help="A cell that means a missing value. Can be repeated. --na= keeps NA in text.",
     ),
     "header": option("--header", metavar="LINE", help="The line of column names, from 1, or none."),
     "resample": option(
