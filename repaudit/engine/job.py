@@ -67,6 +67,8 @@ class Job:
     """What the model predicts, where that is known."""
     scored: bool = False
     """Whether its predictions of the probes' target give a held-out loss."""
+    own_threads: bool = False
+    """An estimator keeps the number of threads that it was written with."""
     resampling: Resampling | None = None
     retraining: Retraining | None = None
     adapt: Callable[[Subject], Subject] | None = None

@@ -76,6 +76,8 @@ class Audited(Struct, frozen=True, kw_only=True):
     """What that grid does, if it decides or freezes steps."""
     accuracy_left_out: bool = False
     """Whether the audit file claims an accuracy that this audit was told to leave out."""
+    overridden: list[str] = []
+    """The settings of an estimator that the audit changed, such as `n_jobs=1`."""
 
 
 class Rule(Struct, frozen=True, kw_only=True):

@@ -304,7 +304,7 @@ def replay(result: Result) -> str | None:
 
 
 def checks(result: Result, name: str = "") -> str | None:
-    """The checks that a certificate rests on, and so what went unchecked."""
+    """The checks that a certificate rests on, what went unchecked, and what the audit set."""
     if result.verdict != "certified" or result.checks is None:
         return None
     said = [
@@ -320,6 +320,9 @@ def checks(result: Result, name: str = "") -> str | None:
         if result.checks.get(check) != "passed" and not (check == "dealing" and is_drawn_by_us)
     ]
     left = f" Unchecked: {'; '.join(unchecked)}." if unchecked else ""
+    ours = ["one thread"] * (result.threads == 1)
+    ours += result.audited.overridden if result.audited else []
+    left += f" Set by the audit: {', '.join(ours)}." if ours else ""
     return f"Checks{name and f' of {name}'}: {'; '.join(said)}.{left}"
 
 

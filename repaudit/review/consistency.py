@@ -203,7 +203,7 @@ def _guards(audit: AuditRecord) -> Rules:
         f"`loads` is {guards.loads}, which does not go with the isolation `{guards.isolation}`.",
     )
     yield from _control(audit, names)
-    least = 2 * audit.pairs + max(0, guards.replayed) + 2 * (guards.isolation == "every-run")
+    least = 2 * audit.pairs + max(0, guards.replayed) + (guards.isolation == "every-run")
     least += max(0, guards.control_runs)
     yield audit.runs >= least, f"`runs` is {audit.runs:,}, but its pairs and guards take {least:,}."
 

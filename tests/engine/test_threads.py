@@ -9,6 +9,7 @@ import pytest
 import repaudit
 from repaudit.engine.process import gpu
 from repaudit.engine.process.forking import fork_is_safe
+from repaudit.engine.workers.calls import usable_cores
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import open_session
 from tests.engine.support import ROUNDED_MEAN, bernoulli, check_here, rounded_mean
@@ -172,3 +173,60 @@ def test_native_threads_and_drivers_rule_out_a_fork(top, threads, is_safe, write
         pytest.importorskip("torch")
     with open_session(write(top + ROUNDED_MEAN), threads=threads, will_replay=False) as session:
         assert session.call(lambda _: fork_is_safe(), None) is is_safe
+
+
+# It varies exactly when it has threads, by far less than the tolerance of the second case.
+RACER = """
+import time
+from sklearn.base import BaseEstimator
+
+class Racer(BaseEstimator):
+    def __init__(self, n_jobs=None):
+        self.n_jobs = n_jobs
+
+    def fit(self, X):
+        self.mean_ = round(X.mean()) + (self.n_jobs != 1) * time.perf_counter() / 1e12
+        return self
+
+estimator = Racer(n_jobs={})
+
+def sample(n, rng):
+    return rng.normal(size=(n, 1))
+
+def output(model):
+    return model.mean_
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("n_jobs", "tolerance", "verdict"),
+    [(4, None, "invalid"), (-1, None, "invalid"), (4, 0.01, "certified")],
+)
+def test_an_estimator_is_tested_with_the_threads_it_asks_for(n_jobs, tolerance, verdict, write):
+    result = repaudit.check(write(RACER.format(n_jobs)), rho=0.5, tolerance=tolerance)
+    assert result.verdict == verdict and repaudit.verify(result).ok
+    if verdict == "invalid":
+        assert f"asks for (n_jobs={n_jobs})" in message_of(result)
+    else:
+        assert "Set by the audit: one thread, n_jobs=1." in " ".join(str(result).split())
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(usable_cores() < 2, reason="a race needs two cores")
+def test_the_race_in_gblinear_is_not_certified(write):
+    """Its threads update the weights with no lock, and all 16 fits would have to miss that."""
+    path = write("""
+        from xgboost import XGBRegressor
+
+        estimator = XGBRegressor(booster="gblinear", nthread=4, n_estimators=5)
+
+        def sample(n, rng):
+            X = rng.normal(size=(n, 40)) + rng.normal(size=(n, 1))
+            return X, X.sum(axis=1)
+
+        def output(model):
+            return model.coef_
+    """)
+    result = repaudit.check(path, n=2_000, pairs=8)
+    assert result.checks["replay"] == "failed" and "(nthread=4)" in message_of(result)

@@ -54,6 +54,7 @@ def blank_record(
             used=session.description.used,
             literals={name: repr(value) for name, value in stored.items()},
             rho=job.rho,
+            overridden=list(shape.overridden),
             grid=request.grid,
             grid_scope=request.grid_scope,
             accuracy_left_out=bool(session.description.accuracy) and request.eps is None,

@@ -178,7 +178,7 @@ class _Auditor:
     def _result(self, **ending: Any) -> AuditRecord:
         state = self._state
         runs = self._plan.trial_runs + 2 * state.pairs + len(state.progress.replayed)
-        runs += 2 * (state.guards.isolation == "every-run") + state.extra_runs
+        runs += (state.guards.isolation == "every-run") + state.extra_runs
         runs += state.guards.control_runs
         if (retraining := self._plan.job.retraining) is not None:
             runs += (retraining.fits - 2) * (state.pairs + (state.guards.isolation == "every-run"))

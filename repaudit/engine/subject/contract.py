@@ -61,6 +61,8 @@ class Subject:
     calls: Mapping[str, str]
     """Each role's function as it is called, such as `sample(p=0.5)`."""
     takes_n: bool = True
+    overridden: tuple[str, ...] = ()
+    threads_asked: tuple[str, ...] = ()
 
     @property
     def repeats(self) -> int:
@@ -156,6 +158,8 @@ def prepare(definition: Definition, job: Job) -> Subject:
         sampler_reads_stream=bool(sampler and any(map(sampler.reads, sampler.random_names))),
         calls={"algorithm": learner.call, **calls},
         takes_n=learner.takes_n,
+        overridden=learner.overridden,
+        threads_asked=learner.threads_asked,
     )
     return subject if job.adapt is None else job.adapt(subject)
 

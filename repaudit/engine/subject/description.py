@@ -56,6 +56,8 @@ class Outline:
     takes_n: bool
     reads_seed: bool
     loss_name: str | None
+    overridden: tuple[str, ...]
+    threads_asked: tuple[str, ...]
 
 
 def describe(definition: Definition) -> Description:
@@ -99,7 +101,13 @@ def _plain(value: Any) -> Any:
 def outline(subject: Subject) -> Outline:
     loss_name = "loss" if subject.loss else subject.held_out.name if subject.held_out else None
     return Outline(
-        dict(subject.calls), subject.repeats, subject.takes_n, subject.reads_seed, loss_name
+        dict(subject.calls),
+        subject.repeats,
+        subject.takes_n,
+        subject.reads_seed,
+        loss_name,
+        subject.overridden,
+        subject.threads_asked,
     )
 
 

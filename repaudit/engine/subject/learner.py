@@ -25,6 +25,10 @@ class Learner:
     takes_n: bool = True
     view: Callable[[Any, Any], Any] | None = None
     """What to compare of an output, unless `--compare` says."""
+    overridden: tuple[str, ...] = ()
+    """The settings that the audit has changed, such as `n_jobs=1`."""
+    threads_asked: tuple[str, ...] = ()
+    """Those of them that asked for several threads, as they were written."""
 
 
 class Kind(NamedTuple):

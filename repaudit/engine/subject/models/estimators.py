@@ -26,6 +26,7 @@ def learner(estimator: Any, job: Job, taken: Collection[str]) -> Learner:
     require_estimator(estimator)
     own = _own_settings(estimator, job.parameters, taken)
     blank = _blank_copy(estimator, own)
+    changes = _make_repeatable(blank, job.own_threads)
     seeded, of_fit = seeds.sites(blank), seeds.seeds_of_fit(blank)
     needs_y, takes_y = anatomy.needs_target(blank), anatomy.takes_target(blank)
 
@@ -45,7 +46,16 @@ def learner(estimator: Any, job: Job, taken: Collection[str]) -> Learner:
         return model
 
     call = job.as_called(label(blank), dict(sorted(own.items())))
-    return Learner(fit=fit, call=call, reads_seed=bool(seeded or of_fit))
+    asked = [
+        f"{name}={old}" for name, old, _ in changes if name in _THREADS and old not in (None, 1)
+    ]
+    return Learner(
+        fit=fit,
+        call=call,
+        reads_seed=bool(seeded or of_fit),
+        overridden=tuple(dict.fromkeys(f"{name}={new}" for name, _, new in changes)),
+        threads_asked=tuple(dict.fromkeys(asked)),
+    )
 
 
 def label(estimator: Any) -> str:
@@ -114,10 +124,23 @@ def _blank_copy(estimator: Any, settings: Mapping[str, Any]) -> Any:
             f"{label(blank)} is frozen: it learns nothing from a sample, so all runs would "
             "agree. Audit the estimator that was trained, without FrozenEstimator."
         )
+    return blank
+
+
+def _make_repeatable(blank: Any, own_threads: bool) -> list[tuple[str, Any, Any]]:
+    """Change what would keep runs from repeating. Returns each name, old value and new value."""
+    changed = []
     for _, part in list(anatomy.parts(blank)):
         if hasattr(part, "get_params") and not anatomy.is_frozen(part):
-            seeds.assign(part, _for_repeatable_runs(part))
-    return blank
+            old, new = part.get_params(deep=False), _for_repeatable_runs(part)
+            new = {
+                name: value
+                for name, value in new.items()
+                if old.get(name) != value and not (own_threads and name in _THREADS)
+            }
+            seeds.assign(part, new)
+            changed += [(name, old.get(name), value) for name, value in new.items()]
+    return changed
 
 
 def _learns_nothing(estimator: Any) -> bool:
