@@ -34,6 +34,9 @@ CATALOGUE = {
         _ERROR + _WARNING, "Take all randomness from `rng` or `seed`.", of_replay=True
     ),
     "carried-state": Entry(_ERROR, "Build everything anew in each call.", of_replay=True),
+    "outside-files": Entry(
+        _ERROR, "Have runs write by relative paths, in a small folder of the project or in TMPDIR."
+    ),
     "hash-seed": Entry(_ERROR, "Sort the set first.", of_replay=True),
     "replay-differs": Entry(
         _ERROR, "Look for a cache, a generator with no seed, or the clock.", of_replay=True

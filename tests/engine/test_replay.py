@@ -55,11 +55,11 @@ def test_the_choice_is_spread_out_and_does_not_depend_on_batches(pairs):
     assert np.diff([0, *sorted(choice)]).max() <= max(20, pairs / 10) + 4
 
 
-def test_a_draw_at_the_top_level_is_not_trusted_for_coming_out_alike_twice(write):
-    path = write("""
+def test_a_draw_at_the_top_level_is_not_trusted_for_coming_out_alike_twice(write, tmp_path):
+    path = write(f"""
         import os, tempfile
-        tempfile.mkdtemp(prefix="load", dir=".")
-        DRAW = sum(name.startswith("load") for name in os.listdir())
+        tempfile.mkdtemp(prefix="load", dir={str(tmp_path)!r})
+        DRAW = sum(name.startswith("load") for name in os.listdir({str(tmp_path)!r}))
 
         def sample(n, rng):
             return rng.random(n)

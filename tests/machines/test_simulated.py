@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from repaudit.engine.process import file_watch, installed
+from repaudit.engine.process import file_changes, installed
 from repaudit.engine.streams import SHARED, Streams
 from repaudit.engine.workers import pool
 from repaudit.report import shell
@@ -29,9 +29,9 @@ def test_a_package_s_metadata_is_not_the_user_s_wherever_it_lies(tmp_path):
 
 def test_on_windows_a_file_changes_after_its_creation(monkeypatch):
     status = SimpleNamespace(st_mode=0o100644, st_ctime=1.0, st_mtime=2.0)
-    monkeypatch.setattr(file_watch, "_stat", lambda path: status)
-    monkeypatch.setattr(file_watch, "os", SimpleNamespace(name="nt", path=os.path))
-    assert file_watch.changed_at("model.txt") == 2.0
+    monkeypatch.setattr(file_changes, "_stat", lambda path: status)
+    monkeypatch.setattr(file_changes, "os", SimpleNamespace(name="nt", path=os.path))
+    assert file_changes.changed_at("model.txt") == 2.0
 
 
 def test_commands_are_quoted_for_windows(monkeypatch):

@@ -12,11 +12,11 @@ import cloudpickle
 import numpy as np
 
 from repaudit.commands.calibrate.metric import MOST_DENSE
-from repaudit.engine.guards.shared_files import shares_files
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import as_number, guarded
 from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.process import heartbeat
+from repaudit.engine.process.file_watch import shares_files
 from repaudit.engine.streams import FIRST, LOSS, SECOND, SECOND_STAGE, SHARED, Stream, Streams
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.models.anatomy import features_and_target, is_estimator
@@ -122,7 +122,7 @@ def run_pilot_pairs(
         if time.monotonic() - began > _LONGEST_BATCH_SECONDS:
             break
     batch.seconds = time.monotonic() - began
-    batch.shares_files = start == 0 and shares_files(subject.definition.folder)
+    batch.shares_files = start == 0 and shares_files()
     return batch
 
 

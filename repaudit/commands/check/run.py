@@ -10,6 +10,8 @@ from typing import Any, Unpack
 from repaudit.engine.audit.plan import plan_audit
 from repaudit.engine.audit.resuming import require_same
 from repaudit.engine.audit.running import run_audit
+from repaudit.engine.process import private_copy
+from repaudit.engine.workers.sources import source_of
 from repaudit.errors import RepauditError
 from repaudit.outputs import Difference
 from repaudit.record.result import Result
@@ -115,7 +117,12 @@ def run_pair_here(
     options = {name: options[name] for name in options.keys() - left_out}
     arguments, search_path = sys.argv[:], sys.path[:]
     try:
-        with open_study("check", algorithm, sample, options, in_place=True) as study:
+        source = source_of(algorithm, {"command": options.get("command")})
+        with (
+            private_copy.made(source) as copy,
+            private_copy.entered(copy),
+            open_study("check", algorithm, sample, options, in_place=True) as study,
+        ):
             job = plan_audit(study.session, study.request).job
             return study.session.call(rerun_pair, job, pair, step)
     finally:

@@ -15,14 +15,12 @@ from typing import Any, TypeVar
 from repaudit.commands.hunt.family import Case, Choices, Range
 from repaudit.commands.hunt.measuring import FailedAt
 from repaudit.commands.hunt.search import Searcher
+from repaudit.engine.guards import files
 from repaudit.engine.guards.causes.diagnosis import diagnose
 from repaudit.engine.guards.fresh_runs import Replayer
-from repaudit.engine.guards.leftovers import MirrorFailed, replay_without_leftovers
 from repaudit.engine.guards.sampler import check_sampler, is_seeded
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.pairs.pair import RunMode, run_pairs
-from repaudit.engine.process.failures import broke
-from repaudit.engine.process.file_watch import FileUse
 from repaudit.engine.scoring.state import DIGEST_KEPT
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.workers.session import Session
@@ -109,14 +107,11 @@ class FamilyGuard:
             tick=self._tick,
         )
         seen = "A run that followed runs on other distributions gave another output afresh"
-        same: dict[int, bool] = {}
-        use = batch.inventory.use if batch.inventory else FileUse()
-        try:
-            cause = replay_without_leftovers(replayer, use, same)
-            if cause is None and not same[0]:
-                cause = diagnose(replayer, [0], seen)
-        except MirrorFailed as error:
-            raise broke(error) from None
+        cause = None
+        if dict(replayer.again([0])) != replayer.expected:
+            cause = diagnose(replayer, [0], seen)
+        elif batch.inventory is not None:
+            cause = next(iter(files.check(replayer, batch.inventory.use).findings), None)
         self.runs += 2 + replayer.runs
         if cause is not None:
             raise RunFailure.of(cause)

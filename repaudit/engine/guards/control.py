@@ -18,12 +18,12 @@ from repaudit.engine.guards import contrasts
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.contrasts import Contrast
 from repaudit.engine.guards.fresh_runs import fork_time_limit
-from repaudit.engine.guards.loaded_files import loaded_and_named
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples, samples_to_replay
 from repaudit.engine.process import file_watch
-from repaudit.engine.process.file_watch import changed_at, watch
+from repaudit.engine.process.file_changes import changed_at
+from repaudit.engine.process.file_watch import watch
 from repaudit.engine.streams import PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint
@@ -132,10 +132,6 @@ def _try(
     trials.doubts = trials.doubts or [
         *_doubts(),
         *_objects_with_methods(outputs),
-        *(
-            f"names {Path(each).name}, which the top level loads"
-            for each in loaded_and_named(subject)
-        ),
     ]
 
     def attempt(contrast: Contrast) -> None:
@@ -160,8 +156,7 @@ def _try(
 def _doubts() -> list[str]:
     """Logs are no doubt: the replay gave the same outputs without them."""
     run = watch.run
-    logs = {path for path in run.logged if (changed_at(path) or 0) >= watch.began}
-    read = run.read.keys() - logs
+    read = {path for path in run.read if path not in run.logged or file_watch.is_input(path)}
     saved = {path for path in run.saved - run.of_sampler if changed_at(path)}
     unseen = run.reads_unseen or (run.writes_bytes and not run.opens_anything)
     has_handles = watch.handles or watch.written_in_setup or watch.written_by_runs

@@ -7,11 +7,11 @@ from typing import Any
 
 from repaudit.engine.guards.hash_order import is_hash_sensitive
 from repaudit.engine.guards.sampler import is_seeded
-from repaudit.engine.guards.shared_files import shares_files
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.pair import Batch, RunMode, run_pairs
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.process import gpu
+from repaudit.engine.process.file_watch import shares_files
 from repaudit.engine.streams import SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.inventory import Inventory, take_inventory
@@ -30,7 +30,7 @@ def run_first_pair(subject: Subject, mode: RunMode) -> tuple[Batch, FirstPair, f
     pilot = FirstPair(
         largest_draw=clock.largest_draw,
         hash_sensitive=is_hash_sensitive(roots),
-        shares_files=shares_files(subject.definition.folder),
+        shares_files=shares_files(),
         room_on_gpu=gpu.room(),
         second=batch.outcomes[0].second,
         in_globals=batch.in_globals,

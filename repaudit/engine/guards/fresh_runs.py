@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.pairs.run import Run, run_once
 from repaudit.engine.pairs.samples import samples_to_replay
-from repaudit.engine.process import mirror
+from repaudit.engine.process import file_watch
 from repaudit.engine.process.forking import forked
-from repaudit.engine.process.mirror import View
 from repaudit.engine.scoring.state import DIGEST_KEPT
 from repaudit.engine.streams import SECOND
 from repaudit.engine.subject.contract import Subject
@@ -35,8 +34,7 @@ _FORK_SECONDS, _CHUNK_SECONDS = 0.005, 0.5
 
 def second_run(subject: Subject, pair: int, kept_in: Path | None) -> Run:
     """The second run of a pair, made again in this process."""
-    if mirror.current is not None:
-        mirror.current.clear()
+    file_watch.restore()
     samples = samples_to_replay(subject, pair, kept_in)
     return run_once(subject, pair, SECOND, samples, replaying=True)
 
@@ -50,7 +48,11 @@ def second_runs(
     def digest(pair: int) -> bytes:
         return second_run(subject, pair, kept_in).digest[:DIGEST_KEPT]
 
-    return [forked(partial(digest, pair), pair) if fork else digest(pair) for pair in pairs]
+    def in_a_fork(pair: int) -> bytes:
+        file_watch.restore()  # Here too, where it can learn that runs leave nothing.
+        return forked(partial(digest, pair), pair)
+
+    return list(map(in_a_fork if fork else digest, pairs))
 
 
 def fork_time_limit(run_seconds: float | None) -> float:
@@ -84,10 +86,6 @@ class Replayer:
     can_fork: bool = False
     may_share: bool = True
     """False if each run needs a load of its own, however costly."""
-    view: View | None = None
-    """The files to hide from the runs."""
-    holds_files: bool = False
-    """The code opens files for update as it is loaded, so forks of one load share them."""
 
     @property
     def on_gpu(self) -> bool:
@@ -146,7 +144,7 @@ class Replayer:
         self, function: Callable[..., T], *arguments: Any, kind: InterpreterKind | None = None
     ) -> T:
         """Make one experiment, by default in an interpreter that serves nothing else."""
-        kind = kind or InterpreterKind(single_use=True, view=self.view)
+        kind = kind or InterpreterKind(single_use=True)
         how = {"kind": kind, "local": self.serial, "limit": fork_time_limit(self.run_seconds)}
         return self.session.call(function, self.job, *arguments, **how)
 
@@ -180,7 +178,7 @@ class Replayer:
             second_runs,
             self.job,
             (chunk, self.imports, self.kept_in, self.can_fork),
-            kind=kind._replace(single_use=kind.single_use or not self.can_fork, view=self.view),
+            kind=kind._replace(single_use=kind.single_use or not self.can_fork),
             local=self.serial,
             limit=fork_time_limit(self.run_seconds) if self.can_fork else None,
         )

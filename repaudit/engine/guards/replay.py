@@ -3,18 +3,19 @@
 import os
 import re
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
+from repaudit.engine.guards import files
 from repaudit.engine.guards.causes.diagnosis import diagnose, memory_beside_randomness
 from repaudit.engine.guards.contract import PASSED, SKIPPED, Audit, Checked
 from repaudit.engine.guards.fresh_runs import Replayer, await_next_second, second_runs
-from repaudit.engine.guards.leftovers import replay_without_leftovers
-from repaudit.engine.guards.named_by_seed import kept_elsewhere
 from repaudit.engine.pairs.replay_choice import few_of
+from repaudit.engine.process import private_copy
+from repaudit.engine.process.file_watch import FileUse
 from repaudit.engine.scoring.state import DIGEST_KEPT
 from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.calls import InPlace
@@ -39,20 +40,21 @@ def check(audit: Audit) -> Checked:
         for pair, same in progress.replayed.items()
         if pair in replayer.expected or not same
     }
-    replayer.runs = len(progress.replayed)
-    needs_leftovers = replay_without_leftovers(replayer, state.file_use, progress.replayed)
-    replayer.runs -= len(progress.replayed)
+    left = sorted(replayer.expected.keys() - progress.replayed.keys())
+    for pair, digest in replayer.again(left, together=replayer.on_gpu):
+        progress.replayed[pair] = digest == replayer.expected[pair]
+    replayer.runs = 0  # The record counts those by `replayed`.
     progress.replayed = dict(sorted(progress.replayed.items()))  # Whichever worker was quicker.
-    findings = []
-    if needs_leftovers:
-        findings = [needs_leftovers]
-    elif mismatched := [pair for pair, same in progress.replayed.items() if not same]:
-        findings = _explained(audit, replayer, mismatched)
+    checked = PASSED
+    if mismatched := [pair for pair, same in progress.replayed.items() if not same]:
+        checked = Checked("failed", _explained(audit, replayer, mismatched))
     elif state.disagreement.decision != "refuted":
-        findings = _differs_in_the_caller(replayer) or kept_elsewhere(replayer)
+        checked = files.check(replayer, state.file_use)
+        if checked == PASSED and (findings := _differs_in_the_caller(replayer, state.file_use)):
+            checked = Checked("failed", findings)
     state.extra_runs += replayer.runs
-    state.set_guards(replay="failed" if findings else "passed")
-    return Checked("failed", findings) if findings else PASSED
+    state.set_guards(replay="failed" if checked.outcome == "failed" else "passed")
+    return checked
 
 
 def _replayer(audit: Audit) -> Replayer:
@@ -119,16 +121,23 @@ def _explained(audit: Audit, replayer: Replayer, mismatched: list[int]) -> list[
     return [cause if state.record._bounds else structs.replace(cause, level="warning")]
 
 
-def _differs_in_the_caller(replayer: Replayer) -> list[Finding]:
+def _differs_in_the_caller(replayer: Replayer, use: FileUse) -> list[Finding]:
     """Workers import modules afresh, and so miss a patch or a setting made by the caller."""
     session = replayer.session
     source = session.source
     if source.path is not None or isinstance(source.given, bytes):
         return []
     looks_alike = stable_hash(source.given, imported=True) == session.description.code
+    if looks_alike and use.writes:
+        return []  # A module that is loaded here would write beside its real `__file__`.
     pairs = list(replayer.expected)[-_RUNS_IN_THE_CALLER if looks_alike else 0 :]
     replayer.runs += len(pairs)
-    with closing(InPlace(replace(source, given=copies_of(source.given)))) as here:
+    with ExitStack() as stack:
+        if use.writes:
+            stack.enter_context(
+                private_copy.entered(stack.enter_context(private_copy.made(source)))
+            )
+        here = stack.enter_context(closing(InPlace(replace(source, given=copies_of(source.given)))))
         answer = here.submit(Call(second_runs, replayer.job, (pairs, [], replayer.kept_in, False)))
     if answer.result() == [replayer.expected[pair] for pair in pairs]:
         return []

@@ -9,7 +9,6 @@ from repaudit.engine.guards import (
     control,
     fixed_seeds,
     held_sample,
-    kept_draws,
     luck,
     printed_outputs,
     replay,
@@ -48,7 +47,7 @@ CHECKS: dict[CheckName, Check] = {
     "samples": Check(
         before_the_pairs=(table_rows.near_copies, *_steps(sampler.guard)),
         after_the_pairs=(
-            *_steps(sampler.in_the_pairs, kept_draws.guard, held_sample.guard, whole_table.guard),
+            *_steps(sampler.in_the_pairs, held_sample.guard, whole_table.guard),
             table_rows.few_subjects,
         ),
     ),

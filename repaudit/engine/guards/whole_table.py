@@ -21,7 +21,7 @@ from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.process import heartbeat
 from repaudit.engine.process.file_watch import watch
-from repaudit.engine.process.mirror import View, series
+from repaudit.engine.process.private_copy import real
 from repaudit.engine.streams import ROWS, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.held_tables import held_by_the_algorithm, overwrite
@@ -73,7 +73,7 @@ def _outputs_if_suspected(subject: Subject, runs: int) -> list[Any]:
         is_suspected |= bool(
             re.search(re.escape(os.fsencode(file.name)) + rb"""["']""", source.text)
         )
-        is_suspected |= str(file) in watch.read_in_setup | watch.inputs
+        is_suspected |= str(file) in map(real, watch.inputs)
     return _outputs(subject, runs) if is_suspected else []
 
 
@@ -86,12 +86,11 @@ def _outputs(subject: Subject, runs: int) -> list[Any]:
 def _with_an_excerpt(audit: Audit, table: "Table", excerpt: int, usual: list[Any]) -> list[bool]:
     rows = audit.session.call(_rows_of_an_excerpt, audit.job, excerpt, local=True)
     with tempfile.TemporaryDirectory(prefix="repaudit-") as folder:
-        view, stand_in = View(), Path(folder, "excerpt")
+        swap, stand_in = None, Path(folder, "excerpt")
         if table._file is not None and (content := _file_of(table, table._file, rows)):
             stand_in.write_bytes(content)
-            name = os.path.realpath(table._file)
-            view = View(stale=frozenset([series(name)]), originals=((name, str(stand_in)),))
-        kind = InterpreterKind(single_use=True, view=view)
+            swap = os.path.realpath(table._file), str(stand_in)
+        kind = InterpreterKind(single_use=True, stand_in=swap)
         limit = fork_time_limit(audit.state.run_seconds)
         return audit.session.call(
             _changed, audit.job, rows, usual, kind=kind, local=True, limit=limit

@@ -58,7 +58,9 @@ def run_once(
     """Run one side of a pair."""
     samples = samples or Samples(subject, pair, side)
     run = guarded(subject, samples, _run, pair, (subject, pair, side, samples, replaying))
-    if (pair < _EARLY_PAIRS or watch.may_leave) and not replaying:
+    if (pair < _EARLY_PAIRS or watch.use.may_leave) and not replaying:
+        if not watch.has_swept and (watch.run.starts_processes or watch.run.writes_bytes):
+            file_watch.require_links_unwritten(watch.start)
         run.saved = named_files(run.outputs[0])
     return run
 
@@ -101,8 +103,8 @@ def _run(subject: Subject, pair: int, side: int, samples: Samples, replaying: bo
     before = fingerprint(data) if checked else None
     r = subject.streams(SHARED, pair)
     result = samples.fit(data, r)
-    if world is not None and world.drew_actions:
-        run.signs |= Sign.USES_R
+    if world is not None:
+        run.signs |= world.signs
     if pair < PAIRS_CHECKED_FOR_STEP:
         _note_position(run, pair, r)
     if checked and fingerprint(data) != before:

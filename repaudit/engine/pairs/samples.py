@@ -76,13 +76,13 @@ def try_size(subject: Subject, size: int) -> Any:
 
 def files_of_a_draw(subject: Subject, size: int) -> frozenset[str]:
     """Those that the sampler reads each time."""
-    before, watch.read_in_setup = watch.read_in_setup, set()
+    before, watch.inputs = watch.inputs, set()
     try:
         if subject.sample is not None:
             draw_apart(subject, size, 0)
-        return frozenset(watch.read_in_setup)
+        return frozenset(watch.inputs)
     finally:
-        watch.read_in_setup = before
+        watch.inputs |= before
 
 
 def drew_the_same(subject: Subject, pair: int, glimpse: bytes) -> bool:

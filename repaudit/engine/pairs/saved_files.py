@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 from repaudit.engine.job import RunFailure
-from repaudit.engine.process.file_watch import changed_at, watch
+from repaudit.engine.process.file_changes import changed_at
+from repaudit.engine.process.file_watch import is_input
 from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.values.texts import texts_of
 from repaudit.outputs import Captured
@@ -45,4 +46,4 @@ def _written_at(path: Path) -> list[Path]:
         if Path.cwd().is_relative_to(path) or Path(tempfile.gettempdir()).is_relative_to(path):
             return []
         files = sorted(itertools.islice(path.rglob("*"), _MOST_FILES))
-    return [file for file in files if (changed_at(file) or 0) >= watch.began]
+    return [file for file in files if file.is_file() and not is_input(str(file))]

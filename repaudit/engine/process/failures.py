@@ -10,6 +10,7 @@ from repaudit.engine.job import RunFailure
 from repaudit.engine.process import heartbeat
 from repaudit.outputs import Uncomparable
 from repaudit.outputs.advice import way_out
+from repaudit.outputs.snapshot import at_home
 from repaudit.record.parts import found
 
 _OURS = os.path.join(Path(__file__).parents[2], "")
@@ -21,7 +22,7 @@ def users_traceback(error: BaseException) -> str:
     while link is not None:
         link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_OURS)]
         link = link.__cause__ or link.__context__
-    return "".join(summary.format()).rstrip()
+    return at_home("".join(summary.format()).rstrip())
 
 
 def without_our_frames(printed: str) -> str:

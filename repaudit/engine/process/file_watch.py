@@ -1,14 +1,13 @@
-"""Noticing that the user's code reaches outside its process.
+"""Watching what the user's code does with files, through Python's audit hook.
 
-What is seen here is only a suspicion. It chooses which experiments the guards make.
+The hook hides nothing. It notes inputs for the record, and suspicions for the checks. And before
+Python writes through a link of the private copy, it puts a copy in the place of that link.
 """
 
-import contextlib
 import functools
 import os
-import shutil
-import stat
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,30 +15,31 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from repaudit.engine.job import RunFailure
+from repaudit.engine.process import private_copy
+from repaudit.engine.process.file_changes import CLOCK_SLACK, Baseline, changed_at, written_since
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.library_files import is_librarys_own
+from repaudit.engine.process.private_copy import real
 
-CLOCK_SLACK = 0.02 if os.name == "nt" else 0.012
-"""File times lag the clock by up to a scheduler tick."""
-STARTS_A_PROCESS = frozenset({"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"})
-CALLS_A_SERVER = frozenset({"socket.connect", "socket.getaddrinfo"})
-
-_LISTINGS = frozenset({"os.listdir", "os.scandir"})
-_ON_A_FILE = frozenset({"open", "os.rename", "os.mkdir", "sqlite3.connect"})
-_WATCHED = STARTS_A_PROCESS | CALLS_A_SERVER | _LISTINGS | _ON_A_FILE
-_MOST_INPUTS = 200
-_LARGEST_BACKUP = 64 * 2**20
+_STARTS = {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"}
+_CALLS = {"socket.connect", "socket.getaddrinfo"}
+_LISTS = {"os.listdir", "os.scandir"}
+_WRITES = {"sqlite3.connect", "os.truncate", "os.chmod", "os.utime", "shutil.rmtree"}
+_RENAMES = {"os.rename", "os.mkdir", "os.remove", "os.rmdir"}
+_WATCHED = {"open", "import"} | _STARTS | _CALLS | _LISTS | _WRITES | _RENAMES
+_MOST_INPUTS = 200  # More would swamp a record.
 _RUNS_WATCHED_CLOSELY = 4
-_BYTES_OF_A_SETTING = 100  # Compiled libraries read their CPU quota and the like.
-_stat = os.stat
+_BYTES_OF_A_SETTING = 220  # We read 120 to learn the count, and libraries their CPU quota.
+_hooked = threading.local()
 
 
 @dataclass
 class RunUse:
     """What one run did outside its process."""
 
-    read: dict[str, bool] = field(default_factory=dict)
-    """Files that the algorithm found there, in order, and whether it opened them or only looked."""
+    read: set[str] = field(default_factory=set)
+    """Files that the algorithm found there."""
     listed: set[str] = field(default_factory=set)
     saved: set[str] = field(default_factory=set)
     of_sampler: set[str] = field(default_factory=set)
@@ -57,26 +57,21 @@ class RunUse:
 
 @dataclass(frozen=True)
 class FileUse:
-    """What the guards need to know of the files that any number of processes used."""
+    """What the checks need to know of the files that any number of processes used."""
 
     may_read: bool = False
     may_leave: bool = False
-    prepared: frozenset[str] = frozenset()
-    """Written as the code was loaded, and by no run."""
-    written: frozenset[str] = frozenset()
-    originals: tuple[tuple[str, str], ...] = ()
+    writes: bool = False
+    """Whether the code was seen to write a file or to start a process."""
     read_from_earlier_run: str | None = None
+    read_outside: str | None = None
+    """The same, of a file that lies outside the private copy."""
+    has_inputs: bool = False
+    first_run: float | None = None
+    """When one began. Nothing that changed earlier is a run's."""
 
     def __or__(self, other: "FileUse") -> "FileUse":
-        written = self.written | other.written
-        return FileUse(
-            self.may_read or other.may_read,
-            self.may_leave or other.may_leave or self.may_read,
-            (self.prepared | other.prepared) - written,
-            written,
-            tuple(sorted((dict(other.originals) | dict(self.originals)).items())),
-            self.read_from_earlier_run or other.read_from_earlier_run,
-        )
+        return FileUse(**{name: mine or vars(other)[name] for name, mine in vars(self).items()})
 
 
 @dataclass
@@ -85,144 +80,147 @@ class Watch:
 
     began: float = field(default_factory=time.time)
     """When the audit began. Only an older file is an input."""
-    read_in_setup: set[str] = field(default_factory=set)
+    inputs: set[str] = field(default_factory=set)
     written_in_setup: set[str] = field(default_factory=set)
     handles: set[str] = field(default_factory=set)
     """Files opened in setup for both reading and writing. Runs use them with no event."""
-    inputs: set[str] = field(default_factory=set)
     written_by_runs: set[str] = field(default_factory=set)
     modules_of_forks: dict[str, str] = field(default_factory=dict)
-    backups: Path | None = None
-    originals: dict[str, str] = field(default_factory=dict)
-    """For older files that were opened to be updated, where a copy from before that is."""
-    may_read: bool = False
-    may_leave: bool = False
-    read_from_earlier_run: str | None = None
+    use: FileUse = FileUse()
     run: RunUse = field(default_factory=RunUse)
-    saved_before: set[str] = field(default_factory=set)
-    """What the run before this one saved."""
     runs: int = 0
-    first_start: float | None = None
     start: float = 0.0
+    has_swept: bool = False
+    too_large: str | None = None
+    """A linked file that the code was about to write."""
     phase: str | None = None
     """"setup", "sampler", "algorithm", or None while the user's code is not running."""
 
 
 watch = Watch()
+baseline: Baseline | None = None
+"""That of a worker's private copy."""
 
 
-def file_use() -> FileUse:
-    known = watch.written_in_setup | watch.read_in_setup | watch.inputs
-    written = frozenset(known & watch.written_by_runs | watch.handles)
-    return FileUse(
-        watch.may_read,
-        watch.may_leave,
-        frozenset(watch.written_in_setup - written),
-        written,
-        tuple(watch.originals.items()),
-        watch.read_from_earlier_run,
-    )
+def restore() -> None:
+    """Put the private copy back as it was before any run."""
+    if baseline is not None:
+        baseline.restore()
 
 
 def users_path(target: Any) -> str | None:
-    """The absolute path that an argument names, unless it is code or belongs to a library."""
+    """The absolute path that an argument names, unless it belongs to a library."""
     if not isinstance(target, str | bytes | os.PathLike):
         return None
     path = os.path.abspath(os.fsdecode(target))
-    is_code = "__pycache__" in path or path.endswith((".py", ":memory:"))
-    return None if is_code or is_installed(path) else path
+    return None if path.endswith(":memory:") or is_installed(path) else path
 
 
-def changed_at(path: str | os.PathLike[str], *, folders: bool = False) -> float | None:
-    """When a regular file was last written or put in place. None if there is none."""
-    try:
-        status = _stat(path)
-    except (OSError, ValueError):
-        return None
-    counts = stat.S_ISREG(status.st_mode) or (folders and stat.S_ISDIR(status.st_mode))
-    return max(status.st_ctime, status.st_mtime if os.name == "nt" else 0) if counts else None
+def is_outside(path: str) -> bool:
+    """Whether writing there would change a real file."""
+    copy = private_copy.current
+    return copy is not None and not os.path.realpath(path).startswith(str(copy.scratch))
+
+
+def is_input(path: str) -> bool:
+    """Whether a file is as it was before the audit. A copy keeps the time of its original."""
+    if (changed := changed_at(real(path))) is None or changed_at(path) is None:
+        return False
+    if real(path) == path:
+        return changed < watch.began
+    return os.path.getmtime(path) <= max(watch.began, os.path.getmtime(real(path)))
+
+
+def shares_files() -> bool:
+    """Whether runs save a file outside the copy, where workers would overwrite each other's."""
+    return any(map(is_outside, watch.run.saved))
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _WATCHED or watch.phase is None:
-        return
-    run = watch.run
-    if event in STARTS_A_PROCESS or event in CALLS_A_SERVER:
-        run.starts_processes |= event in STARTS_A_PROCESS and watch.phase == "algorithm"
-        run.calls_servers |= event in CALLS_A_SERVER and watch.phase == "algorithm"
-        return
-    if event in _LISTINGS:
-        # Imports list folders too.
-        if watch.phase == "algorithm" and "importlib" not in sys._getframe(1).f_code.co_filename:
+    if event in _WATCHED and watch.phase is not None and not getattr(_hooked, "busy", False):
+        _hooked.busy = True
+        try:
+            _note(event, arguments)
+        finally:
+            _hooked.busy = False
+
+
+def _note(event: str, arguments: tuple[Any, ...]) -> None:
+    run, in_algorithm, copy = watch.run, watch.phase == "algorithm", private_copy.current
+    if event in _STARTS or event in _CALLS or event == "import":
+        run.starts_processes |= event in _STARTS and in_algorithm
+        run.calls_servers |= event in _CALLS and in_algorithm
+        if copy and copy.crowded and (event in _STARTS or _is_compiled_library(event, arguments)):
+            copy.settle()
+    elif event in _LISTS:
+        if in_algorithm and "importlib" not in sys._getframe(2).f_code.co_filename:
             run.listed.update(filter(None, [users_path(arguments[0] or ".")]))
+    else:
+        run.opens_anything = True
+        flags = arguments[2] if event == "open" else os.O_WRONLY | os.O_TRUNC
+        if event == "sqlite3.connect":
+            flags = os.O_RDWR | os.O_APPEND
+        if copy and flags & (os.O_WRONLY | os.O_RDWR):
+            for target in arguments[: 1 + (event == "os.rename")]:
+                _make_private(copy, target, only_its_name=event in _RENAMES)
+        path = users_path(arguments[event == "os.rename"])
+        if path and event in ("open", "sqlite3.connect", "os.rename", "os.mkdir"):
+            if not (path.endswith(".py") or "__pycache__" in path):
+                _note_file(path, flags)
+
+
+def _is_compiled_library(event: str, arguments: tuple[Any, ...]) -> bool:
+    """Such code writes with no event. That of numpy and of Python itself does not."""
+    package = event == "import" and arguments[1] and arguments[0].partition(".")[0]
+    return bool(package) and package not in {"numpy", "msgspec", *sys.stdlib_module_names}
+
+
+def _make_private(copy: private_copy.PrivateCopy, target: Any, only_its_name: bool) -> None:
+    if (path := users_path(target)) is None:
         return
-    run.opens_anything = True
-    if (path := users_path(arguments[event == "os.rename"])) is None:
+    if "__pycache__" in path and is_outside(path) and not is_installed(os.path.dirname(path)):
+        if "importlib" in sys._getframe(3).f_code.co_filename:
+            raise PermissionError("an audit leaves no bytecode")  # The import goes on without.
+    copy.settle()
+    path = users_path(target) or path  # The working folder may have moved.
+    if not copy.own(os.path.dirname(path) if only_its_name else path):
+        watch.too_large = path
+        raise PermissionError(f"{real(path)} is too large to be copied for an audit")
+
+
+def _note_file(path: str, flags: int) -> None:
+    run, writes = watch.run, flags & (os.O_WRONLY | os.O_RDWR)
+    reads = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) and changed_at(path) is not None
+    if not (reads or writes) or is_librarys_own(path):
         return
-    flags = os.O_WRONLY | os.O_TRUNC
-    if event in ("open", "sqlite3.connect"):
-        flags = arguments[2] if event == "open" else os.O_RDWR | os.O_APPEND
-    reads = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL)
-    writes = bool(flags & (os.O_WRONLY | os.O_RDWR))
-    if reads and writes:
-        _back_up(path)
+    if reads and len(watch.inputs) < _MOST_INPUTS and is_input(path):
+        watch.inputs.add(path)
+        watch.use |= FileUse(has_inputs=True)
     if watch.phase == "setup":
-        _note_in_setup(path, flags, is_database=event == "sqlite3.connect")
+        watch.written_in_setup.update([path] if writes else [])
+        watch.handles.update([path] if flags & os.O_RDWR else [])
         return
-    if reads:
-        _note_read(path, opened=True, only_read=not writes)
+    if reads and path not in run.saved:
+        run.read.update([path] if watch.phase == "algorithm" else [])
+        is_new = (watch.use.first_run or 0) <= (changed_at(path) or 0) < watch.start - CLOCK_SLACK
+        if is_new or (path in watch.written_by_runs and path not in run.logged):
+            is_left = path in watch.written_by_runs or path not in watch.written_in_setup
+            outside = real(path) if is_left and is_outside(path) else None
+            watch.use |= FileUse(True, True, True, None if writes else real(path), outside)
     if writes:
-        if event != "os.mkdir":
-            watch.written_by_runs.add(path)
+        watch.written_by_runs.add(path)
         (run.logged if flags & os.O_APPEND or path.endswith(".log") else run.saved).add(path)
         (run.of_sampler.add if watch.phase == "sampler" else run.of_sampler.discard)(path)
 
 
-def _note_in_setup(path: str, flags: int, is_database: bool) -> None:
-    if flags & os.O_RDWR:
-        watch.handles.add(path)
-    if flags & (os.O_WRONLY | os.O_RDWR) and not is_database:
-        watch.written_in_setup.add(path)
-    elif (is_database or changed_at(path)) and len(watch.read_in_setup) < _MOST_INPUTS:
-        if not is_librarys_own(path):
-            watch.read_in_setup.add(path)
-
-
-def _note_read(path: str, *, opened: bool, only_read: bool) -> None:
-    run, changed = watch.run, changed_at(path)
-    if changed is None or path in run.saved:
-        return
-    is_earlier = (watch.first_start or 0.0) <= changed < watch.start - CLOCK_SLACK
-    is_earlier |= path in watch.written_by_runs and path not in run.logged
-    if opened and only_read and is_earlier:
-        watch.read_from_earlier_run = path
-    if opened and changed < watch.began and len(watch.inputs) < _MOST_INPUTS:
-        if path not in watch.inputs and not is_librarys_own(path):
-            watch.inputs.add(path)
-    if watch.phase == "algorithm":
-        run.read[path] = opened or run.read.get(path, False)
-
-
-def _back_up(path: str) -> None:
-    if watch.backups is None or path in watch.originals:
-        return
-    if (changed_at(path) or watch.began) < watch.began and _stat(path).st_size <= _LARGEST_BACKUP:
-        phase, watch.phase = watch.phase, None
-        with contextlib.suppress(OSError):
-            copy = watch.backups / f"original-{len(watch.originals)}"
-            watch.originals[path] = str(shutil.copyfile(path, copy))
-        watch.phase = phase
-
-
 @functools.cache
 def _install_hook() -> None:
-    is_installed("")  # Its first call opens files, which must not happen inside the hook.
     sys.addaudithook(_hook)
 
 
-def reset(began: float | None = None, backups: Path | None = None) -> None:
+def reset(began: float | None = None) -> None:
     """Begin an audit, and forget any earlier one in this process."""
-    vars(watch).update(vars(Watch(began or time.time(), backups=backups)))
+    vars(watch).update(vars(Watch(began or time.time())))
 
 
 @contextmanager
@@ -234,6 +232,7 @@ def setting_up() -> Iterator[None]:
         yield
     finally:
         watch.phase = None
+        _require_nothing_refused()
 
 
 def watch_closely() -> None:
@@ -241,56 +240,59 @@ def watch_closely() -> None:
     watch.runs = 0
 
 
-class _CloseWatch:
-    """Sees what raises no event: a test of whether a file exists, and what compiled code does."""
-
-    def __init__(self) -> None:
-        self._modules, self._bytes, self._stat = len(sys.modules), _bytes_moved(), os.stat
-        os.stat = self._noting_stat
-
-    def _noting_stat(self, path: Any, **options: Any) -> os.stat_result:
-        status = self._stat(path, **options)
-        if watch.phase == "algorithm" and (found := users_path(path)):
-            _note_read(found, opened=False, only_read=True)
-        return status
-
-    def end(self) -> None:
-        os.stat = self._stat
-        run, before, after = watch.run, self._bytes, _bytes_moved()
-        if before is None or after is None:
-            watch.may_leave = True  # Only Linux counts, so elsewhere every audit is suspected.
-        elif len(sys.modules) == self._modules:
-            read = after[0] - before[0] - before[2]
-            run.reads_unseen = read > _BYTES_OF_A_SETTING and not run.opens_anything
-            run.writes_bytes = after[1] > before[1]
-
-
-def _bytes_moved() -> tuple[int, int, int] | None:
-    """The bytes that this process has read, has written but not printed, and reads to learn it."""
+def _bytes_moved() -> tuple[int, int, int]:
+    """The bytes that this process has read and has written but not printed, and its modules."""
     try:
-        text = Path("/proc/self/io").read_bytes()
-        words = text.split()
-        return int(words[1]), int(words[3]) - os.fstat(2).st_size, len(text)
+        words = Path("/proc/self/io").read_bytes().split()
+        return int(words[1]), int(words[3]) - os.fstat(2).st_size, len(sys.modules)
     except (OSError, ValueError, IndexError):
-        return None
+        return 0, 0, 0
 
 
-def begin_run(is_early: bool) -> _CloseWatch | None:
-    close = _CloseWatch() if is_early or watch.runs < _RUNS_WATCHED_CLOSELY else None
-    if close or watch.may_leave or watch.may_read or watch.run.opens_anything:
-        watch.saved_before, watch.run = watch.run.saved, RunUse()
+def begin_run(is_early: bool) -> tuple[int, int, int] | None:
+    """Returns what `end_run` needs to see compiled code at work, if this run is watched closely."""
+    before = _bytes_moved() if is_early or watch.runs < _RUNS_WATCHED_CLOSELY else None
+    if before or watch.use.may_leave or watch.run.opens_anything:
+        watch.run = RunUse()
     watch.runs += 1
     watch.start = time.time()
-    watch.first_start = watch.first_start or watch.start
+    if watch.use.first_run is None:
+        watch.use |= FileUse(first_run=watch.start)
     watch.phase = "sampler"
-    return close
+    return before
 
 
-def end_run(close: _CloseWatch | None) -> None:
+def end_run(before: tuple[int, int, int] | None) -> None:
     watch.phase, run = None, watch.run
-    if close is not None:
-        close.end()
+    if before is not None:
+        read, written, imported = (b - a for a, b in zip(before, _bytes_moved(), strict=True))
+        run.reads_unseen = read > _BYTES_OF_A_SETTING and not (run.opens_anything or imported)
+        run.writes_bytes = written > 0 or not any(before)  # Only Linux keeps count.
+        wrote = written > 0 or run.starts_processes or watch.written_by_runs or watch.handles
+        watch.use |= FileUse(writes=bool(wrote))
     if run.read or run.listed or run.reads_unseen or run.starts_processes or watch.handles:
-        watch.may_read = watch.may_leave = True
+        watch.use |= FileUse(True, True)
     elif run.saved or run.logged or run.writes_bytes:
-        watch.may_leave = True
+        watch.use |= FileUse(may_leave=True)
+    _require_nothing_refused()
+
+
+def require_links_unwritten(since: float) -> None:
+    """Compiled code and programs write with no event, so look at all that is only linked."""
+    watch.has_swept, copy = True, private_copy.current
+    for path in written_since(since - CLOCK_SLACK, dict.fromkeys(copy.linked if copy else ())):
+        raise _too_large(f"The real {path} was written while a run was under way.")
+
+
+def _require_nothing_refused() -> None:
+    if (path := watch.too_large) is not None:
+        watch.too_large = None
+        raise _too_large(f"The code was about to write {real(path)}, and was stopped.")
+
+
+def _too_large(seen: str) -> RunFailure:
+    return RunFailure(
+        "outside-files",
+        f"{seen} Runs work in a copy of the project, but this file or its folder is too large "
+        "to copy, and is only linked. Have runs write in a small folder of the project.",
+    )

@@ -38,7 +38,6 @@ class AuditState:
         self._digest = bytes.fromhex(record.evidence.digest)
         # These depend on the machine and the moment, so no record holds them.
         self.file_use = FileUse(self.progress.reads_files, self.progress.leaves_files)
-        self._outputs: set[str] = set()
         self.imports: list[str] = []
         self.run_seconds: float | None = None
         self.extra_runs = 0
@@ -83,11 +82,8 @@ class AuditState:
 
     def note(self, inventory: Inventory) -> None:
         """Record what a worker used. All must have used the same files."""
-        self._outputs.update(inventory.outputs)
-        for name in inventory.outputs:
-            self.files.pop(name, None)
         for name, digest in inventory.files.items():
-            if name not in self._outputs and self.files.setdefault(name, digest) != digest:
+            if self.files.setdefault(name, digest) != digest:
                 raise changed_file(name)
         made = self.record.provenance
         self.packages = inventory.packages | self.packages

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from repaudit.engine.process import processor
-from repaudit.engine.process.file_watch import FileUse, changed_at, file_use, watch
+from repaudit.engine.process.file_watch import FileUse, watch
 from repaudit.engine.process.installed import is_installed
+from repaudit.engine.process.private_copy import real
 from repaudit.engine.subject.loading import Definition
 from repaudit.record.parts import NOT_HASHED, is_hidden
 from repaudit.version import __version__
@@ -40,8 +41,6 @@ class Inventory:
     """Where each of those files is."""
     packages: dict[str, str]
     use: FileUse
-    outputs: list[str]
-    """Names of files that were taken for inputs, until the user's code wrote to them."""
     late_imports: list[str]
     """Libraries that runs imported, and that loading the code did not."""
     python: str
@@ -70,7 +69,7 @@ def take_inventory(definition: Definition) -> Inventory:
     global _last
     volatile = _data_files() | set(watch.modules_of_forks.values())
     stamps = {path: _stamp(path) for path in volatile}
-    state = _State(definition, len(sys.modules), stamps, file_use())
+    state = _State(definition, len(sys.modules), stamps, watch.use)
     known = {}
     if _last is not None and _last[0].definition is definition:
         before, inventory = _last
@@ -85,7 +84,8 @@ def take_inventory(definition: Definition) -> Inventory:
 
 
 def _data_files() -> set[str]:
-    return (watch.read_in_setup | watch.inputs) - watch.written_in_setup
+    """Their real paths, since a run may have changed the copies."""
+    return set(map(real, watch.inputs))
 
 
 def _stamp(path: str) -> tuple[int, int] | None:
@@ -103,7 +103,7 @@ def note_modules_of_fork(before: set[str]) -> None:
 
 
 def _inventory(definition: Definition, known: dict[str, str], use: FileUse) -> Inventory:
-    paths, packages, outputs = {}, {}, []
+    paths, packages = {}, {}
     # In the caller's own process, loaded modules say nothing about what this audit uses.
     in_place = not isinstance(definition.source.given, bytes)
     modules = {"numpy": str(sys.modules["numpy"].__file__)} if in_place else _loaded()
@@ -113,22 +113,18 @@ def _inventory(definition: Definition, known: dict[str, str], use: FileUse) -> I
         elif "." not in name and (version := _version(name, path)):
             packages[name] = version
     for path in sorted(_data_files()):
-        if path in use.written and (changed_at(path) or watch.began) >= watch.began:
-            outputs.append(_record_name(path, definition.folder))
-        else:
-            paths.setdefault(name := _record_name(path, definition.folder), path)
-            if is_hidden(name):
-                known = {**known, name: NOT_HASHED}
+        paths.setdefault(name := _record_name(path, definition.folder), path)
+        if is_hidden(name):
+            known = {**known, name: NOT_HASHED}
     if definition.source.path is not None:
         known = {**known, definition.where: hash_content(definition.source.text)}
         paths[definition.where] = definition.source.path
     hashes = {name: known.get(name) or hash_file(path) for name, path in paths.items()}
     return Inventory(
         {name: digest for name, digest in hashes.items() if digest},
-        paths,
+        {name: real(path) for name, path in paths.items()},
         packages,
         use,
-        outputs,
         [
             name
             for name, path in modules.items()
@@ -150,12 +146,13 @@ def _loaded() -> dict[str, str]:
 
 
 def _record_name(path: str, folder: Path | None, module: str = "") -> str:
+    path, folder = real(path), folder and Path(real(folder))
     if folder is not None and Path(path).is_relative_to(folder):
         return Path(path).relative_to(folder).as_posix()
     depth = module.count(".") + 1 + (Path(path).name == "__init__.py")
     parts = Path(path).parts
     if not module:  # The name of `~/.aws/credentials` must show that it is hidden.
-        own = (folder or Path.cwd()).parts
+        own = (folder or Path(real(Path.cwd()))).parts
         hidden = [k for k, part in enumerate(parts) if is_hidden(part) and part not in own]
         depth = len(parts) - hidden[-1] if hidden else depth
     return "/".join(parts[-depth:])

@@ -1,12 +1,13 @@
 """Reading the names of an audit file."""
 
+import io
 import os
 import pickle
 import re
 import sys
 import types
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import machinery
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from repaudit.engine.process import file_watch
 from repaudit.engine.process.entropy import noting_draws
 from repaudit.engine.process.failures import users_traceback
 from repaudit.engine.process.installed import is_installed
+from repaudit.engine.process.private_copy import moved, real
 from repaudit.engine.subject.programs.command import is_command
 from repaudit.engine.subject.programs.running import Program
 from repaudit.errors import RepauditError
@@ -51,6 +53,7 @@ class Definition:
 
 
 def load(source: Source) -> Definition:
+    source = replace(source, path=source.path and moved(source.path))
     with file_watch.setting_up(), noting_draws() as drawn:
         namespace = {} if source.path is None else _execute(Path(source.path), source.text)
         given = _unpickle(source.given) if isinstance(source.given, bytes) else source.given
@@ -107,9 +110,16 @@ def _is_estimator(value: object) -> bool:
     return hasattr(value, "fit") and hasattr(value, "get_params")
 
 
+class _SourceUnpickler(pickle.Unpickler):
+    def persistent_load(self, path: bytes) -> str | Path:
+        """A path that the caller's functions hold, such as `__file__`, leads into the copy here."""
+        text = moved(path[1:].decode(errors="surrogatepass"))
+        return Path(text) if path.startswith(b"P") else text
+
+
 def _unpickle(content: bytes) -> Mapping[str, Any]:
     try:
-        given: Mapping[str, Any] = pickle.loads(content)
+        given: Mapping[str, Any] = _SourceUnpickler(io.BytesIO(content)).load()
     except Exception as error:
         # A worker's `__main__` is a file of ours, which means nothing to the user.
         reason = re.sub(r"<module '__main__'[^>]*>", "a new process's __main__", str(error))
@@ -120,7 +130,7 @@ def _unpickle(content: bytes) -> Mapping[str, Any]:
 def _execute(path: Path, text: bytes) -> dict[str, Any]:
     """Run the file as a module that can import its siblings, as `python FILE` could."""
     try:
-        code = compile(text, str(path), "exec", dont_inherit=True)
+        code = compile(text, real(path), "exec", dont_inherit=True)
     except (SyntaxError, ValueError) as error:
         raise RepauditError(f"{path.name} is not valid Python:\n{users_traceback(error)}") from None
     taken = path.stem in sys.modules or machinery.PathFinder.find_spec(path.stem, _libraries())

@@ -11,6 +11,7 @@ import hashlib
 import itertools
 import random
 from collections.abc import Iterable
+from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -18,6 +19,7 @@ import numpy as np
 
 from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.values.walk import PLAIN, Walk, members_of
+from repaudit.outputs.snapshot import at_home, moved_folders
 
 _DEEPEST = 60
 _MOST_OBJECTS = 1_000_000
@@ -44,6 +46,8 @@ class _Hasher(Walk):
         self._seen: dict[int, tuple[Any, bytes]] = {}
 
     def of(self, value: Any, depth: int) -> bytes:
+        if moved_folders and type(value) in (str, type(Path())):
+            value = type(value)(at_home(str(value)))  # Each load has its own copy of the project.
         if type(value) in PLAIN:
             text = hex(value) if type(value) is int else repr(value)
             return hashlib.sha256(text.encode()).digest()

@@ -3,14 +3,16 @@
 import os
 import pickle
 import weakref
+from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import partial
 from typing import Any, TypeVar
 
 import cloudpickle
 
 from repaudit.engine.job import Job, Pickled, Reply, RunFailure, Source
-from repaudit.engine.process import file_watch, threads
+from repaudit.engine.process import file_watch, private_copy, threads
 from repaudit.engine.process.temporary_space import require_room
 from repaudit.engine.streams import globals_restored
 from repaudit.engine.workers import pool
@@ -125,7 +127,7 @@ def _deliver(task: Future[tuple[bytes, str]], answer: Future[Any]) -> None:
         failure = value.failure if isinstance(value, Reply) else value
         if isinstance(failure, RunFailure):
             failure.printed = printed
-            require_room()
+            require_room(failure.message)
         if isinstance(value, BaseException):
             raise value
     except BaseException as error:
@@ -137,8 +139,8 @@ def _deliver(task: Future[tuple[bytes, str]], answer: Future[Any]) -> None:
 def _blamed(error: BaseException) -> BaseException:
     """A worker that dies for want of temporary space is no fault of the user's code."""
     try:
-        if isinstance(error, RunFailure | OSError):
-            require_room()
+        if isinstance(error, RunFailure | OSError | RepauditError):
+            require_room(str(error))
     except RepauditError as ours:
         return ours
     return error
@@ -152,18 +154,25 @@ class InPlace(Dispatcher):
     room_on_gpu: int | None = None
     is_local = True
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, *, private: bool = False) -> None:
+        """If `private`, each call works in a copy of the project, and the caller does not."""
         file_watch.reset()
+        self._inside: Callable[[], AbstractContextManager[None]] = nullcontext
         with ExitStack() as stack:
+            if private:
+                copy = stack.enter_context(private_copy.made(source))
+                self._inside = partial(private_copy.entered, copy)
             stack.enter_context(globals_restored())
             stack.enter_context(threads.limited_to(source.threads))
-            self._host = Host(source)
+            with self._inside():
+                self._host = Host(source)
             self.close = stack.pop_all().close
 
     def submit(self, call: Call[T]) -> Future[T]:
         answer: Future[T] = Future()
         try:
-            answer.set_result(self._host.answer(call.function, call.job, call.arguments))
+            with self._inside():
+                answer.set_result(self._host.answer(call.function, call.job, call.arguments))
         except (RepauditError, RunFailure) as error:
             answer.set_exception(error)
         return answer

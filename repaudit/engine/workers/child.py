@@ -7,21 +7,25 @@ import mmap
 import os
 import pickle
 import sys
+import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from repaudit.engine.job import Reply, RunFailure, Source, Unsendable
-from repaudit.engine.process import file_watch, heartbeat, mirror, run_folders
+from repaudit.engine.process import file_watch, heartbeat, private_copy, run_folders
 from repaudit.engine.process.failures import as_failure, broke
-from repaudit.engine.process.file_lookups import route_through_os
+from repaudit.engine.process.file_changes import CLOCK_SLACK, Baseline
 from repaudit.engine.subject.contract import Subject, prepare
 from repaudit.engine.subject.loading import load
+from repaudit.engine.workers.heavy_imports import heavy_imports
 from repaudit.errors import RepauditError
 
 _USUAL_GC_THRESHOLD = 700
+_for_good = ExitStack()
 
 
 class Host:
@@ -54,7 +58,6 @@ def serve(scratch: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     faulthandler.enable()
-    route_through_os()
     with open(Path(scratch, "heartbeat"), "r+b") as file:
         heartbeat.attach(mmap.mmap(file.fileno(), heartbeat.SIZE))
     host = job = None
@@ -82,17 +85,24 @@ def serve(scratch: str) -> None:
 
 
 def _host_for(source: Source, scratch: Path) -> Host:
-    view = pickle.loads(file.read_bytes()) if (file := scratch / "view").exists() else None
-    source = _unpacked(source, scratch, view or mirror.View())
-    file_watch.reset(source.began, backups=scratch)
+    """Copy the project, move into the copy, and load the code there."""
+    source = _unpacked(source, scratch)
+    file_watch.reset(source.began)
     run_folders.of_worker = scratch
-    if view is not None:
-        mirror.current = mirror.Mirror(view, scratch)
-        source = mirror.current.enter(source)
-    sys.path[:] = dict.fromkeys([*source.search_path, *sys.path])
+    copy = private_copy.PrivateCopy(scratch).take_in_projects(source)
+    tempfile.tempdir = str(copy.private_temporary_folder())
+    _for_good.enter_context(private_copy.entered(copy))
+    if copy.crowded and heavy_imports(source, has_table=source.table is not None):
+        copy.settle()  # They may be loaded already, and they write unseen.
+    os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tempfile.tempdir), PWD=os.getcwd())
+    if (file := scratch / "stand-in").exists():
+        original, stand_in = pickle.loads(file.read_bytes())
+        if os.path.lexists(path := copy.here(original)) and copy.own(str(path.parent)):
+            path.unlink()
+            private_copy.clone(stand_in, path)
+    sys.path[:] = dict.fromkeys([*map(copy.moved, source.search_path), *sys.path])
     host = Host(source)
-    if mirror.current is not None:
-        mirror.current.note_loaded()
+    file_watch.baseline = Baseline(copy)
     return host
 
 
@@ -107,7 +117,7 @@ def _unpickled(job: bytes) -> Any:
         raise RepauditError(f"A parameter cannot be sent to another process: {error}") from None
 
 
-def _unpacked(source: Source, scratch: Path, view: mirror.View) -> Source:
+def _unpacked(source: Source, scratch: Path) -> Source:
     """On another machine, give the source its files."""
     if source.bundle is not None:
 
@@ -116,9 +126,8 @@ def _unpacked(source: Source, scratch: Path, view: mirror.View) -> Source:
 
         for path, content in source.bundle.files.items():
             here(path).parent.mkdir(parents=True, exist_ok=True)
-            if not view.is_stale(path):
-                here(path).write_bytes(content)
-                here(path).chmod(0o700)  # It may be the program of a command.
+            here(path).write_bytes(content)
+            here(path).chmod(0o700)  # It may be the program of a command.
         here(source.bundle.folder).mkdir(parents=True, exist_ok=True)
         os.chdir(here(source.bundle.folder))
         source = dataclasses.replace(
@@ -127,5 +136,5 @@ def _unpacked(source: Source, scratch: Path, view: mirror.View) -> Source:
             search_path=tuple(str(here(entry)) for entry in source.search_path),
             bundle=None,
         )
-        time.sleep(file_watch.CLOCK_SLACK)  # So that these files are older than the audit.
+        time.sleep(CLOCK_SLACK)  # So that these files are older than the audit.
     return source

@@ -14,10 +14,12 @@ from typing import Any
 
 import numpy as np
 
+from repaudit.engine.process.private_copy import moved
 from repaudit.engine.workers.sources import (
     CachedFunction,
     SourcePickler,
     awkward_homes,
+    is_absolute_path,
     pickled_by_value,
 )
 
@@ -30,9 +32,9 @@ def copies_of(functions: Mapping[str, Any]) -> Mapping[str, Any]:
     file, shared = io.BytesIO(), list[Any]()
 
     def share(value: Any) -> int | None:
-        if _copies_faithfully(value):
+        if _copies_faithfully(value) and not is_absolute_path(value):
             return None
-        shared.append(value)
+        shared.append(moved(value) if is_absolute_path(value) else value)
         return len(shared) - 1
 
     class Loader(pickle.Unpickler):

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from repaudit.engine.job import Pickled, RunFailure
-from repaudit.engine.process import heartbeat, run_folders
+from repaudit.engine.process import heartbeat, private_copy, run_folders
 from repaudit.engine.process.failures import crash, place, without_our_frames
 from repaudit.engine.process.run_folders import USERS_HASH_SEED
 from repaudit.engine.process.temporary_space import require_room
@@ -121,7 +121,8 @@ class Interpreter:
         try:
             with self._printed.open("rb") as file:
                 file.seek(max(0, self._printed.stat().st_size - _PRINTED_BYTES))
-                return without_our_frames(file.read().decode(errors="replace"))
+                text = without_our_frames(file.read().decode(errors="replace"))
+                return text.replace(str(self.scratch.resolve() / private_copy.BASE), "")
         except OSError:
             return ""
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from repaudit.engine.job import Pickled, RunFailure
-from repaudit.engine.process.mirror import View
 from repaudit.engine.workers.interpreter import Interpreter
 
 WORKER_HASH_SEED = 1
@@ -25,8 +24,8 @@ class InterpreterKind(NamedTuple):
     single_use: bool = False
     threads: int | None = None
     """None is the session's setting. 1 also holds back libraries that choose their own number."""
-    view: View | None = None
-    """It works in a mirror of the user's folders, which lacks these files."""
+    stand_in: tuple[str, str] | None = None
+    """A file of the project, and one to take its place in this interpreter's copy."""
     imports: tuple[str, ...] = ()
     """What its warm parent has imported, where it has one."""
 
@@ -75,8 +74,8 @@ def serve(source: Pickled, job: Pickled | None, request: Message) -> tuple[bytes
     """The task that executors run: a pickled reply, and what the user's code printed."""
     pool, interpreter = _borrow(source.key, request)
     try:
-        if request.kind.view is not None and not interpreter.loaded:
-            (interpreter.scratch / "view").write_bytes(pickle.dumps(request.kind.view))
+        if request.kind.stand_in is not None and not interpreter.loaded:
+            (interpreter.scratch / "stand-in").write_bytes(pickle.dumps(request.kind.stand_in))
         reply = interpreter.ask(source, job, request.call, request.timeout, request.patience)
         return reply, interpreter.printed()
     finally:

@@ -181,7 +181,7 @@ def _opened(
             if source.path is not None:
                 raise RepauditError(f"A function cannot be sent to a worker: {reason}") from None
             about["unsendable"] = str(reason)
-    here = stack.enter_context(closing(InPlace(source)))
+    here = stack.enter_context(closing(InPlace(source, private=not in_place)))
     return Session(workers=here, description=loaded(here, describe), **about)
 
 

@@ -20,15 +20,28 @@ from repaudit.engine.process.installed import is_installed
 from repaudit.errors import RepauditError
 
 CachedFunction = type(functools.cache(abs))
+_PATHS = (str, type(Path()))
 
 
 class SourcePickler(cloudpickle.Pickler):  # type: ignore[misc]
     """cloudpickle sends a cached function by name, even from a script. This sends it, emptied."""
 
+    def persistent_id(self, value: Any) -> Any:
+        """Mark absolute paths, so that a worker can point them into its copy of the project."""
+        if is_absolute_path(value):
+            return (b"P" if isinstance(value, Path) else b"S") + str(value).encode(
+                errors="surrogatepass"
+            )
+        return None
+
     def reducer_override(self, value: Any) -> Any:
         if type(value) is CachedFunction and not _is_importable(value):
             return _cached, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
+
+
+def is_absolute_path(value: Any) -> bool:
+    return type(value) in _PATHS and os.path.isabs(value)
 
 
 def _is_importable(function: Any) -> bool:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
+from repaudit.engine.guards import files
 from repaudit.engine.guards.causes.races import cause_in_a_race
 from repaudit.engine.guards.causes.stray import cause_in_one_process
 from repaudit.engine.guards.fresh_runs import Replayer, await_next_second, remembers
-from repaudit.engine.guards.leftovers import blame_files
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import samples_to_replay
@@ -54,7 +54,7 @@ def _shown_cause(replayer: Replayer, mismatched: Sequence[int], seen: str) -> Fi
     pairs = _examined(replayer, mismatched)
     original = {(pair, replayer.expected[pair]) for pair in pairs}
     loads_differ = bool(replayer.change_between_loads())
-    replayer.can_fork &= not (loads_differ or replayer.holds_files)
+    replayer.can_fork &= not loads_differ
     # Randomness that shows only now and then needs as many runs to be seen again.
     rounds = math.ceil(2 * len(replayer.expected) / len(mismatched))
     afresh = set(replayer.again(pairs * max(2, rounds, _LEAST_RUNS // len(mismatched))))
@@ -74,7 +74,7 @@ def _shown_cause(replayer: Replayer, mismatched: Sequence[int], seen: str) -> Fi
             "hash(), so it changes when Python restarts."
         )
         return found("hash-seed", message)
-    if replayer.view and (of_files := blame_files(replayer, pairs[:2], seen)):
+    if of_files := files.blame(replayer, pairs[0], seen):
         return of_files
     # A worker has the longest past, but it is a fair match only if all loads are alike.
     in_a_worker = not replayer.change_between_loads(anew=True)

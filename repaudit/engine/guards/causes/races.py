@@ -50,7 +50,7 @@ def _settles(
     """Whether runs repeat with this change, and often differ without it."""
 
     def strays(threads: int | None, deterministic: bool, enough: int) -> int:
-        kind = InterpreterKind(single_use=True, view=replayer.view, threads=threads)
+        kind = InterpreterKind(single_use=True, threads=threads)
         arguments = (pair, replayer.kept_in, deterministic, enough)
         count, runs = replayer.call(_count_strays, *arguments, kind=kind)
         replayer.runs += runs

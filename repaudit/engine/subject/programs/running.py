@@ -20,6 +20,8 @@ from repaudit.engine.privacy import without_paths
 from repaudit.engine.process import heartbeat, run_folders, threads
 from repaudit.engine.process.failures import how_it_ended
 from repaudit.engine.process.file_watch import watch
+from repaudit.engine.process.private_copy import moved
+from repaudit.engine.process.temporary_space import lack_of_room
 from repaudit.engine.streams import Stream
 from repaudit.engine.subject.learner import Learner
 from repaudit.engine.subject.models.anatomy import features_and_target
@@ -32,6 +34,7 @@ from repaudit.engine.subject.programs.scripts import (
     note_named_files,
 )
 from repaudit.errors import RepauditError
+from repaudit.outputs.snapshot import at_home
 
 _OUT = Path("written", "out")
 
@@ -47,6 +50,7 @@ class Program:
         command = Command.of(given)
         folder = folder_to_run_in(command.words, of_audit_file)
         command = replace(command, words=tuple(as_seen_here(w, folder) for w in command.words))
+        command, folder = replace(command, text=at_home(command.text)), moved(folder)
         note_named_files(list(command.words), folder)
         return cls(command, folder)
 
@@ -194,7 +198,9 @@ def _for_each(probes: Any, result: Any, name: str, folder: Path) -> Any:
 
 
 def _failure(program: str, what: str, folder: Path, name: str = "run-error") -> RunFailure:
-    return RunFailure(name, f"`{Path(program).name}` {what}", trace=run_folders.last_words(folder))
+    # Asked now, since there may be room again once the run's folder has gone.
+    trace = f"{at_home(run_folders.last_words(folder))}\n{lack_of_room()}".strip()
+    return RunFailure(name, f"`{Path(program).name}` {what}", trace=trace)
 
 
 def _end_group(process: subprocess.Popen[bytes]) -> None:

@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from repaudit.engine.process import mirror
-from repaudit.engine.process.file_watch import changed_at, watch
+from repaudit.engine.process import private_copy
+from repaudit.engine.process.file_watch import is_input, watch
 from repaudit.engine.process.installed import is_installed
+from repaudit.engine.process.private_copy import is_broad, project_of, real
 
 _NAME = re.compile(r"""[^\s'"`=,;()<>|&$]+""")
 _QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
+_ABSOLUTE = re.compile(r"""(?<![\w./~})])/[^\s'"`,;:()<>|&$]+""")
 _REDIRECTION = re.compile(r">\s*\S+")
 _LONGEST_SCRIPT, _LONGEST_NAME = 2**20, 250
 
@@ -24,13 +26,30 @@ def folder_to_run_in(words: Iterable[str], of_audit_file: Path | None) -> Path:
 
 
 def as_seen_here(word: str, folder: Path) -> str:
-    """In a mirror, a word names the copies of the user's files."""
-    if mirror.current is None:
+    """Have a word name the project's files in the private copy, which takes in its scripts too."""
+    if (copy := private_copy.current) is None:
         return word
+    copy.settle()
     for name in _names([word]):
         if _is_input(path := Path(os.path.abspath(folder / name))) and _script_in(path):
-            mirror.current.take_in_project(path, folder)
-    return mirror.current.redirected(word)
+            for project in _projects_of(Path(real(path.resolve())), Path(real(folder))):
+                copy.take_in(project, even_if_crowded=True)
+    if (whole := copy.moved(word)) != word:  # Only a whole word may hold spaces.
+        return whole
+    return _ABSOLUTE.sub(lambda match: copy.moved(match[0]), word)
+
+
+def _projects_of(script: Path, folder: Path) -> list[Path]:
+    """Where a script may keep files: beside it, or in what also holds its working folder."""
+    if script.parent.name == "bin" and not script.is_relative_to(folder):
+        return []
+    shared = [each for each in script.parents if folder.is_relative_to(each)][:1]
+    is_users = [each for each in (project_of(script.parent), *shared) if not is_broad(each)]
+    return [each for each in is_users if not private_copy.is_a_tools(each)]
+
+
+def texts_of_scripts() -> list[str]:
+    return [text for path in sorted(watch.inputs) if (text := _script_in(Path(path)))]
 
 
 def note_named_files(words: list[str], folder: Path) -> None:
@@ -43,9 +62,7 @@ def note_named_files(words: list[str], folder: Path) -> None:
         if path in seen or not _is_input(path):
             continue
         seen.add(path)
-        watch.read_in_setup.add(str(path))
-        if mirror.current:
-            mirror.current.redirect_script(path)
+        watch.inputs.add(str(path))
         if path.suffix and (text := _script_in(path)):
             waiting += _scripts_named(text, path.suffix, (folder, path.parent))
 
@@ -71,9 +88,7 @@ def _scripts_named(text: str, suffix: str, folders: Iterable[Path]) -> list[Path
 
 
 def _is_input(path: Path) -> bool:
-    changed = changed_at(mirror.current.real(str(path)) if mirror.current else path)
-    is_older = changed is not None and changed <= watch.began
-    return is_older and path.suffix != ".log" and not is_installed(str(path))
+    return is_input(str(path)) and path.suffix != ".log" and not is_installed(str(path))
 
 
 def _script_in(path: Path) -> str | None:

@@ -1,0 +1,206 @@
+"""The part of the replay that concerns files: could a cache have escaped it?
+
+The replay starts from a new copy of the project, so it sees what runs leave there. It misses a
+cache that was full before the audit, and one outside the copy. So where runs use files, one pair is
+made under an r that no cache can hold, and we look at what it leaves.
+"""
+
+import contextlib
+import glob
+import itertools
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from repaudit.engine.guards.contract import PASSED, Checked
+from repaudit.engine.guards.fresh_runs import Replayer
+from repaudit.engine.pairs.run import run_once
+from repaudit.engine.pairs.samples import samples_to_replay
+from repaudit.engine.process import file_watch, private_copy
+from repaudit.engine.process.file_changes import CLOCK_SLACK, under, written_since
+from repaudit.engine.process.file_watch import FileUse, is_outside, users_path, watch
+from repaudit.engine.process.forking import fork_is_safe, forked
+from repaudit.engine.process.library_files import is_librarys_own
+from repaudit.engine.streams import FIRST, SECOND, SECOND_STAGE, SHARED, Stream, Streams
+from repaudit.engine.subject.contract import Subject
+from repaudit.engine.subject.programs.scripts import texts_of_scripts
+from repaudit.engine.workers.session import REPLAY
+from repaudit.record.parts import Finding, found
+
+T = TypeVar("T")
+
+_USUAL_PLACES = ("/tmp", "/var/tmp", "~/.cache", "~")
+_MOST_ENTRIES = 10_000  # In each usual place. They take a few hundredths of a second.
+_SPELT_OUT = re.compile(r"""(?<![\w./:)}])(?:~|\.\.)?(?:/[\w.+@-]+)+""")
+_NUMBERS = re.compile(r"\d+")
+
+
+class _UnusedR(Streams):
+    def __init__(self, seed: Any, salt: str) -> None:
+        super().__init__(seed)
+        self._salt = salt
+
+    def __call__(self, role: int, pair: int = 0, index: int = 0) -> Stream:
+        stream = super().__call__(role, pair, index)
+        return stream.branch(self._salt) if role in (SHARED, SECOND_STAGE) else stream
+
+
+class _Left(NamedTuple):
+    digest: bytes
+    """Of the second run."""
+    inside: list[str]
+    outside: list[str]
+
+
+def check(replayer: Replayer, use: FileUse) -> Checked:
+    """For a replay in which every run came out as at first."""
+    if use.read_outside:
+        return _not_made(use.read_outside)
+    if not (use.may_leave or use.has_inputs):
+        return PASSED
+    pair, salt = max(replayer.expected), os.urandom(16).hex()
+    since = use.first_run or replayer.session.loaded_at
+
+    def afresh(function: Callable[..., T], *arguments: Any) -> T:
+        kind = REPLAY._replace(single_use=not replayer.can_fork)
+        arguments = (salt, function, pair, replayer.kept_in, *arguments)
+        answer: T = replayer.call(_under_an_unused_r, replayer.can_fork, *arguments, kind=kind)
+        return answer
+
+    left = afresh(_pair_and_its_files, since)
+    replayer.runs += 2 + bool(left.inside)
+    if left.outside:
+        return _not_made(left.outside[0])
+    if left.inside and afresh(_second) != left.digest:
+        return Checked("failed", [_taken_over("A run gave another output", left.inside)])
+    return PASSED
+
+
+def blame(replayer: Replayer, pair: int, seen: str) -> Finding | None:
+    """For a failed replay: the finding, if files alone can carry something from run to run."""
+    names = replayer.call(_carried_by_files, pair, replayer.kept_in)
+    replayer.runs += 3
+    return _taken_over(seen, names) if names else None
+
+
+def _taken_over(seen: str, paths: list[str]) -> Finding:
+    names = list(dict.fromkeys(map(os.path.basename, paths)))[:3]
+    return found(
+        "carried-state",
+        f"{seen} without the files that earlier runs left, such as {', '.join(names)}. So a run "
+        "takes over what one on another sample saved, and that hides disagreement.",
+    )
+
+
+def _not_made(path: str) -> Checked:
+    message = (
+        f"{path} changed during the runs, and a later run may read it. It lies outside the copy "
+        "of the project that runs work in, so the replay cannot show that it is no cache."
+    )
+    return Checked("not-made", [found("outside-files", message)])
+
+
+def _under_an_unused_r(
+    subject: Subject, fork: bool, salt: str, function: Callable[..., T], *arguments: Any
+) -> T:
+    file_watch.restore()
+    call = partial(function, replace(subject, streams=_UnusedR(subject.job.seed, salt)), *arguments)
+    return forked(call) if fork else call()
+
+
+def _second(subject: Subject, pair: int, kept_in: Path | None) -> bytes:
+    """The digest of a pair's second run, made among whatever files there now are."""
+    samples = samples_to_replay(subject, pair, kept_in)
+    return run_once(subject, pair, SECOND, samples, replaying=True).digest
+
+
+def _carried_by_files(subject: Subject, pair: int, kept_in: Path | None) -> list[str]:
+    """Forks share files and no memory, so only files can make the two second runs differ."""
+    if not fork_is_safe():
+        return []
+    second = partial(_second, subject, pair, kept_in)
+    alone = forked(second)
+    file_watch.restore()
+    forked(lambda: run_once(subject, pair, FIRST, replaying=True).digest)
+    left = _left_inside()
+    return left if left and forked(second) != alone else []
+
+
+def _left_inside() -> list[str]:
+    """Files before folders, and logs last."""
+    changes = file_watch.baseline.changes() if file_watch.baseline else []
+    return sorted(changes, key=lambda path: (path.endswith(".log"), os.path.isdir(path), path))
+
+
+def _pair_and_its_files(subject: Subject, pair: int, kept_in: Path | None, since: float) -> _Left:
+    """This spoils the process."""
+    sought = _note_what_is_sought()
+    run_once(subject, pair, FIRST, replaying=True)
+    inside, first = _left_inside(), watch.run
+    places = {path for path in sought - first.saved - first.logged if os.path.isfile(path)}
+    places |= first.listed
+    is_unseen = first.starts_processes or first.reads_unseen or first.writes_bytes
+    if first.starts_processes or first.reads_unseen:
+        places |= first.saved
+    if (is_unseen and not (first.saved or first.logged)) or first.starts_processes:
+        places |= {*_spelt_out(subject), *_named_by(subject.streams(SHARED, pair).integer())}
+    places = {os.path.realpath(path) for path in places - watch.written_in_setup | watch.handles}
+    places = {path for path in places if is_outside(path) and not private_copy.is_broad(Path(path))}
+    before = {path: os.stat(path) for path in written_since(since - CLOCK_SLACK, places)}
+    time.sleep(CLOCK_SLACK)
+    digest = _second(subject, pair, kept_in)
+    if is_unseen:
+        file_watch.require_links_unwritten(since)
+    logs = {_NUMBERS.sub("", path) for path in before if _only_grew(path, before[path])}
+    changed = written_since(since - CLOCK_SLACK, places)
+    outside = [path for path in changed if _NUMBERS.sub("", path) not in logs]
+    return _Left(digest, inside, [*filter(None, [watch.use.read_outside]), *sorted(outside)])
+
+
+def _note_what_is_sought() -> set[str]:
+    """A test of whether a file exists raises no event, and compiled code may then open it."""
+    sought, stat = set[str](), os.stat
+
+    def noting_stat(path: Any, **options: Any) -> os.stat_result:
+        if watch.phase and (named := users_path(path)) and not is_librarys_own(named):
+            sought.add(named)
+        return stat(path, **options)
+
+    os.stat = noting_stat
+    return sought
+
+
+def _only_grew(path: str, before: os.stat_result) -> bool:
+    """A log grows in the second run, and is not read there. A cache stays as it is."""
+    with contextlib.suppress(OSError):
+        after = os.stat(path)
+        return after.st_size > before.st_size and after.st_atime_ns == before.st_atime_ns
+    return False
+
+
+def _spelt_out(subject: Subject) -> Iterator[str]:
+    """The paths that the code and its settings hold. A name may go on in a variable."""
+    texts = [os.fsdecode(subject.definition.source.text), repr(dict(subject.job.parameters))]
+    folder = Path.cwd()
+    if program := subject.definition.names.get("command"):
+        texts += [*program.command.words, *texts_of_scripts()]
+        folder = program.folder
+    for text in map(os.path.expandvars, texts):
+        for spelt in _SPELT_OUT.findall(text):
+            if path := users_path(folder / os.path.expanduser(spelt)):
+                yield from [path] if os.path.exists(path) else glob.glob(f"{glob.escape(path)}*")
+
+
+def _named_by(seed: int) -> Iterator[str]:
+    """What has this seed in its name, in the places where caches are usually kept."""
+    assert private_copy.current is not None
+    above = os.path.dirname(private_copy.real(Path.cwd()))
+    usual = map(os.path.expanduser, _USUAL_PLACES)
+    for place in {str(private_copy.current.temporary), above, *usual}:
+        entries = itertools.islice(under(place), _MOST_ENTRIES)
+        yield from (entry.path for entry in entries if str(seed) in entry.name)

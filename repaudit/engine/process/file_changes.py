@@ -1,0 +1,127 @@
+"""Finding the files that have changed, and putting a private copy back as it was."""
+
+import contextlib
+import os
+import re
+import stat
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from repaudit.engine.process.private_copy import PrivateCopy, clone, is_a_tools, is_link, link
+
+CLOCK_SLACK = 0.02 if os.name == "nt" else 0.012
+"""File times lag the clock by up to a scheduler tick."""
+_LOG = re.compile(r"[._/\\]logs?([./\\][^/\\]*)?$|\.(lock|pyc|out|err)$|tfevents")
+_MOST_CHECKS_IN_VAIN = 20_000  # A tenth of a second's worth.
+_stat = os.stat  # A check replaces it, to see what runs look for.
+
+Stamp = tuple[int, int] | Literal["folder", "link"]
+
+
+def changed_at(path: str | os.PathLike[str], *, folders: bool = False) -> float | None:
+    """When a regular file was last written or put in place. None if there is none."""
+    try:
+        status = _stat(path)
+    except (OSError, ValueError):
+        return None
+    counts = stat.S_ISREG(status.st_mode) or (folders and stat.S_ISDIR(status.st_mode))
+    return max(status.st_ctime, status.st_mtime if os.name == "nt" else 0) if counts else None
+
+
+def under(folder: str) -> Iterator[os.DirEntry[str]]:
+    """All in a folder, nearest first, and through links. It passes over the folders of tools."""
+    waiting, seen = deque([folder]), set[str]()
+    while waiting:
+        if (each := os.path.realpath(waiting.popleft())) not in seen:
+            seen.add(each)
+            with contextlib.suppress(OSError), os.scandir(each) as entries:
+                for entry in entries:
+                    yield entry
+                    if entry.is_dir() and not is_a_tools(Path(entry)):
+                        waiting.append(entry.path)
+
+
+def written_since(time: float, places: Iterable[str]) -> Iterator[str]:
+    """The files in these places that have changed, but for logs and our own records."""
+    for place in places:
+        for path in map(os.fspath, under(place)) if os.path.isdir(place) else [place]:
+            if (changed_at(path) or 0) >= time and not (_LOG.search(path) or _is_a_record(path)):
+                yield path
+
+
+def _is_a_record(path: str) -> bool:
+    if ".json" in path:
+        with contextlib.suppress(OSError), open(path, "rb") as file:
+            return re.match(rb'{\s*"format": ?\d+,\s*"edition"', file.read(50)) is not None
+    return False
+
+
+def stamp(path: str | Path) -> Stamp | None:
+    """What a copy has in common with its original, until either is written."""
+    with contextlib.suppress(OSError):
+        return (status := _stat(path)).st_mtime_ns, status.st_size
+    return None
+
+
+def stamps(folder: str | Path) -> Iterator[tuple[str, Stamp | None]]:
+    """All in a folder, each folder before what it holds. No link is followed."""
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink() or (entry.is_dir() and is_link(entry.path)):
+                yield entry.path, "link"
+            elif entry.is_dir():
+                yield entry.path, "folder"
+                yield from stamps(entry.path)
+            else:
+                yield entry.path, stamp(entry.path)
+
+
+class Baseline:
+    """A private copy as it is once the code has been loaded."""
+
+    def __init__(self, copy: PrivateCopy) -> None:
+        self._start, self._base = len(str(copy.base)), copy.base
+        self._stamps, self._in_vain = dict(stamps(copy.base)), 0
+        self._now = self._stamps
+        self._backups: dict[str, Path] = {}
+        for path, was in self._stamps.items():
+            if isinstance(was, tuple) and was != stamp(path[self._start :]):
+                self._backups[path] = copy.scratch / f"loaded-{len(self._backups)}"
+                clone(path, self._backups[path])
+
+    def changes(self) -> list[str]:
+        """What runs have written or removed, each folder before what it holds."""
+        now = self._now = dict(stamps(self._base))
+        changed = [path for path, was in self._stamps.items() if now.get(path) != was]
+        # A folder that was linked whole gets links inside when a run first writes there.
+        return changed + [path for path in now if path not in self._stamps and now[path] != "link"]
+
+    def restore(self) -> None:
+        """Undo what runs did. Files are rewritten in place, since the code may hold them open."""
+        if self._in_vain > _MOST_CHECKS_IN_VAIN:
+            return
+        changes = self.changes()
+        self._in_vain = 0 if changes else self._in_vain + len(self._stamps)
+        for path in reversed([path for path in changes if path in self._now]):
+            was, real = self._stamps.get(path), path[self._start :]
+            with contextlib.suppress(OSError):
+                if self._now[path] != "folder":
+                    # Writing to a link of either kind would reach another file.
+                    if is_link(path) or os.stat(path).st_nlink > 1 or not isinstance(was, tuple):
+                        os.unlink(path)
+                elif not os.path.isdir(real):
+                    os.rmdir(path)
+        for path in changes:
+            was, real = self._stamps.get(path), path[self._start :]
+            with contextlib.suppress(FileNotFoundError):  # The user has removed the original.
+                if was == "folder":
+                    os.makedirs(path, exist_ok=True)
+                elif isinstance(was, tuple):
+                    clone(self._backups.get(path, real), path)
+                elif self._now.get(path) == "folder" and os.path.isdir(real):
+                    for name in set(os.listdir(real)) - set(os.listdir(path)):
+                        link(os.path.join(path, name), os.path.join(real, name))
+                elif os.path.lexists(real):
+                    link(path, real)
