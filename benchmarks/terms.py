@@ -11,7 +11,7 @@ import pytest
 from repaudit.algorithms import bounds
 from repaudit.algorithms.bounds import network, sampling
 from repaudit.paper import STATEMENTS, Lab, table1
-from repaudit.paper.search import Search
+from repaudit.paper.search import CaseSearch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.paper.mutants import Mutant, apply
@@ -122,7 +122,7 @@ def is_refuted(id, term, factor):
     function, old, new = term
     with pytest.MonkeyPatch.context() as patch:
         apply(Mutant(id, function, old, new.replace("K", str(factor))), patch)
-        result = Search(statement=STATEMENTS[id]).run(shrink=False)
+        result = CaseSearch(statement=STATEMENTS[id]).run(shrink=False)
     assert result.status in ("holds", "violated"), result.message
     return result.status == "violated"
 

@@ -16,8 +16,8 @@ from repaudit.errors import RepauditError
 Array = NDArray[np.float64]
 
 _REAL = (float, int, Real)  # The first two are much quicker to test.
-_ALWAYS_FITS = 2**27
-_ASSUMED_MEMORY = 2**33
+_ALWAYS_FITS = 2**27  # Bytes. A choice, which spares small jobs the look at the machine.
+_ASSUMED_MEMORY = 2**33  # Where the system does not say. A choice: that of a small laptop.
 
 
 def _requiring(what: str, holds: Callable[[Any], bool]) -> Callable[..., None]:

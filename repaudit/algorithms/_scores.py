@@ -13,26 +13,28 @@ from repaudit.algorithms._checks import Array
 from repaudit.errors import RepauditError
 
 
-class Scores(NamedTuple):
+class NamedScores(NamedTuple):
     keys: Sequence[Any]  # positions, for an array
     names: list[str]
     values: Array
 
 
-def read_scores(scores: Any) -> Scores:
+def read_scores(scores: Any) -> NamedScores:
     """Check an array, dict or Series of scores. Keys are sorted by name."""
     if hasattr(scores, "columns"):
         raise RepauditError("scores must hold one number for each candidate, not a table.")
     if isinstance(scores, Mapping) or hasattr(scores, "items"):
         named = sorted(((name_of(k), k, v) for k, v in scores.items()), key=lambda row: row[0])
         names = [name for name, _, _ in named]
-        read = Scores([_plain(key) for _, key, _ in named], names, _numbers([v for *_, v in named]))
+        read = NamedScores(
+            [_plain(key) for _, key, _ in named], names, _numbers([v for *_, v in named])
+        )
         if len(set(names)) < len(names):
             twice = Counter(names).most_common(1)[0][0]
             raise RepauditError(f"Two candidates are called {twice}. Each needs its own key.")
     else:
         values = _numbers(scores)
-        read = Scores(range(len(values)), [str(place) for place in range(len(values))], values)
+        read = NamedScores(range(len(values)), [str(place) for place in range(len(values))], values)
     if not read.names:
         raise RepauditError("scores is empty: there are no candidates to decide among.")
     if not (finite := np.isfinite(read.values)).all():

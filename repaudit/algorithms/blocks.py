@@ -121,7 +121,10 @@ def quantile(
 
 
 def _upper_ends(answers: Array) -> Array:
-    """A hair above all but the last, so that 0.9 counts as 3 * 0.3, and a float32 0.1 as 0.1."""
+    """The largest value that counts as each candidate but the last.
+
+    It lies just above the candidate, so that 0.9 counts as 3 * 0.3, and a float32 0.1 as 0.1.
+    """
     sizes = np.maximum(np.abs(answers[:-1]), np.diff(answers))
     return np.asarray(answers[:-1] + np.minimum(1e-6 * sizes, 1e-3 * np.diff(answers)))
 

@@ -36,7 +36,8 @@ def top_k(scores: Any, k: int, temperature: float, rng: np.random.Generator) -> 
     """
     checks.whole(k=k)
     ranked = ranking(scores, temperature, rng)
-    check_k(k, len(ranked))
+    if k > len(ranked):
+        raise RepauditError(f"k = {k} is more than the number of candidates, {len(ranked)}.")
     return set(ranked[: int(k)])
 
 
@@ -71,11 +72,6 @@ def above(scores: Any, threshold: float, width: float, rng: np.random.Generator)
     keys, _, values = read_scores(scores)
     cut = threshold + width * (rng.random() - 0.5)
     return {keys[place] for place in np.flatnonzero(values > cut).tolist()}
-
-
-def check_k(k: int, candidates: int) -> None:
-    if k > candidates:
-        raise RepauditError(f"k = {k} is more than the number of candidates, {candidates}.")
 
 
 def _gumbel(names: list[str], rng: np.random.Generator) -> Array:

@@ -57,7 +57,7 @@ def round_in_frame(x: Array, axes: Array, inverse: Array, rng: np.random.Generat
             f"{np.abs(x).max():.3g}: the random shift would be lost. Use a wider one, or subtract "
             "a fixed centre."
         )
-    # Only the nearest point has seen x, so equal cells give equal bits.
+    # The result depends on x only through the nearest point, so equal cells give equal bits.
     rounded = _apply(axes, nearest_points((place + shift)[None])[0] - shift)
     if not np.isfinite(rounded).all():
         raise RepauditError("The rounded point overflows. Rescale x and the lattice.")

@@ -15,7 +15,7 @@ from repaudit.algorithms._sample import Sample, read_sample
 from repaudit.algorithms.sampling import exponential_mechanism, poisson_race, uniform_ball
 from repaudit.errors import RepauditError
 
-_BLOCK = 2**18  # entries in one table of losses
+_BLOCK = 2**18  # Entries in one table of losses. A choice, which keeps it to 2 MB.
 
 
 def exponential_learner(

@@ -16,7 +16,7 @@ from repaudit.algorithms.rounding import Basis, check_basis, round_to_grid
 from repaudit.algorithms.solver import Solution, certified
 from repaudit.errors import RepauditError
 
-_BLOCK = 2**18  # activations handled at a time
+_BLOCK = 2**18  # Activations handled at a time. A choice, which keeps them to 2 MB.
 _SMOOTHNESS = 1 / 4  # of the logistic loss, on features of norm at most 1
 
 

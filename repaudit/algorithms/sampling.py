@@ -19,6 +19,8 @@ from repaudit.errors import RepauditError
 Propose = Callable[[int, np.random.Generator], NDArray[Any]]
 Score = Callable[[NDArray[Any]], ArrayLike]
 
+# Batches of candidates double from the first size to the last. These are choices, between wasted
+# candidates and calls. They fix the order of the draws, so stored records depend on them.
 _FIRST_BATCH, _LAST_BATCH = 16, 4096
 _INSTEAD = "For a convex loss use strongly_convex_erm or regularised_erm. Or raise max_steps."
 

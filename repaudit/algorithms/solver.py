@@ -18,7 +18,7 @@ from repaudit.algorithms._sample import Sample, read_sample
 from repaudit.algorithms.losses import EPSILON, Loss, row_norms
 from repaudit.errors import RepauditError
 
-_BLOCK = 2**16  # entries in one block of gradients: it stays in the cache
+_BLOCK = 2**16  # Entries in one block of gradients. A choice: 512 kB stays in the cache.
 
 
 @dataclass(frozen=True)

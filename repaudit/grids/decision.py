@@ -55,7 +55,7 @@ class Decision(Stored, frozen=True, kw_only=True):
 
     @property
     def _flag(self) -> str:
-        """As `--decide` spells it."""
+        """The value of `--decide` that asks for this rule."""
         threshold = repr(self.threshold).removesuffix(".0")
         return {"top": f"top:{self.k}", "above": f"above:{threshold}"}.get(self.rule, self.rule)
 

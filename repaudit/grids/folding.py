@@ -14,14 +14,12 @@ import numpy as np
 
 from repaudit.engine.subject.models.anatomy import parts
 from repaudit.errors import RepauditError
-from repaudit.grids.freezing import freeze, in_frozen_terms
-from repaudit.grids.frozen import Frozen
+from repaudit.grids.freezing import LONG_STEP, REJECTIONS, apply_steps, freeze, in_frozen_terms
+from repaudit.grids.frozen import Frozen, dense
 from repaudit.grids.linear import Array, LinearModel, Link
 
-_LONG_STEP = 2.0**30
-"""A step this long measures a slope precisely, however large the feature's offset is."""
+# Choices: made-up rows sent through the steps at once, and real rows on which a result is checked.
 _ROWS_AT_ONCE, _ROWS_CHECKED = 256, 2_000
-_NOT_LINEAR = (ValueError, TypeError, KeyError, AttributeError)
 
 
 def linear_form(model: Any, frozen: Frozen | None = None) -> LinearModel:
@@ -39,13 +37,13 @@ def linear_form(model: Any, frozen: Frozen | None = None) -> LinearModel:
 
 
 def steps_to_freeze(model: Any, X: Any) -> Frozen | None:
-    """None unless the model, which was fitted on X, has steps that cannot be folded."""
+    """The frozen first steps of a model fitted on X. None if they can be folded, as scalers can."""
     *front, last = _steps(model)
     if not (front and hasattr(front[0], "n_features_in_")):
         return None
     with _quietly():
         weights = np.atleast_2d(_last_step(last).coef_).T
-        with suppress(*_NOT_LINEAR):
+        with suppress(*REJECTIONS):
             _affine_scores(front, weights)
             return None
         if np.shape(X)[1:] != (front[0].n_features_in_,):
@@ -61,8 +59,7 @@ def steps_to_freeze(model: Any, X: Any) -> Frozen | None:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         yield
 
 
@@ -82,7 +79,7 @@ def _last_step(model: Any) -> LinearModel:
             f"{name} has no coefficients to round. A grid works on linear models and on arrays: "
             "use a linear model, or add `def output(model):` that returns a real array."
         )
-    coef = np.array(coef.toarray() if hasattr(coef, "toarray") else coef, dtype=np.float64)
+    coef = np.array(dense(coef), dtype=np.float64)
     intercept: Array = np.array(model.intercept_, dtype=np.float64).ravel()
     if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
         raise RepauditError(f"The coefficients of {name} hold NaN or infinity: the fit failed.")
@@ -104,7 +101,7 @@ def _last_step(model: Any) -> LinearModel:
 
 
 def _rows_with_moderate_scores(linear: LinearModel) -> Array:
-    """Far from the boundary, all links would look alike."""
+    """Made-up rows with scores near 0, since far from the boundary all links look alike."""
     table = linear._table()
     scores = np.random.default_rng(0).normal(size=(12, len(table)))
     return np.asarray((scores - table[:, -1]) @ np.linalg.pinv(table[:, :-1], rtol=1e-6).T)
@@ -133,7 +130,7 @@ def _folded(front: list[Any], linear: LinearModel, frozen: Frozen | None) -> Lin
     else:
         try:
             slopes, shift = _affine_scores(front, weights)
-        except _NOT_LINEAR:
+        except REJECTIONS:
             names = " and ".join(type(step).__name__ for step in front)
             raise RepauditError(
                 f"{names} cannot be folded into the coefficients: only linear steps can, such as a "
@@ -153,13 +150,13 @@ def _affine_scores(front: list[Any], weights: Array) -> tuple[Array, Array]:
     trial = np.random.default_rng(0).normal(size=(8, p)) * np.logspace(-4, 10, 8)[:, None]
     answers = _through(front, np.vstack([np.zeros(p), trial]))
     origin, moved = answers[0], answers[1:]
-    # To made-up rows an encoder or a kernel is a constant, and so would pass for linear.
+    # An encoder or a kernel gives every made-up row the same output, and so would pass for linear.
     unmoved = (moved == origin).all(axis=0) & (origin != 1)
     if np.any(np.abs(weights[unmoved]) > 1e-9 * np.abs(weights).max()):
         raise ValueError("the model uses a column that only real rows reach")
     steps = (np.eye(min(_ROWS_AT_ONCE, p - at), p, at) for at in range(0, p, _ROWS_AT_ONCE))
-    rises = [(_through(front, _LONG_STEP * step) - origin) @ weights for step in steps]
-    slopes = np.vstack(rises) / _LONG_STEP
+    rises = [(_through(front, LONG_STEP * step) - origin) @ weights for step in steps]
+    slopes = np.vstack(rises) / LONG_STEP
     error = np.abs(trial @ slopes - (moved - origin) @ weights)
     if not np.all(error <= 1e-6 * (np.abs(moved) + np.abs(origin)) @ np.abs(weights)):
         raise ValueError("not linear")
@@ -167,10 +164,7 @@ def _affine_scores(front: list[Any], weights: Array) -> tuple[Array, Array]:
 
 
 def _through(front: list[Any], rows: Any) -> Array:
-    rows = _as_fitted(front[0], rows)
-    for step in front:
-        rows = step.transform(rows)
-    return np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows, dtype=np.float64)
+    return apply_steps(front, _as_fitted(front[0], rows))
 
 
 def _as_fitted(step: Any, rows: Array) -> Any:

@@ -14,12 +14,17 @@ from msgspec import structs
 
 from repaudit.engine.subject.models.anatomy import parts
 from repaudit.errors import RepauditError
-from repaudit.grids.frozen import Array, Column, Frozen, as_frame
+from repaudit.grids.frozen import Array, Frozen, FrozenColumn, as_frame, dense
 
-MOST_LEVELS = 500
-_NEAR, _BETWEEN, _FAR = 0.37, -2.61, 2.0**30 + 0.37
-"""Numbers that are no category and no marker. The long step measures a slope precisely."""
+# These are choices. More cells and rows take longer, and miss fewer steps that are not linear.
+MOST_LEVELS = 500  # of one categorical column
 _REAL_CELLS_TRIED, _MIXED_ROWS = 50, 12
+LONG_STEP = 2.0**30
+"""A step this long measures a slope precisely, however large the feature's offset is."""
+_NEAR, _BETWEEN, _FAR = 0.37, -2.61, LONG_STEP + 0.37
+"""Cells to try, picked to be unlike any category or marker of a missing value."""
+REJECTIONS = (ValueError, TypeError, KeyError, AttributeError)
+"""What a step raises on rows that it cannot take."""
 Respond = Callable[[Sequence[Any]], Array]
 
 
@@ -30,7 +35,7 @@ def freeze(front: list[Any], X: Any) -> Frozen:
     stated = [getattr(part, "missing_values", None) for _, part in parts(front)]
     markers = sorted({float(each) for each in stated if isinstance(each, Real) and each == each})
 
-    def column(place: int, name: Any, cells: Any) -> Column:
+    def column(place: int, name: Any, cells: Any) -> FrozenColumn:
         def respond(values: Sequence[Any]) -> Array:
             return _through(front, [base, *_varied(base, place, values)])[1:]
 
@@ -72,7 +77,7 @@ def in_frozen_terms(front: list[Any], weights: Array, frozen: Frozen) -> tuple[A
     return np.vstack(slopes), outputs[0] @ weights + sum(shifts)
 
 
-def _number(respond: Respond, seen: list[Any], markers: list[float]) -> Column | None:
+def _number(respond: Respond, seen: list[Any], markers: list[float]) -> FrozenColumn | None:
     real = sorted(set(seen) - set(markers))
     real = [*real[:: 1 + len(real) // _REAL_CELLS_TRIED], *real[-1:]]
     values = np.array([_NEAR, _FAR, _BETWEEN, *real, math.nan, *markers], dtype=float)
@@ -90,22 +95,24 @@ def _number(respond: Respond, seen: list[Any], markers: list[float]) -> Column |
         if np.isfinite(output).all() and not is_at(marker, output):
             fill = _NEAR + float((output - outputs[0]) @ slope / (slope @ slope or 1))
             stated = None if math.isnan(marker) else marker
-            return Column(kind="number", fill=fill, marker=stated, flagged=not is_at(fill, output))
-    return Column(kind="number")
+            return FrozenColumn(
+                kind="number", fill=fill, marker=stated, flagged=not is_at(fill, output)
+            )
+    return FrozenColumn(kind="number")
 
 
-def _unused(respond: Respond, seen: list[Any]) -> Column | None:
+def _unused(respond: Respond, seen: list[Any]) -> FrozenColumn | None:
     outputs = respond(["", *seen[:MOST_LEVELS]])
-    return Column(kind="unused") if (outputs == outputs[0]).all() else None
+    return FrozenColumn(kind="unused") if (outputs == outputs[0]).all() else None
 
 
 def _category(
     respond: Respond, cells: Any, seen: list[Any], counts: list[int], numeric: bool
-) -> Column | None:
+) -> FrozenColumn | None:
     storable = all(isinstance(each, str | int | float) for each in seen)
     if len(seen) > MOST_LEVELS or not storable:
         return None
-    # An encoder treats all strangers alike. A curve through a few distinct values does not.
+    # An encoder gives all unseen values one output. A function of a number would tell them apart.
     strangers = respond([_NEAR, _BETWEEN, _FAR] if numeric else ["never seen", "nor this"])
     if not all(np.array_equal(each, strangers[0], equal_nan=True) for each in strangers):
         return None
@@ -113,12 +120,12 @@ def _category(
     is_none = len(gaps) > 0 and gaps.iloc[0] is None
     outputs = respond([*seen, None if is_none else math.nan])
     levels, times = [*seen, None], np.array([*counts, len(gaps)])
-    # A gap that the pilot never saw is a level only if something fills it.
+    # "Missing" is a level if the pilot had missing cells, or if an imputer makes it another level.
     is_filled = (outputs[:-1] == outputs[-1]).all(axis=1).any()
     order = np.argsort(-times, kind="stable")[: len(seen) + bool(len(gaps) or is_filled)]
     if np.isnan(outputs[order]).any():
         return None
-    return Column(
+    return FrozenColumn(
         kind="category",
         levels=tuple(levels[k] for k in order),
         shares=tuple((times[order] / times.sum()).tolist()),
@@ -128,7 +135,7 @@ def _category(
 
 
 def _independent(codes: Array) -> Array:
-    """The sparsest columns that span the rest: a parameter to spare would only add to the price."""
+    """The sparsest columns that span the rest. Each further one would be a number to round."""
     kept, span = [], np.empty((len(codes), 0))
     for place in np.argsort(np.count_nonzero(codes, axis=0), kind="stable"):
         left = codes[:, place] - span @ (span.T @ codes[:, place])
@@ -138,7 +145,7 @@ def _independent(codes: Array) -> Array:
     return codes[:, sorted(kept)]
 
 
-def _cells_to_try(column: Column) -> list[Any]:
+def _cells_to_try(column: FrozenColumn) -> list[Any]:
     if column.kind == "category":
         gap = None if column.missing_is_none else math.nan
         return [gap if level is None else level for level in column.levels]
@@ -148,13 +155,13 @@ def _cells_to_try(column: Column) -> list[Any]:
     return [_NEAR, _FAR, _BETWEEN, *gaps]
 
 
-def _picks(column: Column, cells: list[Any], rng: np.random.Generator) -> Any:
+def _picks(column: FrozenColumn, cells: list[Any], rng: np.random.Generator) -> Any:
     if column.kind == "category":
         return rng.choice(len(cells), _MIXED_ROWS, p=column.shares)
     return rng.choice([k for k, cell in enumerate(cells) if cell != _FAR], _MIXED_ROWS)
 
 
-def _fitted(column: Column, effects: Array) -> tuple[Array, Array]:
+def _fitted(column: FrozenColumn, effects: Array) -> tuple[Array, Array]:
     """A column's slopes and its part of the intercept, from the effect of each cell tried."""
     if column.kind == "unused":
         return effects[:0], effects[0]
@@ -179,7 +186,7 @@ def _through(front: list[Any], rows: list[list[Any]]) -> Array:
     def answers(rows: list[list[Any]]) -> list[Any]:
         try:
             return list(_transformed(front, rows))
-        except (ValueError, TypeError, KeyError, AttributeError):
+        except REJECTIONS:
             half = len(rows) // 2
             return answers(rows[:half]) + answers(rows[half:]) if half else [np.array([np.nan])]
 
@@ -197,9 +204,13 @@ def _transformed(front: list[Any], rows: list[list[Any]]) -> Array:
         given.columns = front[0].feature_names_in_
     else:
         given = given.to_numpy()
+    return apply_steps(front, given)
+
+
+def apply_steps(front: list[Any], rows: Any) -> Array:
     for step in front:
-        given = step.transform(given)
-    return np.asarray(given.toarray() if hasattr(given, "toarray") else given, dtype=np.float64)
+        rows = step.transform(rows)
+    return np.asarray(dense(rows), dtype=np.float64)
 
 
 def _plain(cell: Any) -> Any:

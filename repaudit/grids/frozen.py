@@ -12,7 +12,9 @@ Array = NDArray[np.float64]
 Level = str | bool | int | float | None
 
 
-class Column(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class FrozenColumn(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a pipeline's first steps did to one column in the pilot."""
+
     kind: Literal["number", "category", "unused"]
     name: str | None = None
     fill: float | None = None
@@ -27,7 +29,7 @@ class Column(Struct, frozen=True, kw_only=True, omit_defaults=True):
     codes: tuple[tuple[float, ...], ...] = ()
     """The features of each level. A level that is not listed gets their mean."""
     missing_is_none: bool = False
-    """scikit-learn tells None from NaN."""
+    """Whether a missing cell was None and not NaN. scikit-learn treats the two differently."""
 
     def __post_init__(self) -> None:
         sizes = {len(self.levels), len(self.shares), len(self.codes)}
@@ -42,7 +44,7 @@ class Column(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return len(self.codes[0]) if self.codes else 0
 
     def features(self, cells: Any) -> Array:
-        """`cells` is a Series."""
+        """The features of a Series of cells, with a row for each."""
         if self.kind == "unused":
             return np.empty((len(cells), 0))
         if self.kind == "category":
@@ -57,7 +59,7 @@ class Column(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return np.column_stack([filled, missing][: self.width])
 
 
-Frozen = tuple[Column, ...]
+Frozen = tuple[FrozenColumn, ...]
 
 
 def encode(frozen: Frozen, X: Any) -> Array:
@@ -73,9 +75,13 @@ def encode(frozen: Frozen, X: Any) -> Array:
     return np.hstack(parts)
 
 
+def dense(X: Any) -> Any:
+    return X.toarray() if hasattr(X, "toarray") else X
+
+
 def as_frame(X: Any) -> Any:
     import pandas as pd
 
-    rows = X.toarray() if hasattr(X, "toarray") else X
+    rows = dense(X)
     is_mixed = isinstance(rows, np.ndarray) and rows.dtype == object
     return pd.DataFrame(rows, dtype=object if is_mixed else None)  # pandas would turn None to NaN.

@@ -18,8 +18,8 @@ from repaudit.grids.linear import Array
 from repaudit.grids.stored import Count, Stored
 
 FORMAT = 2
-"""The newest. A grid says 1 unless it holds something that a reader of 1 would pass over."""
-MOST_NUMBERS = 10_000
+"""The newest format. A grid without `shrink` or `frozen` says 1, so every release can read it."""
+MOST_NUMBERS = 10_000  # A choice, which bounds the time of a design and the size of a checkpoint.
 
 
 class Grid(Stored, frozen=True, kw_only=True):
@@ -66,17 +66,15 @@ class Grid(Stored, frozen=True, kw_only=True):
 
     def _round_flat(self, numbers: Array, rng: np.random.Generator) -> Array:
         flat, (moving, axes, inverse) = numbers.copy(), self._frame
-        if self.shrink is not None:
-            flat[moving] = (self._shrink * flat[moving]).sum(
-                axis=1
-            )  # BLAS varies in its last bits.
+        if self.shrink is not None:  # Not `@`, whose last bits depend on the processor.
+            flat[moving] = (self._shrink * flat[moving]).sum(axis=1)
         if len(moving):
             flat[moving] = round_in_frame(flat[moving], axes, inverse, rng)
         return flat
 
     @property
     def _scope(self) -> str | None:
-        """What a verdict's scope says of it, if that is more than that it rounds."""
+        """How a verdict describes this grid, or None if the usual words will do."""
         if self.frozen is None:
             return None
         return "rounded to a shared grid, with imputers and encoders frozen on the pilot"

@@ -63,7 +63,7 @@ class Stored(Struct, frozen=True, kw_only=True, dict=True):
 
 
 def require_vacant(path: str | os.PathLike[str], sha256: str | None, *, force: bool) -> None:
-    """A grid replaces only itself, since runs agree only if they use the same one."""
+    """Refuse to write over any file but this very grid: runs agree only if they use one grid."""
 
     def is_the_same(old: Path) -> bool:
         fields = read_json(old, "grid")

@@ -3,9 +3,8 @@
 from repaudit.outputs.compare import Difference, difference
 from repaudit.outputs.gaps import Gap, cluster_gap, gap
 from repaudit.outputs.hints import NearMiss, has_nan_part, is_nothing, near_miss
-from repaudit.outputs.refusal import Uncomparable
 from repaudit.outputs.sameness import partition, projector, support
-from repaudit.outputs.snapshot import Captured, digest
+from repaudit.outputs.snapshot import Captured, Uncomparable, digest
 from repaudit.outputs.walk import MAX_DEPTH, capture
 
 __all__ = [

@@ -6,12 +6,12 @@ from typing import Any
 
 from repaudit.outputs.libraries import is_fitted_model
 from repaudit.outputs.objects import attributes
-from repaudit.outputs.refusal import Uncomparable
+from repaudit.outputs.snapshot import Uncomparable
 from repaudit.outputs.walk import capture
 
 _FITTED = ("coef_", "params", "cluster_centers_", "components_", "support_", "feature_importances_")
 _CONVERTERS = ("collect", "edge_list", "tolist", "to_list", "to_numpy", "to_dict", "getvalue")
-_MOST_PARTS = 4
+_MOST_PARTS = 4  # A choice: as many as fit a suggested `return` line.
 
 
 def way_out(refusal: Uncomparable) -> str:

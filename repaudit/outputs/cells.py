@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from repaudit.outputs import snapshot
-from repaudit.outputs.refusal import Uncomparable
-from repaudit.outputs.snapshot import Block, Captured
+from repaudit.outputs.snapshot import Block, Captured, Uncomparable
 
 CHUNK = 1 << 15
 """Cells converted at once, which bounds temporary memory. The digest depends on it."""

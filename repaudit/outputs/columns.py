@@ -10,7 +10,7 @@ import numpy as np
 from repaudit import private_api
 from repaudit.outputs.libraries import is_instance
 from repaudit.outputs.objects import Parts, with_additions
-from repaudit.outputs.refusal import Uncomparable
+from repaudit.outputs.snapshot import Uncomparable
 
 Meaning = dict[str, Any]
 """What a column's type says and its cells do not, such as a time zone, by where it applies."""

@@ -82,7 +82,7 @@ def matching_numbers(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] 
 
 
 def _differ(a: Captured, b: Captured, tolerance: float, close: set[object]) -> Difference | None:
-    """`close` remembers pairs already found close enough, so shared parts are compared once."""
+    """The first difference. `close` holds the pairs found close enough, to compare each once."""
     if a.digest == b.digest or (a.digest, b.digest, tolerance) in close:
         return None
     if a.kind == b.kind == "number" and tolerance and _within(a.data, b.data, tolerance):
@@ -103,7 +103,7 @@ def _differ(a: Captured, b: Captured, tolerance: float, close: set[object]) -> D
         found = _differ(x, y, 0.0 if exact else tolerance, close)
         if found:
             return replace(found, path=_step(a, place) + found.path)
-    if not tolerance:  # the digests differ, and they have the last word
+    if not tolerance:  # No part differs, but the digests do, and they define exact sameness.
         return _mismatch(a, b)
     close.add((a.digest, b.digest, tolerance))
     return None

@@ -8,8 +8,7 @@ import numpy as np
 from repaudit.outputs.cells import cell
 from repaudit.outputs.snapshot import Captured
 
-_WIDTH = 60
-_SHOWN = 4
+_WIDTH, _SHOWN = 60, 4  # Characters and items to show. Choices, so that a value fits on a line.
 
 
 def describe(value: Captured, *, depth: int = 2, whole: bool = False) -> str:

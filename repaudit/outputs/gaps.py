@@ -13,7 +13,7 @@ from repaudit.outputs.snapshot import Block, Captured
 
 T = TypeVar("T")
 
-_LARGEST_MATCHING = 4_000_000  # cells in the table of label against label
+_LARGEST_MATCHING = 2_000**2  # Cells in the table of label against label. A choice, for time.
 _SERIES = ("Series", "polars Series", "Arrow array")
 
 
@@ -57,7 +57,7 @@ def _jaccard(first: set[T], second: set[T]) -> float:
 
 
 def members(value: Captured) -> set[int | str] | None:
-    """Those of a list of words or whole numbers in which none repeats, as labels would."""
+    """The items of a list of words or whole numbers. None if one repeats, as labels do."""
     if value.kind != "block" or len(value.data.shape) != 1:
         return None
     cells = value.data.cells
@@ -67,7 +67,7 @@ def members(value: Captured) -> set[int | str] | None:
 
 
 def selection_gap(a: Captured, b: Captured) -> Gap | None:
-    """The overlap of two such lists, such as the indices of chosen features."""
+    """The overlap of two lists without repeats, such as the indices of chosen features."""
     if (first := members(a)) is None or (second := members(b)) is None:
         return None
     return Gap("overlap", _jaccard(first, second), tuple(sorted(map(str, first ^ second))))

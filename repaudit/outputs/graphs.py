@@ -9,8 +9,7 @@ from typing import Any
 from repaudit import private_api
 from repaudit.outputs.libraries import is_instance
 from repaudit.outputs.objects import Parts, attributes, with_additions
-from repaudit.outputs.refusal import Uncomparable
-from repaudit.outputs.snapshot import Captured
+from repaudit.outputs.snapshot import Captured, Uncomparable
 
 Visit = Callable[[Any], Captured]
 

@@ -10,14 +10,14 @@ import numpy as np
 from repaudit.outputs.cells import CHUNK, is_numeric
 from repaudit.outputs.compare import difference, matching_numbers, matching_parts
 from repaudit.outputs.gaps import matching_blocks
-from repaudit.outputs.refusal import Uncomparable
 from repaudit.outputs.sameness import partition, projector
-from repaudit.outputs.snapshot import Captured
+from repaudit.outputs.snapshot import Captured, Uncomparable
 
-# Differences below this share of an array's largest number are put down to rounding.
+# Differences below this share of an array's largest number are put down to rounding. They are
+# choices: about 4,500 units in the last place of a double, and 17 of a single.
 _DOUBLE_NOISE = 1e-12
 _SINGLE_NOISE = 2e-6
-# Sorting labels and fitting a span take many times an array's memory, too much for a hint.
+# Sorting labels and fitting a span take many times an array's memory, hence this chosen limit.
 _MOST_CELLS_REARRANGED = 100_000
 
 
@@ -158,7 +158,7 @@ def _is_whole(numbers: np.ndarray) -> bool:
 def _relabelled(first: np.ndarray, second: np.ndarray) -> bool:
     try:
         clusters = partition(first)
-        # Two constants, or two rankings, also make the same partition, and mean nothing by it.
+        # One cluster, or a cluster for each point, would match whatever the values were.
         grouped = 2 <= clusters.max() + 1 <= len(clusters) / 2
         return bool(grouped and (clusters == partition(second)).all())
     except Uncomparable:

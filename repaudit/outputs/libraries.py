@@ -20,8 +20,7 @@ from repaudit.outputs.objects import (
     sorted_fields,
     with_additions,
 )
-from repaudit.outputs.refusal import Uncomparable
-from repaudit.outputs.snapshot import Captured, Sparse
+from repaudit.outputs.snapshot import Captured, Sparse, Uncomparable
 
 
 def is_instance(value: object, module: str, *names: str) -> bool:

@@ -19,8 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from repaudit import private_api
-from repaudit.outputs.refusal import Uncomparable
-from repaudit.outputs.snapshot import Captured, at_home, atom
+from repaudit.outputs.snapshot import Captured, Uncomparable, at_home, atom
 
 
 class Parts(NamedTuple):

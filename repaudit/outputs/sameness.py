@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from repaudit.outputs.libraries import is_instance, is_sparse, refuse_fitted_model
-from repaudit.outputs.refusal import Uncomparable
+from repaudit.outputs.snapshot import Uncomparable
 
-_LARGEST_FULL_PROJECTOR = 256
-_SKETCH_COLUMNS = 48
+# Choices, of memory against how closely a sketch keeps distances. Stored digests depend on both.
+_LARGEST_FULL_PROJECTOR, _SKETCH_COLUMNS = 256, 48
 _MOST_DIMENSIONS = 1_000_000  # The sketch then takes 384 MB.
 
 

@@ -1,4 +1,4 @@
-"""The tree that stands for an output, and the digest of each kind of node.
+"""The tree that stands for an output, the digest of each kind of node, and the refusal of one.
 
 A node's digest covers the digests of its children, so shared parts are hashed once.
 Digests are stored in certificates: changing any encoding here or in `cells` breaks them.
@@ -17,6 +17,31 @@ _NAN = b"f\x00\x00\x00\x00\x00\x00\xf8\x7f"
 _new = tuple.__new__  # a third of the cost of calling the class
 moved_folders: dict[str, str] = {}
 """In a process that works in a copy of the user's folders, the real path of each."""
+
+
+class Uncomparable(Exception):
+    """Part of an output cannot be compared. `reason` completes a sentence that begins at `path`."""
+
+    def __init__(self, reason: str, path: str = "output", fitted_model: bool = False) -> None:
+        super().__init__(reason, path, fitted_model)
+        self.reason = reason
+        self.path = path
+        self.fitted_model = fitted_model
+        self._trail: tuple[tuple[str, object], ...] = ()
+        """From the whole output down to that part: each step, and the value that it reaches."""
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.reason}."
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), self.args  # without the values, which seldom pickle
+
+    def inside(self, step: str, value: object = None) -> "Uncomparable":
+        """The same refusal, as seen from the container that reaches `value` by `step`."""
+        path = "output" + step + self.path.removeprefix("output")
+        outer = Uncomparable(self.reason, path, self.fitted_model)
+        outer._trail = ((step, value), *self._trail)
+        return outer
 
 
 class Captured(NamedTuple):

@@ -13,11 +13,10 @@ from repaudit.outputs.formulas import formula_value
 from repaudit.outputs.graphs import graph_value
 from repaudit.outputs.libraries import library_value, refuse_fitted_model
 from repaudit.outputs.objects import Parts, standard_value, take_apart
-from repaudit.outputs.refusal import Uncomparable
-from repaudit.outputs.snapshot import Captured, Field
+from repaudit.outputs.snapshot import Captured, Field, Uncomparable
 
 MAX_DEPTH = 64
-"""The most containers and objects that may lie one inside another."""
+"""The most containers and objects that may lie one inside another. Chosen to fit Python's stack."""
 
 
 def capture(value: object) -> Captured:

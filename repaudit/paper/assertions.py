@@ -7,9 +7,9 @@ from repaudit.engine import validation
 from repaudit.errors import RepauditError
 from repaudit.paper import cases
 from repaudit.paper.catalogue import STATEMENTS, require_case, select
-from repaudit.paper.reading import Fault
-from repaudit.paper.search import Search
+from repaudit.paper.search import CaseSearch
 from repaudit.paper.statement import Case, Statement
+from repaudit.paper.values import Fault
 from repaudit.record.paper import StatementResult
 
 
@@ -32,7 +32,7 @@ def assert_holds(
     __tracebackhide__ = True
     results = []
     for statement in _chosen(id, implementation):
-        search = Search(
+        search = CaseSearch(
             statement=statement, implementation=implementation, seed=seed, effort=effort
         )
         results.append(result := search.run())
@@ -64,7 +64,9 @@ def assert_case_holds(
     statements = _chosen(id, implementation)
     given = cases.plain(case) if isinstance(id, Statement) else case
     case, statement = require_case(statements, given), statements[0]
-    search = Search(statement=statement, implementation=implementation, seed=seed, effort=effort)
+    search = CaseSearch(
+        statement=statement, implementation=implementation, seed=seed, effort=effort
+    )
     seen = search.read(case, validation.probability("error", error, 1e-10))
     if isinstance(seen, Fault):
         raise _failure(statement, seen.status, case, seen.message)

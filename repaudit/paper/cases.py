@@ -32,7 +32,7 @@ def plain(case: object) -> Case:
 
 
 def arguments(case: Case) -> Case:
-    """New values each time, since a check may change them."""
+    """A case's values, rebuilt from JSON on each call since a check may change them."""
     restored: Case = json.loads(json.dumps(case), object_hook=_restored)
     return restored
 

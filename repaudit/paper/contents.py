@@ -30,7 +30,7 @@ def contents_of(path: os.PathLike[str]) -> Contents:
 
 
 def _contents(definition: Definition) -> Contents:
-    """An audit file may use the name `statements` for something of its own."""
+    """What the loaded file defines. An audit file may use `statements` for something else."""
     found = definition.namespace.get("statements")
     is_audit = not KINDS.keys().isdisjoint(definition.names)
     lists_some = isinstance(found, list | tuple) and any(isinstance(s, Statement) for s in found)

@@ -98,15 +98,13 @@ def cone_excess(
 def mean_excess(
     lab: Lab, excess: Callable[[Trial], float], bound: float, allowance: float
 ) -> Reading:
-    """An excess risk has no ceiling of its own. Giving it one can only lower its mean."""
+    """Hold the mean excess risk to a bound. The test needs a ceiling, and clipping is safe."""
     most, what = 16 * bound, "the excess risk"
-    return lab.mean(
-        lambda trial: min(excess(trial), most),
-        bound,
-        within=(0, most),
-        what=what,
-        allowance=allowance,
-    )
+
+    def clipped(trial: Trial) -> float:
+        return min(excess(trial), most)
+
+    return lab.mean(clipped, bound, within=(0, most), what=what, allowance=allowance)
 
 
 def check_excess(

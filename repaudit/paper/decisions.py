@@ -24,7 +24,10 @@ _CLAIM = {"rho": 0.5, "delta": 0.2, "tolerance": 0.01}
 
 
 def _two_runs(m: int, gap: float, moved: float, spread: float, temperature: float) -> Array:
-    """Scores a gap apart, of which a share move by the spread. Both are in temperatures."""
+    """The scores of two runs: m candidates `gap` apart, a share of which move by `spread`.
+
+    The gap and the spread are multiples of the temperature.
+    """
     change = spread * (np.arange(m) < np.clip(round(moved * m), 1, m - 1))
     return np.asarray(temperature * (gap * np.arange(m) + np.outer([-0.5, 0.5], change)))
 
@@ -81,7 +84,7 @@ def _block(
     is_right: Callable[[Any], Any],
     claim: dict[str, Any],
 ) -> None:
-    """The sample's values are 0, 1 and so on, with these masses."""
+    """Hold a block to its rho and delta, on samples of 0, 1, 2, ... with these masses."""
 
     def answer(trial: Trial) -> Any:
         counts = trial.multinomial(n, masses)

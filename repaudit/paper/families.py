@@ -12,7 +12,7 @@ from repaudit.errors import RepauditError
 from repaudit.paper.lab import Array
 from repaudit.problems import Problem
 
-_SMOOTHING = 1e-4
+_SMOOTHING = 1e-4  # The radius of a cone's rounded tip. A choice: smaller slows the solver.
 
 
 @dataclass(frozen=True)

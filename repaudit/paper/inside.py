@@ -20,7 +20,7 @@ from repaudit.paper.catalogue import (
     unasked,
 )
 from repaudit.paper.mechanisms import SIGNATURES
-from repaudit.paper.search import Search, heading
+from repaudit.paper.search import CaseSearch, heading
 from repaudit.paper.statement import Case, Statement
 from repaudit.private_api import isolated_hypothesis
 from repaudit.record.paper import StatementResult, Suite
@@ -31,12 +31,14 @@ _LIBRARIES = ("hypothesis", "numpy", "scipy", "statsmodels")
 
 
 @dataclass(frozen=True)
-class Request:
+class SuiteRequest:
     suite: Suite
     seed: int | str
 
 
-class Plan(NamedTuple):
+class SuitePlan(NamedTuple):
+    """What a run will check, and what it depends on."""
+
     headings: list[StatementResult]
     """One for each statement to check."""
     listed: int
@@ -53,7 +55,7 @@ class Examined(NamedTuple):
     """The hashes of the user's files, some of which only a check imports."""
 
 
-def describe(definition: Definition, request: Request, ids: Sequence[str]) -> Plan:
+def describe(definition: Definition, request: SuiteRequest, ids: Sequence[str]) -> SuitePlan:
     """The statements to check, and what the run depends on."""
     suite, listed = request.suite, _listed(definition, request)
     chosen = select(ids, listed, suite.file or "The paper") if ids else unasked(listed)
@@ -71,10 +73,10 @@ def describe(definition: Definition, request: Request, ids: Sequence[str]) -> Pl
         canary=canary(),
     )
     paths = list(inventory.paths.values())
-    return Plan(list(map(heading, chosen)), len(listed), case, findings, provenance, paths)
+    return SuitePlan(list(map(heading, chosen)), len(listed), case, findings, provenance, paths)
 
 
-def examine(definition: Definition, request: Request, id: str, note: Path | None) -> Examined:
+def examine(definition: Definition, request: SuiteRequest, id: str, note: Path | None) -> Examined:
     """Check one statement. Each case is written to `note` first, in case it never comes back."""
     suite, listed = request.suite, _listed(definition, request)
     (statement,) = select([id], listed)
@@ -86,11 +88,11 @@ def examine(definition: Definition, request: Request, id: str, note: Path | None
             Streams(f"{request.seed} {id} {cases.key(case)}")(STUDY).seed_globals()
 
     def fresh_copy() -> Any:
-        """What the file draws or remembers for itself must not pass for shared randomness."""
+        """The user's mechanism, loaded anew so that state it keeps is not shared by a pair."""
         return suite.using and load(definition.source).namespace.get(statement.mechanism or "")
 
     with isolated_hypothesis(note.parent if note else None):
-        search = Search(
+        search = CaseSearch(
             statement=statement,
             implementation=fresh_copy(),
             twin=fresh_copy(),
@@ -112,7 +114,7 @@ def last_case(note: Path) -> tuple[Case | None, int]:
     return written[0], written[1]
 
 
-def _listed(definition: Definition, request: Request) -> Sequence[Statement]:
+def _listed(definition: Definition, request: SuiteRequest) -> Sequence[Statement]:
     if request.suite.file is None:
         return list(STATEMENTS.values())
     return listed_in(definition.namespace, definition.where)

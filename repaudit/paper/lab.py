@@ -8,7 +8,7 @@ are bounds on probabilities too.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,30 +17,84 @@ from repaudit.engine import streams
 from repaudit.engine.process import heartbeat
 from repaudit.engine.scoring.trials import run_trials
 from repaudit.paper import values as checked
-from repaudit.paper.reading import Reading as Reading
-from repaudit.paper.trial import Trial as Trial
 from repaudit.stats import SequentialTest
 
 Array = NDArray[np.float64]
 
 # The allowance for floating point: this share of a bound, plus this share of the inputs' size.
+# They are choices, far above a double's rounding and far below a mistake in a formula.
 BOUND_ALLOWANCE = 1e-9
 INPUT_ALLOWANCE = 1e-12
 
-_FIRST_BATCH = 32
+# These are choices too. They trade time against power, and do not change the false-alarm rate.
+_FIRST_BATCH = 32  # trials before a test is first looked at
 _LOOSEST_RATED = 0.75  # above this bound on a probability any code is tight, so no ratio is given
 _EARLY_PASS = 0.01  # how often a case that breaks its bound may be dropped early as a pass
-_CAPS = (2, 16, math.inf)  # times the bound on a mean
+_CAPS = (2, 16, math.inf)  # the values at which `mean` clips, as multiples of its bound
 
 
-class Bet(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How one case stands against one bound."""
+
+    violated: bool
+    message: str
+    trials: int
+    vacuous: bool = False
+    """No outcome of its trials could have broken the bound."""
+    ratio: float | None = None
+    """Observed over bound. None where that says little."""
+    standard_error: float = 0.0
+    among: str = ""
+    """Names a group of cases whose tightness is shown apart from the statement's own."""
+
+    @property
+    def score(self) -> float:
+        """The ratio less three standard errors, so that the search does not chase noise."""
+        return -math.inf if self.ratio is None else self.ratio - 3 * self.standard_error
+
+
+FILTERED = Reading(violated=False, vacuous=True, message="it fails an `assume`", trials=0)
+
+
+class Trial(np.random.Generator):
+    """An ordinary generator, with three more streams for a pair of runs.
+
+    Each call of `shared`, `first` or `second` starts that stream again.
+    """
+
+    __slots__ = ("_number", "_shared", "_source")
+    _number: int
+    _shared: streams.Stream | None
+    _source: streams.Streams
+
+    @classmethod
+    def numbered(cls, bits: np.random.BitGenerator, source: streams.Streams, number: int) -> Self:
+        trial = cls(bits)
+        trial._source, trial._number, trial._shared = source, number, None
+        return trial
+
+    def shared(self) -> np.random.Generator:
+        self._shared = self._shared or self._source(streams.SHARED, self._number)
+        return self._shared.generator()
+
+    def first(self) -> np.random.Generator:
+        return self._source(streams.FIRST, self._number).generator()
+
+    def second(self) -> np.random.Generator:
+        return self._source(streams.SECOND, self._number).generator()
+
+
+class _Bet(NamedTuple):
     """The scores of the trials' values lie in [0, 1], and their mean is at most `claim`."""
 
     scores: Callable[[Array], NDArray[Any]]
     claim: float
 
 
-class Outcome(NamedTuple):
+class _Tested(NamedTuple):
+    """The value of each trial, and whether they refuted a bet, or could not have."""
+
     values: Array
     refuted: bool
     vacuous: bool
@@ -111,7 +165,7 @@ class Lab:
         """`event(rng)` is true with probability at most the bound."""
         checked.require_function("the event", event)
         bound = checked.quantity("the bound", bound)
-        bet = Bet(lambda hits: hits, _widened(bound, allowance))
+        bet = _Bet(lambda hits: hits, _widened(bound, allowance))
         outcome = self._test(lambda trial: checked.truth(event(trial)), [bet], cost)
         share, trials = float(outcome.values.mean()), len(outcome.values)
         message = (
@@ -137,10 +191,11 @@ class Lab:
         bound, (low, high) = checked.quantity("the bound", bound), checked.interval(within)
         room = _widened(bound, allowance) - low
 
-        def capped(cap: float) -> Bet:
-            return Bet(lambda values: ((values - low) / cap).clip(0, 1), room / cap)
+        def capped(cap: float) -> _Bet:
+            return _Bet(lambda values: ((values - low) / cap).clip(0, 1), room / cap)
 
-        # A wide range would drown a small mean. A cap can only lower it, so it accuses nobody.
+        # The test has little power if the bound is small beside the range, so clipped values are
+        # tested too. Clipping only lowers a mean, so it cannot make a true bound fail.
         span = max(high - low, math.ulp(0))
         caps = sorted({min(span, times * room) for times in _CAPS}) if room > 0 else [span]
         outcome = self._test(
@@ -149,7 +204,10 @@ class Lab:
             cost,
         )
         outcome = outcome._replace(vacuous=outcome.vacuous or bound >= high)
-        return self._keep(average(outcome, what, bound, rated=bound < high))
+        mean, trials = float(outcome.values.mean()), len(outcome.values)
+        message = f"{what} averaged {mean:.4g} over {trials:,} trials; the bound is {bound:.4g}"
+        spread = float(outcome.values.std()) / trials**0.5
+        return self._keep(_rated(_reading(outcome, message), mean, spread, bound, bound < high))
 
     def tail(
         self,
@@ -169,7 +227,7 @@ class Lab:
         checked.require_function(what, value)
         bound, delta = checked.quantity("the bound", bound), checked.quantity("delta", delta)
         limit = _widened(bound, allowance)
-        bet = Bet(lambda values: values > limit, delta)
+        bet = _Bet(lambda values: values > limit, delta)
         outcome = self._test(lambda trial: checked.quantity(what, value(trial)), [bet], cost)
         values = outcome.values
         above, trials = np.count_nonzero(values > limit), len(values)
@@ -255,13 +313,13 @@ class Lab:
             self._bits = self.source(streams.STUDY).generator().bit_generator
         return Trial.numbered(self._bits, self.source, number)
 
-    def _test(self, value: Callable[[Trial], float], bets: list[Bet], cost: float) -> Outcome:
+    def _test(self, value: Callable[[Trial], float], bets: list[_Bet], cost: float) -> _Tested:
         """Run trials until one claim is refuted, all are plainly true, or the budget is spent."""
         error, budget = self._spend() / len(bets), self._budget(cost)
         claim = min(bet.claim for bet in bets)
         if not 0 <= claim < 1:
             values = np.array([value(self.trial(k)) for k in range(_FIRST_BATCH)], float)
-            return Outcome(values, refuted=claim < 0, vacuous=claim >= 1)
+            return _Tested(values, refuted=claim < 0, vacuous=claim >= 1)
         early = _EARLY_PASS if self.stops_early else 1e-12
         tests = [
             SequentialTest(max(bet.claim, INPUT_ALLOWANCE), certify_error=early, refute_error=error)
@@ -282,7 +340,7 @@ class Lab:
             decides=decides,
         )
         refuted = any(test.decision == "refuted" for test in tests)
-        return Outcome(np.array(found, float), refuted, vacuous)
+        return _Tested(np.array(found, float), refuted, vacuous)
 
     def _keep(self, reading: Reading) -> Reading:
         self.readings.append(reading)
@@ -297,15 +355,8 @@ class Lab:
         return self.error * (1 / (self._tests * (self._tests + 1)))
 
 
-def average(outcome: Outcome, what: str, bound: float, *, rated: bool = True) -> Reading:
-    mean, trials = float(outcome.values.mean()), len(outcome.values)
-    message = f"{what} averaged {mean:.4g} over {trials:,} trials; the bound is {bound:.4g}"
-    spread = float(outcome.values.std()) / trials**0.5
-    return _rated(_reading(outcome, message), mean, spread, bound, rated)
-
-
 def differ(first: Array, second: Array) -> bool:
-    """Bit for bit, but for the sign of a zero, as in an audit."""
+    """Whether two arrays differ in any bit but the sign of a zero, as in an audit."""
     if first.tobytes() == second.tobytes():
         return False
     return (first + 0.0).tobytes() != (second + 0.0).tobytes()
@@ -320,7 +371,7 @@ def _widened(bound: float, allowance: float) -> float:
     return widened + checked.number("the allowance", allowance)
 
 
-def _reading(outcome: Outcome, message: str) -> Reading:
+def _reading(outcome: _Tested, message: str) -> Reading:
     values, violated, vacuous = outcome
     return Reading(violated=violated, vacuous=vacuous, message=message, trials=len(values))
 

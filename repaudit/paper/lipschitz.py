@@ -14,7 +14,7 @@ from repaudit.problems import Problem
 
 Method = Literal["rejection", "race"]
 
-_COINS = 100_000
+_COINS = 100_000  # A choice: so many that the lemma's covering term outweighs its other one.
 
 
 def _problem(name: str, d: int) -> Problem:
@@ -38,14 +38,17 @@ def learn(
 
 
 def _check_coins(lab: Lab, epsilon: float, delta: float) -> Reading:
-    """On [-1, 1], a loss that ramps between independent fair coins. It needs the covering term."""
+    """Lemma 3.1 on [-1, 1], for a loss that interpolates between many independent fair coins.
+
+    Some coin is always lopsided, so the lemma would fail here without its covering term.
+    """
     from scipy.special import bdtrik
 
     ball = {"radius": 1, "lipschitz": (_COINS - 1) / 2, "loss_bound": 1}
     n = bounds.uniform_samples(epsilon=epsilon, delta=delta, d=1, **ball)
 
     def deviation(trial: Trial) -> float:
-        """The supremum is at the most lopsided coin, whose rank is the least of K uniform ones."""
+        """The supremum is at the most lopsided coin, whose rank is the least of all theirs."""
         return 0.5 - math.ceil(float(bdtrik(trial.beta(1, _COINS) / 2, n, 0.5))) / n
 
     return lab.tail(deviation, epsilon, delta, what="sup |L_S - L_D|", largest=0.5)

@@ -9,7 +9,7 @@ from repaudit import algorithms
 from repaudit.engine.process import heartbeat
 from repaudit.engine.process.failures import users_traceback
 from repaudit.paper.lab import Array
-from repaudit.paper.reading import Fault
+from repaudit.paper.values import Fault
 
 SIGNATURES = {
     "round_to_grid": "round_to_grid(x, a, rng)",

@@ -89,7 +89,7 @@ def _position(
 
 
 def _cost(steps: float) -> float:
-    """Long rejections get fewer trials, since a user's loop may take one candidate at a time."""
+    """What to divide a case's trials by, since a user's sampler may take its steps one by one."""
     return max(1.0, steps / 4)
 
 

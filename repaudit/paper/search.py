@@ -31,18 +31,19 @@ from repaudit.errors import RepauditError
 from repaudit.paper import cases as case_values
 from repaudit.paper.cases import key as _key
 from repaudit.paper.catalogue import STATEMENTS
-from repaudit.paper.lab import Lab, Reading
+from repaudit.paper.lab import FILTERED, Lab, Reading
 from repaudit.paper.mechanisms import guarded
-from repaudit.paper.reading import FILTERED, Fault
 from repaudit.paper.statement import Case, Statement
+from repaudit.paper.values import Fault
 from repaudit.record.paper import Rate, StatementResult, StatementStatus, Tightest, own_tightest
 
 FALSE_ALARM = 1e-6
 """For a whole run. Each statement gets an equal share, whichever others are run."""
 
-_ANCHOR, _FRESH = 4, 10  # times a generated case's trials
-_SHRINKS = 200  # further cases
-_FINALISTS = 8
+# These are choices, of power against time. They do not change the chance of a false alarm.
+_ANCHOR, _FRESH = 4, 10  # times the usual trials, for an anchor and for measuring a tightest case
+_SHRINKS = 200  # further cases that shrinking may try
+_FINALISTS = 8  # cases that take the place of anchors, if a statement has none
 
 
 class _Found(Exception):
@@ -50,7 +51,7 @@ class _Found(Exception):
 
 
 @dataclass(kw_only=True)
-class Search:
+class CaseSearch:
     """One run of one statement."""
 
     statement: Statement
@@ -158,7 +159,7 @@ class Search:
         return _status(self._seen[key]) != "holds"
 
     def _finalists(self) -> list[Case]:
-        """The most promising cases. They get an anchor's trials: a few dozen cannot rank them."""
+        """The cases nearest their bound, to run longer: a few dozen trials cannot rank them."""
         promise = {
             key: seen.ratio - seen.standard_error
             for key, seen in self._seen.items()
@@ -211,7 +212,7 @@ class Search:
         return failing
 
     def _fail_alike(self, first: Case, other: Case) -> bool:
-        """Shrinking a violation must not end on a simpler case that only divides by zero."""
+        """Whether two cases have one status. A violation must not shrink to an exception."""
         return _status(self._seen[_key(first)]) == _status(self._seen[_key(other)])
 
     def _tightest(self) -> list[Case]:
@@ -223,7 +224,7 @@ class Search:
         return [json.loads(best[among][1]) for among in sorted(best)]
 
     def _measure(self, cases: list[Case], *, with_rates: bool) -> StatementResult:
-        """Measure again: the largest of many noisy ratios is too large."""
+        """Measure these cases on fresh trials: the largest of many noisy ratios reads high."""
         tightest = []
         for number, case in enumerate(cases, 1):
             reading = self.read(case, self._share(number), times=_FRESH, stage="fresh")

@@ -23,7 +23,7 @@ _PROBLEM: dict[str, Any] = {
     "optimum": (0.0, 1.0, -5.0),
 }
 _PLAIN: Case = {name: values[0] for name, values in _PROBLEM.items()}
-_RARE = 0.01
+_RARE = 0.01  # A choice: the few dozen trials of a case say nothing of a smaller delta.
 
 
 def check_concentration(
@@ -71,7 +71,7 @@ def check_replicable(
 
 
 def group(rule: Rule) -> str:
-    """The paper's grids are so slack that only the moment rule shows a modest mistake."""
+    """The group for a case's tightness. The moment rule's grid is far finer, so it is apart."""
     return "" if rule == "paper" else "moment rule"
 
 

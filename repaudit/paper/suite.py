@@ -26,7 +26,7 @@ from repaudit.engine.workers.sources import source_of
 from repaudit.errors import RepauditError
 from repaudit.paper import inside, resuming
 from repaudit.paper.catalogue import STATEMENTS
-from repaudit.paper.inside import Examined, Plan, Request
+from repaudit.paper.inside import Examined, SuitePlan, SuiteRequest
 from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import FALSE_ALARM, filled, require_effort
 from repaudit.paper.statement import Case
@@ -90,7 +90,7 @@ def run(
         subject = suite.source or THE_PAPER
         record_file = RecordFile(json, "paper", subject, resume=resume, force=force, tell=_tell)
         previous = None if record_file.previous is None else as_paper(record_file.previous)
-        request = Request(suite, validation.seed(seed))
+        request = SuiteRequest(suite, validation.seed(seed))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repaudit-paper-")))
         workers = Workers(source, jobs=jobs and int(jobs), timeout=limit, executor=executor)
         stack.enter_context(closing(workers))
@@ -138,8 +138,8 @@ def source_for(statements: File | None, using: File | None) -> Source:
 
 @dataclass
 class _Progress:
-    request: Request
-    plan: Plan
+    request: SuiteRequest
+    plan: SuitePlan
     path: str | None
     done: dict[str, StatementResult] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)

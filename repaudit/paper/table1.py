@@ -29,12 +29,15 @@ from repaudit.paper.strongly_convex import SOLVER_ALLOWANCE
 from repaudit.problems import Problem
 from repaudit.record.paper import Rate
 
-_RHO, _DELTA, _D = 0.5, 0.125, 2
-_UNITS, _RADIUS = 16, 4.0
-_SIZES = 7
+# The setting is a choice: small enough to run in seconds. The exponents depend on none of it.
+_RHO, _DELTA, _D = 0.5, 0.125, 2  # delta is the learners' default, rho / 4
+_UNITS, _RADIUS = 16, 4.0  # of the network
+_SIZES = 7  # values of n that a slope is fitted to
 
 
-class Row(NamedTuple):
+class RateRow(NamedTuple):
+    """A learner on one problem: the table's exponent, and how to measure and bound its excess."""
+
     problem: str
     exponent: float
     decades: tuple[int, int]
@@ -48,7 +51,7 @@ class Row(NamedTuple):
         return [round(n) for n in np.logspace(*self.decades, _SIZES)]
 
 
-def lipschitz_row(name: str, problem: Problem, method: lipschitz.Method) -> Row:
+def lipschitz_row(name: str, problem: Problem, method: lipschitz.Method) -> RateRow:
     def excess(n: int, trial: Trial) -> float:
         h = lipschitz.learn(problem, n, trial, trial.first(), rho=_RHO, method=method)
         return problem.excess_risk(h)
@@ -56,7 +59,7 @@ def lipschitz_row(name: str, problem: Problem, method: lipschitz.Method) -> Row:
     def bound(n: int) -> float:
         return bounds.exponential_excess(n=n, rho=_RHO, **lipschitz.constants(problem))
 
-    return Row(f"{name}, d = 1", -0.5, (7, 10), excess, bound, 2 * _DELTA)
+    return RateRow(f"{name}, d = 1", -0.5, (7, 10), excess, bound, 2 * _DELTA)
 
 
 def _mean_excess(n: int, trial: Trial) -> float:
@@ -72,14 +75,14 @@ def _mean_bound(n: int) -> float:
     return bounds.smooth_excess(distance=distance, smoothness=1)
 
 
-def convex_row(name: str, noise: float) -> Row:
+def convex_row(name: str, noise: float) -> RateRow:
     def excess(n: int, trial: Trial) -> float:
         return cone_excess(trial, _D, n, 1.0, noise, rho=_RHO, optimum_norm=1.0)
 
     def bound(n: int) -> float:
         return bounds.convex_excess(n=n, d=_D, rho=_RHO, lipschitz=1, optimum_norm=1)
 
-    return Row(f"{name}, d = {_D}", -0.25, (4, 13), excess, bound, None)
+    return RateRow(f"{name}, d = {_D}", -0.25, (4, 13), excess, bound, None)
 
 
 def _network_mu(n: int) -> float:
@@ -108,11 +111,11 @@ def _network_bound(n: int) -> float:
 
 ROWS = {
     "Lipschitz": lipschitz_row("two wells", problems.two_wells(1, p=0.55), "race"),
-    "strongly convex": Row(
+    "strongly convex": RateRow(
         f"mean of +-e_i, d = {_D}", -1.0, (4, 13), _mean_excess, _mean_bound, _DELTA
     ),
     "convex": convex_row("noisy cone", 0.3),
-    "network": Row(
+    "network": RateRow(
         f"xor, surrogate loss, d = {_D}, m = {_UNITS}, r = {_RADIUS:g}",
         -0.25, (9, 15), _network_excess, _network_bound, None,
     ),

@@ -8,9 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from repaudit.paper.reading import Fault
+from repaudit.record.paper import StatementStatus
 
-_ROUNDING = 1e-9
+_ROUNDING = 1e-9  # A choice: the share of its range by which rounding may carry a value outside it.
+
+
+class Fault(Exception):
+    """The code gave no answer that a bound could judge."""
+
+    def __init__(self, status: StatementStatus, message: str) -> None:
+        super().__init__(message)
+        self.status, self.message = status, message
 
 
 def number(what: str, value: Any) -> float:
@@ -28,7 +36,7 @@ def number(what: str, value: Any) -> float:
 
 
 def quantity(what: str, value: Any) -> float:
-    """False is 0, so a comparison that failed would pass as a small value."""
+    """A number that is no truth value. A failed comparison would pass for the small value 0."""
     if isinstance(value, bool | np.bool_):
         raise _bad(f"{what} must be a number, not {value}. Give each side of the inequality.")
     return number(what, value)

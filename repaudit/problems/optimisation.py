@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -119,15 +119,12 @@ def linear(d: int = 1) -> Problem:
     >>> linear(2).risk(np.array([1.0, 2.0]))
     0.0
     """
-    points = support.signed_axes(d)
-    return Problem(
+    return replace(
+        axes(d),
         name="linear",
-        points=points,
-        probabilities=np.full(len(points), 1 / len(points)),
         loss=lambda h, z: h @ z.T,
         gradient=lambda h, z: z.copy(),
-        h_star=np.zeros(points.shape[1]),
-        lipschitz=1, gradient_bound=1, smoothness=0,
+        lipschitz=1, mu=0.0, smoothness=0,
     )  # fmt: skip
 
 

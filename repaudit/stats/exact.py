@@ -14,7 +14,7 @@ import numpy as np
 from repaudit.errors import RepauditError
 from repaudit.stats.wealth import ABOVE, BELOW, Floats, Gambler, require_probabilities
 
-_ROWS_AT_ONCE = 128
+_ROWS_AT_ONCE = 128  # A choice, for speed. It changes no result.
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,9 @@ from repaudit.stats.wealth import (
     steps_to_reach,
 )
 
-_TOO_NEAR = 0.02  # as a share of the distance from the claim to 0 or 1
+# A share of the distance from the claim to 0 or 1. It is a choice: an estimate any nearer the claim
+# would forecast a huge number of pairs, and mostly by its own noise.
+_TOO_NEAR = 0.02
 
 
 def pairs_to_settle(tally: Tally, rho: float, *, error: float) -> int | None:

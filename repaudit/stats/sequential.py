@@ -18,8 +18,9 @@ from repaudit.stats.wealth import (
     steps_to_reach,
 )
 
-_CHUNK = 1024
-# Running sums only shortlist stopping points, with this much room for their rounding.
+_CHUNK = 1024  # Scores looked at in one go. A choice, for speed. It changes no result.
+# Running sums only shortlist stopping points, and the exact sum decides. This room for their
+# rounding is a generous choice, since too much costs only a further exact sum.
 _MARGIN = 1e-5
 
 

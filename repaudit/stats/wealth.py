@@ -49,6 +49,9 @@ class Gambler(NamedTuple):
         return log_total(self.log_wealth(scores, counts, mean)) >= -math.log(error)
 
 
+# The stakes and shares are choices. Any that sum to 1 keep the guarantee, and they decide only how
+# many pairs a verdict takes: large stakes win fast against a mean that is far off, and small ones
+# win in the end against one that is near. Stored records depend on these very numbers.
 _HALVINGS = [2.0**-k for k in range(1, 10)]
 BELOW = Gambler(
     bets_below=True,
@@ -87,7 +90,7 @@ def steps_to_reach(log_wealth: list[float], growth: list[float], goal: float) ->
 
 
 def scores_and_counts(tally: Tally) -> tuple[Floats, Floats]:
-    """A tally as two arrays, sorted so that equal tallies round alike."""
+    """A tally as two arrays. They are sorted, so that equal tallies give sums with equal bits."""
     scores = sorted(tally)
     for score in scores:
         if not (0 <= score <= 1 and tally[score] >= 0):

@@ -14,7 +14,7 @@ from repaudit.algorithms import (
     strongly_convex_erm,
 )
 from repaudit.paper import STATEMENTS, assert_holds
-from repaudit.paper.search import Search
+from repaudit.paper.search import CaseSearch
 from tests.algorithms.laws import assert_frequency, disagreements, draws
 from tests.paper.mutants import CAUGHT, HALF_WIDTH, ONE_OFFSET, apply, first
 
@@ -23,7 +23,7 @@ from tests.paper.mutants import CAUGHT, HALF_WIDTH, ONE_OFFSET, apply, first
 @pytest.mark.parametrize("name", CAUGHT)
 def test_a_mutant_is_caught_by_the_statement_it_breaks(name, monkeypatch):
     apply(CAUGHT[name], monkeypatch)
-    result = Search(statement=STATEMENTS[CAUGHT[name].breaks], effort=0.25).run(shrink=False)
+    result = CaseSearch(statement=STATEMENTS[CAUGHT[name].breaks], effort=0.25).run(shrink=False)
     assert result.status == "violated", result.message
 
 
@@ -40,7 +40,7 @@ def test_a_learner_that_reads_one_point_is_caught(id, anchor, learner, monkeypat
     line = "counts = sum(counts) * rng.spawn(1)[0].multinomial(1, counts / sum(counts))"
     apply(first(id, learner, line), monkeypatch)
     statement = STATEMENTS[id]
-    assert Search(statement=statement).read(statement.anchors[anchor], 1e-6, times=20).violated
+    assert CaseSearch(statement=statement).read(statement.anchors[anchor], 1e-6, times=20).violated
 
 
 def test_every_statement_has_a_mutant():

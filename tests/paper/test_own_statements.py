@@ -18,7 +18,7 @@ import repaudit
 from repaudit import RepauditError
 from repaudit.paper import STATEMENTS, Statement, assert_case_holds, assert_holds, cases, run
 from repaudit.paper.catalogue import listed_in, require_case, select, unasked
-from repaudit.paper.search import FALSE_ALARM, Search
+from repaudit.paper.search import FALSE_ALARM, CaseSearch
 from repaudit.record.writing import to_json
 from tests.certificate.records import saved
 from tests.engine.support import wait_until
@@ -45,7 +45,7 @@ def lemma(check, strategy=None, **more):
 
 
 def outcome(*arguments, **more):
-    return Search(statement=lemma(*arguments, **more)).run()
+    return CaseSearch(statement=lemma(*arguments, **more)).run()
 
 
 def coin(p):
@@ -228,9 +228,9 @@ def test_a_narrow_violation_gets_more_trials_and_replays():
         return lab.probability(lambda rng: rng.random() < 0.5 * (k > 2), 0.3)
 
     statement = lemma(check, {"k": range(5)}, trials=100)
-    result = Search(statement=statement).run()
+    result = CaseSearch(statement=statement).run()
     assert result.status == "violated" and result.counterexample["k"] > 2
-    assert Search(statement=statement).run_case(result.counterexample).status == "violated"
+    assert CaseSearch(statement=statement).run_case(result.counterexample).status == "violated"
 
 
 def test_shrinking_keeps_to_the_violation():
@@ -260,7 +260,7 @@ def test_the_errors_of_a_run_sum_to_less_than_promised(listed):
         spent.extend(lab._spend() for _ in range(50))
         return lab.always(0, 1)
 
-    Search(statement=lemma(check), listed=listed).run()
+    CaseSearch(statement=lemma(check), listed=listed).run()
     assert 0.5 < listed * sum(spent) / FALSE_ALARM <= 1
 
 

@@ -10,7 +10,7 @@ from repaudit.engine.streams import Streams
 from repaudit.errors import RepauditError
 from repaudit.paper import STATEMENTS, assert_case_holds, assert_holds
 from repaudit.paper.lab import Lab
-from repaudit.paper.search import FALSE_ALARM, Search
+from repaudit.paper.search import FALSE_ALARM, CaseSearch
 from repaudit.paper.statement import cases_from
 
 
@@ -32,7 +32,7 @@ def test_the_error_budgets_of_a_whole_run_sum_to_less_than_promised():
         "anchors": [{"k": 0}],
         "trials": 8,
     }
-    result = Search(statement=replace(STATEMENTS["3.1"], **coins)).run()
+    result = CaseSearch(statement=replace(STATEMENTS["3.1"], **coins)).run()
     assert len(spent) == result.cases + 1  # each case once, and the tightest afresh
     assert 0 < sum(spent) <= FALSE_ALARM / len(STATEMENTS)
 
@@ -69,14 +69,14 @@ def test_tightness_is_not_the_luckiest_of_many():
         return lab.always(lambda trial: 0.9 if lab.stops_early else 0.5, 1.0)
 
     lucky = {"check": check, "strategy": cases_from(k=range(99)), "anchors": [], "trials": 1}
-    assert Search(statement=replace(STATEMENTS["3.1"], **lucky)).run().tightness == 0.5
+    assert CaseSearch(statement=replace(STATEMENTS["3.1"], **lucky)).run().tightness == 0.5
 
 
 def test_a_violation_is_shrunk():
     def coarse_from_five_dimensions(x, a, rng):
         return axis_grid(x, a * (3 if len(x) >= 5 else 1), rng)
 
-    search = Search(statement=STATEMENTS["3.6.1"], implementation=coarse_from_five_dimensions)
+    search = CaseSearch(statement=STATEMENTS["3.6.1"], implementation=coarse_from_five_dimensions)
     assert search.run().counterexample == {"x": [0.0] * 5, "a": 1.0}
 
 
@@ -135,7 +135,7 @@ def test_a_strategy_and_its_check_serve_a_given_test(case):
     ],
 )
 def test_a_case_outside_the_assumptions_gets_a_reason_and_no_traceback(id, change):
-    result = Search(statement=STATEMENTS[id]).run_case(STATEMENTS[id].anchors[0] | change)
+    result = CaseSearch(statement=STATEMENTS[id]).run_case(STATEMENTS[id].anchors[0] | change)
     assert result.status == "raised"
     assert result.message.startswith("This case cannot be checked. ")
 

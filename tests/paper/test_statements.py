@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from repaudit.errors import RepauditError
 from repaudit.paper import STATEMENTS, assert_holds
 from repaudit.paper.catalogue import require_case, select
-from repaudit.paper.search import Search
+from repaudit.paper.search import CaseSearch
 
 
 @pytest.mark.slow
@@ -39,7 +39,7 @@ def test_the_learners_fall_as_fast_as_table_1_says():
 def test_the_sharp_bounds_are_reached(id, times):
     """Each true ratio is over 5 standard errors above 0.9."""
     statement = STATEMENTS[id]
-    reading = Search(statement=statement).read(statement.anchors[0], 1e-9, times=times)
+    reading = CaseSearch(statement=statement).read(statement.anchors[0], 1e-9, times=times)
     assert not reading.violated
     assert reading.ratio >= 0.9
 
@@ -57,7 +57,7 @@ def test_rounding_is_sharp_in_one_dimension_and_shown_beside_the_others():
 def test_rounding_cases_range_widely():
     generated = []
     statement = replace(STATEMENTS["3.6.1"], anchors=[], trials=1)
-    Search(statement=statement, on_case=lambda case, _: generated.append(case)).run()
+    CaseSearch(statement=statement, on_case=lambda case, _: generated.append(case)).run()
     cells = [x / case["a"] for case in generated for x in case["x"]]
     dimensions = {len(case["x"]) for case in generated}
     assert min(dimensions) == 1 < 32 <= max(dimensions)

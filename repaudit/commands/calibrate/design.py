@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from repaudit.algorithms.lattices import inverse_of, lattice_name, nearest_points, random_shifts
+from repaudit.algorithms.lattices import inverse_of, lattice_name
 from repaudit.commands.calibrate import pricing
 from repaudit.commands.calibrate.fits import Anchor
 from repaudit.commands.calibrate.metric import MOST_DENSE, basis_and_steps
@@ -21,16 +21,21 @@ from repaudit.record.calibration import Price
 
 Places = NDArray[np.intp]
 _ALL = slice(None)
+# These four are choices, and none is fitted to data.
 _RARE = 3
-"""A number that differs in so few pairs suggests that others will, in pairs yet unseen."""
+"""If any number differs in this few pairs, all are rounded: others may differ in unseen pairs."""
 _FARTHEST_CELL = 2.0**36
+"""The most cells between a fit and the origin: 1/256 of where rounding refuses, as fits vary."""
 _SHRINKAGES_TUNED = 3
+"""How many amounts of shrinking get a width and a price. Each takes hundreds of losses."""
 _WORTH_A_BIAS = 0.9
 """Shrinking must bring the price below this share, since the plain grid is unbiased."""
 
 
 @dataclass(frozen=True)
-class Design:
+class GridDesign:
+    """A grid, with the disagreement and the price that the pilot predicts for it."""
+
     grid: Grid
     expected_rho: float
     price: Price
@@ -38,6 +43,8 @@ class Design:
 
 @dataclass(frozen=True)
 class _Cells:
+    """One candidate for the grid. `cost` is the matrix of the metric that `metric` names."""
+
     metric: str
     basis: Array
     width: float
@@ -60,7 +67,7 @@ def design_grid(
     aim: float,
     r: Stream,
     firsts: Array | None = None,
-) -> Design:
+) -> GridDesign:
     """`differences` has a row for each pair of fits, and `losses` takes offsets of that length.
 
     Given the first fit of each pair, the design may also shrink.
@@ -68,7 +75,7 @@ def design_grid(
     moving = _moving(differences)
     size, d, first = differences.shape[1], len(moving), anchors[0]
 
-    def frozen(cells: _Cells, price: Price) -> Design:
+    def frozen(cells: _Cells, price: Price) -> GridDesign:
         grid = Grid(
             rounds=first.form,
             shape=first.numbers.shape,
@@ -79,7 +86,7 @@ def design_grid(
             unrounded=np.setdiff1d(np.arange(size), moving).tolist(),
             shrink=None if cells.shrink is None else cells.shrink.tolist(),
         )
-        return Design(grid, cells.expected_rho, price)
+        return GridDesign(grid, cells.expected_rho, price)
 
     if not d:
         return frozen(_Cells("none", np.zeros(0), 1.0, 0.0), Price(distance=0.0))
@@ -88,13 +95,13 @@ def design_grid(
     pairs = (
         np.empty(0) if firsts is None else np.stack([firsts, firsts - differences], 1)[..., moving]
     )
+    # Shrinking pulls every number towards 0 but a linear model's intercepts, which end its rows.
     pulled = ((moving + 1) % (first.numbers.shape or (1,))[-1] > 0) | (first.form == "array")
 
     def tuned(name: str, metric: Array | None, faded: int = 0) -> _Cells:
         shrink = partial(shrinkage, pairs, count=faded, pulled=pulled) if faded else None
         basis, steps = basis_and_steps(apart, metric, shrink)
-        rng = r.branch("width").generator()
-        width, expected = tune_width(steps, aim, nearest_points, lambda k: random_shifts(k, d, rng))
+        width, expected = tune_width(steps, aim, r.branch("width").generator())
         # Fits that differ in their last bits only still need cells that a float can tell apart.
         places = pricing.along(inverse_of(basis), first.numbers.ravel()[None, moving])
         width = max(width, float(np.abs(places).max()) / _FARTHEST_CELL)
@@ -178,7 +185,10 @@ def _shrunk(
     fits: Array,
     r: Stream,
 ) -> _Cells:
-    """`matrices` fade so many directions each. Only the most promising get cells of their own."""
+    """The cheapest cells with shrinking, or `plain` if shrinking saves too little.
+
+    `matrices[k]` fades k directions. Tuning is slow, so only the most promising k are tuned.
+    """
     d = len(plain.basis)
     errors = pricing.balanced_errors(d, r.branch("shrinking").generator())
 
@@ -192,7 +202,7 @@ def _shrunk(
         return plain
 
     def guess(count: int) -> float:
-        """The bias alone, and a price that falls as the square of the directions left."""
+        """A quick estimate: the loss from the bias, plus a price for the directions left."""
         bias = rises(replace(plain, shrink=matrices[count]), 0 * fits).mean()
         return float(bias + price * (1 - count / d) ** 2)
 

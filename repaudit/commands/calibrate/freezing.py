@@ -35,6 +35,8 @@ from repaudit.studies.options import Study
 
 
 class Freezing:
+    """Runs or resumes a pilot, and makes a grid or a decision from it."""
+
     def __init__(
         self,
         study: Study,

@@ -18,9 +18,10 @@ from repaudit.grids.linear import Array
 MOST_DENSE = 256
 """With more numbers than this, a pilot cannot learn a whole matrix, and cells follow the axes."""
 
-_FOLDS = 10
-_SHRINKAGES = (1e-8, 1e-4, 0.01, 0.05, 0.15, 0.4, 0.7, 1.0)
-_LEAST_SIGMA = 1e-6
+# These and MOST_DENSE are choices, of precision against time. None is fitted to data.
+_FOLDS = 10  # A basis is fitted on nine tenths of the pairs, and judged on the rest.
+_SHRINKAGES = (1e-8, 1e-4, 0.01, 0.05, 0.15, 0.4, 0.7, 1.0)  # the weights of a prior to try
+_LEAST_SIGMA = 1e-6  # of the largest, so that no side of a cell is zero
 
 
 def basis_and_steps(
@@ -61,7 +62,7 @@ def _folds(count: int, folds: int) -> list[Mask]:
 
 
 def _spreads(differences: Array) -> Array:
-    """A coordinate that has not moved yet is taken to be like the one that moved least."""
+    """The root mean square of each column. A column of zeros gets the least of the others."""
     largest = np.abs(differences).max(axis=0)
     moved = largest > 0
     if not moved.any():
@@ -93,7 +94,11 @@ def _covariance(rows: Array, share: float, prior: Array | None) -> Array:
 
 
 def _best_shrinkage(rows: Array, cost: Array | None) -> tuple[float, Array | None]:
-    """By held-out likelihood. A likelihood fit spreads as the inverse of its loss's curvature."""
+    """The weight and the prior for `_covariance` that give held-out rows the best likelihood.
+
+    One prior is the inverse of the cost, since a maximum-likelihood fit spreads as the inverse of
+    its loss's curvature.
+    """
 
     def misfit(choice: tuple[float, Array | None]) -> float:
         total = 0.0

@@ -13,9 +13,10 @@ from repaudit.grids import Decision
 from repaudit.grids.linear import Array
 from repaudit.record.calibration import Regret
 
-_DISAGREEMENTS_WANTED = 6_000
-_MOST_NUMBERS_TRIED = 2_000_000
-_STANDARD_ERRORS = 2
+# These are choices. More trials or a wider margin make a failed audit rarer, for time or for noise.
+_DISAGREEMENTS_WANTED = 6_000  # The simulated rate is then right to about 1.3%.
+_MOST_NUMBERS_TRIED = 2_000_000  # 16 MB an array
+_STANDARD_ERRORS = 2  # added to the pilot's disagreement
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,12 @@ def tune_noise(
     most: float,
     rng: np.random.Generator,
 ) -> Tuned:
-    """`first` and `second` have a row of scores for each pair.
+    """Find the least noise. `first` and `second` have a row of scores for each pair.
 
     The pilot's disagreement must be within `aim`, and within `most` with two standard errors added.
     It is not monotone in the noise, so the search climbs from none and takes the first that passes.
     """
-    trials = _Trials(decision, first, second, aim, rng)
+    trials = _NoisyPairs(decision, first, second, aim, rng)
 
     def passes(temperature: float) -> bool:
         rate, error = trials.disagreement(temperature)
@@ -77,7 +78,7 @@ def tune_noise(
     )
 
 
-class _Trials:
+class _NoisyPairs:
     """Pairs of the pilot's fits, each with a draw of the noise that serves every temperature."""
 
     def __init__(
@@ -89,7 +90,8 @@ class _Trials:
         self._one = np.repeat(np.arange(fits), each)
         strangers = (self._one + rng.integers(1, fits, fits * each)) % fits
         mates = (self._one + len(first)) % fits
-        # If sharing r brings two fits no closer, any two make a pair, and the pilot says more.
+        # If fits that share r are no closer than others, to within 2.5 standard errors, then any
+        # two fits can stand for a pair. That gives many more pairs, and so a smaller error.
         near, far = (self._distances(other).reshape(fits, each) for other in (mates, strangers))
         self._pooled = far.mean() <= near.mean() + 2.5 * near.std() / math.sqrt(len(first))
         self._other = strangers if self._pooled else mates
@@ -100,7 +102,7 @@ class _Trials:
             self._noise = rng.gumbel(size=(fits * each, m))
 
     def disagreement(self, temperature: float) -> tuple[float, float]:
-        """Its mean and standard error. For pooled fits that is the error of a U-statistic."""
+        """The rate and its standard error, which for pooled fits is that of a U-statistic."""
         one, other = (self._decide(self._fits[k], temperature) for k in (self._one, self._other))
         differs, ends = (one != other).any(axis=1), np.concatenate([self._one, self._other])
         by_fit = np.bincount(ends, np.tile(differs, 2)) / np.bincount(ends)
@@ -124,7 +126,7 @@ class _Trials:
         )
 
     def _distances(self, other: NDArray[np.intp]) -> Array:
-        """A change that all candidates share moves no order, but it does cross a threshold."""
+        """How far apart the fits of each trial are. A common shift counts only for a threshold."""
         change = self._fits[self._one] - self._fits[other]
         if self._decision.rule != "above":
             change -= change.mean(axis=1, keepdims=True)

@@ -19,12 +19,13 @@ from repaudit.record.calibration import Calibration
 
 T = TypeVar("T")
 
-ANCHORS = 4
-_BATCH_SECONDS = 0.1
+ANCHORS = 4  # Further fits, around which the loss is explored. A choice, to keep the pilot cheap.
+_BATCH_SECONDS = 0.1  # A choice: long beside a request's overhead, and short for progress.
+_LOSSES_AT_ONCE = 96  # in one request, for the same reasons
 
 
 class Pilot:
-    """`pairs` holds the finished pairs, by number. `tick` is called whenever it may have grown."""
+    """The pilot's fits so far, in `pairs` by number. `tick` is called whenever they may grow."""
 
     def __init__(
         self,
@@ -56,7 +57,7 @@ class Pilot:
             fits.require_shape(anchor.numbers.shape, self.layout.shape)
 
     def check_sampler(self) -> None:
-        """The audit checks it too, but by then the pilot's fits would have been wasted."""
+        """Refuse a broken sampler now. The audit would too, but only after all the pilot's fits."""
         for finding in self._session.call(check_sampler, self._job, self._job.n, local=True):
             if finding.level == "error":
                 raise RunFailure.of(finding)
@@ -76,11 +77,12 @@ class Pilot:
         return sum(losses) / self.size if len(losses) == self.size else None
 
     def losses(self, offsets: Array, draws: Sequence[int]) -> Array:
-        """A `pricing.Losses`. The draws take the anchors in turn."""
+        """The loss at each offset, as `pricing.Losses`. Draw k is near anchor k % ANCHORS."""
         numbers, calls, places = np.asarray(draws), [], []
         for index, anchor in enumerate(self.anchors):
             own = np.flatnonzero(numbers % ANCHORS == index)
-            for part in np.split(own, range(96, len(own), 96)) if len(own) else ():
+            for start in range(0, len(own), _LOSSES_AT_ONCE):
+                part = own[start : start + _LOSSES_AT_ONCE]
                 near = anchor, offsets[part], numbers[part].tolist()
                 calls.append(self._call(fits.losses_near, *near))
                 places.append(part)

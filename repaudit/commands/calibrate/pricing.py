@@ -16,9 +16,10 @@ from repaudit.record.calibration import Price
 Losses = Callable[[Array, Sequence[int]], Array]
 """The loss at each offset from a fit. Offsets with the same number share a fit and all noise."""
 
-_MOST_FOR_WHOLE_CURVATURE = 24
-_DRAWS_FOR_PRICE, _DRAWS_FOR_HALVING = 96, 32
-_MOST_DOUBLINGS = 24
+# These are choices, of precision against calls of the user's loss.
+_MOST_FOR_WHOLE_CURVATURE = 24  # dimensions, which take d (d + 1) calls; more get a diagonal
+_DRAWS_FOR_PRICE, _DRAWS_FOR_HALVING = 96, 32  # errors tried, at three calls each
+_MOST_DOUBLINGS = 24  # of the sample, in search of the size that halves the price
 
 
 def unit_errors(count: int, d: int, rng: np.random.Generator) -> Array:
@@ -44,9 +45,8 @@ def increases(losses: Losses, offsets: Array, bias: Array | None = None) -> Arra
     `bias` has a row for each fit, which moves the offsets around that fit.
     """
     moved = 0 if bias is None else np.resize(bias, offsets.shape)
-    tried = np.stack([moved + offsets, moved - offsets, 0 * offsets], axis=1).reshape(
-        3 * len(offsets), -1
-    )
+    tried = np.stack([moved + offsets, moved - offsets, 0 * offsets], axis=1)
+    tried = tried.reshape(3 * len(offsets), -1)
     ahead, behind, here = losses(tried, [k // 3 for k in range(len(tried))]).reshape(-1, 3).T
     with np.errstate(invalid="ignore"):
         return np.asarray((ahead + behind) / 2 - here)
@@ -79,14 +79,13 @@ def curvature(losses: Losses, axes: Array, step_length: float) -> Array | None:
 
 
 def price_of(losses: Losses | None, axes: Array, bias: Array, rng: np.random.Generator) -> Price:
-    """k times as many rows shrink the spread of the fits, and so the errors, by sqrt(k).
+    """How far rounding moves a fit, how much the loss rises, and what sample would halve that.
 
-    The bias of shrinking follows the errors' variance.
+    With k times as many rows, errors fall by sqrt(k) and the bias of shrinking by k.
     """
     offsets = along(axes, unit_errors(_DRAWS_FOR_PRICE, len(axes), rng))
-    distance = float(
-        np.hypot.reduce((offsets + np.resize(bias, offsets.shape)).ravel())
-    ) / math.sqrt(len(offsets))
+    moves = offsets + np.resize(bias, offsets.shape)
+    distance = float(np.hypot.reduce(moves.ravel())) / math.sqrt(len(offsets))
     if losses is None:
         return Price(distance=distance, halved_at=4.0)
     rises = increases(losses, offsets, bias)

@@ -12,18 +12,16 @@ from numpy.typing import NDArray
 from repaudit.grids.linear import Array
 
 Mask = NDArray[np.bool_]
-_SHARPNESS = 4
-_MOST_COUNTS_TRIED = 16
+# Both are choices. With a sharper edge, pilots would differ more in which of two close directions
+# they fade. Each count tried costs three calls of the loss for each anchor.
+_SHARPNESS, _MOST_COUNTS_TRIED = 4, 16
 
 
 def counts_to_try(pulled: Mask) -> list[int]:
-    """One direction is always kept, or the output would be a constant."""
+    """Numbers of directions to fade. One is always kept, or the output would be a constant."""
     most = int(pulled.sum()) - 1
-    return (
-        np.unique(np.linspace(1, most, _MOST_COUNTS_TRIED).round()).astype(int).tolist()
-        if most > 0
-        else []
-    )
+    counts = np.linspace(1, most, _MOST_COUNTS_TRIED if most > 0 else 0)
+    return sorted({round(count) for count in counts.tolist()})
 
 
 def shrinkage(pairs: Array, used: Mask | slice, *, count: int, pulled: Mask) -> Array:

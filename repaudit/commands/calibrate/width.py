@@ -1,22 +1,23 @@
 """The narrowest cells that an audit is still likely to certify."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
+from repaudit.algorithms.lattices import nearest_points, random_shifts
 from repaudit.engine.audit.plan import Plan
 from repaudit.grids.linear import Array
 from repaudit.stats import pairs_to_settle
 
+# These are choices. A higher aim gives narrower cells, and a longer audit that may not certify.
 _USUAL_AIM = 0.8
-"""As a share of the claim. Nearer to it, the pairs that an audit needs grow without bound."""
+"""The disagreement to aim at, as a share of rho. Near 1, the pairs needed grow without bound."""
 HIGHEST_AIM = 0.92
-"""What an unlucky pilot may turn out to have aimed at, and still be certified."""
-_SHARE_OF_BUDGET = 0.8
-_NARROWEST, _WIDEST = 2.0**-10, 2.0**30
-_DISAGREEMENTS_WANTED = 3_000
-_MOST_NUMBERS_TRIED = 4_000_000
+"""The share that a decision may reach if its pilot read low by two standard errors."""
+_SHARE_OF_BUDGET = 0.8  # that the audit is expected to need, at most
+_NARROWEST, _WIDEST = 2.0**-10, 2.0**30  # the widths searched, in spreads of the fits
+_DISAGREEMENTS_WANTED = 3_000  # The simulated rate is then right to about 2%.
+_MOST_NUMBERS_TRIED = 4_000_000  # 32 MB an array
 
 
 def aim_for(plan: Plan, share: float = _USUAL_AIM) -> float:
@@ -34,9 +35,7 @@ def aim_for(plan: Plan, share: float = _USUAL_AIM) -> float:
     return float(next(affordable, aims[-1]))
 
 
-def tune_width(
-    steps: Array, aim: float, nearest: Callable[[Array], Array], shifts: Callable[[int], Array]
-) -> tuple[float, float]:
+def tune_width(steps: Array, aim: float, rng: np.random.Generator) -> tuple[float, float]:
     """A width, and the disagreement that it gives on these differences between fits.
 
     It leaves a margin of about two standard errors of the pilot. With none, half of all grids
@@ -44,15 +43,15 @@ def tune_width(
     """
     count, d = steps.shape
     each = max(8, min(int(_DISAGREEMENTS_WANTED / aim), _MOST_NUMBERS_TRIED // d) // count)
-    starts, pair = shifts(count * each), np.repeat(np.arange(count), each)
-    cells = nearest(starts)
+    starts, pair = random_shifts(count * each, d, rng), np.repeat(np.arange(count), each)
+    cells = nearest_points(starts)
     margin = (2 + 10 / count) / math.sqrt(count)
     # Cells are convex, so a trial that disagrees at one width does so at every narrower one.
     disagreed, open_trials = np.zeros(count), np.arange(len(starts))
     narrow, wide = _NARROWEST, _WIDEST
     while wide > 1.002 * narrow:
         width = math.sqrt(narrow * wide)
-        moved = nearest(starts[open_trials] + steps[pair[open_trials]] / width)
+        moved = nearest_points(starts[open_trials] + steps[pair[open_trials]] / width)
         differs = (moved != cells[open_trials]).any(axis=1)
         counts = disagreed + np.bincount(pair[open_trials[differs]], minlength=count)
         if (counts.mean() + margin * counts.std(ddof=1)) / each <= aim:

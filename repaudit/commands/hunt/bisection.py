@@ -14,13 +14,14 @@ from numpy.random import Generator
 from repaudit.commands.hunt.family import Case, Range
 from repaudit.commands.hunt.measuring import Measurer, SingleRun
 
-_PIECES = 8
-_HALVINGS = 17
+# Both are choices. A line is scanned in so many pieces, and more would find changes that lie closer
+# together, at one run each. The halvings then place a change to within 2^-20 of the line.
+_PIECES, _HALVINGS = 8, 17
 
 
 @dataclass(frozen=True)
-class Line:
-    """From `base`, with some ranges running from one position to another."""
+class SearchLine:
+    """The cases that equal `base`, but for some ranges that move between two positions."""
 
     base: Case
     moves: Mapping[str, tuple[Range, float, float]]
@@ -32,6 +33,8 @@ class Line:
 
 
 class _End(NamedTuple):
+    """A place on a line, and the label of the output there."""
+
     t: float
     label: int
 
@@ -39,12 +42,14 @@ class _End(NamedTuple):
 class _Bracket(NamedTuple):
     """A piece of a line whose ends gave different outputs."""
 
-    line: Line
+    line: SearchLine
     left: _End
     right: _End
 
 
-def boundaries(measurer: Measurer, lines: Sequence[Line], most: int, rng: Generator) -> list[Case]:
+def boundaries(
+    measurer: Measurer, lines: Sequence[SearchLine], most: int, rng: Generator
+) -> list[Case]:
     """Up to `most` places of change on each line. Where there are more, it picks at random."""
     brackets = [each for line in lines for each in _some(_scan(measurer, line, rng), most, rng)]
     found: list[_Bracket] = []
@@ -70,7 +75,7 @@ def boundaries(measurer: Measurer, lines: Sequence[Line], most: int, rng: Genera
     return cases + [line.at(left.t) for line, left, _ in found]
 
 
-def _scan(measurer: Measurer, line: Line, rng: Generator) -> list[_Bracket]:
+def _scan(measurer: Measurer, line: SearchLine, rng: Generator) -> list[_Bracket]:
     inner = ((k + rng.uniform(-0.5, 0.5)) / _PIECES for k in range(1, _PIECES))
     places = [0.0, *inner, 1.0]
     cases = [line.at(t) for t in places]
@@ -83,7 +88,7 @@ def _scan(measurer: Measurer, line: Line, rng: Generator) -> list[_Bracket]:
     return _brackets(line, ends)
 
 
-def _brackets(line: Line, ends: list[_End]) -> list[_Bracket]:
+def _brackets(line: SearchLine, ends: list[_End]) -> list[_Bracket]:
     return [_Bracket(line, a, b) for a, b in pairwise(ends) if a.label != b.label]
 
 

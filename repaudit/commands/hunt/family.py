@@ -26,11 +26,12 @@ Case = dict[str, Any]
 """One distribution: a value for each key of the family."""
 
 _EXAMPLE = 'family = {"p": (0.0, 1.0), "shape": ["flat", "peaked"]}'
-_KNOTS = 60
-_INSIDE_AN_OPEN_END = 1e-12
-# Between these positions a range is linear. They leave more room for its low end.
+_KNOTS = 60  # Points on the curve near each end. A choice: any number that makes it smooth will do.
+_INSIDE_AN_OPEN_END = 1e-12  # As a share of the range. A choice, some thousand times the rounding.
+# The positions that run evenly through the middle 90% of a range. A choice, which gives the low end
+# more positions than the high one, since small probabilities and scales are where flaws hide.
 _LINEAR_FROM, _LINEAR_TO = 0.33, 0.79
-MIDDLE = 0.56
+MIDDLE = 0.56  # Halfway between those two, and so the position of a range's midpoint.
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,11 @@ class Range:
 
     @cached_property
     def _knots(self) -> tuple[np.ndarray, np.ndarray]:
-        # A twentieth of the positions give each end exactly. The next ones leave it on a log scale.
+        """Positions, and the share of the range at each, to interpolate between.
+
+        The outer twentieth of the positions gives each end exactly. The next ones move away from
+        it on a log scale, starting a tenth of 1/n away or less, where a sample first shows it.
+        """
         width = self.high - self.low
         near = [min(0.1 / self.n / max(width, 1.0), 1e-4)] * 2
         if self.whole:
@@ -89,6 +94,8 @@ class Range:
 
 @dataclass(frozen=True)
 class Choices:
+    """A list of values. The first counts as the simplest."""
+
     values: tuple[Any, ...]
 
     def at(self, position: float) -> Any:
@@ -196,7 +203,10 @@ def _axis(name: str, values: Any, keyword: Parameter, n: int) -> Axis:
 
 
 def _refuse_a_vector(name: str, choices: tuple[Any, ...], default: Any) -> None:
-    """A list with an entry for each coordinate is no list of choices: it would search nothing."""
+    """Refuse a list that looks like one range for each coordinate, such as `[(0, 1)] * 5`.
+
+    It would be read as five choices, and the hunt would pass without having searched the ranges.
+    """
     size, different = len(choices), len(set(map(repr, choices)))
     are_pairs = all(map(_is_pair, choices))
     fits_default = (

@@ -26,8 +26,12 @@ from repaudit.record.parts import Rule
 from repaudit.record.progress import Sign
 
 _ENTRY = struct.Struct("<I")
+"""A measurement in the log, which checkpoints store: the label of an output, or a pair's outcome.
+
+An outcome has its disagreements in bits 0 to 7, its signs from bit 8, and then its misses.
+"""
 _MISSES_FROM_BIT = 27
-_REQUEST_SECONDS = 0.5
+_REQUEST_SECONDS = 0.5  # A choice: long beside a request's overhead, and short beside a checkpoint.
 
 
 @dataclass(eq=False)
@@ -60,24 +64,26 @@ class SingleRun(NamedTuple):
 
 
 class BudgetSpent(Exception):
-    pass
+    """The next measurement would take more runs than the search has left."""
 
 
 class FailedAt(Exception):
+    """A run went wrong. `job` says on which distribution."""
+
     def __init__(self, job: Job, failure: RunFailure) -> None:
         super().__init__(failure.message)
         self.job, self.failure = job, failure
 
 
 @dataclass
-class _Reply(Reply):
+class _Measured(Reply):
     entries: list[int] = field(default_factory=list)
     failure: RunFailure | None = None
     files: dict[str, str] = field(default_factory=dict)
 
 
-def _pairs(subject: Subject, start: int, stop: int) -> _Reply:
-    reply = _Reply()
+def _pairs(subject: Subject, start: int, stop: int) -> _Measured:
+    reply = _Measured()
     while start < stop and reply.failure is None:
         batch = run_pairs(subject, start, stop, RunMode())
         reply.entries += [
@@ -89,13 +95,13 @@ def _pairs(subject: Subject, start: int, stop: int) -> _Reply:
     return reply
 
 
-def _label_of_output(subject: Subject, beside: Job | None) -> _Reply:
+def _label_of_output(subject: Subject, beside: Job | None) -> _Measured:
     run = run_once(subject, 0, FIRST)
     if beside is not None:
         other = run_once(prepare(subject.definition, beside), 0, FIRST)
         if subject.agree(other.outputs[0], run.outputs[0]):
-            return _Reply([0])
-    return _Reply([_ENTRY.unpack_from(run.outputs[0].digest)[0] | 1])
+            return _Measured([0])
+    return _Measured([_ENTRY.unpack_from(run.outputs[0].digest)[0] | 1])
 
 
 class Measurer:
@@ -158,7 +164,7 @@ class Measurer:
     def _logged(self) -> int:
         return (len(self.log) - self._read) // _ENTRY.size
 
-    def _batches(self, order: list[Candidate]) -> list[Call[_Reply]]:
+    def _batches(self, order: list[Candidate]) -> list[Call[_Measured]]:
         """Requests for the pairs that the log does not have. Their size changes no outcome."""
         size = int(_REQUEST_SECONDS * self._entries_made / self._waited) if self._waited else 1
         size = max(1, min(size, math.ceil(len(order) / self._width())))
@@ -181,7 +187,7 @@ class Measurer:
         ]
 
     def _width(self) -> int:
-        """A further local worker starts only once the search has outlasted its start-up."""
+        """How many workers to use: one, until the search has run long enough to repay start-ups."""
         workers = self._session.workers
         pays = self._waited > 8 * self._session.start_up_seconds
         return (
@@ -190,7 +196,7 @@ class Measurer:
             else 1
         )
 
-    def _entries(self, calls: list[Call[_Reply]]) -> Iterator[int]:
+    def _entries(self, calls: list[Call[_Measured]]) -> Iterator[int]:
         """What the log still holds, and then the answers to these calls, in their order."""
         yield from self._unread()
         answers = self._session.workers.map_in_order(calls, self._width, self._tick)
@@ -199,7 +205,7 @@ class Measurer:
             try:
                 reply = next(answers).result()
             except RunFailure as failure:
-                reply = _Reply(failure=failure)
+                reply = _Measured(failure=failure)
             self._waited += time.monotonic() - began
             self.log += b"".join(map(_ENTRY.pack, reply.entries))
             self._entries_made += len(reply.entries)

@@ -11,29 +11,31 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from repaudit.commands.hunt.bisection import Line, boundaries
+from repaudit.commands.hunt.bisection import SearchLine, boundaries
 from repaudit.commands.hunt.family import MIDDLE, Axis, Case, Drawn, Range
 from repaudit.commands.hunt.measuring import BudgetSpent, Candidate, Measurer
 from repaudit.commands.hunt.strategies import Feedback, Proposer
 from repaudit.engine.streams import STUDY, Streams
 from repaudit.engine.workers.session import Session
 
-_BOUNDARIES = 16
-_BATCHES_OF_LINES = 6
-_SCREENED = 24
-_NEIGHBOURS = 16
-_EXAMPLES = 40
-_LEADERS = 3
+# The numbers in this search were tuned on ten of the planted flaws in benchmarks/hunt_flaws.py, and
+# none is derived. They divide the budget between the steps, and no verdict's validity rests on one.
+_BOUNDARIES = 16  # places of change that one batch of lines follows
+_BATCHES_OF_LINES = 6  # in a round
+_SCREENED = 24  # points in each Latin hypercube
+_NEIGHBOURS = 16  # tried in a round
+_EXAMPLES = 40  # that Hypothesis proposes in a round
+_LEADERS = 3  # candidates that get more pairs at once
 # A distribution gets _BATCH / bound pairs at a time, and at most about _MOST / bound in all.
 _BATCH, _MOST = 0.4, 40
-CONVINCING = 4.0
-RUNS_TIMES_BOUND = 1_000
+CONVINCING = 4.0  # the log likelihood ratio at which a candidate is confirmed: odds of 55 to 1
+RUNS_TIMES_BOUND = 1_000  # the default budget is this over the bound
 _LEAST_BOUND_ON_MISSES = 0.02
 """Screening for rarer misses would take too long. A confirmation still tests delta itself."""
 
 
 class Target(NamedTuple):
-    """One half of the claim, which has a search of its own."""
+    """The bound that one search tries to break: rho, or with `for_misses` the delta of accuracy."""
 
     bound: float
     for_misses: bool
@@ -68,6 +70,8 @@ def centre_of(session: Session, axes: Mapping[str, Axis]) -> Case:
 
 
 class Searcher:
+    """The search for one target, and every candidate that it has tried."""
+
     def __init__(
         self,
         session: Session,
@@ -104,7 +108,10 @@ class Searcher:
         return ratio if candidate.rate > self.bound else -ratio
 
     def worst(self) -> list[Candidate]:
-        """Those with pairs, worst first. The fewer its pairs, the more a rate is discounted."""
+        """The candidates that have pairs, worst first.
+
+        Each rate is pulled towards 0.3 of the bound, so that a lucky start does not rank first.
+        """
 
         def rank(each: Candidate) -> tuple[float, bool]:
             shrunk = (each.failing + 0.6) / (each.pairs + 2 / self.bound) if each.failing else 0
@@ -175,23 +182,23 @@ class Searcher:
         }
 
     def _try_the_centre(self, _: int) -> None:
-        """An obvious failure shows here. If no pair ever differs, the centre gets the audit."""
+        """Measure the centre first, so that it is the one confirmed if no pair ever differs."""
         self._try([self.centre], 1)
 
     def _bisect(self, number: int) -> None:
-        """First along each range through the centre, and later through other places."""
+        """Bisect along each range through the centre in round 0, and along random lines later."""
         if not self._ranges:
             return
         if number == 0:
             self._bisect_along([self._line(self.centre, [name]) for name in self._ranges][:6])
             return
-        # A line with few changes is cheap, and a flaw may show from only a few of the bases.
+        # Take more lines while they prove cheap, since a flaw may lie on only a few of them.
         end = self.measurer.runs + 30 * _BOUNDARIES
         for batch in range(_BATCHES_OF_LINES if len(self.axes) > 1 else 1):
             if self.measurer.runs < end:
                 self._bisect_along(self._random_lines(through_the_worst=batch == 0))
 
-    def _random_lines(self, *, through_the_worst: bool) -> list[Line]:
+    def _random_lines(self, *, through_the_worst: bool) -> list[SearchLine]:
         names = list(self._ranges)
         bases = [self._anywhere(), self._corner()]
         if len(self.axes) > 1:
@@ -200,15 +207,15 @@ class Searcher:
         lines = [self._line(base, [names[self._rng.integers(len(names))]]) for base in bases]
         return [*lines, self._line(self._anywhere(), names)] if len(names) > 1 else lines
 
-    def _bisect_along(self, lines: list[Line]) -> None:
+    def _bisect_along(self, lines: list[SearchLine]) -> None:
         most = max(1, min(_BOUNDARIES, self.measurer.limit // 60) // len(lines))
         for candidate in self._try(boundaries(self.measurer, lines, most, self._rng), 2):
             candidate.on_boundary = True
 
-    def _line(self, base: Case, names: list[str]) -> Line:
+    def _line(self, base: Case, names: list[str]) -> SearchLine:
         flips = self._rng.integers(2, size=len(names)).tolist()
         moves = {n: (self._ranges[n], k, 1 - k) for n, k in zip(names, flips, strict=True)}
-        return Line(base, moves, f"{self._seed}/line-{next(self._lines)}")
+        return SearchLine(base, moves, f"{self._seed}/line-{next(self._lines)}")
 
     def _screen(self, number: int) -> None:
         """Some corners, and two Latin hypercubes: one even, and one that favours the ends."""
@@ -246,7 +253,7 @@ class Searcher:
         return moved
 
     def _ask_hypothesis(self, _: int) -> None:
-        """Hypothesis steers the strategies. The rest is the worst case so far, or random."""
+        """Try Hypothesis's values. The other keys are as in the worst case so far, or random."""
         if not self.drawn:
             return
         seed, scores = int(self._rng.integers(2**31)), list[float]()

@@ -7,7 +7,7 @@ from repaudit.commands.hunt.measuring import BudgetSpent, Candidate
 from repaudit.commands.hunt.search import CONVINCING, Searcher
 from repaudit.commands.hunt.strategies import Feedback
 
-_MOST_SHRINKS = 60
+_MOST_SHRINKS = 60  # Values to take from Hypothesis. A choice: each may cost a few dozen pairs.
 
 
 def simplified(searcher: Searcher, suspect: Candidate) -> Candidate:
@@ -22,6 +22,7 @@ def simplified(searcher: Searcher, suspect: Candidate) -> Candidate:
 class _Simplifier:
     def __init__(self, searcher: Searcher, suspect: Candidate) -> None:
         self._searcher, self.best = searcher, suspect
+        # A simpler case must keep half of the excess over the bound, counted up to four bounds.
         self._least_rate = (min(suspect.rate, 4 * searcher.bound, 1.0) + searcher.bound) / 2
         self._most_pairs = 2 * suspect.pairs + 6 * searcher.batch
 
@@ -32,7 +33,11 @@ class _Simplifier:
                     break
 
     def shrink(self) -> None:
-        """Lead Hypothesis to the suspect's values again, and then call them a failure."""
+        """Let Hypothesis shrink the values that came from strategies.
+
+        It shrinks only a failure of its own run. So that run is repeated up to the suspect's
+        values, which are then reported as bad.
+        """
         searcher = self._searcher
         values = {name: self.best.case[name] for name in searcher.drawn}
         origin = searcher.origins.get(repr(values))
