@@ -184,6 +184,13 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         "--time", metavar="T", help="Stop after about this long, such as 90s, 5m or 2h."
     ),
     "scheduler": option("--scheduler", metavar="ADDRESS", help="Run the pairs on a Dask cluster."),
+    "independent_rows": option(
+        "--dependent-rows",
+        "independent_rows",
+        is_flag=True,
+        callback=lambda _, __, declared: False if declared else None,
+        help="The rows of a sample are not meant to be independent. The scope says so.",
+    ),
     "replay": option(
         "--no-replay",
         "replay",

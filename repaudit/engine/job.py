@@ -57,6 +57,8 @@ class Job:
     eps: float | None = None
     """A loss above this is a miss. The user's functions are never given it."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    independent_rows: bool = True
+    """False where the author has declared that they are not meant to be."""
     compare: Sameness = "exact"
     tolerance: float = 0.0
     churn: float | None = None

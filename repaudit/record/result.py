@@ -108,6 +108,8 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
     exact: bool = True
     threads: int = 1
     parameters: dict[str, Any] = {}
+    independent_rows: bool = True
+    """False where the author declared that the rows of a sample are not independent draws."""
 
     runs: int = 0
     drawn_mean: float | None = None

@@ -150,6 +150,7 @@ def _options(result: Result, grid_file: str) -> dict[str, Any]:
         "max_pairs": rule.budget if rule and rule.sequential and not is_usual else None,
         "threads": None if result.threads == 1 else result.threads,
         "seed": result.seed,
+        "independent_rows": None if result.independent_rows else False,
         "replay": False if result.guards and result.guards.replay == "skipped" else None,
     }
     return {name: value for name, value in options.items() if value is not None}
@@ -158,6 +159,8 @@ def _options(result: Result, grid_file: str) -> dict[str, Any]:
 def _flag(name: str, value: Any) -> list[str]:
     if name == "parameters":
         return [word for key in value for word in ("--set", f"{key}={_as_typed(value[key])}")]
+    if name == "independent_rows":
+        return ["--dependent-rows"]
     if name in ("replay", "accuracy"):
         return [f"--no-{name}"]
     flag = "-n" if name == "n" else f"--{name.replace('_', '-')}"

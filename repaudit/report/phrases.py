@@ -211,6 +211,8 @@ def scope(result: Result, *, with_size: bool = True) -> str:
         parts.append(f"{percent(result.retraining.replace)} of the {unit(result)}s replaced")
     if result.threads != 1:
         parts.append(plural(result.threads, "thread"))
+    if not result.independent_rows:
+        parts.append("dependent rows")
     if result.guards and result.guards.replay in ("skipped", "impossible"):
         parts.append("not replayed")
     if result.guards and result.guards.control in (None, "impossible"):

@@ -59,7 +59,7 @@ def reopened(
     options |= {"n": audit.n, "rho": audited.rho, "confidence": audit.confidence}
     options |= {"compare": audit.compare, "probes": audit.probes, "tolerance": audit.tolerance}
     options |= {"threads": audit.threads, "churn": audit.churn, "metric": audit.metric}
-    options["accuracy"] = _accuracy_claim(audit)
+    options |= {"accuracy": _accuracy_claim(audit), "independent_rows": audit.independent_rows}
     if table is not None:
         options |= {"target": table.target, "features": table.features, "group": table.group}
         options |= {"resample": audit.resample, **table.written}

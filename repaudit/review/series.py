@@ -22,7 +22,7 @@ from repaudit.review.rerun import Rerun
 from repaudit.review.settings import unstored
 
 _SHARED = (
-    *("threads", "churn", "metric"),
+    *("threads", "churn", "metric", "independent_rows"),
     *("compare", "tolerance", "exact", "resample", "table.sha256", "table.name"),
     "accuracy.eps",
     *("audited.file", "audited.entry", "audited.used", "audited.grid", "provenance.canary"),

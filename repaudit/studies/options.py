@@ -42,6 +42,7 @@ class Options(Setup, total=False):
     churn: float | None
     metric: str | None
     resample: Resample | None
+    independent_rows: bool | None
     replay: bool
     show_rows: bool
     grid: str | os.PathLike[str] | None

@@ -57,6 +57,7 @@ def row_of(result: Result) -> Row:
         # Inside `@given`, a note says that another example was replayed.
         if all(finding.name != "not-replayed" for finding in result.findings):
             flagged.append("not-replayed")
+    flagged += ["dependent rows"] * (not result.independent_rows)
     warnings = tuple(dict.fromkeys(flagged))
     return Row(result.verdict, phrases.claim(result), evidence, warnings, comparison=comparison)
 

@@ -257,7 +257,17 @@ def legend(result: Result) -> str:
 
 def data(result: ScopedRecord) -> dict[str, Value]:
     figures = ("n", "confidence", "pairs", "disagreements", "estimate", "low", "high", "loss")
-    scope = ("seed", "method", "compare", "tolerance", "output", "probes", "resample", "exact")
+    scope: tuple[str, ...] = (
+        "seed",
+        "method",
+        "compare",
+        "tolerance",
+        "output",
+        "probes",
+        "resample",
+        "exact",
+    )
+    scope += ("independent_rows",)
     return {
         "kind": result.kind,
         "verdict": result.verdict,

@@ -32,7 +32,16 @@ SCOPE = (
     *("probes", "resample", "threads", "retraining", "table"),
 )
 """What all the audits share with each other."""
-_FROM_THE_FIRST = ("audited", "rule", "guards", "provenance", "parameters", "exact", "output")
+_FROM_THE_FIRST = (
+    "independent_rows",
+    "audited",
+    "rule",
+    "guards",
+    "provenance",
+    "parameters",
+    "exact",
+    "output",
+)
 
 
 def as_comparison(record: Result) -> ComparisonRecord:

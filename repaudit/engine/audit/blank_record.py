@@ -44,6 +44,7 @@ def blank_record(
         exact=job.compare == "exact" and not (job.tolerance or job.churn) and output is None,
         threads=source.threads,
         parameters=stored,
+        independent_rows=job.independent_rows,
         loss_name=shape.loss_name,
         audited=Audited(
             algorithm=shape.calls["algorithm"],

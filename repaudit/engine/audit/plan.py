@@ -115,6 +115,7 @@ def _job_and_rule(session: Session, request: Request, needs: Needs) -> tuple[Job
         rho=request.rho,
         eps=request.eps,
         parameters=request.parameters or {},
+        independent_rows=request.independent_rows is not False,
         compare=request.compare or "exact",
         tolerance=request.tolerance,
         churn=request.churn,

@@ -37,6 +37,7 @@ class Request:
     churn: float | None = None
     metric: str | None = None
     resample: Resample | None = None
+    independent_rows: bool | None = None
     replay: bool = True
     show_rows: bool = False
 
@@ -101,7 +102,21 @@ def resolved(session: Session, request: Request) -> Request:
         tolerance=tolerance,
         churn=_churn(request, compare),
         compare=compare,
+        independent_rows=_independent_rows(session, request),
     )
+
+
+def _independent_rows(session: Session, request: Request) -> bool:
+    """The file's declaration is about its `sample`, which a table replaces."""
+    given, has_table = request.independent_rows, session.source.table is not None
+    if not isinstance(given, bool | None):
+        raise RepauditError(f"`independent_rows` is True or False, not {given!r}.")
+    if given is False and has_table:
+        raise RepauditError(
+            "--dependent-rows is for a `sample`. If rows of a table belong together, name the "
+            "column that says so with --group."
+        )
+    return (has_table or session.description.independent_rows) if given is None else given
 
 
 def _accuracy(session: Session, request: Request) -> dict[str, Any]:

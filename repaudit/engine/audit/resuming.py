@@ -162,6 +162,7 @@ def _identity(record: ScopedRecord) -> dict[str, Any]:
         "--threads": record.threads,
         "--resample": record.resample,
         "the grid": audited.grid,
+        "independent_rows": record.independent_rows,
         "--no-replay": guards.replay == "skipped",
     }
 

@@ -78,7 +78,7 @@ def check(audit: Audit) -> Checked:
         return NOT_APPLICABLE
     if audit.state.record._bounds and not audit.claim_stands:
         return NOT_NEEDED
-    declared = not getattr(audit.job, "independent_rows", True)
+    declared = not audit.job.independent_rows
     shared = audit.session.call(_compare, audit.job, audit.size, declared, local=audit.serial)
     if shared is None:
         return NOT_APPLICABLE

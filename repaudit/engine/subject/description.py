@@ -29,6 +29,7 @@ class Description:
     n: Any
     rho: Any
     accuracy: dict[str, Any]
+    independent_rows: bool
     is_estimator: bool
     predicts: bool
     """Whether it is a program that answers for probe rows."""
@@ -67,6 +68,7 @@ def describe(definition: Definition) -> Description:
         n=_plain(names.get("n")),
         rho=_plain(names.get("rho")),
         accuracy=_accuracy_claim(definition.namespace.get("accuracy")),
+        independent_rows=definition.namespace.get("independent_rows") is not False,
         is_estimator="estimator" in names,
         predicts="command" in names and names["command"].predicts,
         used=[name for name in _OPTIONAL if name in names],

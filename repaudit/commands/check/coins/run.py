@@ -55,7 +55,7 @@ def usual_pairs(n: int, rho: float) -> int:
 
 def coins_in(study: Study, sample: Any = None) -> Result:
     """`sample` is one that the caller gave. It draws no pair."""
-    request = resolved(study.session, study.request)
+    request = resolved(study.session, replace(study.request, independent_rows=True))
     if request.eps is not None:
         raise _refusal("accuracy depends on p. Leave out --eps, or the file's with --no-accuracy")
     if request.rho is None:
