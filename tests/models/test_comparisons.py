@@ -190,6 +190,7 @@ def test_labels_of_fixed_points_or_of_nodes_are_compared_though_there_are_n():
     for algorithm, sample, declared, warned in [
         (lambda X: halves, blobs, {}, False),
         (lambda weights: weights[:, 0] > 5, graph, {}, True),
+        (lambda rain: rain > 5, stations, {"independent_rows": False}, True),
     ]:
         result = audit(algorithm, sample, compare="clusters", **declared)
         assert (result.verdict, result.estimate) == ("estimated", 0)

@@ -32,7 +32,7 @@ def findings(subject: Subject, labels: Any, sample: Any) -> tuple[Finding, ...]:
     shape = _shape(sample)
     if np.shape(labels) not in (shape[:1], (subject.job.n,)):
         return ()
-    if shape == np.shape(labels) * 2:
+    if shape == np.shape(labels) * 2 or not subject.job.independent_rows:
         return (_WARNING,)  # A square matrix is taken for a graph.
     shapes: list[tuple[int, ...]] = []
     shortened = replace(
