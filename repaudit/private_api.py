@@ -1,9 +1,12 @@
 """Everything that we use of other libraries' private parts, because no public name does the job.
 
 Any of these may change without notice. `tests/test_private_api.py` has a test for each, and fails
-if another module takes one up. No library is imported until one of its parts is needed.
+if another module takes one up. No third-party library is imported until it is needed.
 """
 
+import _random
+import random
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +23,47 @@ SYMPY_ATTRIBUTES = {"_mhash", "_args", "_argset", "_assumptions", "nargs", "is_c
 TORCH_RECURRENT_PREFIX = "_flat_weight"  # further references to a recurrent layer's weights
 TORCH_QUANTISED_PREFIX = "_packed"  # a quantised layer's weights, in an object that C holds
 ABC_ATTRIBUTE = "_abc_impl"  # the registry of an abstract base class
+
+Twister = _random.Random
+"""The C class under `random.Random`. Its methods are quicker, and no subclass can replace them."""
+
+URANDOM_OF_RANDOM = (random, "_urandom")
+"""The module and the name through which `random.SystemRandom` gets its bytes."""
+
+
+def numpy_entropy() -> tuple[Any, str]:
+    """The module and the name of the function that seeds every unseeded numpy generator."""
+    import numpy as np
+
+    return np.random.bit_generator, "randbits"
+
+
+def numpy_bit_generator(generator: Any) -> Any:
+    """The bit generator of a Generator or a RandomState, or the bit generator that is given."""
+    return getattr(generator, "_bit_generator", generator)
+
+
+def sklearn_output_was_set(estimator: Any) -> bool:
+    """Whether `set_output` was called on it. scikit-learn has no getter."""
+    return "_sklearn_output_config" in vars(estimator)
+
+
+def executor_size(executor: Any) -> int | None:
+    """The number of workers of a standard executor, or None for another kind."""
+    return getattr(executor, "_max_workers", None)
+
+
+if sys.platform == "win32":
+
+    def windows_handle(process: Any) -> int:
+        """The handle of a `subprocess.Popen`. By its id alone, one might reach a later process."""
+        return int(process._handle)
+
+    def windows_junction(path: str, target: str) -> None:
+        """Link to a folder. Unlike a symbolic link, a junction needs no privilege."""
+        import _winapi
+
+        _winapi.CreateJunction(target, path)
 
 
 @contextmanager

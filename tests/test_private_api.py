@@ -5,9 +5,13 @@ If a test here fails after an upgrade, that library has changed: mend the functi
 
 import abc
 import importlib
+import random
+import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
@@ -97,6 +101,45 @@ def test_the_members_and_hooks_of_torch():
     )
     quantised = torch.ao.nn.quantized.Conv1d(1, 1, 1)
     assert any(name.startswith(private_api.TORCH_QUANTISED_PREFIX) for name in vars(quantised))
+
+
+def test_the_twister_seeds_as_random_does():
+    generator = random.Random()
+    private_api.Twister.seed(generator, 7)
+    assert private_api.Twister.getstate(generator) == random.Random(7).getstate()[1]
+
+
+def test_the_sources_of_entropy_can_be_replaced(monkeypatch):
+    monkeypatch.setattr(*private_api.URANDOM_OF_RANDOM, bytes)
+    monkeypatch.setattr(*private_api.numpy_entropy(), lambda bits: 7)
+    assert random.SystemRandom().random() == 0
+    assert np.random.default_rng().random() == np.random.default_rng(7).random()
+
+
+def test_numpy_bit_generator():
+    bits = np.random.MT19937(0)
+    for generator in (bits, np.random.Generator(bits), np.random.RandomState(bits)):
+        assert private_api.numpy_bit_generator(generator) is bits
+
+
+def test_sklearn_output_was_set():
+    scaler = pytest.importorskip("sklearn.preprocessing").StandardScaler()
+    assert not private_api.sklearn_output_was_set(scaler)
+    assert private_api.sklearn_output_was_set(scaler.set_output(transform="pandas"))
+
+
+def test_executor_size():
+    with ThreadPoolExecutor(3) as executor:
+        assert private_api.executor_size(executor) == 3
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="Only Windows has these.")
+def test_the_handles_and_junctions_of_windows(folder):
+    with subprocess.Popen([sys.executable, "-c", ""]) as process:
+        assert private_api.windows_handle(process) > 0
+    (folder / "target" / "inside").mkdir(parents=True)
+    private_api.windows_junction(str(folder / "link"), str(folder / "target"))
+    assert (folder / "link" / "inside").is_dir()
 
 
 def test_the_registry_of_an_abstract_class():

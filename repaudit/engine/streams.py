@@ -3,7 +3,6 @@
 Stored records replay only while this stays as it is, so tests pin its values.
 """
 
-import _random
 import hashlib
 import random
 import struct
@@ -18,6 +17,8 @@ import numpy as np
 from numpy.random import PCG64, Generator, SeedSequence
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
+from repaudit import private_api
+
 # What a stream is for. FIRST and SECOND also name the two sides of a pair.
 FIRST, SECOND, PROBES, SHARED, SECOND_STAGE, LOSS, ROWS, ORDER, SAMPLER_CHECK, STUDY = range(10)
 
@@ -26,7 +27,7 @@ _SEEDS = struct.Struct("<32xIIQQ")
 _WORD = np.dtype("<u8")
 _IS_NATIVE = _WORD.isnative
 _GLOBAL_RANDOM: Any = random.seed.__self__  # type: ignore[attr-defined]
-_seed_twister = _random.Random.seed
+_seed_twister = private_api.Twister.seed
 _seed_numpy = np.random.seed
 
 

@@ -41,7 +41,7 @@ class Row(Struct, frozen=True, kw_only=True):
     loss: float | None
 
 
-class Difference(Struct, frozen=True, kw_only=True):
+class ModelDifference(Struct, frozen=True, kw_only=True):
     """A later model less the first, round by round, with an approximate interval."""
 
     name: str

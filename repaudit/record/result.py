@@ -12,7 +12,7 @@ import msgspec
 from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.checks import Outcome
-from repaudit.record.comparison import Comparison, Difference, Retraining, Round, Row
+from repaudit.record.comparison import Comparison, ModelDifference, Retraining, Round, Row
 from repaudit.record.editions import EDITION
 from repaudit.record.forms import Cases, Coins
 from repaudit.record.hunt import Search
@@ -154,7 +154,7 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
     cases: Cases | None = None
     coins: Coins | None = None
     rows: list[Row] | None = None
-    differences: list[Difference] | None = None
+    differences: list[ModelDifference] | None = None
     comparison: Comparison | None = None
 
     @cached_property

@@ -69,13 +69,13 @@ def labelled(document: Document, label: str) -> Document:
     )
 
 
-class Table(NamedTuple):
+class ShownTable(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     caption: str
 
 
-def tables_of(documents: Sequence[Document], *, stand_alone: bool = False) -> list[Table]:
+def tables_of(documents: Sequence[Document], *, stand_alone: bool = False) -> list[ShownTable]:
     """One table for each set of headings. A lone document has its caveats above its table."""
     with_caveats = stand_alone or len(documents) > 1
     rows: dict[tuple[str, ...], list[list[str]]] = {}
@@ -91,10 +91,10 @@ def tables_of(documents: Sequence[Document], *, stand_alone: bool = False) -> li
     return [_table(key, rows[key], text) for key, text in zip(rows, texts, strict=True)]
 
 
-def _table(headings: Sequence[str], rows: list[list[str]], caption: str) -> Table:
+def _table(headings: Sequence[str], rows: list[list[str]], caption: str) -> ShownTable:
     kept = [k for k in range(len(headings)) if any(row[k] for row in rows)]
     cells = [[row[k] or "none" for k in kept] for row in rows]
-    return Table([headings[k] for k in kept], cells, caption)
+    return ShownTable([headings[k] for k in kept], cells, caption)
 
 
 def as_sentences(*texts: str | None) -> list[str]:

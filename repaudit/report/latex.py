@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 
-from repaudit.report.document import Document, Table, one_line, tables_of
+from repaudit.report.document import Document, ShownTable, one_line, tables_of
 
 # \@nodocument is \relax once a document has begun.
 _OPENING = r"""% Made by repaudit. Compile this file alone, or \input it. It needs no packages.
@@ -112,7 +112,7 @@ def _paragraph(document: Document) -> str:
     return f"\\begin{{sloppypar}}\n{text}\n\\end{{sloppypar}}\n"
 
 
-def _tables_that_fit(documents: Sequence[Document]) -> Iterator[Table]:
+def _tables_that_fit(documents: Sequence[Document]) -> Iterator[ShownTable]:
     """Without a package a table cannot cross pages, so a long one becomes several."""
     alike: dict[tuple[str, ...], list[Document]] = {}
     for document in documents:
@@ -128,7 +128,7 @@ def _tables_that_fit(documents: Sequence[Document]) -> Iterator[Table]:
         yield from tables_of(page, stand_alone=True)
 
 
-def _lines(table: Table) -> float:
+def _lines(table: ShownTable) -> float:
     """About how high a table is with its caption, and rather more than less."""
 
     def wrapped(text: str, ems: float) -> int:
@@ -153,7 +153,7 @@ def _lines(table: Table) -> float:
     return lines
 
 
-def _table(table: Table) -> str:
+def _table(table: ShownTable) -> str:
     widths = _widths(table)
     if _is_crowded(widths):
         types, rows = _in_two_lines(table)
@@ -179,7 +179,7 @@ def _letters(text: str) -> int:
     return len(text) + 7 * escape(text).count("{[}U+")
 
 
-def _widths(table: Table) -> list[int]:
+def _widths(table: ShownTable) -> list[int]:
     return [max(map(len, column)) for column in zip(table.headings, *table.rows, strict=True)]
 
 
@@ -216,7 +216,7 @@ def _ems_for_a_figure(widths: list[int]) -> float:
     return min(max(each, 4), 7.5)
 
 
-def _in_two_lines(table: Table) -> tuple[str, list[str]]:
+def _in_two_lines(table: ShownTable) -> tuple[str, list[str]]:
     """With no room beside the figures, a row's name and its long cells stand above them."""
     columns, widths = list(zip(table.headings, *table.rows, strict=True)), _widths(table)
     is_text, wrapped = _stand_above(widths), f"p{{{_ems_for_a_figure(widths):.1f}em}}"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from repaudit.record.parts import Finding
-from repaudit.report.document import Document, Table, one_line, tables_of
+from repaudit.report.document import Document, ShownTable, one_line, tables_of
 from repaudit.report.text import printable
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "~": "&#126;", "@": "&#64;"}
@@ -62,7 +62,7 @@ def _verbatim(text: str, language: str) -> str:
     return f"{fence}{language}\n{printable(text)}\n{fence}"
 
 
-def _table(table: Table) -> list[str]:
+def _table(table: ShownTable) -> list[str]:
     rows = [list(map(escape, cells)) for cells in [table.headings, *table.rows]]
     rows.insert(1, ["---"] * len(table.headings))
     return ["\n".join(f"| {' | '.join(cells)} |" for cells in rows), escape(table.caption)]

@@ -17,7 +17,7 @@ from repaudit.stats import Tally
 _OF_ACCURACY = [f"accuracy.{name}" for name in ("verdict", "estimate", "low", "high")]
 
 
-class Step(NamedTuple):
+class AuditSoFar(NamedTuple):
     """An audit after its first `pairs` pairs."""
 
     pairs: int
@@ -74,7 +74,7 @@ def _tally(counts: NDArray[np.uint8], repeats: int) -> Tally:
     return {score: each for score, each in times.items() if each}
 
 
-def history(audit: AuditRecord, steps: int, *, of_accuracy: bool = False) -> list[Step]:
+def history(audit: AuditRecord, steps: int, *, of_accuracy: bool = False) -> list[AuditSoFar]:
     """The estimate and interval that the audit had at evenly spaced pairs, the last included."""
     counts, out_of, ends, found = differing(audit), audit.rule.repeats, interval, []
     if of_accuracy:
@@ -83,7 +83,7 @@ def history(audit: AuditRecord, steps: int, *, of_accuracy: bool = False) -> lis
     for pairs in np.unique(np.linspace(1, audit.pairs, steps).round().astype(int)).tolist():
         tally = _tally(counts[:pairs], out_of)
         estimate = sum(score * times for score, times in tally.items()) / pairs
-        found.append(Step(pairs, estimate, *ends(audit, tally)))
+        found.append(AuditSoFar(pairs, estimate, *ends(audit, tally)))
     return found
 
 

@@ -35,7 +35,7 @@ class Places:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class TypedTable:
     """A whole table with typed columns.
 
     `doubts` says, by column name, why a column cannot be trusted. That stops an audit only if

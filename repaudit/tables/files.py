@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from repaudit.errors import RepauditError
 from repaudit.limits import TABLE_BYTES
-from repaudit.tables.cells import Reading, listing
+from repaudit.tables.cells import TypedTable, listing
 from repaudit.tables.delimited import read_delimited, to_utf8
 from repaudit.tables.dialect import Dialect
 from repaudit.tables.layout import interpret
@@ -40,7 +40,7 @@ _MARKUP = re.compile(rb'\s*(\{\s*["\n]|\[\s*[{\[]|<(\?xml|!doctype|html|table)|`
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 
-def read_file(path: Path, dialect: Dialect) -> Reading:
+def read_file(path: Path, dialect: Dialect) -> TypedTable:
     """The whole table in a file of any supported format."""
     try:
         path = path.expanduser()
@@ -116,7 +116,7 @@ def _only_member(archive: zipfile.ZipFile) -> str:
     return names[0]
 
 
-def _read_parquet(data: bytes) -> Reading:
+def _read_parquet(data: bytes) -> TypedTable:
     import pyarrow.parquet
 
     try:
@@ -137,4 +137,4 @@ def _read_parquet(data: bytes) -> Reading:
     for place in np.flatnonzero(frame.dtypes == np.dtype(object)):
         column = frame.iloc[:, place]
         frame.isetitem(place, column.where(column.notna(), np.nan).to_numpy())  # NaN, never None
-    return Reading(frame)
+    return TypedTable(frame)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repaudit.errors import RepauditError
-from repaudit.tables.cells import Cells, Reading, count, quote
+from repaudit.tables.cells import Cells, TypedTable, count, quote
 from repaudit.tables.columns import type_columns
 from repaudit.tables.dialect import Dialect
 from repaudit.tables.numerals import MISSING, NUMBER
@@ -21,7 +21,7 @@ _OTHER_HEADER = "If that is not the header, give --header LINE or --header none.
 _MEAN = re.compile(r"(mean|average|avg):?", re.IGNORECASE)
 
 
-def interpret(cells: Cells, dialect: Dialect) -> Reading:
+def interpret(cells: Cells, dialect: Dialect) -> TypedTable:
     """The typed table that these cells hold. They are changed in place, to save memory."""
     _tidy(cells)
     header, names = cells.where(0), [str(place) for place in range(len(cells.columns))]
@@ -34,7 +34,7 @@ def interpret(cells: Cells, dialect: Dialect) -> Reading:
         top = 1 + is_underlined
         cells.columns, cells.lines = [column[top:] for column in cells.columns], cells.lines[top:]
     if not len(cells.lines):
-        return Reading(pd.DataFrame(columns=names))
+        return TypedTable(pd.DataFrame(columns=names))
     columns, doubts = type_columns(cells, names, dialect)
     with np.errstate(all="ignore"):  # sums of huge or infinite values
         if dialect.header is None:
@@ -51,7 +51,7 @@ def interpret(cells: Cells, dialect: Dialect) -> Reading:
         raise RepauditError(f"{which} has values but no name on {header}. {_OTHER_HEADER}")
     frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
     frame.columns = pd.Index(names)
-    return Reading(frame, tuple(cells.notes), doubts, cells.where)
+    return TypedTable(frame, tuple(cells.notes), doubts, cells.where)
 
 
 def _tidy(cells: Cells) -> None:

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from repaudit.errors import RepauditError
-from repaudit.tables.cells import Reading, count, listing
+from repaudit.tables.cells import TypedTable, count, listing
 from repaudit.tables.copies import exact_copies, numbers_the_rows
 from repaudit.tables.dialect import Dialect
 from repaudit.tables.digest import column_digest, combine
@@ -59,15 +59,15 @@ def load_table(
         raise RepauditError(f"{name or source}: {error}") from error.__cause__
 
 
-def _adopt(frame: pd.DataFrame, dialect: Dialect) -> Reading:
+def _adopt(frame: pd.DataFrame, dialect: Dialect) -> TypedTable:
     dialect.refuse("a DataFrame")
     if not any(name is not None for name in frame.index.names):
-        return Reading(frame)
-    return Reading(frame, ("The index is not used: reset_index() would make it a column.",))
+        return TypedTable(frame)
+    return TypedTable(frame, ("The index is not used: reset_index() would make it a column.",))
 
 
 def _select(
-    reading: Reading,
+    reading: TypedTable,
     name: str,
     target: str | None,
     features: Sequence[str] | None,
@@ -192,7 +192,7 @@ def _feature_places(
     return places
 
 
-def _complete(reading: Reading, place: int, role: str) -> pd.Series:
+def _complete(reading: TypedTable, place: int, role: str) -> pd.Series:
     column = reading.frame.iloc[:, place]
     missing = np.flatnonzero(column.isna())
     if len(missing):

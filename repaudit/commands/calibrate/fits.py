@@ -24,7 +24,7 @@ from repaudit.errors import RepauditError
 from repaudit.grids import LinearModel, values
 from repaudit.grids.decision import Decision, require_same_candidates
 from repaudit.grids.folding import steps_to_freeze
-from repaudit.grids.frozen import Frozen
+from repaudit.grids.frozen import Frozen, dense
 from repaudit.grids.grid import MOST_NUMBERS
 from repaudit.grids.linear import Array, Link
 from repaudit.record.calibration import PilotPair
@@ -33,19 +33,20 @@ from repaudit.studies.rounded_subject import DETACHED, Piece, as_unroundable, pi
 
 T = TypeVar("T")
 Shape = tuple[Any, ...]
-_LONGEST_BATCH_SECONDS = 0.5
+_LONGEST_BATCH_SECONDS = 0.5  # A choice: progress and checkpoints wait for a batch to end.
+# Choices. The rows give each second moment to about 2%, and the cells keep an anchor within 8 MB.
 _ROWS_FOR_MOMENTS, _MOST_CELLS_KEPT = 5_000, 1_000_000
 
 
 class PilotStreams(Streams):
-    """Independent of the streams of an audit, whatever its seed is."""
+    """The pilot's random streams, which are independent of an audit's whatever its seed is."""
 
     def __call__(self, role: int, pair: int = 0, index: int = 0) -> Stream:
         return super().__call__(role, pair, index).branch("pilot")
 
 
 @dataclass(frozen=True)
-class Layout:
+class PilotLayout:
     """What the first fit settles for all the others."""
 
     shape: Shape
@@ -59,7 +60,7 @@ class PilotBatch:
 
     pairs: list[PilotPair] = field(default_factory=list)
     firsts: dict[int, bytes] = field(default_factory=dict)
-    layout: Layout | None = None
+    layout: PilotLayout | None = None
     seconds: float = 0.0
     shares_files: bool = False
 
@@ -85,9 +86,9 @@ class Anchor:
 
 
 def run_pilot_pairs(
-    subject: Subject, start: int, stop: int, layout: Layout | None, decision: Decision | None
+    subject: Subject, start: int, stop: int, layout: PilotLayout | None, decision: Decision | None
 ) -> PilotBatch:
-    """The two fits of a pair share r, as two runs will: only their samples set them apart."""
+    """Fit the pairs from `start` to `stop`. The fits of a pair share r, as an audit's runs do."""
     subject, batch, began = _on_pilot_streams(subject), PilotBatch(layout=layout), time.monotonic()
 
     def to_round(pair: int, side: int, result: Any, samples: Samples) -> tuple[Array, float]:
@@ -95,7 +96,9 @@ def run_pilot_pairs(
         frozen = known.frozen if known else _steps_to_freeze(subject, result, samples)
         piece = piece_of(subject, result, frozen)
         numbers = values.numbers_in(piece.value)
-        batch.layout = Layout(require_shape(numbers.shape, known.shape if known else None), frozen)
+        batch.layout = PilotLayout(
+            require_shape(numbers.shape, known.shape if known else None), frozen
+        )
         whole = piece.value if subject.output is None else piece.result
         stream = subject.streams(LOSS, pair, side)
         return numbers, _loss(subject, whole, _probes(subject, pair), stream)
@@ -106,7 +109,10 @@ def run_pilot_pairs(
         with as_unroundable():
             names, numbers = decision._read(scores)
             require_same_candidates(names, batch.layout.shape if batch.layout else None)
-            batch.layout, plain = Layout(names), decision.round(scores, np.random.default_rng(0))
+            batch.layout, plain = (
+                PilotLayout(names),
+                decision.round(scores, np.random.default_rng(0)),
+            )
         return numbers, as_number(subject.loss(plain, stream)) if subject.loss else math.nan
 
     measured = to_round if decision is None else to_decide
@@ -223,7 +229,7 @@ def _loss(subject: Subject, result: Any, probes: Any, stream: Stream) -> float:
 
 
 def _loss_at(subject: Subject, piece: Piece, numbers: Array, probes: Any, stream: Stream) -> float:
-    """NaN where the loss is undefined. If rounding really goes there, the audit will say so."""
+    """The loss with these numbers in the fit, or NaN if it raises. The audit would report that."""
     try:
         result = result_with(subject, _moved(piece, numbers))
         with np.errstate(all="ignore"):
@@ -233,7 +239,7 @@ def _loss_at(subject: Subject, piece: Piece, numbers: Array, probes: Any, stream
 
 
 def _constant_model(model: LinearModel, target: Any) -> Array:
-    """No slopes, and the intercepts that fit the sample's target, if it has one."""
+    """The numbers of the best constant model: no slopes, and intercepts that fit the target."""
     table = np.zeros_like(model._table())
     try:
         with np.errstate(all="ignore"):
@@ -259,7 +265,7 @@ def _steps_to_freeze(subject: Subject, result: Any, samples: Samples) -> Frozen 
 def _rows(model: LinearModel, features: Any) -> Array | None:
     try:
         head = model._features(features[:_ROWS_FOR_MOMENTS])
-        rows = np.asarray(head.toarray() if hasattr(head, "toarray") else head, dtype=float)
+        rows = np.asarray(dense(head), dtype=float)
     except (TypeError, ValueError, KeyError, IndexError, RepauditError):
         return None
     return np.column_stack([rows, np.ones(len(rows))]) if np.isfinite(rows).all() else None

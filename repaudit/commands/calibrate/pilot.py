@@ -136,7 +136,7 @@ class Pilot:
         return [answer.result() for answer in answers]
 
 
-def _layout_in(checkpoint: Calibration) -> fits.Layout | None:
+def _layout_in(checkpoint: Calibration) -> fits.PilotLayout | None:
     if checkpoint.pilot_shape is None:
         return None
-    return fits.Layout(checkpoint.pilot_shape, convert(checkpoint.pilot_frozen, Frozen | None))
+    return fits.PilotLayout(checkpoint.pilot_shape, convert(checkpoint.pilot_frozen, Frozen | None))

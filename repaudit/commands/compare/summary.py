@@ -9,7 +9,7 @@ from msgspec import structs
 
 from repaudit.engine.scoring.means import DISTANCE, SHARE, Quantity, approximate_mean, loss_quantity
 from repaudit.findings import gravest_first
-from repaudit.record.comparison import Comparison, Difference, Retraining, Row, Vary
+from repaudit.record.comparison import Comparison, ModelDifference, Retraining, Row, Vary
 from repaudit.record.parts import Figure, Finding
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         comparison: Comparison
         retraining: Retraining
         rows: list[Row]
-        differences: list[Difference]
+        differences: list[ModelDifference]
 
 else:
     ComparisonRecord = Result
@@ -152,7 +152,7 @@ def _rows(record: ComparisonRecord) -> Iterator[Row]:
             )
 
 
-def _differences(record: ComparisonRecord) -> Iterator[Difference]:
+def _differences(record: ComparisonRecord) -> Iterator[ModelDifference]:
     for model, name in list(enumerate(record.comparison.names))[1:]:
         for vary in record.retraining.vary:
             both: dict[Literal["churn", "loss"], list[list[float] | None]] = {
@@ -163,7 +163,7 @@ def _differences(record: ComparisonRecord) -> Iterator[Difference]:
                 if ours is not None and theirs is not None:
                     quantity = of_churn(record) if measure == "churn" else of_loss(record)
                     figure = structs.asdict(paired(record, ours, theirs, quantity))
-                    yield Difference(name=name, vary=vary, measure=measure, **figure)
+                    yield ModelDifference(name=name, vary=vary, measure=measure, **figure)
 
 
 def _findings(audits: list[AuditRecord], names: list[str]) -> list[Finding]:

@@ -11,10 +11,10 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
+from repaudit import private_api
 from repaudit.engine.process.installed import is_installed
 
 _SEEDED_LEGACY = re.compile(r"RandomState\((?!\s*(seed\s*=\s*)?(None\s*)?\))")
@@ -24,9 +24,8 @@ _SEEDED_LEGACY = re.compile(r"RandomState\((?!\s*(seed\s*=\s*)?(None\s*)?\))")
 def noting_draws() -> Iterator[list[str]]:
     """Gives a list of marks, which come out equal in two loads unless they drew without a seed."""
     marks: list[str] = []
-    # Every unseeded numpy generator takes its entropy from this name.
-    home: Any = np.random.bit_generator
-    randbits = home.randbits
+    home, name = private_api.numpy_entropy()
+    randbits = getattr(home, name)
 
     def noted(bits: int) -> int:
         entropy: int = randbits(bits)
@@ -39,11 +38,11 @@ def noting_draws() -> Iterator[list[str]]:
         return entropy
 
     of_numpy, of_random, packages = _numpy_state(), _random_state(), _packages()
-    home.randbits = noted
+    setattr(home, name, noted)
     try:
         yield marks
     finally:
-        home.randbits = randbits
+        setattr(home, name, randbits)
     if _numpy_state() != of_numpy:
         marks.append(_numpy_state())
     # Some libraries, such as rich, draw from `random` as they are imported. So its state tells

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from repaudit import private_api
 from repaudit.engine.process.installed import is_installed
 
 Owner = FunctionType | type | ModuleType
@@ -105,7 +106,7 @@ def members_of(owner: type) -> dict[str, Any]:
     return {
         name: member
         for name, member in sorted(vars(owner).items())
-        if callable(member) or not name.startswith(("__", "_abc_"))
+        if callable(member) or not name.startswith(("__", private_api.ABC_ATTRIBUTE))
     }
 
 

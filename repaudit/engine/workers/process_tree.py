@@ -28,6 +28,8 @@ else:
     import struct
     from ctypes.wintypes import HANDLE
 
+    from repaudit.private_api import windows_handle
+
     _kernel = ctypes.WinDLL("kernel32")
     _kernel.CreateJobObjectW.restype = HANDLE
     _ACCOUNTS, _LIMITS, _KILL_ON_CLOSE = 1, 9, 0x2000
@@ -42,7 +44,7 @@ else:
             _kernel.SetInformationJobObject(self._job, _LIMITS, limits, len(limits))
             apart = subprocess.CREATE_NEW_PROCESS_GROUP
             self.root = subprocess.Popen(command, creationflags=apart, **how)
-            _kernel.AssignProcessToJobObject(self._job, HANDLE(vars(self.root)["_handle"]))
+            _kernel.AssignProcessToJobObject(self._job, HANDLE(windows_handle(self.root)))
 
         def kill(self) -> None:
             _kernel.TerminateJobObject(self._job, 1)

@@ -1,6 +1,5 @@
 """Random generators of any library: where each stands, and a second state for the global ones."""
 
-import _random
 import ctypes
 import random
 import sys
@@ -11,6 +10,7 @@ import numpy as np
 
 from repaudit.engine.process import gpu
 from repaudit.engine.streams import Stream
+from repaudit.private_api import Twister, numpy_bit_generator
 
 _TWISTER_BYTES = 625 * 4  # A Mersenne Twister's 624 words, and its place among them.
 _OF_NUMPY = (np.random.Generator, np.random.RandomState, np.random.BitGenerator)
@@ -20,7 +20,7 @@ def is_generator(value: Any) -> bool:
     kind, torch = type(value), sys.modules.get("torch")
     if issubclass(kind, random.SystemRandom):
         return False  # It has no state.
-    return issubclass(kind, (*_OF_NUMPY, _random.Random)) or bool(torch and kind is torch.Generator)
+    return issubclass(kind, (*_OF_NUMPY, Twister)) or bool(torch and kind is torch.Generator)
 
 
 def global_generators() -> list[Any]:
@@ -32,11 +32,11 @@ def global_generators() -> list[Any]:
 
 def state_of(generator: Any) -> Hashable:
     """Something that every draw changes."""
-    if isinstance(generator, _random.Random):
-        return _random.Random.getstate(generator)
+    if isinstance(generator, Twister):
+        return Twister.getstate(generator)
     if not isinstance(generator, _OF_NUMPY):
         return bytes(generator.get_state().numpy())
-    bits = _bits(generator)
+    bits = numpy_bit_generator(generator)
     if isinstance(bits, np.random.MT19937):  # Its `state` takes a hundred times as long.
         return ctypes.string_at(bits.ctypes.state_address, _TWISTER_BYTES)
     return repr(bits.state)
@@ -47,31 +47,31 @@ def origin_of(generator: Any) -> Hashable:
 
     For a Mersenne Twister that is four words of its state, after the first, which seeding fixes.
     """
-    if isinstance(generator, _random.Random):
-        return _random.Random.getstate(generator)[1:5]
+    if isinstance(generator, Twister):
+        return Twister.getstate(generator)[1:5]
     if not isinstance(generator, _OF_NUMPY):
         return "torch", generator.initial_seed()
-    if isinstance(_bits(generator), np.random.MT19937):
-        return ctypes.string_at(_bits(generator).ctypes.state_address, 20)[4:]
-    state = _bits(generator).state["state"]
+    if isinstance(numpy_bit_generator(generator), np.random.MT19937):
+        return ctypes.string_at(numpy_bit_generator(generator).ctypes.state_address, 20)[4:]
+    state = numpy_bit_generator(generator).state["state"]
     return repr(np.ravel(state.get("inc", state.get("key", state.get("state"))))[:4].tolist())
 
 
 def reseed(generator: Any, seed: int) -> None:
-    if isinstance(generator, _random.Random):
+    if isinstance(generator, Twister):
         generator.seed(seed)
     elif isinstance(generator, _OF_NUMPY):
-        _bits(generator).state = type(_bits(generator))(seed).state
+        numpy_bit_generator(generator).state = type(numpy_bit_generator(generator))(seed).state
     else:
         generator.manual_seed(seed)
 
 
 def exchange(generator: Any, state: Any = None) -> Any:
     """Its whole state. If one is given, that takes its place."""
-    if isinstance(generator, _random.Random):
+    if isinstance(generator, Twister):
         read, write = type(generator).getstate, type(generator).setstate
     elif isinstance(generator, _OF_NUMPY):
-        generator = _bits(generator)
+        generator = numpy_bit_generator(generator)
         read, write = type(generator).state.__get__, type(generator).state.__set__
     else:
         read, write = type(generator).get_state, type(generator).set_state
@@ -79,10 +79,6 @@ def exchange(generator: Any, state: Any = None) -> Any:
     if state is not None:
         write(generator, state)
     return before
-
-
-def _bits(generator: Any) -> Any:
-    return getattr(generator, "_bit_generator", generator)
 
 
 class OtherGlobals:

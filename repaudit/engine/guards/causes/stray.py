@@ -10,8 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from repaudit import private_api
 from repaudit.engine.guards.fresh_runs import second_run
 from repaudit.engine.process.installed import users_line
 from repaudit.engine.subject.contract import Subject
@@ -61,10 +60,10 @@ def _entropy_fixed() -> Iterator[list[str]]:
 
     plain_seed = random.Random.seed
     swaps: list[tuple[Any, str, Any]] = [
-        (np.random.bit_generator, "randbits", bits),
+        (*private_api.numpy_entropy(), bits),
         (random.Random, "seed", seed),
-        (random, "seed", functools.partial(seed, vars(random)["_inst"])),
-        (random, "_urandom", urandom),
+        (random, "seed", functools.partial(seed, random.seed.__self__)),  # type: ignore[attr-defined]
+        (*private_api.URANDOM_OF_RANDOM, urandom),
         (os, "urandom", urandom),
     ]
     with contextlib.ExitStack() as stack:

@@ -21,7 +21,7 @@ View = Callable[[Any, Any], Any]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparer:
     view: View | None
     gap: Callable[[Any, Any], Gap | None]
     held_out: HeldOut | None
@@ -42,8 +42,8 @@ def view_for(compare: str) -> View | None:
     return views.get(compare)
 
 
-def comparison(definition: "Definition", job: Job) -> Comparison:
-    return Comparison(
+def comparison(definition: "Definition", job: Job) -> Comparer:
+    return Comparer(
         view=view_for(job.compare),
         gap=cluster_gap if job.compare == "clusters" else functools.partial(_gap, job),
         held_out=_held_out(definition, job),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from repaudit import private_api
 from repaudit.engine.job import Job
 from repaudit.engine.subject.models import anatomy
 
@@ -78,9 +79,8 @@ def arrays_of(table: Any) -> Callable[[Any], Any]:
 def _makes_frames(estimator: Any) -> bool:
     from sklearn import get_config
 
-    return (
-        "_sklearn_output_config" in vars(estimator) or get_config()["transform_output"] != "default"
-    )
+    by_default = get_config()["transform_output"] != "default"
+    return by_default or private_api.sklearn_output_was_set(estimator)
 
 
 def _is_numbers(table: Any) -> bool:
