@@ -40,6 +40,12 @@ def ends(figure: Figure) -> str:
     return f"[{phrases.share(figure.low)}, {phrases.share(figure.high)}]"
 
 
+def columns(figure: Figure) -> dict[str, float | None]:
+    """A mean churn for a sheet, which has an interval only where the text has one."""
+    low, high = (figure.low, figure.high) if ends(figure) else (None, None)
+    return {"churn": figure.estimate, "churn_low": low, "churn_high": high}
+
+
 def mean(result: Result) -> str | None:
     if (found := mean_churn(result)) is None or result.spread is None:
         return None

@@ -37,7 +37,7 @@ def design():
 @pytest.mark.slow
 def test_intervals_cover_the_population_and_twins_have_no_winner(design):
     # They miss in under 2% of tables. Then 7 misses in 40, in any of the 14 figures, has a chance
-    # below 2e-4. With no allowance for the table's luck, the loss is missed in half of them.
+    # below 2e-4. With no allowance for the table's luck, the loss is missed in over half.
     models = (least_squares, nearest_neighbour)
     found = table_intervals.simulate(design, models, 40, 300, np.random.default_rng(0))
     assert len(found) == 14
@@ -166,7 +166,7 @@ def test_an_older_comparison_is_shown_with_intervals_that_hold():
     assert record.resample == "halves" and repaudit.verify(record).ok
     for stored, shown in zip(record.rows, document_of(record).data, strict=True):
         assert shown["churn"] == stored.churn
-        assert shown["churn_high"] > stored.high or not stored.high
+        assert shown["churn_high"] > stored.high if stored.high else shown["churn_high"] is None
 
 
 def test_an_older_audit_is_shown_with_no_interval_that_does_not_hold():

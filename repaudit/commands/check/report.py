@@ -287,8 +287,7 @@ def data(result: ScopedRecord) -> dict[str, Value]:
 def churn_columns(result: Result) -> dict[str, Value]:
     if (found := mean_churn(result)) is None:
         return {}
-    measured = {"churn": found.estimate, "churn_low": found.low, "churn_high": found.high}
-    return {**measured, "churn_limit": result.churn}
+    return {**churn.columns(found), "churn_limit": result.churn}
 
 
 def facts(result: AuditRecord) -> dict[str, str]:

@@ -51,9 +51,9 @@ def _draw(axes: Axes, record: ComparisonRecord, has_losses: bool) -> None:
             fill = _FILLS[row.vary] if len(varied) > 1 else "full"
             axes.plot([row.churn], [height], fillstyle=fill, clip_on=False, zorder=3, **style)
             if row.low is not None and row.high is not None:
-                axes.plot([row.low, row.high], [height] * 2, color=colour, linewidth=0.8)
+                axes.plot([row.low, row.high], [height] * 2, "|-", color=colour, linewidth=0.8)
             if ends and row.vary == answers.main_vary(record):
-                axes.plot([row.churn] * 2, ends, color=colour, linewidth=0.8)
+                axes.plot([row.churn] * 2, ends, "_-", color=colour, linewidth=0.8)
     if has_losses:
         axes.set_ylabel(str(loss_name(record)))
     else:

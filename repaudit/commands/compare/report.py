@@ -144,7 +144,7 @@ def document(result: Result) -> Document:
 
 def _data(record: ComparisonRecord, row: Row) -> dict[str, Value]:
     own = {"kind": "compare", "verdict": record.verdict, **msgspec.structs.asdict(row)}
-    own["churn_low"], own["churn_high"] = own.pop("low"), own.pop("high")
+    own |= churn.columns(Figure(row.churn, own.pop("low"), own.pop("high")))
     for each in record.differences:
         if (each.name, each.vary) == (row.name, row.vary):
             ends = {"": each.estimate, "_low": each.low, "_high": each.high}
