@@ -31,6 +31,8 @@ class Search(Struct, frozen=True, kw_only=True):
     guard_runs: int = 0
     replayed: int = 0
     """Runs that followed other distributions under the same r, and were then made afresh."""
+    outputs_vary: bool = False
+    """Whether two of those runs, on different distributions, gave different outputs."""
     findings: list[Finding] = []
     """Those that belong to no confirmation."""
     failure: Failure | None = None

@@ -220,6 +220,7 @@ def scope(result: Result, *, with_size: bool = True) -> str:
     findings = [finding for each in (result, *result.audits) for finding in each.findings]
     if any(FIXED_DESIGN in finding.message for finding in findings):
         parts.append("fixed design")
+    findings = result.findings if result.search else findings  # A hunt keeps those that hold.
     parts += sorted({"ignores-data", "shared-luck"} & {finding.name for finding in findings})
     return ", ".join(parts)
 

@@ -29,6 +29,34 @@ HARD_TO_MOVE = {
         def algorithm(data, rng):
             return data["heads"] > rng.uniform(400, 600)
     """,
+    "a histogram that must add up": """
+        def sample(n, rng):
+            return rng.multinomial(n, [0.2] * 5)
+        def algorithm(counts, rng, n):
+            assert counts.sum() == n
+            return counts.min() > rng.uniform(10, 50)
+    """,
+    "a skewed Counter": """
+        from collections import Counter
+        def sample(n, rng):
+            return Counter(rng.choice(list("abc"), n, p=[0.8, 0.1, 0.1]).tolist())
+        def algorithm(counts, rng):
+            return max(counts.values()) > rng.uniform(400, 600)
+    """,
+    "a polars table": """
+        import polars as pl
+        def sample(n, rng):
+            return pl.DataFrame({"group": ["a", "b"] * (n // 2), "x": rng.normal(size=n)})
+        def algorithm(data, rng):
+            return abs(data["x"].mean()) > rng.uniform(10, 20)
+    """,
+    "an Arrow table": """
+        import pyarrow as pa
+        def sample(n, rng):
+            return pa.table({"group": ["a", "b"] * (n // 2), "x": rng.normal(size=n)})
+        def algorithm(data, rng):
+            return abs(data["x"].to_numpy().mean()) > rng.uniform(10, 20)
+    """,
     "one count": """
         def sample(n, rng):
             return int(rng.binomial(n, 1e-6))
@@ -65,7 +93,7 @@ HARD_TO_MOVE = {
 def test_an_honest_algorithm_is_moved(name, write):
     result = repaudit.check(write(HARD_TO_MOVE[name]), n=1000, rho=0.5)
     assert result.verdict == "certified"
-    assert named(result, "warning") <= {"constant-output"}
+    assert not named(result, "warning")
     assert result.guards.control in ("passed", "unneeded")
     assert result.guards.control_runs <= MOST_RUNS
 
@@ -109,59 +137,6 @@ def test_a_model_that_keeps_its_fit_outside_itself_is_not_certified(write):
     """)
     result = repaudit.check(path, n=100, rho=0.5, jobs=1)
     assert (result.verdict, named(result, "error")) == ("invalid", {"ignores-data"})
-
-
-WITH_A_FIXED_COLUMN = {
-    "a tuple": ("(FIXED, drawn)", "data[{}]"),
-    "an array": ("np.column_stack([FIXED, drawn])", "data[:, {}]"),
-    "a frame": ("__import__('pandas').DataFrame({0: FIXED, 1: drawn})", "data[{}]"),
-    "records": ("[{0: a, 1: b} for a, b in zip(FIXED, drawn)]", "[row[{}] for row in data]"),
-    "rows": ("list(zip(FIXED, drawn))", "[row[{}] for row in data]"),
-}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("form", WITH_A_FIXED_COLUMN)
-@pytest.mark.parametrize(("column", "verdict"), [(0, "invalid"), (1, "certified")])
-def test_an_output_must_follow_more_than_a_fixed_column(form, column, verdict, write):
-    whole, part = WITH_A_FIXED_COLUMN[form]
-    path = write(f"""
-        import numpy as np
-        FIXED = np.random.default_rng(0).normal(size=200)
-        def sample(n, rng):
-            drawn = rng.normal(size=n)
-            return {whole}
-        def algorithm(data, rng):
-            return np.mean({part.format(column)}) > rng.uniform(1, 2)
-    """)
-    result = repaudit.check(path, n=200, rho=0.5)
-    assert result.verdict == verdict
-    assert named(result, "error") == ({"repeated-sample"} if verdict == "invalid" else set())
-    assert "fixed design" in str(result).splitlines()[0]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("labels", "column", "errors", "warned"),
-    [
-        ("np.random.default_rng(1).random(n) < 0.3", 0, {"repeated-sample"}, True),
-        ("np.random.default_rng(1).integers(3, size=n)", 0, {"repeated-sample"}, True),
-        ("np.random.default_rng(1).random(n) < 0.3", 1, set(), True),
-        ("np.arange(n) // 2 % 2", 1, set(), False),
-        ("np.arange(n) < 0.3 * n", 1, set(), False),
-    ],
-)
-def test_reseeded_labels_are_told_from_arms_in_a_pattern(labels, column, errors, warned, write):
-    path = write(f"""
-        import numpy as np
-        def sample(n, rng):
-            return {labels}, rng.normal(size=n)
-        def algorithm(data, rng):
-            return round(np.mean(data[{column}]) / 20, 1 if {column} else 6)
-    """)
-    result = repaudit.check(path, n=200, rho=0.5)
-    assert named(result, "error") == errors
-    assert ("repeated-sample" in named(result, "warning")) == warned
 
 
 @pytest.mark.slow
@@ -238,6 +213,51 @@ def test_the_choice_of_a_column_does_not_ignore_the_data(table, write):
     assert result.verdict == "certified" and "ignores-data" not in named(result)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [("cat fixed.txt", "has no {data}"), ("sh -c 'cat fixed.txt' {data}", "sample from {data}")],
+)
+def test_a_program_that_reads_a_fixed_file_is_told_so(command, said, write):
+    write("0.5", "fixed.txt")
+    result = repaudit.check(write(ROUNDED_MEAN), command=command, n=20, rho=0.7)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"ignores-data"})
+    assert said in result.findings[0].message and "cache" not in str(result)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("refusal", ["raise ValueError", "os._exit(1)"])
+def test_a_control_that_the_code_refuses_is_not_made(refusal, write):
+    path = write(f"""
+        import os
+        def sample(n, rng):
+            return 2.0 ** rng.uniform(1, 20, n)
+        def algorithm(data, rng):
+            if len(set(data)) < 1000 or not 2 < data.min() < sorted(data)[500] < 2**14:
+                {refusal}
+            return rng.random()
+    """)
+    result = repaudit.check(path, n=1000, rho=0.5)
+    assert (result.verdict, result.checks["control"]) == ("invalid", "not-made")
+
+
+@pytest.mark.slow
+def test_a_model_behind_a_long_list_is_not_certified(write):
+    path = write("""
+        class Model:
+            def predict(self, x):
+                return x * SLOPE
+        def sample(n, rng):
+            return rng.random(n)
+        def algorithm(data, rng):
+            global SLOPE
+            SLOPE = data.mean()
+            return [Model(), *rng.random(2000).tolist()]
+    """)
+    result = repaudit.check(path, n=100, rho=0.7, jobs=1)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"ignores-data"})
+
+
 def test_pairs_that_differ_need_no_control(write):
     result = repaudit.check(write(ROUNDED_MEAN), rho=0.5, parameters={"width": 1e-9})
     assert (result.guards.control, result.guards.control_runs) == ("unneeded", 0)
@@ -252,7 +272,7 @@ def test_no_replay_skips_it_and_the_scope_says_so(write):
 def test_a_guard_that_breaks_inside_a_worker_blames_nobody(write):
     sabotage = f"""
         import {control.__name__} as control
-        control._doubts = None
+        control._reaches_out = None
     """
     path = write(
         ROUNDED_MEAN.replace("0.5):\n    offset", "500):\n    offset") + textwrap.dedent(sabotage)

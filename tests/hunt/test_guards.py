@@ -118,3 +118,21 @@ def algorithm(mean, rng):
     assert record.audits[-1].verdict == "refuted" and named(record, "error") == {"carried-state"}
     assert (record.estimate, record.low) == (None, None) and problems_in(record) == []
     assert "repaudit check" not in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_outputs_that_differ_across_the_family_do_not_ignore_the_data(write):
+    """Only one inner choice changes the output, and no control reaches it from another."""
+    path = write("""
+        family = {"kind": ["a", "b", "c", "d", "e"]}
+
+        def sample(n, rng, kind="a"):
+            return {"kind": kind, "x": rng.random(n)}
+
+        def algorithm(data):
+            return data["kind"] == "b"
+    """)
+    result = repaudit.hunt(path, n=20, rho=0.5, budget=100)
+    assert "ignores-data" in named(result.audits[0])
+    assert result.verdict == "not-refuted" and "ignores-data" not in str(result)
+    assert not list(problems_in(result))

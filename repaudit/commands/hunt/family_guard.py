@@ -24,6 +24,7 @@ from repaudit.engine.pairs.pair import RunMode, run_pairs
 from repaudit.engine.scoring.state import DIGEST_KEPT
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.workers.session import Session
+from repaudit.record.hunt import Search
 from repaudit.record.parts import Finding
 
 T = TypeVar("T")
@@ -62,12 +63,15 @@ def _check_sampler(subject: Subject, n: int) -> list[Finding]:
 class FamilyGuard:
     """Each check raises FailedAt. `runs` and `replayed` count what has been done.
 
-    Of the jobs that `passed` before a resume, whole groups that share r are not run again.
+    Of the jobs that passed before a resume, whole groups that share r are not run again.
     """
 
-    def __init__(self, session: Session, tick: Callable[[], None], passed: int) -> None:
+    def __init__(self, session: Session, tick: Callable[[], None], resumed: Search | None) -> None:
         self._session, self._tick = session, tick
+        passed = resumed.replayed if resumed else 0
         self.replayed = passed - passed % _SHARING_R
+        self.outputs_vary = bool(resumed and resumed.outputs_vary)
+        self._first_output: dict[int | str, bytes] = {}
         self.runs = 3 * self.replayed
 
     def check_samplers(self, jobs: Sequence[Job], largest_draw: int) -> None:
@@ -95,10 +99,12 @@ class FamilyGuard:
         batch = session.call(run_pairs, job, 0, 1, RunMode(keep_in=kept_in, kept=1), local=True)
         if batch.failure is not None:
             raise batch.failure
+        output = batch.outcomes[0].second
+        self.outputs_vary |= self._first_output.setdefault(job.seed, output) != output
         replayer = Replayer(
             session=session,
             job=job,
-            expected={0: batch.outcomes[0].second[:DIGEST_KEPT]},
+            expected={0: output[:DIGEST_KEPT]},
             imports=batch.inventory.late_imports if batch.inventory else [],
             kept_in=kept_in,
             run_seconds=batch.seconds,

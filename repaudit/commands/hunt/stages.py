@@ -65,8 +65,7 @@ class Hunt:
             Searcher(study.session, self._measurer, axes, centre, target, seeds[target.for_misses])
             for target in self._targets
         ]
-        passed = 0 if self._resumed is None else self._resumed.replayed
-        self._guard, self._phase = FamilyGuard(study.session, self._tick, passed), "search"
+        self._guard, self._phase = FamilyGuard(study.session, self._tick, self._resumed), "search"
         self._failed: FailedAt | None = None
         self._meter = Meter(study.show)
 
@@ -180,6 +179,7 @@ class Hunt:
             boundaries=sum(candidate.on_boundary for candidate in candidates),
             guard_runs=guard.runs,
             replayed=guard.replayed,
+            outputs_vary=guard.outputs_vary,
             findings=list(self._findings),
             log=b"" if record.finished else bytes(measurer.log),
         )

@@ -8,6 +8,7 @@ from repaudit.record.result import Result
 from repaudit.record.typed import AuditRecord, HuntRecord, as_hunt
 from repaudit.studies.series import accuracy_of, badness, remembers, weakest_checks, weakest_guards
 
+_OF_ONE_CASE = ("ignores-data", "constant-output")
 _OF_THE_WORST_CASE = (
     *("pairs", "disagreements", "estimate", "low", "high", "method"),
     *("loss", "trivial_loss", "drawn_mean", "drawn_most", "spread", "parting", "witness"),
@@ -47,6 +48,8 @@ def conclude_hunt(record: Result) -> Result:
         for finding in audit.findings
         if finding.level == "warning" and finding.name != "constant-output"
     ]
+    if search.outputs_vary:  # Then the algorithm reads its data, whatever one control saw.
+        findings = [f for f in findings if f.level != "warning" or f.name not in _OF_ONE_CASE]
     record = record._with(
         findings=gravest_first(findings),
         guards=weakest_guards(record),

@@ -1,4 +1,4 @@
-"""The control: an audit in which no pair differed must show that it can see a difference.
+"""The control: can an audit in which no pair differed see a difference at all?
 
 Under one r, a very different sample must change the output. A cache, a stale checkpoint or a
 forgotten argument gives the same output again, whatever library or process keeps it.
@@ -6,16 +6,23 @@ forgotten argument gives the same output again, whatever library or process keep
 
 import contextlib
 import enum
-import itertools
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 from repaudit.engine.guards import contrasts
-from repaudit.engine.guards.contract import Audit
+from repaudit.engine.guards.contract import (
+    NOT_NEEDED,
+    PASSED,
+    SKIPPED,
+    Audit,
+    Checked,
+    judged,
+    not_made,
+)
 from repaudit.engine.guards.contrasts import Contrast
 from repaudit.engine.guards.fresh_runs import fork_time_limit
 from repaudit.engine.job import RunFailure
@@ -28,90 +35,75 @@ from repaudit.engine.streams import PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.values.walk import Walk
-from repaudit.findings import FIXED_DESIGN
 from repaudit.record.parts import Finding, found
 
-_MOST_OBJECTS = 1_000
+# A program that never moves is an error, and under one r a wide grid may hold every sample. If it
+# does so for half of all r, it is accused once in 512 audits.
 _MORE_R_FOR_A_PROGRAM = 8
-"""For a program no change is always an error, and under one r a wide grid may hold every sample."""
-_ONLY_THE_DESIGN = found(
-    "repeated-sample",
-    "No pair differed. The output changed with the columns that are the same in every sample, and "
-    "never with the others, so the two runs of a pair in effect see the same data.",
-    "error",
-)
 
 
 @dataclass
 class _Trials:
-    holds_design: bool
     runs: int = 0
     unmoved: int = 0
     """Contrasts that gave the ordinary output."""
     moved: bool = False
-    doubts: list[str] = field(default_factory=list)
-    """What the runs did that could keep a result, as the ends of sentences."""
+    doubt: str | None = None
+    """Why an output that never moved may not be the algorithm's own answer, and what to change."""
 
 
-def guard(audit: Audit) -> list[Finding]:
+def check(audit: Audit) -> Checked:
     state = audit.state
-    if state.guards.control != "pending":
-        return []
+    if state.guards.control is None:
+        return Checked("not-made") if state.guards.replay == "impossible" else SKIPPED
+    # Pairs that differ are a control already. Runs that do not repeat can give none.
     if state.progress.unequal_digests or state.guards.replay != "passed":
         state.set_guards(control="unneeded")
-        return []
-    trials = _experiment(audit, holds_design=False)
-    findings, runs = [] if trials.moved else [_finding(trials)], trials.runs
-    if trials.moved and any(FIXED_DESIGN in each.message for each in audit.findings):
-        held = _experiment(audit, holds_design=True)
-        findings, runs = (
-            [_ONLY_THE_DESIGN] if held.unmoved and not held.moved else [],
-            runs + held.runs,
-        )
+        return PASSED if state.progress.unequal_digests else NOT_NEEDED
+    trials = _experiment(audit)
     control = "passed" if trials.moved else "unmoved" if trials.unmoved else "impossible"
-    state.set_guards(control=control, control_runs=runs)
-    return findings
-
-
-def _experiment(audit: Audit, holds_design: bool) -> _Trials:
-    trials = _Trials(holds_design)
-    how = {"local": audit.serial, "limit": fork_time_limit(audit.state.run_seconds)}
-    # In two calls, so that a contrast which crashes or hangs does not end the control.
-    last, *earlier = range(audit.state.pairs)[::-1][: 1 + _MORE_R_FOR_A_PROGRAM]
-    rounds = [(contrasts.mild, last), (contrasts.harsh, last)]
-    if "command" in audit.session.description.used:
-        rounds += [(contrasts.mild, pair) for pair in earlier]
-    for kind, pair in rounds:
-        if not trials.moved:
-            with contextlib.suppress(RunFailure):
-                arguments = (trials, kind, pair, audit.mode.keep_in)
-                trials = audit.session.call(_try, audit.job, *arguments, **how)
-    return trials
-
-
-def _finding(trials: _Trials) -> Finding:
-    doubts = " and ".join(trials.doubts[:2])
+    state.set_guards(control=control, control_runs=trials.runs)
+    if trials.moved:
+        return PASSED
     if not trials.unmoved:
-        seen = (
-            "No pair differed, and no very different sample could be built that the code accepts."
+        return not_made(
+            "No pair differed, and the code ran on none of the control's very different samples, "
+            "so nothing shows that the output follows the data.",
+            "Let it accept repeated rows or a smaller sample, or audit at a smaller n, where some "
+            "pairs differ.",
         )
-        is_needed = bool(doubts) or not trials.runs
-        return found("guard-failed", seen, "error" if is_needed else "warning")
     seen = (
         f"No pair differed, and with the same r the output stayed the same on {trials.unmoved} "
         f"very different sample{'s' * (trials.unmoved > 1)}."
     )
-    if not doubts:
-        return found("ignores-data", seen, "warning")
-    return Finding(
-        "ignores-data",
-        "error",
-        f"{seen} The algorithm {doubts}, so a kept result cannot be ruled out. Turn off any cache "
-        "or checkpoint, return the result itself, and read inputs at the top level.",
+    if trials.doubt:
+        return judged([Finding("ignores-data", "error", f"{seen} {trials.doubt}")])
+    return judged([found("ignores-data", seen, "warning")])  # A constant is replicable.
+
+
+def _experiment(audit: Audit) -> _Trials:
+    """Try contrasts in rounds, so that one which crashes or hangs ends only its own round."""
+    last, *earlier = range(audit.state.pairs)[::-1][: 1 + _MORE_R_FOR_A_PROGRAM]
+    rounds = [(contrasts.mild, last), (contrasts.harsh, last)]
+    if "command" in audit.session.description.used:
+        rounds += [(contrasts.mild, pair) for pair in earlier]
+    trials, how = (
+        _Trials(),
+        {"local": audit.serial, "limit": fork_time_limit(audit.state.run_seconds)},
     )
+    for kind, pair in rounds:
+        try:
+            arguments = (trials, kind, pair, audit.mode.keep_in)
+            trials = audit.session.call(_round, audit.job, *arguments, **how)
+        except RunFailure as failure:
+            if failure.name not in ("crash", "timeout"):
+                raise
+        if trials.moved:
+            break
+    return trials
 
 
-def _try(
+def _round(
     subject: Subject,
     trials: _Trials,
     kind: Callable[[Subject], Iterable[Contrast]],
@@ -129,16 +121,11 @@ def _try(
 
     ordinary = run_once(replace(subject, view=kept), pair, SECOND, samples, replaying=True).digest
     trials.runs += 1
-    trials.doubts = trials.doubts or [
-        *_doubts(),
-        *_objects_with_methods(outputs),
-    ]
+    reaches_out = _reaches_out()
 
     def attempt(contrast: Contrast) -> None:
-        if trials.holds_design:
-            contrast = contrasts.beside_the_design(subject, contrast)
         samples = _Contrasting(subject, pair, samples_to_replay(subject, pair, kept_in), contrast)
-        with contextlib.suppress(RunFailure):  # A contrast that raises shows nothing.
+        with contextlib.suppress(RunFailure):  # A contrast that raises counts for nothing.
             digest = run_once(subject, pair, SECOND, samples, replaying=True).digest
             trials.moved = digest != ordinary
             trials.unmoved += samples.differs and not trials.moved
@@ -150,11 +137,32 @@ def _try(
             return trials
     if kind is contrasts.harsh and not trials.unmoved and subject.sample is not None:
         attempt(contrasts.much_smaller(subject))
+    trials.doubt = trials.doubt or _doubt(subject, reaches_out + _objects_with_methods(outputs))
     return trials
 
 
-def _doubts() -> list[str]:
-    """Logs are no doubt: the replay gave the same outputs without them."""
+def _doubt(subject: Subject, seen_to_do: list[str]) -> str | None:
+    if (program := subject.definition.names.get("command")) is None:
+        if not seen_to_do:
+            return None
+        return (
+            f"The algorithm {' and '.join(seen_to_do[:2])}, so its result may be kept elsewhere. "
+            "Compute it from the sample in each call, return the result itself, and read other "
+            "inputs at the top level."
+        )
+    if "data" in program.command.placeholders:
+        return "Make sure that the program reads its sample from {data}, and not from a fixed file."
+    return (
+        "The command has no {data}, so the sample went to its standard input. If the program "
+        "reads a fixed file, give it {data} and let it read that."
+    )
+
+
+def _reaches_out() -> list[str]:
+    """What the last run did outside its process that could have brought it a result.
+
+    Appending to a log is left out, since the replay gave the same outputs without the log.
+    """
     run = watch.run
     read = {path for path in run.read if path not in run.logged or file_watch.is_input(path)}
     saved = {path for path in run.saved - run.of_sampler if changed_at(path)}
@@ -173,7 +181,7 @@ def _doubts() -> list[str]:
 def _objects_with_methods(outputs: list[Any]) -> list[str]:
     """Such an object may keep its fit in a global or in its class, where we do not compare it."""
     walk = Walk()
-    for kind in map(type, itertools.islice(walk.reachable(outputs), _MOST_OBJECTS)):
+    for kind in dict.fromkeys(map(type, walk.reachable(outputs))):
         methods = [
             method
             for parent in kind.__mro__

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from repaudit.engine.guards import (
     alike_samples,
+    asked_threads,
     blind_outputs,
     control,
     fixed_seeds,
@@ -16,7 +17,7 @@ from repaudit.engine.guards import (
     table_rows,
     whole_table,
 )
-from repaudit.engine.guards.contract import SKIPPED, Audit, Checked, Step, judged
+from repaudit.engine.guards.contract import Audit, Step, judged
 from repaudit.record.checks import CheckName
 from repaudit.record.parts import Finding
 
@@ -32,17 +33,10 @@ def _steps(*guards: Callable[[Audit], Iterable[Finding]]) -> tuple[Step, ...]:
     return tuple(lambda audit, guard=guard: judged(guard(audit)) for guard in guards)
 
 
-def _control(audit: Audit) -> Checked:
-    findings, guards = control.guard(audit), audit.state.guards
-    if guards.control is None:
-        return Checked("not-made") if guards.replay == "impossible" else SKIPPED
-    return Checked("not-made", findings) if guards.control == "impossible" else judged(findings)
-
-
 CHECKS: dict[CheckName, Check] = {
-    "replay": Check(after_the_pairs=(replay.check,)),
+    "replay": Check(after_the_pairs=(replay.check, asked_threads.check)),
     "control": Check(
-        after_the_pairs=(blind_outputs.check, _control, *_steps(printed_outputs.guard)),
+        after_the_pairs=(blind_outputs.check, control.check, *_steps(printed_outputs.guard)),
     ),
     "samples": Check(
         before_the_pairs=(table_rows.near_copies, *_steps(sampler.guard)),
