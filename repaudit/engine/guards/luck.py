@@ -34,7 +34,6 @@ from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.worlds.following import Follower, settings_of
 from repaudit.engine.worlds.fresh_luck import FreshLuck
-from repaudit.engine.worlds.generators import is_generator
 from repaudit.engine.worlds.tapes import redrawn, tapes_of
 from repaudit.record.parts import Finding
 from repaudit.record.progress import Sign
@@ -51,6 +50,7 @@ _HOLDS_A_GLOBAL = (
     "The sample holds a method of a global generator. That is r while the algorithm runs, so both "
     "runs of a pair get the same luck. Draw from `rng`, or rename `sample` to `environment`."
 )
+_A_TAPE = "a table of noise that every world holds"
 _NEVER_CALLED = (
     "The algorithm never calls the world that `environment` gives it, and all worlds are built "
     "alike. Whatever it simulates for itself draws from r. Take the data from that world."
@@ -66,9 +66,9 @@ class _Shared:
     tapes: frozenset[int] = frozenset()
     least_rows: int = 0
     beyond_a_test: str | None = None
-    """In words, shared luck that it cannot."""
-    is_fixed: bool = True
-    """None of it comes from r. That is asked only under a declaration."""
+    """Shared luck that a second test cannot make fresh, or need not, in words."""
+    is_declared: bool = False
+    """The author allows fixed luck, and none of this comes from r."""
     has_no_luck: bool = False
     runs: int = 0
 
@@ -78,12 +78,11 @@ def check(audit: Audit) -> Checked:
         return NOT_APPLICABLE
     if audit.state.record._bounds and not audit.claim_stands:
         return NOT_NEEDED
-    declared = not audit.job.independent_rows
-    shared = audit.session.call(_compare, audit.job, audit.size, declared, local=audit.serial)
+    shared = audit.session.call(_compare, audit.job, audit.size, local=audit.serial)
     if shared is None:
         return NOT_APPLICABLE
     audit.state.extra_runs += shared.runs
-    if declared and shared.is_fixed and (shared.sources or shared.beyond_a_test):
+    if shared.is_declared:
         return DECLARED
     if shared.beyond_a_test:
         return judged([Finding("shared-luck", "error", shared.beyond_a_test)])
@@ -138,14 +137,14 @@ class _Fresh(Samples):
         super().restart()
         self.luck = FreshLuck(self._stream, has_gate=self._subject.interacts)
         self.follower = Follower(self.luck)
-        self.answers: list[bytes | None] = []
+        self.answers: list[bytes] = []
         self.drew: dict[Hashable, str] = {}
 
     def _take(self, role: int, size: int, index: int) -> Any:
         points = super()._take(role, size, index)
         if role != PROBES:
             self.built = points
-            self.luck.hold(self.follower.take(points, self._subject.interacts))
+            self.follower.take(points, self._subject.interacts)
         return points
 
     def fit(self, data: Any, r: Stream) -> Any:
@@ -160,9 +159,7 @@ class _Fresh(Samples):
             sys.settrace(tracer := self.follower.on_call)
             result = super().fit(data, r)
             if sys.gettrace() is not tracer:
-                raise RunFailure(
-                    "guard-failed", "The run turned Python's tracing off. Leave it on."
-                )
+                raise RunFailure("guard-failed", "A run turned Python's tracing off. Leave it on.")
         return result
 
     @property
@@ -171,33 +168,38 @@ class _Fresh(Samples):
         return bool(self.drew or (self.world and self.world.signs & Sign.WORLD_USES_GLOBALS))
 
     def _note_call(self, name: str, arguments: list[Any], answer: Any) -> None:
+        tracer = sys.gettrace()
+        sys.settrace(None)  # Our own work would take several times as long under it.
         self.luck.note_arguments(name, arguments)
-        self.answers.append(fingerprint(answer))
+        self.answers.append(fingerprint(answer) or b"")
+        sys.settrace(tracer)
 
 
-def _compare(subject: Subject, size: int, declared: bool) -> _Shared | None:
+def _compare(subject: Subject, size: int) -> _Shared | None:
     """What the runs of a pair share. None if the sample has nothing that could draw."""
-    follower = Follower(FreshLuck(subject.streams(FIRST, _PAIR), has_gate=True))
-    parts = follower.take(draw_apart(subject, size, 0), subject.interacts)
-    if not (subject.interacts or follower or any(map(is_generator, parts))):
+    follower = Follower(luck := FreshLuck(subject.streams(FIRST, _PAIR), has_gate=True))
+    follower.take(draw_apart(subject, size, 0), subject.interacts)
+    luck.finish()
+    if not (subject.interacts or follower):
         return None
     shared = _Shared()
     one = _run(subject, shared, _PAIR, FIRST)
     other = _run(subject, shared, _PAIR, SECOND) if subject.interacts or one.drew else one
     common = one.drew.keys() & other.drew.keys()
     shared.sources = sorted({one.drew[origin] for origin in common})
-    if declared:
-        third = _run(subject, shared, _PAIR + 1, FIRST)
-        shared.is_fixed = common <= third.drew.keys() and one.luck.unseen == third.luck.unseen
-    if not subject.interacts:
-        if one.luck.drew_from_globals or one.luck.holds_a_global:
-            shared.is_fixed = False
-            shared.sources.append("a global generator, which is r while the algorithm runs")
-            shared.beyond_a_test = _HOLDS_A_GLOBAL if one.luck.holds_a_global else None
-        return shared
-    _find_tapes(subject, shared, one, other)
-    if not (one.has_luck or other.has_luck or shared.sources):
-        _without_luck(subject, shared, one, other)
+    if one.luck.holds_a_global and not subject.interacts:
+        shared.beyond_a_test = _HOLDS_A_GLOBAL
+    elif one.luck.drew_from_globals:
+        shared.sources.append("a global generator, which is r while the algorithm runs")
+    elif not subject.job.independent_rows and (common or one.answers):
+        third = _run(subject, shared, _PAIR + 1, FIRST)  # Under another r.
+        shared.is_declared = common <= third.drew.keys() and (
+            one.luck.unseen == third.luck.unseen or one.answers != other.answers
+        )
+    if subject.interacts and not shared.is_declared:
+        _find_tapes(subject, shared, one, other)
+        if not (one.has_luck or other.has_luck):
+            _without_luck(subject, shared, one, other)
     return shared
 
 
@@ -225,9 +227,13 @@ def _find_tapes(subject: Subject, shared: _Shared, one: _Fresh, other: _Fresh) -
     kept = max(_BEYOND_CHANCE // 2, calls // 10)
     answers = _run(subject, shared, _PAIR, FIRST, tapes=marks, least_rows=least, kept=kept).answers
     starts_alike = answers[: kept - 1] == one.answers[: kept - 1]
-    if answers != one.answers and (starts_alike or not one.has_luck):
+    if answers == one.answers:
+        return
+    if not one.has_luck and sorted(one.answers) == sorted(other.answers):
+        shared.beyond_a_test = f"Two worlds gave the same answers, from {_A_TAPE}. {_WAYS_ON}"
+    elif starts_alike:
         shared.tapes, shared.least_rows = marks, least
-        shared.sources.append("a table of noise that every world holds")
+        shared.sources.append(_A_TAPE)
 
 
 def _without_luck(subject: Subject, shared: _Shared, one: _Fresh, other: _Fresh) -> None:
@@ -244,4 +250,4 @@ def _without_luck(subject: Subject, shared: _Shared, one: _Fresh, other: _Fresh)
     first = next(worlds)
     shared.has_no_luck = all(each == first for each in worlds)
     if shared.has_no_luck and not one.answers:
-        shared.beyond_a_test, shared.is_fixed = _NEVER_CALLED, False
+        shared.beyond_a_test = _NEVER_CALLED

@@ -7,30 +7,22 @@ makes for itself. So this uses Python's tracing, in the runs of the check `luck`
 import functools
 import gc
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from types import CodeType, FrameType, FunctionType, GeneratorType, MethodType, ModuleType
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.values.walk import PLAIN, Walk, attribute
+from repaudit.engine.worlds.fresh_luck import FreshLuck, Tracer
 from repaudit.engine.worlds.generators import is_generator
 from repaudit.engine.worlds.stand_ins import StandIn, can_draw
 from repaudit.engine.worlds.world import is_gymnasium
 
-Tracer = Callable[[FrameType, str, Any], Any]
 _DATA = (*PLAIN, type, ModuleType, CodeType, np.generic, np.ndarray, StandIn)
 _WITH_CODE = (FunctionType, GeneratorType)
 _NO_SETTINGS = ("seed", "spec", "render_mode")  # Those of Gymnasium's that alter no dynamics.
-
-
-class Listener(Protocol):
-    def cross(self, inside: bool) -> None:
-        """Control passes to the world, or back to the algorithm."""
-
-    def look_into(self, frame: FrameType) -> Tracer | None:
-        """A frame of the world's begins. The answer, if any, is told of its lines and its end."""
 
 
 class _Parts(Walk):
@@ -56,23 +48,26 @@ class Follower:
     exception is a second object with the class and the settings of the world itself.
     """
 
-    def __init__(self, listener: Listener) -> None:
-        self._listener, self._inside = listener, False
+    def __init__(self, luck: FreshLuck) -> None:
+        self._luck, self._inside = luck, False
         self._is_worlds: dict[object, bool | None] = {}
         """For code, classes and single objects. None for a possible copy that is not used yet."""
+        self._quiet: dict[bool, set[CodeType]] = {False: set(), True: set()}
+        """For each side, code that was seen to stay there and to seed nothing. It is passed by."""
         self._handed_out: type | None = None
         self._original: tuple[type | None, dict[str, bytes | None]] = None, {}
 
     def __bool__(self) -> bool:
-        """Whether the sample has any code to follow."""
-        return bool(self._is_worlds)
+        """Whether the sample has anything that could draw."""
+        return bool(self._is_worlds or self._luck.holds_any)
 
-    def take(self, sample: Any, is_environment: bool) -> list[Any]:
-        """Count a sample as the world. The answer is all that it holds."""
+    def take(self, sample: Any, is_environment: bool) -> None:
+        """Count a sample as the world."""
         if issubclass(type(maker := _behind_a_partial(sample)), type):
             self._handed_out, self._is_worlds[maker] = maker, True
         elif is_environment:
             self._original = type(_unwrapped(sample)), settings_of(sample)
+        self._quiet[False].clear()
         parts = list(_Parts().reachable([sample]))
         for part in parts:
             if type(part) in _WITH_CODE:
@@ -81,22 +76,30 @@ class Follower:
                 self._is_worlds[_key(part)] = True
                 if _is_own_or_gymnasium(part):
                     self._is_worlds[type(part)] = True  # So that a deep copy counts too.
-        return parts
+        self._luck.hold(parts)
 
     def on_call(self, frame: FrameType, *_: Any) -> Tracer | None:
         """The function for `sys.settrace`."""
-        owner = owner_of(frame)
-        if frame.f_code.co_name == "__init__" and _is_own_or_gymnasium(owner):
-            if not (self._inside or type(owner) is self._handed_out):
+        code, before = frame.f_code, self._inside
+        if code in self._quiet[before] and not (before and self._luck.has_borrowed):
+            return None
+        owner = _owner_of(frame)
+        if code.co_name == "__init__" and _is_own_or_gymnasium(owner):
+            if not (before or type(owner) is self._handed_out):
                 return self._built_by_the_algorithm(owner, frame)
             self._is_worlds[_key(owner)] = True
-        inside, before = self._side_of(frame, owner), self._inside
-        if inside != before:
+        if (inside := self._side_of(frame, owner)) != before:
             self._cross(inside)
             if inside:
                 self._note_callbacks(frame.f_locals.values())
-        of_lines = self._listener.look_into(frame) if inside else None
+        of_lines = self._luck.look_into(frame, owner) if inside else None
         frame.f_trace_lines = of_lines is not None
+        if inside == before:
+            # A method that the algorithm calls on its own objects may yet be called on the world.
+            may_cross = not inside and owner is not None
+            if not (of_lines or may_cross or code.co_name == "__init__"):
+                self._quiet[before].add(code)
+            return of_lines
 
         def until_it_returns(frame: FrameType, event: str, answer: Any) -> Tracer:
             if of_lines is not None:
@@ -107,11 +110,11 @@ class Follower:
                     self._is_worlds.setdefault(_code_of(answer), inside)
             return until_it_returns
 
-        return of_lines if inside == before else until_it_returns
+        return until_it_returns
 
     def _cross(self, inside: bool) -> None:
         self._inside = inside
-        self._listener.cross(inside)
+        self._luck.cross(inside)
 
     def _side_of(self, frame: FrameType, owner: Any) -> bool:
         known, key = self._is_worlds, _key(owner)
@@ -128,7 +131,7 @@ class Follower:
                 self._is_worlds[_key(built)] = None
             return until_it_is_built
 
-        is_outermost = frame.f_back is None or owner_of(frame.f_back) is not built
+        is_outermost = frame.f_back is None or _owner_of(frame.f_back) is not built
         return until_it_is_built if is_outermost and type(built) is self._original[0] else None
 
     def _note_callbacks(self, arguments: Iterable[Any]) -> None:
@@ -139,7 +142,7 @@ class Follower:
                 self._is_worlds.setdefault(_code_of(inspect.unwrap(value)), False)
 
 
-def owner_of(frame: FrameType) -> Any:
+def _owner_of(frame: FrameType) -> Any:
     """The object whose method the frame runs, or None."""
     code = frame.f_code
     if not code.co_argcount:

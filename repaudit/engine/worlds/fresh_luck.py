@@ -2,7 +2,7 @@
 
 import dis
 import functools
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from types import BuiltinMethodType, CodeType, FrameType, MethodType
 from typing import Any
@@ -11,7 +11,6 @@ import numpy as np
 
 from repaudit.engine.streams import Stream
 from repaudit.engine.values.walk import PLAIN, attribute
-from repaudit.engine.worlds.following import Tracer, owner_of
 from repaudit.engine.worlds.generators import (
     OtherGlobals,
     exchange,
@@ -22,11 +21,15 @@ from repaudit.engine.worlds.generators import (
     state_of,
 )
 
+Tracer = Callable[[FrameType, str, Any], Any]
+
 # The names by which numpy, `random`, torch and JAX make a generator, and those that seed one anew.
 _MAKERS = frozenset({"default_rng", "RandomState", "Generator", "Random", "PRNGKey"})
 _SEEDERS = _MAKERS | {"seed", "manual_seed", "spawn"}
 # Arms, actions and time steps are nearly always below this, and seeds from r nearly never.
 _LEAST_SEED = 2**16
+_NO_GENERATORS: set[type] = set(PLAIN)
+"""Classes met so far that lead to none. Every frame is searched, so this saves most of the time."""
 
 
 @dataclass
@@ -45,7 +48,7 @@ class _Source:
 
 
 class FreshLuck:
-    """A `Listener` that reseeds each generator as the world first holds, makes or is lent it.
+    """Reseeds each generator as the world first holds, makes or is lent it.
 
     The new seed follows from the old state, so generators that were equal within a run stay equal.
     A lent one is exchanged for the length of a call only, which leaves r as it was.
@@ -58,8 +61,8 @@ class FreshLuck:
         self._lent: dict[int, _Source] = {}
         self._exchanged: dict[int, _Source] = {}
         self._of_globals = {id(each): each for each in global_generators()}
-        self.holds_a_global = False
-        """Whether the sample holds a method such as `np.random.normal`, which runs in no frame."""
+        self.holds_any = self.has_borrowed = self.holds_a_global = False
+        """The last is a method such as `np.random.normal`, which runs in no frame."""
         self.unseen: list[tuple[str, list[str]]] = []
         """Functions that had a seed for a generator that we never saw, with the seeds in reach."""
 
@@ -69,8 +72,10 @@ class FreshLuck:
                 self.holds_a_global |= generator is not part
             elif is_generator(part) and id(part) not in self._latest:
                 self._reseed(part, "a generator that the world holds")
+        self.holds_any = bool(self._sources or self.holds_a_global)
 
     def cross(self, inside: bool) -> None:
+        """Control passes to the world, or back to the algorithm."""
         if self._globals is not None:
             self._globals.swap()
         while self._exchanged and not inside:
@@ -78,19 +83,20 @@ class FreshLuck:
             source.note_draws()
             source.other = exchange(source.generator, source.other)
 
-    def look_into(self, frame: FrameType) -> Tracer | None:
-        if is_generator(owner_of(frame)):
+    def look_into(self, frame: FrameType, owner: Any) -> Tracer | None:
+        """A frame of the world's begins. The answer, if any, is to be told of its lines."""
+        if type(owner) not in _NO_GENERATORS and is_generator(owner):
             return None  # It may be only half built.
         code = frame.f_code
-        for generator in _generators_among(_reach(frame)):
+        for generator in _generators_among(_reach(frame, owner)):
             key = id(generator)
             if key in self._lent and key not in self._exchanged:
                 source = self._exchanged[key] = self._lent[key]
                 source.other = exchange(generator, source.other)
             elif key not in self._latest and key not in self._of_globals:
-                where = f"a generator that `{_name(code)}` is given"
+                self.has_borrowed, where = True, f"a generator that `{_name(code)}` is given"
                 self._lent[key] = self._exchanged[key] = self._reseed(generator, where)
-        return self._after_seeding(frame) if _lines_naming(code, _SEEDERS) else None
+        return self._after_seeding(frame, owner) if not _SEEDERS.isdisjoint(code.co_names) else None
 
     def note_arguments(self, name: str, arguments: Iterable[Any]) -> None:
         if seeds := [repr(each) for each in arguments if _is_like_a_seed(each)]:
@@ -110,13 +116,13 @@ class FreshLuck:
     def drew_from_globals(self) -> bool:
         return self._globals is not None and self._globals.drew()
 
-    def _after_seeding(self, frame: FrameType) -> Tracer:
+    def _after_seeding(self, frame: FrameType, owner: Any) -> Tracer:
         """Looks again after each line that may make or seed a generator."""
         code, line = frame.f_code, 0
         origins: dict[int, Hashable] = {}
 
         def in_reach(answer: Any = None) -> dict[int, Any]:
-            found = _generators_among([*_reach(frame), answer, *self._of_globals.values()])
+            found = _generators_among([*_reach(frame, owner), answer, *self._of_globals.values()])
             return {id(each): each for each in found if id(each) not in self._lent}
 
         def on_event(frame: FrameType, event: str, answer: Any) -> Tracer:
@@ -128,7 +134,7 @@ class FreshLuck:
                     source = self._reseed(generator, f"a generator that `{_name(code)}` seeds")
                     source.drew = id(generator) in self._of_globals
                 if not new and line in _lines_naming(code, _MAKERS):
-                    integers = [repr(each) for each in _reach(frame) if _is_integer(each)]
+                    integers = [repr(each) for each in _reach(frame, owner) if _is_integer(each)]
                     self.unseen.append((_name(code), integers))
             if (line := frame.f_lineno) in _lines_naming(code, _SEEDERS):
                 origins = {key: origin_of(each) for key, each in in_reach().items()}
@@ -147,21 +153,23 @@ class FreshLuck:
         return source
 
 
-def _reach(frame: FrameType) -> list[Any]:
+def _reach(frame: FrameType, owner: Any) -> list[Any]:
     """A frame's variables, the attributes of its object, and the globals that its code names."""
-    members = attribute(owner_of(frame), "__dict__")
+    members = owner is not None and attribute(owner, "__dict__")
     named = map(frame.f_globals.get, frame.f_code.co_names)
-    return [*frame.f_locals.values(), *(members.values() if type(members) is dict else ()), *named]
+    return [*frame.f_locals.values(), *(members.values() if members else ()), *named]
 
 
 def _generators_among(values: Iterable[Any]) -> Iterator[Any]:
-    for value in values:
-        if type(value) in (list, tuple, dict):
-            items = value.values() if type(value) is dict else value
-            if is_generator(_drawn_from(next(iter(items), None))):
-                yield from _generators_among(items)
-        elif type(value) not in PLAIN and is_generator(value := _drawn_from(value)):
-            yield value
+    for value in [each for each in values if type(each) not in _NO_GENERATORS]:
+        if (kind := type(value)) in (list, tuple, dict):
+            items = value.values() if kind is dict else value
+            if type(first := next(iter(items), None)) not in _NO_GENERATORS:
+                yield from _generators_among(items if is_generator(_drawn_from(first)) else ())
+        elif is_generator(generator := _drawn_from(value)):
+            yield generator
+        elif kind not in (functools.partial, MethodType, BuiltinMethodType):
+            _NO_GENERATORS.add(kind)
 
 
 def _drawn_from(value: Any) -> Any:
@@ -190,7 +198,6 @@ def _is_integer(value: Any) -> bool:
 
 
 def _is_like_a_seed(value: Any) -> bool:
-    is_a_jax_key = "key" in str(attribute(value, "dtype")) or (
-        type(value).__module__.startswith("jax") and value.dtype == np.uint32
-    )
+    is_of_jax = type(value).__module__.startswith("jax")
+    is_a_jax_key = is_of_jax and str(attribute(value, "dtype")).startswith(("key", "uint32"))
     return is_a_jax_key or (_is_integer(value) and value >= _LEAST_SEED)

@@ -80,10 +80,6 @@ class World:
         of_actions = (Sign.USES_R | Sign.ACTIONS_SEEDED) * drew_actions
         return self._signs | of_actions | Sign.WORLD_USES_GLOBALS * drew_globals
 
-    @property
-    def drew_actions(self) -> bool:
-        return bool(self.signs & Sign.ACTIONS_SEEDED)
-
     def stand_in(self, target: Any) -> Any:
         if type(target) in FUNCTIONS:
             return self.function(target, counted=True)
