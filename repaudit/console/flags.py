@@ -205,6 +205,7 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         help="Write the record; - is standard output.",
     ),
     "resume": option("--resume", is_flag=True, help="Go on from the record named by --json."),
+    "keep": option("--keep", metavar="DIR", help="Save the files that runs wrote, in this folder."),
     "force": option("--force", is_flag=True, help="Let what is written replace any file."),
 }
 

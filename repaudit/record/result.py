@@ -63,6 +63,8 @@ class Unsaved:
     failed_pair: int | None = None
     printed: str = ""
     """The end of what a failed run printed."""
+    wrote_files: bool = False
+    """Whether the code was seen to write a file or to start a process."""
     shows_rows: bool = False
     """Whether the user lets the saved record hold values from the data."""
     public_names: frozenset[str] = frozenset()

@@ -82,13 +82,14 @@ def open_study(
         raise RepauditError(f"There is no option `{name}`. The options are: {listed}.")
     given = {name: value for name, value in options.items() if value is not None}
     path, grid = given.pop("json", None), given.pop("grid", None)
+    force = given.pop("force", False)
     with sole_writer(path):
         record_file = RecordFile(
             path,
             kind,
             subject_for(algorithm, given.get("command")),
             resume=given.pop("resume", False),
-            force=given.pop("force", False),
+            force=force,
             tell=observer.tell if observer else lambda _: None,
         )
         setup = {name: given.pop(name) for name in Setup.__annotations__ if name in given}
@@ -96,7 +97,7 @@ def open_study(
         if (previous := record_file.previous) is not None:
             request = _with_recorded_pairs(request, previous)
         with open_session(
-            algorithm, sample, will_replay=request.replay, in_place=in_place, **setup
+            algorithm, sample, will_replay=request.replay, in_place=in_place, force=force, **setup
         ) as session:
             session.unsaved.shows_rows = request.show_rows
             session.unsaved.public_names = _public_names(session.source)

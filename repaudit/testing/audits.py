@@ -30,7 +30,7 @@ from repaudit.testing.running import Entry, current_test
 from repaudit.testing.snapshot import Snapshot
 
 _FUNCTIONS = ("environment", "output", "loss", "first_stage", "parameters")
-_NEED_WORKERS = ("timeout", "executor", "scheduler")
+_NEED_WORKERS = ("timeout", "executor", "scheduler", "keep")
 
 
 def audit(
@@ -118,7 +118,9 @@ def _run_example(
     needs_workers = is_file or any(name in options for name in _NEED_WORKERS)
     snapshot = Snapshot(functions)
     if not options.get("replay", True):
-        result = _run(copies_of(functions), options, false_alarms, in_place=not needs_workers)
+        in_place = not (needs_workers or guard.may_write)
+        result = _run(copies_of(functions), options, false_alarms, in_place=in_place)
+        guard.may_write = result._unsaved.wrote_files and not in_place
         snapshot.restore()
         return result
     guard.every_example |= needs_workers

@@ -39,6 +39,8 @@ class ReplayGuard:
     every_example: bool = False
     irreversible: bool = False
     failure: Result | None = None
+    may_write: bool = True
+    """With no replay: false once an example has been seen, in a worker, to write no file."""
     passed: set[tuple[Hashable, bool]] = field(default_factory=set)
     """The code that has passed a replay, and whether that was on a trivial example."""
 
@@ -64,6 +66,7 @@ class ReplayGuard:
         replay = result.guards and result.guards.replay
         stopped = any(each.name in _STOPPED for each in result.findings)
         self.every_example |= remembered or stopped or self.irreversible
+        self.every_example |= result._unsaved.wrote_files  # Only a worker has a private copy.
         if replay == "failed":
             self.failure = result
         elif replay == "passed":

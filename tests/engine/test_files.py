@@ -1,4 +1,4 @@
-"""Code that uses files: the control and the leftovers convict it only where the files matter.
+"""Code that uses files: the control and the replay convict it only where the files matter.
 
 The honest subjects have rho below 0.005 against a claim of 0.5 at confidence 1 - 1e-4, and the
 mistaken ones have rho = 1, so a wrong verdict has a chance below 1e-8.
@@ -125,6 +125,17 @@ MISTAKES = {
             with shelve.open("stages") as shelf:
                 return shelf.setdefault(str(seed), data.std()), rounded(data.mean(), rng)
     """,
+    "by compiled code under the home folder": """
+        from pyarrow import feather, table
+        def algorithm(data, rng, seed):
+            name = os.path.expanduser(f"~/{seed}.arrow")
+            try:
+                spread = feather.read_table(name)["spread"][0].as_py()
+            except OSError:
+                spread = data.std()
+                feather.write_feather(table({"spread": [spread]}), name)
+            return spread, rounded(data.mean(), rng)
+    """,
     "a path inside a dataclass": """
         @dataclasses.dataclass
         class Trained:
@@ -161,6 +172,13 @@ HONEST = {
             file = pathlib.Path("history.json")
             earlier = json.loads(file.read_text()) if file.exists() else []
             file.write_text(json.dumps([*earlier, data.mean()]))
+            return rounded(data.mean(), rng)
+    """,
+    "a log and a figure under the home folder": """
+        def algorithm(data, rng):
+            with open(pathlib.Path.home() / "runs.txt", "a") as log:
+                print(data.mean(), file=log)
+            np.save(pathlib.Path.home() / "figure.npy", data)
             return rounded(data.mean(), rng)
     """,
     "a label like a file": """
@@ -217,11 +235,12 @@ def files():
 def test_a_kept_result_is_caught_in_a_first_and_in_a_second_audit(name, subject):
     path = subject(MISTAKES[name])
     expected = {"uncomparable-output"} if "path" in name else {"carried-state"}
+    expected = {"outside-files"} if "home" in name else expected
     for _ in range(2):
         before = files()
         result = repaudit.check(path, **CLAIM)
         assert (result.verdict, named(result, "error")) == ("invalid", expected)
-        assert before <= files()
+        assert before == files()
 
 
 @pytest.mark.slow
@@ -245,7 +264,7 @@ def test_a_forked_run_leaves_no_process(subject):
         def where():
             return os.getpid()
         def algorithm(data, rng):
-            with open("started", "a") as started:
+            with open(os.path.expanduser("~/started"), "a") as started:
                 print(*joblib.Parallel(2)(joblib.delayed(where)() for _ in range(4)), file=started)
             return rounded(data.mean(), rng)
     """)
@@ -260,7 +279,7 @@ def test_a_forked_run_leaves_no_process(subject):
         job = Job(n=400)
         forks = InterpreterKind(pristine=True)
         assert study.session.call(run_pairs, job, 0, 1, RunMode(isolated=True), kind=forks).outcomes
-        workers = Path("started").read_text().split()
+        workers = (Path.home() / "started").read_text().split()
         assert len(workers) == 8
         wait_until(lambda: not any(map(is_running, workers)), seconds=20)
 

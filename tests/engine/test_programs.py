@@ -296,7 +296,8 @@ def test_a_failed_run_shows_its_standard_error(script, rest, name, said, write, 
 
 @pytest.mark.slow
 def test_a_time_out_leaves_no_process_or_folder(write, temporary):
-    write("mktemp; echo stuck >&2; sleep 600 & echo $! > pid; wait", "fit.sh")
+    noted = Path("pid").absolute()
+    write(f"mktemp; echo stuck >&2; sleep 600 & echo $! > '{noted}'; wait", "fit.sh")
     result = repaudit.check(sample=normal, command="sh fit.sh {data}", timeout=1, replay=False)
     assert named(result, "error") == {"timeout"}
     assert result.findings[0].message.endswith("stuck")
@@ -333,7 +334,8 @@ def test_a_program_that_keeps_its_result_is_never_certified(script, write):
     [
         ('[ -e "$kept" ] || cksum < "$1" > "$kept"; cat "$kept"', "invalid"),
         ('cksum < "$1" >> "$kept"', "certified"),
-        ('[ -e "$kept" ] || echo "$2" > "$kept"; cat "$kept"', "certified"),
+        ('[ -e "$kept" ] || echo "$2" > "$kept"; cat "$kept"', "invalid"),
+        ('cksum < "$1" >> "$kept"; head -1 "$kept"', "invalid"),
     ],
 )
 def test_a_cache_at_a_fixed_path_is_told_from_a_log(
@@ -369,10 +371,11 @@ def test_a_stage_kept_without_the_seed(stage, errors, in_script, in_command, wri
     command = f"sh '{script}' {{data}} {{seed}} {in_command.format(kept=kept)}"
     path = write(f"command = {command!r}\n{SAMPLER}")
     settings = {"place": str(kept)} if "place" in in_command else {}
-    for _ in range(2):  # The second audit finds the cache full.
-        result = repaudit.check(path, rho=0.6, parameters=settings)
-        assert named(result, "error") == errors
-        assert result.verdict == ("invalid" if errors else "certified")
+    if in_script != "mine" and "log" not in stage:
+        errors = {"outside-files"}  # Outside the copy, no cache can be told from a harmless one.
+    result = repaudit.check(path, rho=0.6, parameters=settings)
+    assert named(result, "error") == errors
+    assert result.verdict == ("invalid" if errors else "certified")
     assert script.read_text() == text
 
 

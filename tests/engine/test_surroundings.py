@@ -16,8 +16,9 @@ WAITS = (
     ROUNDED_MEAN
     + """
 import pathlib, time
-pathlib.Path("started").touch()
-while not pathlib.Path("go").exists():
+REAL = pathlib.Path(__import__("os").environ["REAL"])
+(REAL / "started").touch()
+while not (REAL / "go").exists():
     time.sleep(0.02)
 """
 )
@@ -26,7 +27,7 @@ while not pathlib.Path("go").exists():
 @pytest.mark.parametrize("killed", [False, True])
 @pytest.mark.slow
 def test_a_second_audit_of_one_record_is_refused_while_the_first_runs(killed, write, start):
-    first = start("check", write(WAITS, "waits.py"), "--json", "out.json")
+    first = start("check", write(WAITS, "waits.py"), "--json", "out.json", REAL=os.getcwd())
     wait_until(Path("started").exists)
     with pytest.raises(repaudit.RepauditError, match=r"Another audit is writing .*out\.json"):
         repaudit.check(write(ROUNDED_MEAN), json=Path("out.json").resolve())
@@ -76,7 +77,8 @@ def test_a_full_temporary_folder_is_our_error(failure, write, monkeypatch):
         return open("/dev/full" if Path("filled").exists() else os.devnull, "wb")
 
     monkeypatch.setattr(tempfile, "TemporaryFile", temporary_file)
-    path = write(f"{ROUNDED_MEAN}\ndef algorithm(data):\n    open('filled', 'w')\n    {failure}")
+    fill = f"open({os.path.abspath('filled')!r}, 'w')"
+    path = write(f"{ROUNDED_MEAN}\ndef algorithm(data):\n    {fill}\n    {failure}")
     for _ in ("during the audit", "before it"):
         with pytest.raises(repaudit.RepauditError, match="No space left") as raised:
             repaudit.check(path)

@@ -61,6 +61,6 @@ def test_what_runs_wrote_and_never_flushed_is_not_lost(write):
             print("a run", file=LOG)
             return data.mean()
     """)
-    result = repaudit.check(path, pairs=3, replay=False, jobs=1)
-    assert Path("log.txt").read_text().count("a run") == result.runs
-    assert Path("ended").exists()
+    result = repaudit.check(path, pairs=3, replay=False, jobs=1, keep="kept")
+    assert Path("kept/worker-1/log.txt").read_text().count("a run") == result.runs
+    assert Path("kept/worker-1/ended").exists()

@@ -52,12 +52,10 @@ def test_the_record_is_the_same_for_any_workers(write):
 @pytest.mark.parametrize("width", [0.5, 0.05])
 @pytest.mark.slow
 def test_runs_counts_every_call_of_a_lone_worker(write, width):
-    counted = ROUNDED_MEAN.replace(
-        "    offset =", '    open("calls", "a").write("x")\n    offset ='
-    )
+    count = f'open({str(Path("calls").absolute())!r}, "a").write("x")'
+    counted = ROUNDED_MEAN.replace("    offset =", f"    {count}\n    offset =")
     result = repaudit.check(write(counted), jobs=1, parameters={"width": width})
-    here = 2 * result.pairs + result.guards.control_runs  # The replay logs into its own copy.
-    assert result.runs - result.guards.replayed == len(Path("calls").read_text()) == here
+    assert result.runs == len(Path("calls").read_text())
 
 
 def test_a_crash_inside_a_batch_names_its_pair_and_loses_no_earlier_one(write):
@@ -182,7 +180,7 @@ def test_debug_runs_the_very_pair_that_differed():
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 @pytest.mark.slow
 def test_no_process_or_folder_outlives_the_command(write, start, folder, number):
-    path = write("""
+    path = write(f"""
         import re, subprocess, sys
 
         def sample(n, rng):
@@ -190,7 +188,7 @@ def test_no_process_or_folder_outlives_the_command(write, start, folder, number)
 
         def algorithm(data):
             subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
-            open("running", "w").close()
+            open({str(folder / "running")!r}, "w").close()
             re.match("(a+)+$", "a" * 99 + "b")  # Stuck in C.
     """)
     (folder / "scratch").mkdir()

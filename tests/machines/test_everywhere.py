@@ -75,7 +75,7 @@ def test_a_time_out_ends_the_run_and_what_it_started(write, run):
         audit_of(
             "import subprocess, sys",
             "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(200)'])",
-            "Path('pid').write_text(str(child.pid))",
+            f"Path({os.path.abspath('pid')!r}).write_text(str(child.pid))",
             "child.wait()",
         )
     )
@@ -86,7 +86,9 @@ def test_a_time_out_ends_the_run_and_what_it_started(write, run):
 
 def test_a_killed_command_takes_its_workers_along(write, start):
     hang = audit_of(
-        "Path('p').write_text(str(os.getpid()))", "os.rename('p', 'pid')", "time.sleep(200)"
+        "Path('p').write_text(str(os.getpid()))",
+        f"os.rename('p', {os.path.abspath('pid')!r})",
+        "time.sleep(200)",
     )
     command = start("check", write(hang))
     while not Path("pid").exists():

@@ -113,7 +113,7 @@ def run_pair_here(
         raise RepauditError(f"Pairs are numbered 0, 1, 2 and so on, so there is no pair {pair!r}.")
     if options.get("over") or options.get("every_coin"):
         raise RepauditError("A pair belongs to one distribution. Name that with --set.")
-    left_out = {"json", "resume", "force", "over", "every_coin"}
+    left_out = {"json", "resume", "keep", "force", "over", "every_coin"}
     options = {name: options[name] for name in options.keys() - left_out}
     arguments, search_path = sys.argv[:], sys.path[:]
     try:

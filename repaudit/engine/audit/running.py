@@ -182,6 +182,7 @@ class _Auditor:
         runs += state.guards.control_runs
         if (retraining := self._plan.job.retraining) is not None:
             runs += (retraining.fits - 2) * (state.pairs + (state.guards.isolation == "every-run"))
+        state.record._unsaved.wrote_files = state.file_use.writes
         ending = {"checks": self._checklist.outcomes, **ending}
         as_warnings = [
             structs.replace(each, level="warning") if each.name == "guard-failed" else each

@@ -20,14 +20,16 @@ from repaudit.engine.process import private_copy
 from repaudit.engine.process.file_changes import CLOCK_SLACK, Baseline, changed_at, written_since
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.library_files import is_librarys_own
-from repaudit.engine.process.private_copy import real
+from repaudit.engine.process.private_copy import PrivateCopy, real
 
 _STARTS = {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"}
 _CALLS = {"socket.connect", "socket.getaddrinfo"}
 _LISTS = {"os.listdir", "os.scandir"}
 _WRITES = {"sqlite3.connect", "os.truncate", "os.chmod", "os.utime", "shutil.rmtree"}
-_RENAMES = {"os.rename", "os.mkdir", "os.remove", "os.rmdir"}
-_WATCHED = {"open", "import"} | _STARTS | _CALLS | _LISTS | _WRITES | _RENAMES
+_NAMES = {"os.rename", "os.mkdir", "os.remove", "os.rmdir", "os.link", "os.symlink"}
+_WALKS = {"os.walk", "os.fwalk", "pathlib.Path.rglob", "pathlib.Path.glob", "pathlib.Path.walk"}
+_WATCHED = {"open", "import"} | _STARTS | _CALLS | _LISTS | _WRITES | _NAMES | _WALKS
+_WRITING = os.O_WRONLY | os.O_RDWR
 _MOST_INPUTS = 200  # More would swamp a record.
 _RUNS_WATCHED_CLOSELY = 4
 _BYTES_OF_A_SETTING = 220  # We read 120 to learn the count, and libraries their CPU quota.
@@ -105,7 +107,8 @@ baseline: Baseline | None = None
 def restore() -> None:
     """Put the private copy back as it was before any run."""
     if baseline is not None:
-        baseline.restore()
+        with unwatched():
+            baseline.restore()
 
 
 def users_path(target: Any) -> str | None:
@@ -137,36 +140,60 @@ def shares_files() -> bool:
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in _WATCHED and watch.phase is not None and not getattr(_hooked, "busy", False):
-        _hooked.busy = True
-        try:
-            _note(event, arguments)
-        finally:
-            _hooked.busy = False
+    if event in _WATCHED and not getattr(_hooked, "busy", False):
+        with unwatched():
+            if private_copy.current is not None:
+                _keep_private(private_copy.current, event, arguments)
+            if watch.phase is not None:
+                _note(event, arguments)
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Around our own work with files, in this thread."""
+    was, _hooked.busy = getattr(_hooked, "busy", False), True
+    try:
+        yield
+    finally:
+        _hooked.busy = was
+
+
+def _keep_private(copy: PrivateCopy, event: str, arguments: tuple[Any, ...]) -> None:
+    """Get the copy ready for what is about to happen."""
+    if event in _STARTS or _is_compiled_library(event, arguments):
+        copy.settle()
+    elif event in _WALKS and (event != "pathlib.Path.glob" or "**" in str(arguments[1])):
+        copy.unfold(users_path(arguments[0]) or "/")
+    elif event in _WRITES or event in _NAMES or (event == "open" and arguments[2] & _WRITING):
+        for target in arguments[: 2 if event in ("os.rename", "os.link", "os.symlink") else 1]:
+            if (path := users_path(target)) is None:
+                continue
+            if "__pycache__" in path and is_outside(path) and _is_importing():
+                raise PermissionError("an audit leaves no bytecode")  # The import goes on.
+            copy.settle()
+            path = users_path(target) or path  # The working folder may have moved.
+            if not copy.own(os.path.dirname(path) if event in _NAMES else path):
+                watch.too_large = path
+                raise PermissionError(f"{real(path)} is too large to be copied for an audit")
+
+
+def _is_importing() -> bool:
+    """Whether the event that the hook is handling comes from an import."""
+    return "importlib" in sys._getframe(3).f_code.co_filename
 
 
 def _note(event: str, arguments: tuple[Any, ...]) -> None:
-    run, in_algorithm, copy = watch.run, watch.phase == "algorithm", private_copy.current
-    if event in _STARTS or event in _CALLS or event == "import":
-        run.starts_processes |= event in _STARTS and in_algorithm
-        run.calls_servers |= event in _CALLS and in_algorithm
-        if copy and copy.crowded and (event in _STARTS or _is_compiled_library(event, arguments)):
-            copy.settle()
-    elif event in _LISTS:
-        if in_algorithm and "importlib" not in sys._getframe(2).f_code.co_filename:
-            run.listed.update(filter(None, [users_path(arguments[0] or ".")]))
-    else:
+    run, in_algorithm = watch.run, watch.phase == "algorithm"
+    run.starts_processes |= event in _STARTS and in_algorithm
+    run.calls_servers |= event in _CALLS and in_algorithm
+    if event in _LISTS and in_algorithm and not _is_importing():
+        run.listed.update(filter(None, [users_path(arguments[0] or ".")]))
+    elif event in ("open", "sqlite3.connect", "os.rename", "os.mkdir"):
         run.opens_anything = True
-        flags = arguments[2] if event == "open" else os.O_WRONLY | os.O_TRUNC
-        if event == "sqlite3.connect":
-            flags = os.O_RDWR | os.O_APPEND
-        if copy and flags & (os.O_WRONLY | os.O_RDWR):
-            for target in arguments[: 1 + (event == "os.rename")]:
-                _make_private(copy, target, only_its_name=event in _RENAMES)
+        flags = os.O_RDWR | os.O_APPEND if event == "sqlite3.connect" else os.O_WRONLY
         path = users_path(arguments[event == "os.rename"])
-        if path and event in ("open", "sqlite3.connect", "os.rename", "os.mkdir"):
-            if not (path.endswith(".py") or "__pycache__" in path):
-                _note_file(path, flags)
+        if path and not (path.endswith(".py") or "__pycache__" in path):
+            _note_file(path, arguments[2] if event == "open" else flags)
 
 
 def _is_compiled_library(event: str, arguments: tuple[Any, ...]) -> bool:
@@ -175,21 +202,8 @@ def _is_compiled_library(event: str, arguments: tuple[Any, ...]) -> bool:
     return bool(package) and package not in {"numpy", "msgspec", *sys.stdlib_module_names}
 
 
-def _make_private(copy: private_copy.PrivateCopy, target: Any, only_its_name: bool) -> None:
-    if (path := users_path(target)) is None:
-        return
-    if "__pycache__" in path and is_outside(path) and not is_installed(os.path.dirname(path)):
-        if "importlib" in sys._getframe(3).f_code.co_filename:
-            raise PermissionError("an audit leaves no bytecode")  # The import goes on without.
-    copy.settle()
-    path = users_path(target) or path  # The working folder may have moved.
-    if not copy.own(os.path.dirname(path) if only_its_name else path):
-        watch.too_large = path
-        raise PermissionError(f"{real(path)} is too large to be copied for an audit")
-
-
 def _note_file(path: str, flags: int) -> None:
-    run, writes = watch.run, flags & (os.O_WRONLY | os.O_RDWR)
+    run, writes = watch.run, flags & _WRITING
     reads = not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) and changed_at(path) is not None
     if not (reads or writes) or is_librarys_own(path):
         return

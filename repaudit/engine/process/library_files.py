@@ -30,6 +30,7 @@ def is_librarys_own(path: str) -> bool:
     if not libraries:
         return False
     homes = [*map(os.path.expanduser, _HOMES), *filter(None, map(os.environ.get, _HOME_VARIABLES))]
+    libraries |= {name.partition("_")[0] for name in libraries}  # As `huggingface_hub` does.
     folders = [Path(home, name) for name in libraries for home in homes]
     folders += [Path(os.path.expanduser(f"~/.{name}")) for name in libraries]
     return path.lower().endswith(_FONTS) or any(map(Path(path).is_relative_to, folders))

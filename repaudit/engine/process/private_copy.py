@@ -48,6 +48,7 @@ class PrivateCopy:
         """Roots with very many entries. They stay linked whole until the code may write."""
         self._roots: list[str] = []
         self._taken, self._reached = set[Path](), set[Path]()
+        self._unfolded: set[str] = set()
         self._entries, self._copies, self._bytes = _MOST_ENTRIES, _MOST_COPIES, _MOST_BYTES
 
     def take_in_projects(self, source: Source) -> "PrivateCopy":
@@ -134,6 +135,16 @@ class PrivateCopy:
             if step.is_symlink():
                 link(step, self.here(target), replacing=True)
         return True
+
+    def unfold(self, top: str) -> None:
+        """Replace the linked folders below one, since `os.walk` and `rglob` do not enter links."""
+        if (top := os.path.realpath(top)) in self._unfolded or not top.startswith(str(self.base)):
+            return
+        self._unfolded.add(top)
+        for folder, names, _ in os.walk(top):
+            for path in (Path(real(folder), name) for name in names):
+                if is_link(self.here(path)) and not (is_link(path) or is_a_tools(path)):
+                    self._reach(path)
 
     def _followed(self, symlink: str) -> str:
         """Point a link of the user's at the copy of its target. Returns the target, if theirs."""

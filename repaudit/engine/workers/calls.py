@@ -2,11 +2,13 @@
 
 import os
 import pickle
+import time
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -19,6 +21,7 @@ from repaudit.engine.workers import pool
 from repaudit.engine.workers.child import Host
 from repaudit.engine.workers.dispatch import Call, Dispatcher
 from repaudit.engine.workers.heavy_imports import heavy_imports
+from repaudit.engine.workers.keeping import keep_written
 from repaudit.engine.workers.pool import InterpreterKind, Message
 from repaudit.errors import RepauditError
 
@@ -51,8 +54,9 @@ class Workers(Dispatcher):
         jobs: int | None = None,
         timeout: float | None = None,
         executor: Executor | None = None,
+        keep: str | None = None,
     ) -> None:
-        self.jobs, self.timeout = jobs, timeout
+        self.jobs, self.timeout, self._keep = jobs, timeout, keep
         self._threads_per_run = source.threads
         self._imports = heavy_imports(source, has_table=source.table is not None)
         self._source = self._source_abroad = Pickled.of(source)
@@ -104,6 +108,8 @@ class Workers(Dispatcher):
 
     def _completed(self, kind: InterpreterKind) -> InterpreterKind:
         kind = kind._replace(imports=self._imports)
+        if kind.hash_seed == pool.WORKER_HASH_SEED and not kind.single_use:
+            kind = kind._replace(keep=self._keep)  # These run the pairs, and others only checks.
         is_settled = kind.threads is not None or self._threads_per_run == 1
         return kind if is_settled else kind._replace(threads=self._threads_per_run)
 
@@ -154,7 +160,7 @@ class InPlace(Dispatcher):
     room_on_gpu: int | None = None
     is_local = True
 
-    def __init__(self, source: Source, *, private: bool = False) -> None:
+    def __init__(self, source: Source, *, private: bool = False, keep: str | None = None) -> None:
         """If `private`, each call works in a copy of the project, and the caller does not."""
         file_watch.reset()
         self._inside: Callable[[], AbstractContextManager[None]] = nullcontext
@@ -162,6 +168,8 @@ class InPlace(Dispatcher):
             if private:
                 copy = stack.enter_context(private_copy.made(source))
                 self._inside = partial(private_copy.entered, copy)
+                if keep is not None:
+                    stack.callback(keep_written, copy.scratch, Path.cwd(), time.time(), keep)
             stack.enter_context(globals_restored())
             stack.enter_context(threads.limited_to(source.threads))
             with self._inside():

@@ -102,7 +102,8 @@ def _host_for(source: Source, scratch: Path) -> Host:
             private_copy.clone(stand_in, path)
     sys.path[:] = dict.fromkeys([*map(copy.moved, source.search_path), *sys.path])
     host = Host(source)
-    file_watch.baseline = Baseline(copy)
+    with file_watch.unwatched():
+        file_watch.baseline = Baseline(copy)
     return host
 
 

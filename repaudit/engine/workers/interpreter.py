@@ -24,6 +24,7 @@ from repaudit.engine.process.run_folders import USERS_HASH_SEED
 from repaudit.engine.process.temporary_space import require_room
 from repaudit.engine.process.threads import variables
 from repaudit.engine.workers import warm_parents
+from repaudit.engine.workers.keeping import keep_written
 from repaudit.engine.workers.process_tree import ProcessTree
 from repaudit.findings import remedy
 
@@ -41,8 +42,11 @@ def environment_for(hash_seed: int, threads: int | None) -> dict[str, str]:
 class Interpreter:
     """Starts at once; loads the source with its first request. One thread uses it at a time."""
 
-    def __init__(self, hash_seed: int, threads: int | None, imports: tuple[str, ...]) -> None:
+    def __init__(
+        self, hash_seed: int, threads: int | None, imports: tuple[str, ...], keep: str | None
+    ) -> None:
         require_room()
+        self._keep, self._working, self._began = keep, Path.cwd(), time.time()
         self.scratch = Path(tempfile.mkdtemp(prefix="repaudit-"))
         self._printed = self.scratch / "printed"
         with open(self.scratch / "heartbeat", "w+b") as file:
@@ -200,7 +204,11 @@ class Interpreter:
                     assert pipe is not None
                     pipe.close()
             self._beat = bytearray(self._beat)  # Windows will not remove a mapped file.
-            shutil.rmtree(self.scratch, ignore_errors=True)
+            try:
+                if self._keep is not None:
+                    keep_written(self.scratch, self._working, self._began, self._keep)
+            finally:
+                shutil.rmtree(self.scratch, ignore_errors=True)  # It follows no link.
 
     def _kill(self) -> None:
         if self._closed.is_set():

@@ -28,9 +28,11 @@ class InterpreterKind(NamedTuple):
     """A file of the project, and one to take its place in this interpreter's copy."""
     imports: tuple[str, ...] = ()
     """What its warm parent has imported, where it has one."""
+    keep: str | None = None
+    """Where to save what its runs wrote."""
 
     def start(self) -> Interpreter:
-        return Interpreter(self.hash_seed, self.threads, self.imports)
+        return Interpreter(self.hash_seed, self.threads, self.imports, self.keep)
 
 
 class Message(NamedTuple):

@@ -19,6 +19,7 @@ from repaudit.engine.workers.calls import InPlace, Workers
 from repaudit.engine.workers.dispatch import ORDINARY, Call, Dispatcher
 from repaudit.engine.workers.heavy_imports import heavy_imports
 from repaudit.engine.workers.interpreter import environment_for
+from repaudit.engine.workers.keeping import folder_to_keep_in
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.sources import pickled_forms, source_of, split_entry
 from repaudit.errors import RepauditError
@@ -56,6 +57,7 @@ class Setup(TypedDict, total=False):
     time: float | str | None
     executor: Executor | None
     scheduler: str | None
+    keep: str | os.PathLike[str] | None
 
 
 @dataclass(kw_only=True)
@@ -126,6 +128,7 @@ def open_session(
     *,
     will_replay: bool = True,
     in_place: bool = False,
+    force: bool = False,
     **setup: Unpack[Setup],
 ) -> Iterator[Session]:
     """Load the code in a worker. Callables that cannot be sent to one run in place instead."""
@@ -137,6 +140,10 @@ def open_session(
     names = {name: setup.get(name) for name in _NAMES}
     source = source_of(algorithm, {"sample": sample, **names})
     source = replace(source, threads=int(setup.get("threads") or 1))
+    if setup.get("keep") is not None:
+        if setup.get("executor") or setup.get("scheduler"):
+            raise RepauditError("--keep needs workers of our own, and no cluster or executor.")
+        setup["keep"] = folder_to_keep_in(setup["keep"], force=force)
     with ExitStack() as stack:
         stack.enter_context(warm_parents.kept())
         if source.path is not None and not in_place and warm_parents.are_used():
@@ -181,7 +188,7 @@ def _opened(
             if source.path is not None:
                 raise RepauditError(f"A function cannot be sent to a worker: {reason}") from None
             about["unsendable"] = str(reason)
-    here = stack.enter_context(closing(InPlace(source, private=not in_place)))
+    here = stack.enter_context(closing(InPlace(source, private=not in_place, keep=_kept_in(setup))))
     return Session(workers=here, description=loaded(here, describe), **about)
 
 
@@ -189,11 +196,11 @@ def _in_workers(
     stack: ExitStack, source: Source, setup: Setup, will_replay: bool, about: dict[str, Any]
 ) -> Session:
     jobs, timeout, executor = setup.get("jobs"), setup.get("timeout"), setup.get("executor")
-    address = setup.get("scheduler")
+    address, keep = setup.get("scheduler"), _kept_in(setup)
     reason = Unsendable()
     for form in pickled_forms(source):
         with ExitStack() as attempt:
-            workers = Workers(form, jobs=jobs, timeout=timeout, executor=executor)
+            workers = Workers(form, jobs=jobs, timeout=timeout, executor=executor, keep=keep)
             attempt.callback(workers.close)
             early = will_replay and executor is None and address is None
             if early:
@@ -223,6 +230,10 @@ def _in_workers(
                 wait([session.second_load()])  # From here on the user's files may go.
         return session
     raise reason
+
+
+def _kept_in(setup: Setup) -> str | None:
+    return None if (folder := setup.get("keep")) is None else os.fspath(folder)
 
 
 def loaded(workers: Dispatcher, describing: Callable[..., T]) -> T:

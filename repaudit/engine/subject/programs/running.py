@@ -7,8 +7,7 @@ import os
 import shutil
 import signal
 import subprocess
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.privacy import without_paths
 from repaudit.engine.process import heartbeat, run_folders, threads
 from repaudit.engine.process.failures import how_it_ended
-from repaudit.engine.process.file_watch import watch
+from repaudit.engine.process.file_watch import unwatched, watch
 from repaudit.engine.process.private_copy import moved
 from repaudit.engine.process.temporary_space import lack_of_room
 from repaudit.engine.streams import Stream
@@ -126,7 +125,7 @@ class _Runner:
         data, probes = given if self._program.predicts else (given, None)
         r.seed_globals()
         watch.run.starts_processes = True
-        with _unwatched(), run_folders.for_a_run() as folder:
+        with unwatched(), run_folders.for_a_run() as folder:
             files = {name: folder / f"{name}.csv" for name in ("data", "probes")}
             files["out"] = folder / _OUT
             (files["out"] if self._out_is_folder else files["out"].parent).mkdir(parents=True)
@@ -207,13 +206,3 @@ def _end_group(process: subprocess.Popen[bytes]) -> None:
     with contextlib.suppress(OSError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-
-
-@contextmanager
-def _unwatched() -> Iterator[None]:
-    """The files of a run's own folder are ours, and no guard need know of them."""
-    phase, watch.phase = watch.phase, None
-    try:
-        yield
-    finally:
-        watch.phase = phase

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from repaudit.engine.process import private_copy
-from repaudit.engine.process.file_watch import is_input, watch
+from repaudit.engine.process.file_watch import is_input, unwatched, watch
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.private_copy import is_broad, project_of, real
 
@@ -25,6 +25,7 @@ def folder_to_run_in(words: Iterable[str], of_audit_file: Path | None) -> Path:
     return Path.cwd()
 
 
+@unwatched()
 def as_seen_here(word: str, folder: Path) -> str:
     """Have a word name the project's files in the private copy, which takes in its scripts too."""
     if (copy := private_copy.current) is None:
