@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 def test_the_manual_has_an_entry_for_each_finding_and_no_other():
     text = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     headings = re.findall(r"^### `([a-z-]+)`", text, re.MULTILINE)
-    rows = re.findall(r"^\| (`.*?`) \|", text.partition("## The replay")[2], re.MULTILINE)
+    rows = re.findall(r"^\| (`.*?`) \|", text.partition("## Taken on trust")[2], re.MULTILINE)
     assert sorted(headings + re.findall(r"`([a-z-]+)`", " ".join(rows))) == sorted(CATALOGUE)
 
 

@@ -210,3 +210,28 @@ def test_a_value_that_differs_by_load_is_not_blamed_for_a_memory(write):
     """)
     result = repaudit.check(path, n=20, rho=0.5)
     assert named(result, "error") == {"carried-state"} and "without a seed" not in str(result)
+
+
+NO_FORK = {
+    "a library's threads": "import polars",
+    "no fork": "import os\ndel os.fork",
+    "forks that crash": "import os\nos.register_at_fork(after_in_child=lambda: os._exit(9))",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("obstacle", NO_FORK)
+@pytest.mark.parametrize(("key", "outcome"), [("seed", "failed"), ("data[0]", "passed")])
+def test_without_a_fork_the_replay_is_made_in_new_interpreters(obstacle, key, outcome, write):
+    path = write(f"""{NO_FORK[obstacle]}
+CACHE = {{}}
+
+def sample(n, rng):
+    return rng.normal(size=n)
+
+def algorithm(data, seed):
+    return CACHE.setdefault({key}, data.mean())
+""")
+    result = repaudit.check(path, n=20, pairs=2, jobs=1)
+    assert (result.checks["replay"], result.guards.replayed) == (outcome, 2)
+    assert named(result, "error") == ({"carried-state"} if outcome == "failed" else set())

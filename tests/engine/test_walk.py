@@ -99,3 +99,9 @@ def test_reading_an_attribute_does_not_load_a_lazy_module():
     assert attribute(module, "dtype") is None
     assert not is_hash_sensitive([module])
     assert not asked
+
+
+def test_no_size_hides_a_set_of_text():
+    behind_many_items = [*range(10_000), {"a", "b"}]
+    many_objects = [[[float(k) for k in range(20)] for _ in range(20)] for _ in range(20)]
+    assert is_hash_sensitive([behind_many_items, many_objects])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from repaudit.engine.guards import files
 from repaudit.engine.guards.causes.races import cause_in_a_race
@@ -53,11 +54,14 @@ def _examined(replayer: Replayer, mismatched: Sequence[int]) -> list[int]:
 def _shown_cause(replayer: Replayer, mismatched: Sequence[int], seen: str) -> Finding | None:
     pairs = _examined(replayer, mismatched)
     original = {(pair, replayer.expected[pair]) for pair in pairs}
-    loads_differ = bool(replayer.change_between_loads())
-    replayer.can_fork &= not loads_differ
+    afresh: Digests = set()
+    if replayer.change_between_loads():
+        # Forks of the early load first, and then a load for each run.
+        afresh = set(replace(replayer).again(pairs))
+        replayer.runs, replayer.can_fork = replayer.runs + len(pairs), False
     # Randomness that shows only now and then needs as many runs to be seen again.
     rounds = math.ceil(2 * len(replayer.expected) / len(mismatched))
-    afresh = set(replayer.again(pairs * max(2, rounds, _LEAST_RUNS // len(mismatched))))
+    afresh |= set(replayer.again(pairs * max(2, rounds, _LEAST_RUNS // len(mismatched))))
     await_next_second()
     if len(afresh) == len(pairs):
         afresh |= set(
