@@ -78,7 +78,7 @@ def _shown_cause(replayer: Replayer, mismatched: Sequence[int], seen: str) -> Fi
             "hash(), so it changes when Python restarts."
         )
         return found("hash-seed", message)
-    if of_files := files.blame(replayer, pairs[0], seen):
+    if replayer.session.forks_work and (of_files := files.blame(replayer, pairs[0], seen)):
         return of_files
     # A worker has the longest past, but it is a fair match only if all loads are alike.
     in_a_worker = not replayer.change_between_loads(anew=True)
