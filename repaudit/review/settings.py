@@ -107,6 +107,7 @@ def is_same_call(one: str | None, other: str | None) -> bool:
 
     def covers(vague: str, exact: str) -> bool:
         parts = re.split(f"'?{LEFT_OUT}'?", vague)
-        return fnmatch.fnmatchcase(exact, "*".join(map(glob.escape, parts)))
+        names_it = "(" in parts[0] or "`" in parts[0] or vague == exact
+        return names_it and fnmatch.fnmatchcase(exact, "*".join(map(glob.escape, parts)))
 
     return covers(one, other) or covers(other, one)

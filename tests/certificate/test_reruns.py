@@ -3,6 +3,7 @@
 import json
 import platform
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +57,7 @@ def test_what_only_a_replay_can_find(record):
     disguised = {"parameters": {"label": "<x>"}, "audited.literals": {"label": "'<x>'"}}
     forgeries = [
         ({**disguised, "audited.sample": "any(label='<x>')"}, "failed", "`audited.sample`"),
+        ({"audited.sample": "<every_distribution>"}, "failed", "`audited.sample`"),
         ({"loss_name": "test error"}, "failed", "`loss_name`"),
         ({"seed": 1}, "failed", "came out otherwise"),
         ({"n": 40}, "failed", "came out otherwise"),
@@ -74,7 +76,9 @@ def test_what_only_a_replay_can_find(record):
             forged = repaudit.load(saved(fields, changes))
             assert repaudit.verify(forged).ok
             with pytest.raises(Discrepancy, match=words) as caught:
-                replay_audit(study, forged, rerun)
+                replay_audit(
+                    study, forged, replace(rerun, options={"parameters": forged.parameters})
+                )
             assert caught.value.status == status
 
 

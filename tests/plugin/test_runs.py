@@ -16,6 +16,7 @@ import pytest
 import repaudit
 from repaudit.pytest_plugin.recorder import Recorder, record_name
 from repaudit.pytest_plugin.summary import table_rows
+from repaudit.record.parts import Finding
 from repaudit.record.progress import Progress
 from repaudit.testing.messages import row_of
 from repaudit.testing.running import Entry, current_test
@@ -207,6 +208,26 @@ def test_an_inconclusive_record_keeps_what_a_resume_needs(tmp_path, pytestconfig
             current_test().keep(Entry(row_of(result), True, result))
     kept = [repaudit.load(path).progress for path in sorted(tmp_path.iterdir())]
     assert kept == [Progress(), None]
+
+
+def test_the_folder_gets_no_cell_and_loses_no_file_but_a_record(tmp_path, pytestconfig):
+    recorder = Recorder(pytestconfig, "0")
+    recorder._folder = tmp_path
+    error = Finding("run-error", "error", "`fit.R` failed.\nNo such patient: Ada")
+    result = repaudit.Result(verdict="invalid", findings=[error])
+
+    def keep():
+        with recorder._running("t.py::t"):
+            current_test().keep(Entry(row_of(result), True, result))
+
+    keep()
+    keep()
+    (path,) = tmp_path.iterdir()
+    assert "fit.R" in path.read_text() and "Ada" not in path.read_text() + repr(row_of(result))
+    path.write_text("mine")
+    with pytest.raises(repaudit.RepauditError, match="would overwrite"):
+        keep()
+    assert path.read_text() == "mine"
 
 
 def test_an_unrelated_run_pays_nothing_and_hears_nothing(tmp_path):

@@ -6,6 +6,7 @@ import itertools
 import json
 import os
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -16,7 +17,8 @@ import pytest
 
 import repaudit
 from repaudit import RepauditError
-from repaudit.engine.subject.defaults import may_be_shown
+from repaudit.commands.hunt.family import as_literal
+from repaudit.engine.subject.defaults import may_be_shown, shown_command
 from repaudit.grids import load_grid
 from repaudit.record.parts import Finding
 from repaudit.record.publishing import published
@@ -50,7 +52,7 @@ BODIES = {
     "evaluates": "algorithm = lambda rows: eval(rows['who'][0] + ' ?')",
     "scores": "n, algorithm = 200, means",
     "newcomers": "n, algorithm = 3, means",
-    "program": f"command = [{sys.executable!r}, 'fit.py', '{{data}}', os.environ['SIGNED']]",
+    "program": f"command = [{sys.executable!r}, 'fit.py', '{{data}}', os.environ['DB'], API]",
     "pipeline": """
     from sklearn.compose import make_column_transformer
     from sklearn.linear_model import Ridge
@@ -97,6 +99,7 @@ def planted(write, monkeypatch):
         "check refused.py",
         "check evaluates.py",
         "check program.py",
+        f"check sets.py --command '{sys.executable} fit.py {{data}} {TOKEN}'",
         "hunt raises.py",
         "sweep sets.py --over n=4,5 --pairs 3",
         "compare sets.py raises.py -n 5 --pairs 3",
@@ -116,7 +119,7 @@ def test_no_output_holds_a_planted_secret(command, planted, cli, monkeypatch):  
     monkeypatch.setattr(
         "repaudit.record.writing.write_atomically", lambda _, content: written.append(content)
     )
-    _, printed = cli(*command.split(), "--json", "record.json", "--jobs", 1)
+    _, printed = cli(*shlex.split(command), "--json", "record.json", "--jobs", 1)
     assert re.search(f"{CELL}|{NUMBER}|{PASSWORD}", known[-1].decode()), printed
     Path("record.json").write_bytes(written[-1])
     for ending in ("md", "tex", "csv", "html", "svg"):
@@ -234,6 +237,18 @@ g = partial(max, method="lower", e=Path("x.csv"))
 )
 def test_a_text_default_is_shown_only_if_it_is_written_for_that_name(name, value, is_shown):
     assert may_be_shown(value, name, functools.partial(max), SOURCE) == is_shown
+
+
+def test_a_files_command_shows_only_the_words_that_are_written_in_it():
+    source = b'''RATE = 1 / 8\ncommand = f"{sys.executable} fit.py {{data}} -r={RATE} --db={DB}"'''
+    shown = shown_command("/usr/bin/python fit.py {data} -r=0.125 --db=swordfish", source)
+    assert shown == "python fit.py {data} -r=0.125 --db=<str>"
+
+
+def test_a_family_may_not_take_text_from_the_environment(monkeypatch):
+    monkeypatch.setenv("SIGNED", TOKEN)
+    with pytest.raises(RepauditError, match="from the environment"):
+        as_literal("db", [f"user:{TOKEN}"])
 
 
 def test_a_function_from_python_shows_the_literals_of_its_own_file():

@@ -187,7 +187,8 @@ def test_an_unfinished_check_replays(release):
 def test_the_same_seed_gives_the_same_results(release, name, case):
     if "writes" in case:
         Path(case["writes"]).unlink()
-    ended = run(*audit(case, "again.json"))
+    # Older records hold a grid's frozen levels, which now takes a flag.
+    ended = run(*audit(case, "again.json", *["--show-rows"] * (name == "frozen")))
     if (release.name, name) in CORRECTED:
         assert read("again.json")["evidence"] != read(f"{name}.json")["evidence"]
     else:

@@ -275,6 +275,11 @@ def as_literal(name: str, value: Any) -> Any:
         return type(value)(as_literal(name, item) for item in value)
     if type(value) is dict and all(type(key) is str for key in value):
         return {as_literal(name, key): as_literal(name, item) for key, item in value.items()}
+    if type(value) is str and storable(value) == "<str>" != value:
+        raise RepauditError(
+            f"family[{name!r}] gives a value from the environment. A record holds none, so nobody "
+            "could check a refutation. Give a name, and let `sample` look the value up."
+        )
     if type(value) is str and _is_private(value):
         raise RepauditError(
             f"family[{name!r}] gives an absolute path, to {shown(value)}. A record holds none, so "

@@ -1,15 +1,16 @@
-"""Which defaults a scope may show. Text that the source does not spell out may be a secret."""
+"""What a scope may show of defaults and commands. Text that is no literal may be a secret."""
 
 import ast
 import functools
 import inspect
 import linecache
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from repaudit.engine.privacy import storable
+from repaudit.engine.privacy import storable, without_paths
 from repaudit.record.settings import texts_in
 
 
@@ -20,6 +21,18 @@ def may_be_shown(value: Any, name: str, function: Callable[..., Any], audit_file
         for source in (audit_file, _source_of(function)):
             texts -= _written_for(name, source)
     return not texts
+
+
+def shown_command(text: str, audit_file: bytes) -> str:
+    """An audit file's `command`, with `<str>` for each argument that is not written in it."""
+    literals = _written_for("command", audit_file)
+
+    def shown(word: re.Match[str]) -> str:
+        is_written = any(word[0] in literal for literal in literals)
+        is_number = re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", word[0])
+        return word[0] if is_written or is_number or not word.start() else "<str>"
+
+    return re.sub(r"""[^\s='"]+""", shown, without_paths(text))
 
 
 def literals_in(source: bytes) -> set[str]:
@@ -45,7 +58,7 @@ def _parsed(source: str | bytes) -> ast.Module:
 
 @functools.lru_cache(maxsize=64)
 def _written_for(name: str, source: str | bytes) -> set[str]:
-    """The literals in each default or keyword of this name, and in the variables that it uses."""
+    """The literals in each default, keyword or variable of this name, and in those that it uses."""
     given: list[ast.AST] = []
     assigned: dict[str, list[ast.AST]] = defaultdict(list)
     for node in ast.walk(_parsed(source)):
@@ -61,6 +74,7 @@ def _written_for(name: str, source: str | bytes) -> set[str]:
                 | ast.AnnAssign(target=ast.Name(id=variable), value=ast.expr() as value)
             ):
                 assigned[variable].append(value)
+    given += assigned[name]
     used = [node.id for each in given for node in ast.walk(each) if isinstance(node, ast.Name)]
     return _literals([*given, *(value for variable in used for value in assigned[variable])])
 
@@ -70,4 +84,5 @@ def _literals(trees: Iterable[ast.AST]) -> set[str]:
     nodes = [node for tree in trees for node in ast.walk(tree)]
     words = [node.value for node in nodes if isinstance(node, ast.Constant)]
     words += [node.arg for node in nodes if isinstance(node, ast.keyword)]
-    return {storable(word) for word in words if isinstance(word, str)}
+    texts = [word for word in words if isinstance(word, str)]
+    return {*map(storable, texts), *map(without_paths, texts)}

@@ -83,7 +83,7 @@ def _choose_command(names: dict[str, Any], given: Mapping[str, Any], source: Sou
         for name in ("algorithm", "estimator"):
             names.pop(name, None)
         folder = None if source.path is None or "command" in given else Path(source.path).parent
-        names["command"] = Program.of(command, folder)
+        names["command"] = Program.of(command, folder, source.text)
 
 
 def _choose_distribution(names: dict[str, Any], given: Mapping[str, Any], has_table: bool) -> None:

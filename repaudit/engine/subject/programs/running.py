@@ -22,6 +22,7 @@ from repaudit.engine.process.file_watch import unwatched, watch
 from repaudit.engine.process.private_copy import moved
 from repaudit.engine.process.temporary_space import lack_of_room
 from repaudit.engine.streams import Stream
+from repaudit.engine.subject.defaults import shown_command
 from repaudit.engine.subject.learner import Learner
 from repaudit.engine.subject.models.anatomy import features_and_target
 from repaudit.engine.subject.programs.command import OURS, Command
@@ -45,11 +46,14 @@ class Program:
     """Where it runs."""
 
     @classmethod
-    def of(cls, given: Any, of_audit_file: Path | None) -> "Program":
+    def of(cls, given: Any, of_audit_file: Path | None, source: bytes) -> "Program":
+        """`source` is the audit file's text. It counts where the command is that file's own."""
         command = Command.of(given)
         folder = folder_to_run_in(command.words, of_audit_file)
         command = replace(command, words=tuple(as_seen_here(w, folder) for w in command.words))
-        command, folder = replace(command, text=at_home(command.text)), moved(folder)
+        text = at_home(command.text)
+        text = without_paths(text) if of_audit_file is None else shown_command(text, source)
+        command, folder = replace(command, text=text), moved(folder)
         note_named_files(list(command.words), folder)
         return cls(command, folder)
 
@@ -72,7 +76,7 @@ def learner(program: Program, job: Job, taken: Collection[str]) -> Learner:
     if values:
         note_named_files(words, program.folder)
     settings.pop("n", None)
-    text = f"`{without_paths(program.command.text)}`"
+    text = f"`{program.command.text}`"
     return Learner(
         fit=_Runner(program, values).fit,
         call=job.as_called(f"{text} ", settings) if settings else text,
