@@ -79,14 +79,14 @@ class AuditItem(pytest.Item):
         from repaudit.commands.check.run import run_check
         from repaudit.commands.records import as_text
         from repaudit.testing import audits, messages
-        from repaudit.testing.running import Entry, Row, current_test
+        from repaudit.testing.running import Entry, SummaryRow, current_test
 
         test = current_test()
         try:
             options = audits.with_defaults({}, seed=test.run_seed)
             result = run_check(os.path.relpath(self.path), None, options)
         except RepauditError as error:
-            test.keep(Entry(Row("invalid", ""), failed=True))
+            test.keep(Entry(SummaryRow("invalid", ""), failed=True))
             report = str(error)
         else:
             test.keep(Entry(messages.row_of(result), not result, result))
@@ -106,14 +106,16 @@ class StatementItem(pytest.Item):
         from repaudit.paper import run
         from repaudit.record.typed import as_paper
         from repaudit.testing import messages
-        from repaudit.testing.running import Entry, Row, current_test
+        from repaudit.testing.running import Entry, SummaryRow, current_test
 
         test, file = current_test(), os.path.relpath(self.path)
         result = as_paper(run(self.name, statements=file, seed=test.run_seed, jobs=1))
         (found,) = result.statements
         evidence = f"{found.cases - found.vacuous:,} cases"
         evidence += "" if found.tightness is None else f", tightness {found.tightness:.2f}"
-        test.keep(Entry(Row(result.verdict, found.title or found.id, evidence), not result, result))
+        test.keep(
+            Entry(SummaryRow(result.verdict, found.title or found.id, evidence), not result, result)
+        )
         if not result:
             pytest.fail("\n".join([str(result), *messages.how_to_rerun(test)]), pytrace=False)
 

@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from repaudit.report import shell
-from repaudit.testing.running import Entry, Row
+from repaudit.testing.running import Entry, SummaryRow
 
 PROPERTY = "repaudit"
 
@@ -15,7 +15,7 @@ _COLOURS = {"certified": "green", "refuted": "red", "invalid": "red", "inconclus
 _COLUMNS = ("verdict", "claim", "comparison", "evidence", "catches", "test", "warnings")
 
 
-def table_rows(entries: list[Entry]) -> list[Row]:
+def table_rows(entries: list[Entry]) -> list[SummaryRow]:
     """One row for each assertion, however many examples of `@given` it saw."""
     groups: dict[object, list[Entry]] = {}
     for index, entry in enumerate(entries):
@@ -23,7 +23,7 @@ def table_rows(entries: list[Entry]) -> list[Row]:
     return [_merged(group) for group in groups.values()]
 
 
-def _merged(examples: list[Entry]) -> Row:
+def _merged(examples: list[Entry]) -> SummaryRow:
     failures = [entry.row for entry in examples if entry.failed]
     if failures:
         return failures[-1]  # Hypothesis runs the shrunk example last.

@@ -20,7 +20,7 @@ from repaudit.stats import SequentialTest, betting_interval
 from repaudit.testing import messages
 from repaudit.testing.examples import FALSE_ALARMS, current_examples
 from repaudit.testing.power import POWER, caught_from, fewest_to_fail, rounded_up, too_few
-from repaudit.testing.running import Entry, Row, current_test
+from repaudit.testing.running import Entry, SummaryRow, current_test
 
 _PASS_ERROR = 0.025
 _MOST_TRIALS = 20_000
@@ -97,11 +97,11 @@ def try_event(
             with globals_restored():
                 found = _count_events(event, found)
     except _BrokenTrial as broken:
-        row = Row("invalid", claim)
+        row = SummaryRow("invalid", claim)
         report = [f"INVALID  {claim}", *(f"  {text}" for text in str(broken).splitlines())]
     else:
         evidence = messages.counted(found.occurrences, found.trials, found.low, found.high)
-        row, report = Row(found.verdict, claim, evidence), _refutation(found, claim)
+        row, report = SummaryRow(found.verdict, claim, evidence), _refutation(found, claim)
         if not report and budget < needed and (max_trials or found.trials == budget):
             row, more = row._replace(verdict="inconclusive"), f"Give max_trials={needed} or more"
             report = too_few(row, "trial", budget, needed, more)

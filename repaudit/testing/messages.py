@@ -7,7 +7,7 @@ from repaudit.record import Result
 from repaudit.report import phrases
 from repaudit.report.resampling import whose
 from repaudit.report.text import plain
-from repaudit.testing.running import Row, RunningTest
+from repaudit.testing.running import RunningTest, SummaryRow
 
 _NUMBER_FLAG = re.compile(r"--(max-pairs|tolerance|churn) (\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 _WORD_FLAG = re.compile(r"--(compare|resample) (\w+)")
@@ -41,7 +41,7 @@ def how_to_rerun(test: RunningTest, *, in_given: bool = False) -> list[str]:
     return texts
 
 
-def row_of(result: Result) -> Row:
+def row_of(result: Result) -> SummaryRow:
     comparison = "" if result.exact else phrases.comparison(result)
     evidence = ""
     if result.disagreements is not None:
@@ -59,7 +59,9 @@ def row_of(result: Result) -> Row:
             flagged.append("not-replayed")
     flagged += ["dependent rows"] * (not result.independent_rows)
     warnings = tuple(dict.fromkeys(flagged))
-    return Row(result.verdict, phrases.claim(result), evidence, warnings, comparison=comparison)
+    return SummaryRow(
+        result.verdict, phrases.claim(result), evidence, warnings, comparison=comparison
+    )
 
 
 def counted(count: float, total: int, low: float | None, high: float | None) -> str:

@@ -5,7 +5,7 @@ import math
 from decimal import ROUND_CEILING, Context
 
 from repaudit.stats import SequentialTest, detectable_rate
-from repaudit.testing.running import Row
+from repaudit.testing.running import SummaryRow
 
 POWER = 0.9
 _detectable_rate = functools.lru_cache(maxsize=256)(detectable_rate)
@@ -25,7 +25,7 @@ def fewest_to_fail(bound: float, false_alarms: float) -> int:
     return SequentialTest(bound, certify_error=level, refute_error=level).fewest_to_refute()
 
 
-def too_few(row: Row, unit: str, budget: int, needed: int, remedy: str) -> list[str]:
+def too_few(row: SummaryRow, unit: str, budget: int, needed: int, remedy: str) -> list[str]:
     return [
         f"INCONCLUSIVE  {row.claim}",
         f"  Violations seen: {row.evidence}. Even if every {unit} is one, it takes {needed:,} to "

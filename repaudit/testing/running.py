@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from repaudit.record import Result
 
 
-class Row(NamedTuple):
+class SummaryRow(NamedTuple):
     """One assertion, in the words of the summary table."""
 
     verdict: str
@@ -28,7 +28,7 @@ class Row(NamedTuple):
 class Entry(NamedTuple):
     """What an assertion tells the plugin."""
 
-    row: Row
+    row: SummaryRow
     failed: bool
     record: Result | None = None
     site: str | None = None

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeVar
 
+from repaudit import private_api
 from repaudit.engine.job import Source
 from repaudit.engine.process.installed import is_installed
 from repaudit.outputs.snapshot import at_home, moved_folders
@@ -271,10 +272,8 @@ def link(path: str | Path, target: str | Path, *, replacing: bool = False) -> No
     with contextlib.suppress(FileExistsError):
         if sys.platform != "win32":
             os.symlink(target, path)
-        elif os.path.isdir(target):  # On Windows a symbolic link needs a privilege.
-            import _winapi
-
-            _winapi.CreateJunction(str(target), str(path))
+        elif os.path.isdir(target):
+            private_api.windows_junction(str(path), str(target))
 
 
 def is_link(path: str | Path) -> bool:

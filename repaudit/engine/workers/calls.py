@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
+from repaudit import private_api
 from repaudit.engine.job import Job, Pickled, Reply, RunFailure, Source
 from repaudit.engine.process import file_watch, private_copy, threads
 from repaudit.engine.process.temporary_space import require_room
@@ -74,7 +75,7 @@ class Workers(Dispatcher):
         """How many tasks can usefully run at once."""
         fitting = max(1, usable_cores() // self._threads_per_run)
         fitting = min(fitting, self.room_on_gpu or fitting)
-        return self.jobs or getattr(self._executor, "_max_workers", None) or fitting
+        return self.jobs or private_api.executor_size(self._executor) or fitting
 
     def move_to(self, executor: Executor, source: Source) -> None:
         """From now on use an executor on other machines, which need the source in this form."""
