@@ -1,7 +1,7 @@
 """Everything that we use of other libraries' private parts, because no public name does the job.
 
-Any of these may change without notice. `tests/test_private_api.py` has a test for each, and fails
-if another module takes one up. No third-party library is imported until it is needed.
+Any of these may change without notice. `tests/test_private_api.py` has a test for each. Lint and
+`tests/test_names.py` keep them out of other modules. Third-party libraries are imported on use.
 """
 
 import _random

@@ -79,17 +79,17 @@ class AuditItem(pytest.Item):
         from repaudit.commands.check.run import run_check
         from repaudit.commands.records import as_text
         from repaudit.testing import audits, messages
-        from repaudit.testing.running import Entry, SummaryRow, current_test
+        from repaudit.testing.running import Asserted, SummaryRow, current_test
 
         test = current_test()
         try:
             options = audits.with_defaults({}, seed=test.run_seed)
             result = run_check(os.path.relpath(self.path), None, options)
         except RepauditError as error:
-            test.keep(Entry(SummaryRow("invalid", ""), failed=True))
+            test.keep(Asserted(SummaryRow("invalid", ""), failed=True))
             report = str(error)
         else:
-            test.keep(Entry(messages.row_of(result), not result, result))
+            test.keep(Asserted(messages.row_of(result), not result, result))
             if result:
                 return
             report = as_text(result)
@@ -106,7 +106,7 @@ class StatementItem(pytest.Item):
         from repaudit.paper import run
         from repaudit.record.typed import as_paper
         from repaudit.testing import messages
-        from repaudit.testing.running import Entry, SummaryRow, current_test
+        from repaudit.testing.running import Asserted, SummaryRow, current_test
 
         test, file = current_test(), os.path.relpath(self.path)
         result = as_paper(run(self.name, statements=file, seed=test.run_seed, jobs=1))
@@ -114,7 +114,9 @@ class StatementItem(pytest.Item):
         evidence = f"{found.cases - found.vacuous:,} cases"
         evidence += "" if found.tightness is None else f", tightness {found.tightness:.2f}"
         test.keep(
-            Entry(SummaryRow(result.verdict, found.title or found.id, evidence), not result, result)
+            Asserted(
+                SummaryRow(result.verdict, found.title or found.id, evidence), not result, result
+            )
         )
         if not result:
             pytest.fail("\n".join([str(result), *messages.how_to_rerun(test)]), pytrace=False)

@@ -15,7 +15,7 @@ import pytest
 from repaudit.pytest_plugin.summary import PROPERTY, table_rows
 from repaudit.record.replacing import require_own_record
 from repaudit.report import shell
-from repaudit.testing.running import Entry, RunningTest, running
+from repaudit.testing.running import Asserted, RunningTest, running
 
 
 class Recorder:
@@ -24,7 +24,7 @@ class Recorder:
     def __init__(self, config: pytest.Config, seed: str) -> None:
         self._config, self._seed, self._folder = config, seed, _folder(config)
         self._test_id = ""
-        self._unreported: dict[str, list[Entry]] = {}
+        self._unreported: dict[str, list[Asserted]] = {}
         self._rows: dict[str, int] = {}
 
     @pytest.hookimpl(wrapper=True)
@@ -58,7 +58,7 @@ class Recorder:
     def _running(self, nodeid: str) -> Generator[None, None, None]:
         numbers = itertools.count(1)
 
-        def keep(entry: Entry) -> None:
+        def keep(entry: Asserted) -> None:
             name = _as_typed(nodeid, self._config)
             self._unreported.setdefault(name, []).append(entry._replace(record=None))
             if self._folder is not None and entry.record is not None:

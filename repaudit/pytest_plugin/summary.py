@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from repaudit.report import shell
-from repaudit.testing.running import Entry, SummaryRow
+from repaudit.testing.running import Asserted, SummaryRow
 
 PROPERTY = "repaudit"
 
@@ -15,15 +15,15 @@ _COLOURS = {"certified": "green", "refuted": "red", "invalid": "red", "inconclus
 _COLUMNS = ("verdict", "claim", "comparison", "evidence", "catches", "test", "warnings")
 
 
-def table_rows(entries: list[Entry]) -> list[SummaryRow]:
+def table_rows(entries: list[Asserted]) -> list[SummaryRow]:
     """One row for each assertion, however many examples of `@given` it saw."""
-    groups: dict[object, list[Entry]] = {}
+    groups: dict[object, list[Asserted]] = {}
     for index, entry in enumerate(entries):
         groups.setdefault(entry.site or index, []).append(entry)
     return [_merged(group) for group in groups.values()]
 
 
-def _merged(examples: list[Entry]) -> SummaryRow:
+def _merged(examples: list[Asserted]) -> SummaryRow:
     failures = [entry.row for entry in examples if entry.failed]
     if failures:
         return failures[-1]  # Hypothesis runs the shrunk example last.

@@ -14,7 +14,7 @@ from repaudit.engine.job import Source
 from repaudit.engine.privacy import without_paths
 from repaudit.engine.subject.binding import name_of_callable
 from repaudit.engine.subject.defaults import literals_in
-from repaudit.engine.subject.programs.command import Command
+from repaudit.engine.subject.programs.command import ProgramCommand
 from repaudit.engine.workers.session import Session, Setup, open_session
 from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
@@ -114,7 +114,7 @@ def subject_for(algorithm: Any, command: Any) -> str:
     if isinstance(algorithm, str | os.PathLike):
         path, entry = split_entry(os.fspath(algorithm))
         file = Path(path).resolve().name
-    text = None if command is None else without_paths(Command.of(command).text)
+    text = None if command is None else without_paths(ProgramCommand.of(command).text)
     return subject_named(file, entry, text, name_of_callable(algorithm))
 
 

@@ -26,7 +26,7 @@ from repaudit.testing.examples import FALSE_ALARMS, current_examples
 from repaudit.testing.guard import Attempt, ReplayGuard
 from repaudit.testing.memory import memory_of
 from repaudit.testing.power import POWER, caught_from, fewest_to_fail, too_few
-from repaudit.testing.running import Entry, current_test
+from repaudit.testing.running import Asserted, current_test
 from repaudit.testing.snapshot import Snapshot
 
 _FUNCTIONS = ("environment", "output", "loss", "first_stage", "parameters")
@@ -63,7 +63,9 @@ def audit(
         row = row._replace(verdict="inconclusive")
     if examples is not None:
         examples.has_failed |= failed
-    test.keep(Entry(row, failed, None if earlier else result, site if examples else None, catches))
+    test.keep(
+        Asserted(row, failed, None if earlier else result, site if examples else None, catches)
+    )
     if not failed:
         return result, None
     report = too_small or messages.report(result, earlier=earlier)

@@ -20,7 +20,7 @@ from repaudit.stats import SequentialTest, betting_interval
 from repaudit.testing import messages
 from repaudit.testing.examples import FALSE_ALARMS, current_examples
 from repaudit.testing.power import POWER, caught_from, fewest_to_fail, rounded_up, too_few
-from repaudit.testing.running import Entry, SummaryRow, current_test
+from repaudit.testing.running import Asserted, SummaryRow, current_test
 
 _PASS_ERROR = 0.025
 _MOST_TRIALS = 20_000
@@ -105,7 +105,9 @@ def try_event(
         if not report and budget < needed and (max_trials or found.trials == budget):
             row, more = row._replace(verdict="inconclusive"), f"Give max_trials={needed} or more"
             report = too_few(row, "trial", budget, needed, more)
-    test.keep(Entry(row, bool(report), None, site if examples else None, lambda: found.detectable))
+    test.keep(
+        Asserted(row, bool(report), None, site if examples else None, lambda: found.detectable)
+    )
     if not report:
         return found, None
     if examples is not None:

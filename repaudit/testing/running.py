@@ -25,7 +25,7 @@ class SummaryRow(NamedTuple):
     """Given unless it is exact equality of the whole output."""
 
 
-class Entry(NamedTuple):
+class Asserted(NamedTuple):
     """What an assertion tells the plugin."""
 
     row: SummaryRow
@@ -42,7 +42,7 @@ class RunningTest(NamedTuple):
     run_seed: str = "0"
     command: Callable[[], str] | None = None
     """Gives the command line that runs this test again."""
-    keep: Callable[[Entry], None] = lambda _: None
+    keep: Callable[[Asserted], None] = lambda _: None
 
     @property
     def seed(self) -> int:

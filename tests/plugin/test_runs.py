@@ -19,7 +19,7 @@ from repaudit.pytest_plugin.summary import table_rows
 from repaudit.record.parts import Finding
 from repaudit.record.progress import Progress
 from repaudit.testing.messages import row_of
-from repaudit.testing.running import Entry, current_test
+from repaudit.testing.running import Asserted, current_test
 
 ROUNDING = """
 n = 101
@@ -205,7 +205,7 @@ def test_an_inconclusive_record_keeps_what_a_resume_needs(tmp_path, pytestconfig
     with recorder._running("t.py::t"):
         for finished in (True, False):
             result = repaudit.Result(verdict="inconclusive", finished=finished, progress=Progress())
-            current_test().keep(Entry(row_of(result), True, result))
+            current_test().keep(Asserted(row_of(result), True, result))
     kept = [repaudit.load(path).progress for path in sorted(tmp_path.iterdir())]
     assert kept == [Progress(), None]
 
@@ -218,7 +218,7 @@ def test_the_folder_gets_no_cell_and_loses_no_file_but_a_record(tmp_path, pytest
 
     def keep():
         with recorder._running("t.py::t"):
-            current_test().keep(Entry(row_of(result), True, result))
+            current_test().keep(Asserted(row_of(result), True, result))
 
     keep()
     keep()
@@ -262,7 +262,7 @@ def test_a_row_keeps_the_comparison_when_examples_differ():
             repaudit.Result(verdict="certified", rho=rho, tolerance=tolerance, exact=not tolerance)
             for rho, tolerance in claims
         ]
-        [row] = table_rows([Entry(row_of(result), False, site="here") for result in results])
+        [row] = table_rows([Asserted(row_of(result), False, site="here") for result in results])
         return row.claim, row.comparison
 
     assert merged((0.1, 0.5), (0.2, 0.5)) == ("varies", "same values within 0.5")

@@ -20,6 +20,7 @@ from repaudit.engine.subject.binding import RANDOM_NAMES
 from repaudit.engine.subject.contract import signatures
 from repaudit.engine.subject.loading import Definition
 from repaudit.engine.subject.models import estimators
+from repaudit.engine.validation import is_real
 from repaudit.errors import RepauditError
 
 Case = dict[str, Any]
@@ -225,7 +226,7 @@ def _refuse_a_vector(name: str, choices: tuple[Any, ...], default: Any) -> None:
 
 
 def _is_pair(value: Any) -> bool:
-    return isinstance(value, tuple | list) and len(value) == 2 and all(map(_is_number, value))
+    return isinstance(value, tuple | list) and len(value) == 2 and all(map(is_real, value))
 
 
 def _range(name: str, ends: tuple[Any, ...], whole: bool, keyword: Parameter, n: int) -> Axis:
@@ -238,10 +239,6 @@ def _range(name: str, ends: tuple[Any, ...], whole: bool, keyword: Parameter, n:
         raise RepauditError(f"The range of family[{name!r}] is too wide to search. Narrow it.")
     default = keyword.default if type(keyword.default) in (int, float) else None
     return Choices((low,)) if low == high else Range(low, high, whole, n, default)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def _is_whole(ends: tuple[Any, ...], keyword: Parameter) -> bool:

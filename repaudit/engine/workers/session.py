@@ -12,7 +12,7 @@ from repaudit.engine import validation
 from repaudit.engine.job import Job, RunFailure, Source, Unsendable
 from repaudit.engine.process.file_watch import watch
 from repaudit.engine.subject.description import Description, describe, get_ready
-from repaudit.engine.subject.programs.command import Command
+from repaudit.engine.subject.programs.command import ProgramCommand
 from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers import warm_parents
 from repaudit.engine.workers.calls import InPlace, Workers
@@ -177,7 +177,7 @@ def _opened(
         "features": None if features is None else list(features),
         "unsaved": Unsaved(
             path=source.path and split_entry(os.fspath(algorithm))[0],
-            command=None if command is None else Command.of(command).text,
+            command=None if command is None else ProgramCommand.of(command).text,
             data=os.fspath(data) if isinstance(data, str | os.PathLike) else None,
         ),
     }

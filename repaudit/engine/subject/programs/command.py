@@ -25,12 +25,12 @@ def is_command(value: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Command:
+class ProgramCommand:
     words: tuple[str, ...]
     text: str
 
     @classmethod
-    def of(cls, given: Any) -> "Command":
+    def of(cls, given: Any) -> "ProgramCommand":
         if not is_command(given):
             raise RepauditError(f'`command` must be text, such as "{EXAMPLE}".')
         if isinstance(given, str):

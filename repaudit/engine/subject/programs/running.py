@@ -25,7 +25,7 @@ from repaudit.engine.streams import Stream
 from repaudit.engine.subject.defaults import shown_command
 from repaudit.engine.subject.learner import Learner
 from repaudit.engine.subject.models.anatomy import features_and_target
-from repaudit.engine.subject.programs.command import OURS, Command
+from repaudit.engine.subject.programs.command import OURS, ProgramCommand
 from repaudit.engine.subject.programs.inputs import write_csv
 from repaudit.engine.subject.programs.results import as_predictions, read_path, with_numbers
 from repaudit.engine.subject.programs.scripts import (
@@ -41,14 +41,14 @@ _OUT = Path("written", "out")
 
 @dataclass(frozen=True)
 class Program:
-    command: Command
+    command: ProgramCommand
     folder: Path
     """Where it runs."""
 
     @classmethod
     def of(cls, given: Any, of_audit_file: Path | None, source: bytes) -> "Program":
         """`source` is the audit file's text. It counts where the command is that file's own."""
-        command = Command.of(given)
+        command = ProgramCommand.of(given)
         folder = folder_to_run_in(command.words, of_audit_file)
         command = replace(command, words=tuple(as_seen_here(w, folder) for w in command.words))
         text = at_home(command.text)
@@ -86,7 +86,7 @@ def learner(program: Program, job: Job, taken: Collection[str]) -> Learner:
     )
 
 
-def _settings(command: Command, job: Job) -> dict[str, Any]:
+def _settings(command: ProgramCommand, job: Job) -> dict[str, Any]:
     known = {"n": job.n, **({} if job.rho is None else {"rho": job.rho}), **job.parameters}
     wanted = [name for name in command.placeholders if name not in OURS]
     for name in wanted:
