@@ -5,11 +5,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Literal, Protocol, TypeVar
 
 Level = Literal["error", "warning", "note"]
-FIXED_DESIGN = "so the result holds for that fixed design only"
-"""The words by which the control and the scope know that warning."""
-FIXED_LUCK = "The result holds for those draws only."
-"""Those by which a guard knows a world that has some of its luck from a fixed seed."""
-RESEEDED = "a generator that gets one seed in every call of `sample`"
 _GRAVEST_FIRST: tuple[Level, ...] = ("error", "warning", "note")
 
 
@@ -57,7 +52,13 @@ CATALOGUE = {
     "repeated-sample": Entry(_ERROR + _WARNING + _NOTE, _FROM_RNG),
     "overlapping-samples": Entry(
         _ERROR + _WARNING,
-        "If they come from a table, draw them with replacement, or audit on it with --data.",
+        "If they come from a table, draw them with replacement, or audit on it with --data. "
+        "If the dependence is meant, write `independent_rows = False`.",
+    ),
+    "dependent-rows": Entry(
+        _ERROR,
+        "Draw every row afresh from `rng`. Or, if the dependence is meant, write "
+        "`independent_rows = False` (--dependent-rows), which becomes part of the scope.",
     ),
     "wrong-sample-size": Entry(
         _ERROR + _WARNING, "Make it draw as many points as its first argument says."

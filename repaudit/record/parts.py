@@ -139,6 +139,10 @@ class Guards(Struct, frozen=True, kw_only=True):
     control: Control | None = None
     """Whether a very different sample changed the output. None where that was not asked."""
     control_runs: int = 0
+    dealt: SecondPairs | None = None
+    """The pairs on dealt rows. They are no part of the estimate."""
+    dealt_keeping_ids: bool = False
+    """Whether columns that only number the rows stayed in place, since a run failed otherwise."""
 
 
 class TableUse(Struct, frozen=True, kw_only=True):
@@ -239,6 +243,10 @@ class Provenance(Struct, frozen=True, kw_only=True):
     """A few draws from fixed seeds, which show whether random streams differ elsewhere."""
     first_output: str | None = None
     """The start of pair 0's second digest, by which a resume sees a change that no hash shows."""
+
+
+def dealt_pairs(guards: Guards) -> int:
+    return 0 if guards.dealt is None else max(len(guards.dealt.differing), len(guards.dealt.misses))
 
 
 def usual_budget(bounds: Sequence[float]) -> int:

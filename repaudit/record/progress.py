@@ -24,6 +24,7 @@ class Sign(enum.IntEnum):
     FLAT = 64
     NAN_PART = 128
     PRINTED = 256
+    NAN_ENTRY = 512
     SEED_MIXED = 512
     RESET_SEEDED = 1024
     ACTIONS_SEEDED = 2048

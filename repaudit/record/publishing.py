@@ -27,12 +27,11 @@ _FRAME = re.compile(
     r'  File "[^\n]*", line \d+, in [^\n]*\n(?:    [^\n]*\n)*(?:  \[Previous[^\n]*\n)?'
 )
 _NOT_KEPT = "(left out, since it may quote data)"
-_QUOTE_A_RUN = ("run-error", "no-output", "crash", "timeout")
+_QUOTE_A_RUN = ("run-error", "no-output", "crash", "timeout", "guard-failed")
 """The findings whose lines after the first are a traceback, or what a program printed."""
 _KEY = re.compile(r"""\[((?:"(?:[^"\\]|\\.)*"|\[[^\]]*\]|[^\]])*)\]""")
 _PLACE = re.compile(rf"\b(?:output|result)(?:\.\w+|\(\)|{_KEY.pattern})+")
 _QUOTING_PHRASES = {
-    "guard-failed": r"(broke \(\w+: ).*(?=\)\.)",
     "unroundable-output": r"(candidate |are called |have changed: ).+?(?= is |\. Each)",
 }
 

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from repaudit.engine.scoring.means import shown_loss_interval
-from repaudit.findings import FIXED_DESIGN, Level
+from repaudit.findings import Level
 from repaudit.record.checks import Outcome
 from repaudit.record.parts import ON_PROBES, Figure, Verdict
 from repaudit.record.result import Result
@@ -218,7 +218,8 @@ def scope(result: Result, *, with_size: bool = True) -> str:
     if result.guards and result.guards.control in (None, "impossible"):
         parts.append("no control")
     findings = [finding for each in (result, *result.audits) for finding in each.findings]
-    if any(FIXED_DESIGN in finding.message for finding in findings):
+    # An older certificate had no dealing, and gave this warning where a column never changed.
+    if result._is_older and ("repeated-sample", "warning") in {(f.name, f.level) for f in findings}:
         parts.append("fixed design")
     findings = result.findings if result.search else findings  # A hunt keeps those that hold.
     parts += sorted({"ignores-data", "shared-luck"} & {finding.name for finding in findings})
@@ -420,6 +421,8 @@ def what_would_settle(result: Result) -> str | None:
         text = f"The time ran out, but more would not help. {text}"
     elif not result.finished:
         return f"{text} {HOW_TO_RESUME}"
+    if result.guards and result.guards.dealt and result.rule and result.rule.sequential:
+        return f"{text} Try --max-pairs {2 * result.rule.budget}. {HOW_TO_RESUME}"
     if result.rows_needed is not None and result.table and result.rows_needed > result.table.units:
         amount = f"{'About' if needed else 'At least'} {plural(result.rows_needed, unit(result))}"
         return f"{text} {amount} would settle it with --resample blocks, or try a smaller n."
@@ -429,7 +432,7 @@ def what_would_settle(result: Result) -> str | None:
         sequential = result.rule and result.rule.sequential
         flag = f"--max-pairs {2 * needed}" if sequential else "a new audit without --pairs"
         return f"{text} About {needed:,} pairs in all would settle it: try {flag}."
-    if result.guards and result.guards.replay == "impossible":
+    if result.guards and (result.guards.replay == "impossible" or result.guards.dealt):
         return text
     near = "rho" if result._delta is None else "An estimate"
     return f"{text} {near} is so near the claim that no likely --max-pairs would settle it."

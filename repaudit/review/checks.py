@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.record.checks import CHECK_NAMES, Outcome
 from repaudit.record.parts import Replay
 from repaudit.record.result import Result
@@ -33,6 +34,7 @@ def check_rules(audit: AuditRecord) -> Iterator[tuple[bool, str]]:
         "replay": checks["replay"] in _OF_THE_REPLAY[guards.replay],
         "control": checks["control"] != "passed"
         or guards.control in ("passed", "unneeded", "unmoved"),
+        "dealing": _dealing_follows(audit, checks["dealing"]),
     }
     for name, outcome in checks.items():
         holds = possible.get(name, True)
@@ -41,10 +43,20 @@ def check_rules(audit: AuditRecord) -> Iterator[tuple[bool, str]]:
         elif outcome == "skipped":
             holds &= name in ("replay", "control") and not (is_replayed and guards.control)
         elif outcome == "declared":
-            holds &= name == "dealing"
+            holds &= name in ("dealing", "luck") and not audit.independent_rows
         elif outcome == "not-applicable":
-            holds &= name in ("dealing", "luck")
+            holds &= name not in ("replay", "control")
         yield holds, f"The check `{name}` is marked {outcome}, which the rest does not bear out."
+
+
+def _dealing_follows(audit: AuditRecord, outcome: Outcome) -> bool:
+    """Whether the record's dealt pairs give this outcome."""
+    dealt = audit.guards.dealt
+    if dealt is None or not audit._bounds:
+        return dealt is None and outcome not in ("passed", "failed")
+    decision = SecondTest(audit, audit.rule, dealt).decision
+    # A checkpoint may be saved between the last dealt pair and the outcome.
+    return outcome in ("not-made", {"certified": "passed", "refuted": "failed"}.get(decision or ""))
 
 
 def checks_lacking(record: Result) -> Iterator[str]:

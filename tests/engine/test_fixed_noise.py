@@ -1,4 +1,8 @@
-"""Noise with a seed of its own, mixed into fresh rows. Honest rows are accused with chance 1e-9."""
+"""Noise with a seed of its own, mixed into fresh rows.
+
+On dealt rows an honest subject has rho below 0.01, and a mistaken one above 0.8. With a claim of
+0.2, a wrong verdict has a chance below 1e-6.
+"""
 
 import random
 
@@ -7,7 +11,7 @@ import pytest
 from numpy.random import default_rng
 from scipy import stats
 
-from tests.engine.support import check_here
+from tests.engine.support import check_here, named
 
 SKILL = default_rng(0).normal(size=5_000)
 
@@ -28,6 +32,7 @@ NOISES = {
     "an imported name": lambda n: default_rng(1).laplace(size=n),
     "a library's": lambda n: stats.t.rvs(3, size=n, random_state=42),
     "the standard library's": of_the_standard_library,
+    "the top level": lambda n: SKILL[:n],
 }
 FORMS = {
     "columns": lambda x, noise: np.c_[x, 1 + 2 * x + noise],
@@ -47,25 +52,33 @@ HONEST = {
 }
 
 
-def levels(sample, n=200):
-    result = check_here(lambda data, rng: rng.random(), sample, n=n, pairs=2)
-    return [each.level for each in result.findings if each.name == "repeated-sample"]
+def errors(sample, algorithm):
+    return named(check_here(algorithm, sample, n=200, rho=0.2), "error")
 
 
-@pytest.mark.slow
+def fresh(n, rng):
+    """Too small to move the output, which then rests on the noise alone."""
+    return rng.normal(0, 1e-7, n)
+
+
+def fine_mean(data, rng):
+    return round(np.mean(data) / 0.001 - rng.random())
+
+
 @pytest.mark.parametrize(
     ("noise", "form"),
     [*((each, "columns") for each in NOISES), *(("a library's", each) for each in FORMS)],
 )
-def test_noise_that_is_seeded_in_each_call_is_an_error(noise, form):
-    assert levels(lambda n, rng: FORMS[form](rng.normal(size=n), NOISES[noise](n))) == ["error"]
-    assert np.random.default_rng is default_rng
+def test_a_claim_that_rests_on_fixed_noise_is_not_certified(noise, form):
+    def sample(n, rng):
+        return FORMS[form](fresh(n, rng), NOISES[noise](n))
 
-
-def test_rows_that_are_fixed_at_the_top_level_are_a_warning():
-    assert levels(lambda n, rng: SKILL[:n] + rng.normal(size=n)) == ["warning"]
+    assert errors(sample, fine_mean) == {"dependent-rows"}
 
 
 @pytest.mark.parametrize("name", HONEST)
-def test_what_is_no_noise_is_not_accused(name):
-    assert levels(HONEST[name]) == []
+def test_a_claim_that_does_not_is_certified(name):
+    def algorithm(data, rng):
+        return round(np.mean(data[-1] if isinstance(data, tuple) else data) / 200 - rng.random())
+
+    assert check_here(algorithm, HONEST[name], n=200, rho=0.2).checks["dealing"] == "passed"

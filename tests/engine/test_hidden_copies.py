@@ -6,7 +6,7 @@ An honest subject has rho below 0.01 and a claim of 0.2 or more: a false alarm i
 import pytest
 
 import repaudit
-from tests.engine.support import named
+from tests.engine.support import check_here, named
 
 LABELS = "np.random.default_rng(1).random(n) < 0.3"
 SHARE_OF_LABELS = "data[0].mean(), data[1].mean() > 9"
@@ -16,7 +16,7 @@ RESEEDED = {
     "a few rows among fresh ones": (
         "few = np.random.RandomState(7).normal(99, 1, 4);"
         "return rng.permutation([*few, *rng.normal(size=n - 4)])",
-        "data[data > 50].mean()",
+        "data[data > 50].mean().round(6)",
     ),
     **{
         f"a rare stratum from {generator}": (
@@ -46,16 +46,31 @@ MEANT = {
         "return x, slope * x + rng.normal(size=n)",
         "round(np.polyfit(*data, 1)[0])",
     ),
+}
+TO_DECLARE = {
     "a design whose order matters": (
         "x = np.random.default_rng(1).normal(size=n);"
-        "return x, 5 * np.sin(2 * np.pi * 7 * np.arange(n) / n) + x + rng.normal(size=n)",
+        "return x, 5 * np.sin(2 * np.pi * 40 * np.arange(n) / n) + x + rng.normal(size=n)",
         "np.abs(np.fft.rfft(data[1])).argmax()",
     ),
     "a design at the top level": ("return FIXED, rng.normal(size=n)", SHARE_OF_LABELS),
+    "strata": (
+        "return rng.permutation(np.arange(n) < 60), rng.normal(size=n)",
+        SHARE_OF_LABELS,
+    ),
+    "five strata": (
+        "return rng.permutation(rng.normal(9 * (np.arange(n) % 5)))",
+        "np.mean(data < 4.5).round(1) == 0.2 and abs(data.mean() - 18) < 0.5 or data.mean()",
+    ),
+    "a wave of any phase": (
+        "return np.sin(0.4 * np.pi * np.arange(n) + rng.uniform(0, 7)) + rng.normal(0, 0.01, n)",
+        "np.abs(np.fft.rfft(data)).argmax()",
+    ),
+    "a fixed signal": ("return FIXED + rng.normal(0, 0.001, n)", "data.argmax()"),
 }
 
 
-def audited(write, sample, output, rho=0.5):
+def audited(write, sample, output, rho=0.2, **options):
     path = write(f"""
         import numpy as np
         FIXED = np.random.default_rng(0).normal(size=200)
@@ -64,52 +79,47 @@ def audited(write, sample, output, rho=0.5):
         def algorithm(data):
             return {output}
     """)
-    return repaudit.check(path, n=200, rho=rho)
+    return check_here(path, n=200, rho=rho, **options)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", RESEEDED)
 def test_a_claim_that_rests_on_a_reseeded_column_is_not_certified(name, write):
     result = audited(write, *RESEEDED[name])
-    assert (result.verdict, named(result, "error")) == ("invalid", {"repeated-sample"})
-    assert "one seed in every call" in result.findings[0].message
+    assert (result.verdict, named(result, "error")) == ("invalid", {"dependent-rows"})
     assert repaudit.verify(result).ok
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", MEANT)
-def test_a_fixed_design_is_certified_as_one(name, write):
+def test_a_fixed_design_that_does_not_decide_the_claim_is_certified(name, write):
     result = audited(write, *MEANT[name])
-    assert result.verdict == "certified" and "fixed design" in str(result).splitlines()[0]
+    assert (result.verdict, result.checks["dealing"]) == ("certified", "passed")
 
 
-@pytest.mark.slow
-def test_parameters_from_a_fixed_seed_get_a_note_with_their_line(write):
+@pytest.mark.parametrize("name", TO_DECLARE)
+def test_one_that_does_is_certified_once_it_is_declared(name, write):
+    assert named(audited(write, *TO_DECLARE[name]), "error") == {"dependent-rows"}
+    assert audited(write, *TO_DECLARE[name], independent_rows=False).verdict == "certified"
+
+
+def test_parameters_from_a_fixed_seed_are_taken_on_trust(write):
     sample = "return rng.normal(np.random.default_rng(3).integers(999), 1, n)"
-    result = audited(write, sample, "data.mean().round()")
-    assert result.verdict == "certified"
-    (note,) = (each for each in result.findings if each.name == "repeated-sample")
-    assert note.level == "note" and "at line 5 of" in note.message
+    assert audited(write, sample, "data.mean().round()").verdict == "certified"
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("seeded", "verdict"),
-    [("", "invalid"), (".manual_seed(0)", "invalid"), (".manual_seed(seed)", "certified")],
+    [("", "invalid"), (".manual_seed(0)", "invalid"), (".manual_seed(seed)", "refuted")],
 )
 def test_a_new_torch_generator_has_a_fixed_seed(seeded, verdict, write):
     pytest.importorskip("torch")
-    path = write(f"""
-        import torch
-        def sample(n, rng):
-            x, seed = rng.normal(size=n), int(rng.integers(2**31))
-            return x, x + torch.randn(n, generator=torch.Generator(){seeded}).numpy()
-        def algorithm(data):
-            return data[0] @ data[1] > 0
-    """)
-    result = repaudit.check(path, n=200, rho=0.5)
-    assert result.verdict == verdict
-    assert any(each.name == "repeated-sample" for each in result.findings) == (verdict == "invalid")
+    sample = (
+        "import torch; x, seed = rng.normal(size=n), int(rng.integers(2**31));"
+        f"return x, x + torch.randn(n, generator=torch.Generator(){seeded}).numpy()"
+    )
+    assert audited(write, sample, "np.mean(data[1] - data[0]).round(3)").verdict == verdict
 
 
 @pytest.mark.slow
@@ -117,14 +127,7 @@ def test_a_few_shared_rows_are_an_error_if_the_claim_rests_on_them(write):
     sample = "return rng.permutation([*99 + FIXED[:8], *rng.normal(size=n - 8)])"
     assert audited(write, sample, "np.median(data) > 1").verdict == "certified"
     result = audited(write, sample, "data[data > 50].sum().round(6)")
-    assert (result.verdict, named(result, "error")) == ("invalid", {"overlapping-samples"})
-
-
-@pytest.mark.slow
-def test_strata_are_no_reseeded_labels(write):
-    strata = "np.random.default_rng(rng.integers(10**9)).permutation(np.arange(n) < 60)"
-    result = audited(write, f"return {strata}, rng.normal(size=n)", SHARE_OF_LABELS)
-    assert (result.verdict, named(result, "warning")) == ("certified", set())
+    assert (result.verdict, named(result, "error")) == ("invalid", {"dependent-rows"})
 
 
 JITTERED = "return rng.permutation(FIXED) + rng.normal(0, 0.01, n)"
@@ -159,18 +162,7 @@ SPREAD_ALIKE = {
         "(u := np.random.random()) + round(data.mean() / 0.05 - u)",
         "invalid",
     ),
-    "five strata": (
-        "return rng.permutation(rng.normal(9 * (np.arange(n) % 5)))",
-        "np.mean(data < 4.5).round(1) == 0.2 and abs(data.mean() - 18) < 0.5 or data.mean()",
-        "certified",
-    ),
     "a table that does not": (JITTERED, "data.mean() > 1", "certified"),
-    "a wave of any phase": (
-        "return np.sin(0.4 * np.arange(n) + rng.uniform(0, 7)) + rng.normal(0, 0.01, n)",
-        "np.abs(np.fft.rfft(data)).argmax()",
-        "certified",
-    ),
-    "a fixed signal": ("return FIXED + rng.normal(0, 0.001, n)", "data.argmax()", "certified"),
 }
 
 
@@ -180,7 +172,7 @@ def test_noise_does_not_hide_a_shuffled_table(name, write):
     *code, verdict = SPREAD_ALIKE[name]
     result = audited(write, *code, rho=0.2)
     assert result.verdict == verdict
-    assert named(result, "error") <= {"overlapping-samples", "repeated-sample"}
+    assert named(result, "error") <= {"dependent-rows"}
 
 
 @pytest.mark.slow

@@ -20,7 +20,7 @@ SCALED = {
 }
 NOT_SCALED_AWAY = {
     "scaling that does not matter": ("(x - x.mean()) / x.std()", "np.median(data) > 1"),
-    # Resampled rows repeat, so these two would fail a second test.
+    # Dealing repeats no fresh row, as drawing with replacement would.
     "clipping": ("x.clip(0, 3) - 1", "len(set(data)) > 140 or data.mean()"),
     "a fixed design": ("X, X + x", "len(set(data[1])) == 200 or data[1].mean()"),
 }
@@ -35,7 +35,6 @@ PRINTED_HARMLESSLY = {
     "dots in a sentence": "f'so far... {data.mean() > 9}'",
     "a hash of the bytes": "hashlib.md5((data > 99).tobytes()).hexdigest()",
     "an array whose middle agrees": "str(np.full(2_000, data.mean() > 9))",
-    "code that needs the dots": "(text := str(np.zeros(2_000))), text.index('...')",
 }
 
 
@@ -61,8 +60,7 @@ def audited(write):
 @pytest.mark.parametrize("summary", SCALED)
 def test_a_claim_that_rests_on_scaling_each_sample_is_invalid(summary, audited):
     result = audited(*SCALED[summary])
-    assert (result.verdict, named(result, "error")) == ("invalid", {"overlapping-samples"})
-    assert f"yet the same {summary}." in result.findings[0].message
+    assert (result.verdict, named(result, "error")) == ("invalid", {"dependent-rows"})
 
 
 @pytest.mark.parametrize("name", NOT_SCALED_AWAY)
@@ -80,3 +78,8 @@ def test_a_claim_that_rests_on_what_printing_leaves_out_is_invalid(name, audited
 @pytest.mark.parametrize("name", PRINTED_HARMLESSLY)
 def test_other_text_is_certified(name, audited):
     assert audited("x", PRINTED_HARMLESSLY[name]).verdict == "certified"
+
+
+def test_code_that_fails_when_arrays_are_printed_in_full_is_not_certified(audited):
+    result = audited("x", "(text := str(np.zeros(2_000))), text.index('...')")
+    assert (result.checks["control"], named(result, "error")) == ("not-made", {"guard-failed"})

@@ -22,7 +22,6 @@ TRUE_OF = {
     "text_classifier": {"constant-output"},
     "xgboost_top_feature": {"constant-output"},
     "torch_training_loop": {"global-rng"},
-    "fixed_design": {"repeated-sample"},
     "plain_mean": {"ignores-randomness"},
 }
 

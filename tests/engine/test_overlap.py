@@ -1,10 +1,11 @@
-"""Overlap that a fresh column hides, designs that recur honestly, and rows that are copies.
+"""Overlap that a fresh column hides, and designs that recur honestly.
 
 A sampler of independent rows is accused with a chance of about 1e-8. Each mistaken one here takes
-four fifths of its table, which is ten times the share that is an error.
+four fifths of its table or more, which is ten times the share that is an error.
 """
 
 import datetime
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +17,7 @@ from sklearn import datasets
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from tests.engine.support import check_here
+from tests.engine.support import check_here, named
 
 N, SIZE = 500, 400
 _RNG = np.random.default_rng(0)
@@ -118,7 +119,12 @@ HIDDEN = {
     "polars": lambda i, y: polars_frame({"x": TABLE[i, 0], "y": y}),
     "torch": lambda i, y: torch_loader(TABLE[i], y),
 }
-_QUICK = ("labels", "row numbers", "bits", "dicts", "dotted", "standardised", "batches")
+LEFT_TO_DEALING = {
+    *("positions", "words", "bits", "ages", "mostly zeros", "objects", "arrow"),
+    *("sorted rows", "a coin and row numbers", "centred", "clients", "a loader"),
+    *(name for name in HIDDEN if name.startswith(("standardised", "batches", "yielded"))),
+}
+"""The exact test finds no error in these, where a fresh column, scaling or batches hide it."""
 
 
 def taking(form, *, replace):
@@ -126,19 +132,50 @@ def taking(form, *, replace):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "form", [pytest.param(k, marks=[pytest.mark.slow] * (k not in _QUICK)) for k in HIDDEN]
-)
+@pytest.mark.parametrize("form", HIDDEN)
 def test_overlap_is_seen_and_draws_with_replacement_pass(form):
-    assert kinds(taking(form, replace=False)) == {("overlapping-samples", "error")}
+    is_seen = ("overlapping-samples", "error") in kinds(taking(form, replace=False))
+    assert is_seen == (form not in LEFT_TO_DEALING)
     assert kinds(taking(form, replace=True)) == set()
+
+
+def total(value):
+    """A sum over every cell, which no order of the rows changes."""
+    if isinstance(value, str):
+        return np.cos(zlib.crc32(value.encode()))
+    if isinstance(value, pa.Table) or type(value).__module__.startswith("polars"):
+        value = value.to_pandas()
+    if isinstance(value, Loader | Row):
+        value = vars(value)
+    if isinstance(value, dict):
+        value = value.values()
+    if hasattr(value, "shape"):
+        value = value.toarray() if sparse.issparse(value) else np.asarray(value)
+        if value.dtype.kind in "biuf":
+            return np.sin(value.astype(float)).sum()
+        value = value.tolist()
+    return sum(map(total, value)) if hasattr(value, "__iter__") else np.sin(value)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", HIDDEN)
+def test_a_claim_that_rests_on_a_whole_table_is_not_certified_in_any_form(form):
+    def algorithm(data, rng):
+        return round(total(data) / 0.2 - rng.random())
+
+    def sample(n, rng):
+        return HIDDEN[form](rng.permutation(N)[:n], 1e-6 * rng.random(n))
+
+    result = check_here(algorithm, sample, n=N, rho=0.3)
+    assert result.verdict == "invalid"
+    assert named(result, "error") <= {"repeated-sample", "dependent-rows", "wrong-sample-size"}
 
 
 def test_the_message_names_the_column_and_the_share():
     (finding,) = found(
         lambda n, rng: framed(y=rng.normal(size=n), x=rng.permutation(TABLE[:, 0])[:n])
     )
-    assert "more values of column `x` in common" in finding.message
+    assert "more values in `[x]` in common" in finding.message
     assert any(f"about {share}%" in finding.message for share in range(75, 86))
 
 
@@ -237,7 +274,7 @@ FIXED = {
     "counts": lambda n, rng: (x := np.linspace(0, 50, n), rng.normal(x, 0.2).round()),
     "in a frame": lambda n, rng: framed(dose=np.linspace(0, 1, n), y=coins(n, rng)),
     "bits": lambda n, rng: np.column_stack([BITS[:n], rng.normal(size=n)]),
-    "a grid in any order": lambda n, rng: (rng.permutation(np.geomspace(1, 9, n)), coins(n, rng)),
+    "a grid in any order": lambda n, rng: (rng.permutation(np.linspace(1, 9, n)), coins(n, rng)),
     "a randomised trial": lambda n, rng: (TABLE[:n], rng.permutation(n) % 2, coins(n, rng)),
     "outliers": lambda n, rng: (x := TABLE[:n, 0], x + coins(n, rng, 0.1) * rng.normal(size=n)),
     "in batches": lambda n, rng: batches(TABLE[:n, 0], rng.normal(size=n)),
@@ -245,43 +282,24 @@ FIXED = {
 
 
 @pytest.mark.parametrize("name", FIXED)
-def test_a_fixed_design_is_a_warning(name):
-    (finding,) = found(FIXED[name])
-    assert (finding.name, finding.level) == ("repeated-sample", "warning")
-    assert "fixed design" in finding.message
-
-
-@pytest.mark.parametrize(
-    "form", ["labels", "row numbers", "a coin and row numbers", "bits", "batches with labels"]
-)
-def test_a_whole_table_in_another_order_is_an_error(form):
-    assert kinds(taking(form, replace=False), N) == {("repeated-sample", "error")}
-
-
-COPIED = {
-    "twice": lambda n, rng: np.tile(rng.normal(size=n // 2), 2),
-    "coins twice": lambda n, rng: np.tile(coins(n // 2, rng), 2),
-    "four workers": lambda n, rng: [rng.normal(size=(n // 4, 2))] * 4,
-    "with row numbers": lambda n, rng: framed(row=range(n), x=rng.normal(size=n // 2).repeat(2)),
-    "cut to size": lambda n, rng: rng.permutation(np.resize(rng.normal(size=n // 3), n)),
-    "a fifth": lambda n, rng: np.resize(rng.normal(size=(n - n // 5, 2)), (n, 2)),
-    "resampled": lambda n, rng: rng.choice(rng.normal(size=n), n),
-}
-
-
-@pytest.mark.parametrize("name", COPIED)
-def test_copied_rows_are_a_warning(name):
-    (finding,) = found(COPIED[name])
-    assert (finding.name, finding.level) == ("duplicate-rows", "warning")
-    assert "Rows repeat inside a sample" in finding.message
+def test_a_fixed_design_is_left_to_dealing(name):
+    assert kinds(FIXED[name]) == set()
 
 
 def chain(n, rng):
     return np.cumsum(rng.random(n) < 0.9) % 3
 
 
-@pytest.mark.parametrize("sample", [chain, lambda n, rng: rng.permutation(n)])
+def shuffled_doses(n, rng):
+    return rng.permutation(np.geomspace(1, 9, n)), coins(n, rng)
+
+
+@pytest.mark.parametrize("sample", [chain, lambda n, rng: rng.permutation(n), shuffled_doses])
 def test_dependent_rows_are_told_only_what_was_seen(sample):
     (finding,) = found(sample)
     assert "do not look independent" in finding.message
+    assert "independent_rows = False" in finding.message
     assert "fixed table" not in finding.message and "reseed" not in finding.message
+    assert not check_here(
+        lambda data, rng: rng.random(), sample, pairs=2, independent_rows=False
+    ).findings

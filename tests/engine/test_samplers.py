@@ -57,6 +57,7 @@ HONEST = {
     "counts": (lambda n, rng: (TABLE, rng.multinomial(n, [1 / 250] * 250)), 10**12),
     "counts of a point mass": (lambda n, rng: rng.multinomial(n, [1, 0, 0]), 100),
     "a total": (lambda n, rng: rng.binomial(n, 0.0), 100),
+    "fixed design": (lambda n, rng: (TABLE[:n], rng.normal(size=n)), 100),
     "balanced labels": (lambda n, rng: (rng.normal(size=n), np.arange(n) % 2), 100),
     "a trial with two arms": (lambda n, rng: (np.arange(n) % 2, rng.random(n) < 0.3), 1000),
     "filtered": (lambda n, rng: (x := rng.poisson(2, n))[x > 0], 200),
@@ -85,7 +86,6 @@ BROKEN = {
         999,
         "repeated-sample",
     ),
-    "fixed design": (lambda n, rng: (TABLE[:n], rng.normal(size=n)), 100, "repeated-sample"),
     "an oracle": (lambda n: lambda: np.random.normal(size=n), 100, "repeated-sample"),
     "split": (
         lambda n, rng: tuple(np.split(rng.permutation(TABLE), [225])),

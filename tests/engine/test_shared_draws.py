@@ -21,6 +21,12 @@ A_PARAMETER = "np.random.default_rng(1).integers(1, 10) / 10"
 
 # The body of `sample`, a later line at the top level, and the body of `algorithm`.
 MISTAKEN = {
+    "an arm that is kept where no fork is safe": (
+        TWO_ARMS.format("kept[0] if kept else kept.setdefault(0, rng.normal(size=9))"),
+        "import threading; threading.Thread(target=threading.Event().wait, daemon=True).start();"
+        "kept = {}",
+        OF_THE_FIRST,
+    ),
     "an arm that is kept": (
         TWO_ARMS.format("kept[0] if kept else kept.setdefault(0, rng.normal(size=9))"),
         "kept = {}",
@@ -43,6 +49,9 @@ MISTAKEN = {
         "",
         OF_THE_FIRST,
     ),
+}
+# Each is replicable as it is written: the fixed draws are constants of the code.
+TAKEN_ON_TRUST = {
     "a leftover frame": (FRAME, QUICK_LOOK, "return old.v.max(), data.v.mean() > 9"),
     "leftover labels": (
         TWO_ARMS.format("rng.normal(size=(n, 2))"),
@@ -104,9 +113,12 @@ def audited(write, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", MISTAKEN)
 def test_a_claim_that_rests_on_shared_draws_is_invalid(name, audited):
     result = audited(*MISTAKEN[name])
-    assert (result.verdict, named(result, "error")) == ("invalid", {"repeated-sample"})
-    assert "pairs differed" in result.findings[0].message
-    assert "<class" not in result.findings[0].message
+    assert (result.verdict, result.checks["replay"]) == ("invalid", "failed")
+
+
+@pytest.mark.parametrize("name", TAKEN_ON_TRUST)
+def test_what_is_true_of_the_code_as_written_is_certified(name, audited):
+    assert audited(*TAKEN_ON_TRUST[name]).verdict == "certified"
 
 
 @pytest.mark.parametrize("name", HONEST)

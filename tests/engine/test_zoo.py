@@ -46,7 +46,7 @@ EXPECTED = {
     "warm_start_in_memmap": ("invalid", {"carried-state"}),
     "cache_in_sqlite": ("invalid", {"carried-state"}),
     "returns_a_path": ("invalid", {"ignores-data"}),
-    "nan_weights": ("certified", {"no-output", "ignores-data"}),
+    "nan_weights": ("invalid", {"no-output"}),
     "reseeds_the_sampler": ("invalid", {"repeated-sample", "unseeded-sampler"}),
     "set_of_strings": ("invalid", {"hash-seed"}),
     "reused_output": ("refuted", set()),

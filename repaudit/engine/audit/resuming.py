@@ -18,6 +18,9 @@ from repaudit.record.editions import release_of
 from repaudit.record.parts import Finding, Provenance, has_changed
 from repaudit.record.typed import AuditRecord, ScopedRecord
 
+_KEPT = ("isolation", "loads", "dealt", "dealt_keeping_ids")
+"""What a resumed audit takes over of `guards`. Its other checks are made again."""
+
 
 def continued(session: Session, previous: AuditRecord, blank: AuditRecord) -> AuditRecord:
     """The previous record, under the budget of the new one. Raises if anything else differs."""
@@ -48,9 +51,7 @@ def continued(session: Session, previous: AuditRecord, blank: AuditRecord) -> Au
         out_of_time=False,
         rule=blank.rule,
         checks=blank.checks,
-        guards=structs.replace(
-            blank.guards, isolation=previous.guards.isolation, loads=previous.guards.loads
-        ),
+        guards=structs.replace(blank.guards, **{k: getattr(previous.guards, k) for k in _KEPT}),
         progress=progress,
     )
 

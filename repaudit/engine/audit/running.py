@@ -33,6 +33,7 @@ from repaudit.engine.subject.description import get_ready
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import REPLAY, Session
 from repaudit.findings import gravest_first
+from repaudit.record.parts import dealt_pairs
 from repaudit.record.progress import FirstPair
 from repaudit.record.result import Result
 from repaudit.record.typed import AuditRecord, as_audit
@@ -93,9 +94,9 @@ class _Auditor:
                     if self._plan.has_default_pairs and deadline == math.inf:
                         warn_of_long_default(audit)
                     Collector(audit, deadline).run()
-                    out_of_time = not self._state.is_complete
                     self._passes(audit, start_up, after_the_pairs=True)
                     self._findings += about_the_pairs(audit)
+                    out_of_time = self._state.ran_out_of_time or not self._state.is_complete
         except RunFailure as failure:
             self._findings.append(failure.finding)
             self._state.record._unsaved.printed = failure.printed
@@ -123,7 +124,6 @@ class _Auditor:
             job=job,
             outline=self._plan.outline,
             state=state,
-            findings=self._findings,
             first_pair=first,
             mode=replace(mode, isolated=state.guards.isolation == "every-run"),
             # Workers would repeat each other's samples, or overwrite each other's files.
@@ -179,7 +179,7 @@ class _Auditor:
         state = self._state
         runs = self._plan.trial_runs + 2 * state.pairs + len(state.progress.replayed)
         runs += (state.guards.isolation == "every-run") + state.extra_runs
-        runs += state.guards.control_runs
+        runs += state.guards.control_runs + 2 * dealt_pairs(state.guards)
         if (retraining := self._plan.job.retraining) is not None:
             runs += (retraining.fits - 2) * (state.pairs + (state.guards.isolation == "every-run"))
         state.record._unsaved.wrote_files = state.file_use.writes
@@ -200,6 +200,10 @@ class _Auditor:
         replayed = len(state.progress.replayed)
         if state.is_complete and state.guards.replay == "pending":
             self._meter.update("replay", replayed, min(state.pairs, state.replay_window))
+        elif dealt := dealt_pairs(state.guards):
+            self._meter.update("dealt pairs", dealt, max(dealt + 1, state.pairs))
         else:
             self._meter.update_pairs(state)
-        self._checkpointer.tick((state.pairs, len(state.progress.ahead), replayed))
+        self._checkpointer.tick(
+            (state.pairs, len(state.progress.ahead), replayed, state.guards.dealt)
+        )

@@ -59,4 +59,4 @@ def _attempted(name: str, step: Step, audit: Audit) -> Checked:
         failure = error if isinstance(error, RunFailure) else broke(error)
         if failure.name != "guard-failed":
             raise
-        return not_made(f"The check `{name}` could not be made.", failure.message)
+        return not_made(f"The check `{name}` could not be made.", failure.text, failure.trace)

@@ -2,17 +2,23 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 from repaudit.engine.job import Job
 from repaudit.engine.pairs.pair import RunMode
 from repaudit.engine.scoring.state import AuditState
+from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.description import Outline
+from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.dispatch import Tick
 from repaudit.engine.workers.session import Session
 from repaudit.record.checks import Outcome
 from repaudit.record.parts import Finding
 from repaudit.record.progress import FirstPair
+
+T = TypeVar("T")
+_OF_THE_SAMPLER: WeakKeyDictionary[object, dict[object, Any]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,8 +27,6 @@ class Audit:
     job: Job
     outline: Outline
     state: AuditState
-    findings: Sequence[Finding]
-    """Those of the guards before."""
     first_pair: FirstPair
     mode: RunMode
     serial: bool
@@ -39,8 +43,24 @@ class Audit:
 
     @property
     def claim_stands(self) -> bool:
-        """Whether the pairs bear out a claim. If not, a costly check has nothing to protect."""
-        return self.state.board.bears_out_claims()
+        """Whether the pairs decide for the claims. If not, a second test has nothing to protect."""
+        return self.state.board.certifies(self.state.record)
+
+    def of_the_sampler(self, function: Callable[[Subject, int], T]) -> T:
+        """`function(subject, size)`, whose answer depends on the sampler alone.
+
+        The cases of a family that give the sampler the same settings share one answer.
+        """
+        job, session = self.job, self.session
+        given = {**job.parameters, "rho": job.rho}
+        settings = [given.get(name) for name in session.description.parameters.get("sample", ())]
+        depends_on = [settings, job.n, self.size, job.seed, job.independent_rows]
+        key = function, self.outline.calls.get("sample"), stable_hash(depends_on)
+        known = _OF_THE_SAMPLER.setdefault(session.workers, {})
+        if key not in known:
+            known[key] = session.call(function, job, self.size, local=True)
+        answer: T = known[key]
+        return answer
 
 
 class Checked(NamedTuple):
@@ -67,6 +87,7 @@ def judged(findings: Iterable[Finding]) -> Checked:
     return Checked("failed" if any(each.level == "error" for each in listed) else "passed", listed)
 
 
-def not_made(why: str, way_on: str) -> Checked:
+def not_made(why: str, way_on: str, trace: str = "") -> Checked:
     """Two sentences: what stopped the check, and how the user can let it be made."""
-    return Checked("not-made", [Finding("guard-failed", "error", f"{why} {way_on}")])
+    message = f"{why} {way_on}\n{trace}".strip()
+    return Checked("not-made", [Finding("guard-failed", "error", message)])

@@ -209,7 +209,7 @@ def _run(subject: Subject, shared: _Shared, pair: int, side: int, **tapes: Any) 
     try:
         run_once(subject, pair, side, samples, replaying=True)
     except RunFailure as failure:
-        raise refused(failure, quotes=True) from None
+        raise refused(failure) from None
     heartbeat.rest()
     return samples
 

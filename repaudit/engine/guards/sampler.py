@@ -1,22 +1,36 @@
-"""Guards on the sampler: its samples must be fresh, independent, and of the size claimed."""
+"""The check `samples`: are they fresh, and of the size claimed?
 
+It makes no run. It has two exact tests: samples that are equal, and values that two samples share
+beyond chance. Any other dependence is left to the check `dealing`.
+"""
+
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from repaudit.engine.guards import sampler_rows
-from repaudit.engine.guards.contract import Audit
+from repaudit.engine.guards.contract import NOT_APPLICABLE, Audit, Checked, judged
 from repaudit.engine.guards.lazy_samples import draws_when_read
-from repaudit.engine.guards.sampler_rows import check_batches, same_again
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.samples import draw_apart, try_size
 from repaudit.engine.process import file_watch
+from repaudit.engine.streams import SAMPLER_CHECK
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.values.columns import as_rows
-from repaudit.engine.values.rows import fingerprint, longest, parts_of, shape_of
-from repaudit.findings import Level
+from repaudit.engine.values.columns import Column, columns_of, joined
+from repaudit.engine.values.overlap import OverlapTest, is_beyond_chance
+from repaudit.engine.values.parts import Layout, counts_of, layout_of, parts_at, parts_of, shape_of
+from repaudit.engine.values.rows import fingerprint
+from repaudit.findings import Level, remedy
 from repaudit.record.parts import Finding, found
 from repaudit.record.progress import Sign
+
+_EQUAL_BY_CHANCE = 40
+"""Two samples of one fair coin are equal half the time, and this many once in 10^12."""
+_TELLING_SIZE = 1_000
+"""At this size a sample that is the same by chance is a point mass, or nearly."""
+_MOST_PAIRS, _MOST_COLUMNS = 400, 8
+_SLIGHT_SHARE, _GRAVE_SHARE = 0.01, 0.08
+"""Of a table. Taking a share s of it makes rho read low by about s/2: 4% at the second."""
 
 UNSEEDED_SAMPLER = found(
     "unseeded-sampler",
@@ -25,17 +39,18 @@ UNSEEDED_SAMPLER = found(
 )
 
 
-def guard(audit: Audit) -> list[Finding]:
-    size = audit.first_pair.largest_draw or audit.job.n
-    return audit.session.call(check_sampler, audit.job, size, local=True)
+def check(audit: Audit) -> Checked:
+    if "environment" in audit.session.description.used:
+        return NOT_APPLICABLE
+    return judged(audit.of_the_sampler(check_sampler))
 
 
-def in_the_pairs(audit: Audit) -> list[Finding]:
+def in_the_pairs(audit: Audit) -> Checked:
     # Two sides may share a 31-bit seed once, by chance.
     if (repeats := audit.state.count_with(Sign.SAME_SAMPLE)) < 2:
-        return []
+        return NOT_APPLICABLE
     seen = f"In {repeats:,} pairs both runs were given the very same sample."
-    return [found("repeated-sample", seen)]
+    return judged([found("repeated-sample", seen)])
 
 
 def is_seeded(subject: Subject) -> bool:
@@ -76,56 +91,137 @@ def is_seeded(subject: Subject) -> bool:
     return all(fingerprint(draw_apart(subject, n, 0)) == mark for _ in range(again))
 
 
+def survey(subject: Subject, n: int) -> Layout:
+    """Where the sampler puts its points. A sample of another size shows what grows with n."""
+    for size in (n // 2, 2 * n):
+        if size and (other := try_size(subject, size)) is not None:
+            return layout_of(draw_apart(subject, n, 0), n, (other, size))
+    return layout_of(draw_apart(subject, n, 0), n)
+
+
 def check_sampler(subject: Subject, n: int) -> list[Finding]:
     """Draw samples of size n on streams of their own, and look for what they share."""
-    if subject.sample is None or subject.interacts or n < 1:
+    if subject.table_rows is not None or subject.interacts or n < 1:
         return []
-    sample = draw_apart(subject, n, 0)
-    parts = parts_of(as_rows(sample, n), n)
-    if any(n in shape_of(part) for part in parts):
-        return sampler_rows.check_rows(subject, n, n)
-    rows, mark = longest(parts), fingerprint(sample)
-    counts = _counts_in(parts, n)
-    # Without n rows it may be counts or a summary, but then it has to change with n.
-    if rows > 1 and counts is None and fingerprint(try_size(subject, 2 * n)) == mark:
-        return sampler_rows.check_rows(subject, n, rows) or [_wrong_size(n, rows, "error")]
-    if all(fingerprint(draw_apart(subject, n, index)) == mark for index in range(1, 40)):
-        return _about_a_constant(subject, sample, counts, n)
-    findings = []
-    if counts is None and max(20, n / 4) <= rows <= 4 * n:  # n points, split or filtered.
-        findings = sampler_rows.check_rows(subject, n, None)
-    if counts is None and not findings:
-        findings = check_batches(subject, n)
-    if rows > n and longest(parts_of(try_size(subject, 2 * n), 2 * n)) >= 1.5 * rows:
-        findings.append(_wrong_size(n, rows, "warning"))
-    return findings
+    layout, sample = survey(subject, n), draw_apart(subject, n, 0)
+    mark, rows, sizes = fingerprint(sample), _most_rows(sample, layout), []
+    if not layout.counts and rows > 1 and not layout_of(sample, n).rows:
+        # Without n rows it may be a summary, or be filtered, but then it has to change with n.
+        ignores_n = fingerprint(try_size(subject, 2 * n)) == mark
+        if ignores_n or (layout.rows and rows > n):
+            seen = f"`sample` was asked for n = {n:,} points and returned {rows:,}"
+            level: Level = "error" if ignores_n else "warning"
+            sizes = [
+                found("wrong-sample-size", f"{seen}, so the result would name the wrong n.", level)
+            ]
+        layout = layout_of(sample, rows) if ignores_n else layout
+    if all(fingerprint(draw_apart(subject, n, k)) == mark for k in range(1, _EQUAL_BY_CHANCE)):
+        return _about_a_constant(subject, n, layout) or sizes
+    shared = _shared_values(subject, n, layout) if subject.job.independent_rows else []
+    return shared if any(each.level == "error" for each in shared) else sizes + shared
 
 
-def _counts_in(parts: list[Any], n: int) -> Any:
-    """The part that holds counts or shares of n points, as counts."""
-    for part in parts:
-        if isinstance(part, np.ndarray) and part.dtype.kind in "iuf" and part.size:
-            total = float(part.sum())
-            if part.min() >= 0 and (
-                total == n or (part.dtype.kind == "f" and abs(total - 1) < 1e-9)
-            ):
-                return np.round(part * (n / total))
-    return None
+def _most_rows(sample: Any, layout: Layout) -> int:
+    """Where nothing grows with n, the length of its longest array or list of numbers."""
+
+    def is_whole(place: Any, part: Any) -> bool:
+        return place in layout.rows if layout.rows else isinstance(part, list) and len(part) > 8
+
+    shapes = {at: shape_of(part) for at, part in parts_of(sample, is_whole).items()}
+    lengths = [
+        shape[layout.rows.get(at, 0)]
+        for at, shape in shapes.items()
+        if shape and (at in layout.rows or not layout.rows)
+    ]
+    return max(lengths, default=0)
 
 
-def _about_a_constant(subject: Subject, summary: Any, counts: Any, n: int) -> list[Finding]:
-    """A summary that never changes comes from a point mass, or from a reseeded generator."""
-    repeated = same_again("returns the same thing every time")
-    doubtful = [Finding(repeated.name, "warning", f"{repeated.message} A point mass is fine.")]
-    is_extreme = isinstance(summary, int | float | np.number) and summary in (0, 1, n)
-    if is_extreme if counts is None else counts.max() == n:
-        return [] if subject.sampler_reads_stream else doubtful
-    return doubtful if subject.sampler_reads_stream and counts is None else [repeated]
+def _about_a_constant(subject: Subject, n: int, layout: Layout) -> list[Finding]:
+    """A sample that never changes comes from a point mass, or from a reseeded generator."""
+    sample, reads_stream = draw_apart(subject, n, 0), subject.sampler_reads_stream
+    seen = "`sample` returns the same thing every time, so both runs of a pair see the same data."
+    message = f"{seen} {remedy('repeated-sample')} For a fixed table, use --data."
+    repeated = [Finding("repeated-sample", "error", message)]
+    doubtful = [Finding("repeated-sample", "warning", f"{message} A point mass is fine.")]
+    if layout.rows:
+        larger = try_size(subject, _TELLING_SIZE) if n < _TELLING_SIZE else None
+        if larger is not None and fingerprint(try_size(subject, _TELLING_SIZE, 1)) == fingerprint(
+            larger
+        ):
+            sample = larger
+        columns = columns_of(sample, layout)
+        if not reads_stream:
+            return repeated * any(column.distinct > 1 for column in columns.values())
+        return repeated * is_beyond_chance(columns)
+    counts = [counts_of(part, n) for part in parts_at(sample, layout.counts).values()]
+    is_extreme = isinstance(sample, int | float | np.number) and sample in (0, 1, n)
+    if all(each is not None and each.max() == n for each in counts) if counts else is_extreme:
+        return [] if reads_stream else doubtful
+    return doubtful if reads_stream and not counts else repeated
 
 
-def _wrong_size(n: int, rows: int, level: Level) -> Finding:
-    message = (
-        f"`sample` was asked for n = {n:,} points and returned {rows:,}, so the result would "
-        "name the wrong n."
+def _shared_values(subject: Subject, n: int, layout: Layout) -> list[Finding]:
+    rng, findings = subject.streams(SAMPLER_CHECK, 1).generator(), []
+
+    def draw(pair: int) -> list[dict[str, Column]]:
+        return [columns_of(draw_apart(subject, n, 2 * pair + side), layout) for side in (0, 1)]
+
+    # The columns are chosen on samples that the test does not use, so that it stays exact.
+    views = list(_views(*draw(_MOST_PAIRS))) if layout.rows else []
+    tests = {view: OverlapTest(rng, among=len(views)) for view in views}
+    for pair in range(_MOST_PAIRS):
+        samples = draw(pair) if tests else []
+        for view, test in list(tests.items()):
+            if all(sample.keys() >= set(view) for sample in samples):
+                keys = [joined(sample[name] for name in view) for sample in samples]
+                size = min(map(len, keys))
+                test.add(
+                    *(
+                        each if len(each) == size else rng.choice(each, size, replace=False)
+                        for each in keys
+                    )
+                )
+            if test.accused and test.share >= _SLIGHT_SHARE:
+                findings.append(_accusation(test, view, is_whole=len(view) == len(samples[0])))
+                if findings[-1].level == "error":
+                    return findings[-1:]
+            if test.accused or test.cleared:
+                del tests[view]
+    return findings[:1]
+
+
+def _views(ours: dict[str, Column], theirs: dict[str, Column]) -> Iterator[tuple[str, ...]]:
+    """The sets of columns to test: whole rows, and each column of measurements.
+
+    Row numbers, a fixed X and balanced arms recur by design, so rows that hold one are not tested.
+    """
+    names = tuple(name for name in ours if name in theirs)
+    varied = [name for name in names if ours[name].distinct > 1]
+    is_designed = any(ours[k].is_sorted or ours[k].has_the_values_of(theirs[k]) for k in varied)
+    if len(names) == 1 or (names and not is_designed):
+        yield names
+    elif names and len(varied) == len(names):
+        rows = [Column(joined(sample[name] for name in names)) for sample in (ours, theirs)]
+        if rows[0].has_the_values_of(rows[1]):
+            yield names
+    for name in varied[:: 1 + len(varied) // _MOST_COLUMNS] if len(names) > 1 else ():
+        own, other = ours[name], theirs[name]
+        is_measured = own.values.dtype.kind == "f" and 2 * own.distinct > len(own.values)
+        is_laid_out = own.is_sorted or own.is_evenly_spaced
+        shortest = min(len(own.keys), len(other.keys))
+        is_fixed = 2 * np.count_nonzero(own.keys[:shortest] == other.keys[:shortest]) > shortest
+        if is_measured and (own.values % 1 > 0).any() and not (is_laid_out or is_fixed):
+            yield (name,)
+
+
+def _accusation(test: OverlapTest, view: tuple[str, ...], *, is_whole: bool) -> Finding:
+    what = "rows" if is_whole else f"values in `{view[0]}`"
+    if test.always_tied:
+        seen = f"The rows of a sample do not look independent: two samples hold the same {what}."
+        return Finding("repeated-sample", "error", f"{seen} {remedy('overlapping-samples')}")
+    seen = (
+        f"The rows of a sample do not look independent. Two samples have more {what} in common "
+        f"than independent draws would, as if each held about {test.share:.0%} of all that there "
+        "are. So rho can read low."
     )
-    return found("wrong-sample-size", message, level)
+    return found("overlapping-samples", seen, "error" if test.share >= _GRAVE_SHARE else "warning")

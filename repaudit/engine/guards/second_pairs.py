@@ -78,20 +78,16 @@ def second_pairs(
             batcher.end_at(reached)
         while not test.is_over and (outcome := ahead.pop(test.pairs, None)) is not None:
             if isinstance(outcome, RunFailure):
-                raise refused(outcome, quotes=session.source.table is None)
+                raise refused(outcome)
             test.add(outcome)
             yield
         if test.is_over:
             return
 
 
-def refused(failure: RunFailure, *, quotes: bool) -> RunFailure:
-    """The text of an exception may quote a table, which no record may do."""
+def refused(failure: RunFailure) -> RunFailure:
+    """A failure of a run in a second test, as the reason why that test could not be made."""
     if failure.name == "guard-failed":
         return failure
-    what = {"timeout": "went past the time limit", "crash": "ended its process"}.get(failure.name)
-    last_line = failure.message.splitlines()[-1][:200]
-    what = what or f"failed ({last_line if quotes else failure.name})"
-    return RunFailure(
-        "guard-failed", f"A run on the samples that it made {what}. Let the code accept them."
-    )
+    text = f"A run on the check's own samples failed ({failure.name}). Let the code accept them."
+    return RunFailure("guard-failed", text, trace=failure.trace or failure.text)

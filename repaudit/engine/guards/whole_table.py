@@ -14,12 +14,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from repaudit.engine.guards.contract import Audit
-from repaudit.engine.guards.fresh_runs import fork_time_limit
-from repaudit.engine.guards.retest import may_certify
+from repaudit.engine.guards.contract import (
+    NOT_APPLICABLE,
+    NOT_NEEDED,
+    PASSED,
+    Audit,
+    Checked,
+    judged,
+    not_made,
+)
+from repaudit.engine.guards.second_pairs import refused
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
-from repaudit.engine.process import heartbeat
 from repaudit.engine.process.file_watch import watch
 from repaudit.engine.process.private_copy import real
 from repaudit.engine.streams import ROWS, SECOND
@@ -34,34 +40,41 @@ if TYPE_CHECKING:
 
 Rows = NDArray[np.intp]
 _EXCERPTS, _RUNS_EACH = 4, 10
+"""Forty runs, so that a change in a tenth of the outputs is seen 98% of the time."""
 _MOST_CATEGORIES = 200
 
 
-def guard(audit: Audit) -> list[Finding]:
+def check(audit: Audit) -> Checked:
     table, job, state = audit.session.source.table, audit.job, audit.state
-    if table is None or state.record.resample != "blocks":
-        return []
-    if not may_certify(audit):
-        return []
+    if table is None or state.record.resample != "blocks" or not state.record._bounds:
+        return NOT_APPLICABLE
+    if not audit.claim_stands:
+        return NOT_NEEDED
     runs = min(_RUNS_EACH, state.pairs)
     if not (usual := audit.session.call(_outputs_if_suspected, job, runs, local=True)):
-        return []
-    changed: list[bool] = []
-    for excerpt in range(_EXCERPTS):
-        with contextlib.suppress(RunFailure, RepauditError):  # It need not run on such a table.
-            changed += _with_an_excerpt(audit, table, excerpt, usual)
+        return PASSED
+    way_on = "Compute everything from the sample, and fit nothing to the whole table."
+    try:
+        trials = [_with_an_excerpt(audit, table, excerpt, usual) for excerpt in range(_EXCERPTS)]
+    except (RunFailure, RepauditError) as error:
+        trace = refused(error).trace if isinstance(error, RunFailure) else str(error)
+        why = f"The code uses {table.name} itself, and failed when that was cut to n rows."
+        return not_made(why, way_on, trace)
+    changed = [each for outputs, _ in trials for each in outputs]
     state.extra_runs += runs + len(changed)
+    if not any(changed) and any(read_it_whole for _, read_it_whole in trials):
+        why = f"The code reads {table.name} itself, in a way that we cannot cut it to n rows."
+        return not_made(why, f"{way_on} Or read a CSV or Parquet file, by a relative path.")
     if not any(changed):
-        return []
+        return PASSED
     message = (
         f"The algorithm uses rows of {table.name} beyond its sample, and both runs of a pair share "
         f"them. With the rest of the table cut to n rows, {sum(changed)} of {len(changed)} runs "
-        "gave another output on the same sample. Compute everything from the sample, and fit "
-        "nothing to the whole table."
+        f"gave another output on the same sample. {way_on}"
     )
     # Either run of a pair may change, so half of rho is enough to break the claim.
     matters = 2 * sum(changed) >= (job.rho or 0) * len(changed)
-    return [Finding("overlapping-samples", "error" if matters else "warning", message)]
+    return judged([Finding("overlapping-samples", "error" if matters else "warning", message)])
 
 
 def _outputs_if_suspected(subject: Subject, runs: int) -> list[Any]:
@@ -78,12 +91,12 @@ def _outputs_if_suspected(subject: Subject, runs: int) -> list[Any]:
 
 
 def _outputs(subject: Subject, runs: int) -> list[Any]:
-    outputs = [run_once(subject, pair, SECOND, replaying=True).outputs[0] for pair in range(runs)]
-    heartbeat.rest()
-    return outputs
+    return [run_once(subject, pair, SECOND, replaying=True).outputs[0] for pair in range(runs)]
 
 
-def _with_an_excerpt(audit: Audit, table: "Table", excerpt: int, usual: list[Any]) -> list[bool]:
+def _with_an_excerpt(
+    audit: Audit, table: "Table", excerpt: int, usual: list[Any]
+) -> tuple[list[bool], bool]:
     rows = audit.session.call(_rows_of_an_excerpt, audit.job, excerpt, local=True)
     with tempfile.TemporaryDirectory(prefix="repaudit-") as folder:
         swap, stand_in = None, Path(folder, "excerpt")
@@ -91,9 +104,8 @@ def _with_an_excerpt(audit: Audit, table: "Table", excerpt: int, usual: list[Any
             stand_in.write_bytes(content)
             swap = os.path.realpath(table._file), str(stand_in)
         kind = InterpreterKind(single_use=True, stand_in=swap)
-        limit = fork_time_limit(audit.state.run_seconds)
         return audit.session.call(
-            _changed, audit.job, rows, usual, kind=kind, local=True, limit=limit
+            _changed, audit.job, rows, usual, swap is not None, kind=kind, local=True
         )
 
 
@@ -131,10 +143,14 @@ def _file_of(table: "Table", file: Path, rows: Rows) -> bytes | None:
     return b"".join(lines[each] + b"\n" for each in moved)
 
 
-def _changed(subject: Subject, rows: Rows, usual: list[Any]) -> list[bool]:
-    """This spoils the process."""
+def _changed(
+    subject: Subject, rows: Rows, usual: list[Any], has_stand_in: bool
+) -> tuple[list[bool], bool]:
+    """Which outputs changed, and whether the true file was still read. It spoils the process."""
+    table = subject.definition.source.table
+    assert table is not None
     for held in held_by_the_algorithm(subject.definition.names, len(rows)):
         overwrite(held, held.take(rows, axis=0))
-    return [
-        not subject.agree(*both) for both in zip(usual, _outputs(subject, len(usual)), strict=True)
-    ]
+    outputs = zip(usual, _outputs(subject, len(usual)), strict=True)
+    read = watch.inputs if has_stand_in else map(real, watch.inputs)
+    return [not subject.agree(*both) for both in outputs], str(table._file) in read

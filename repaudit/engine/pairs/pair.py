@@ -29,6 +29,7 @@ from repaudit.engine.subject.inventory import (
     note_modules_of_fork,
     take_inventory,
 )
+from repaudit.engine.values.nan_entries import nan_entries
 from repaudit.engine.values.texts import may_be_abbreviated
 from repaudit.engine.worlds.parting import parting
 from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
@@ -176,6 +177,8 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
         signs |= Sign.NO_OUTPUT
     elif pair < PAIRS_WITH_NAN_CHECK and has_nan_part(first.outputs[0]):
         signs |= Sign.NAN_PART
+    if pair == 0 and nan_entries(first.outputs[0]) is not None:
+        signs |= Sign.NAN_ENTRY
     if pair < _PAIRS_READ_AS_TEXT and may_be_abbreviated(first.outputs[0]):
         signs |= Sign.PRINTED
     if first.glimpse == second.glimpse and drew_the_same(subject, pair, first.glimpse):

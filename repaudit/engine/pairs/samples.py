@@ -27,10 +27,10 @@ from repaudit.engine.streams import (
     globals_restored,
 )
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.values.columns import columns_of
-from repaudit.engine.values.design import cannot_recur
-from repaudit.engine.values.overlap import counts_of, is_repeat
-from repaudit.engine.values.rows import fingerprint, joined, parts_of, row_keys
+from repaudit.engine.values.columns import Column, columns_of
+from repaudit.engine.values.overlap import is_beyond_chance
+from repaudit.engine.values.parts import layout_of
+from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.values.splicing import spliced
 from repaudit.engine.worlds.world import World
 
@@ -66,23 +66,12 @@ def draw_apart(subject: Subject, size: int, index: int, stream: Stream | None = 
         heartbeat.rest()
 
 
-def try_size(subject: Subject, size: int) -> Any:
+def try_size(subject: Subject, size: int, index: int = 0) -> Any:
     """A sample of a size that the user never asked for, and so need not support."""
     try:
-        return draw_apart(subject, size, 0)
+        return draw_apart(subject, size, index)
     except RunFailure:
         return None
-
-
-def files_of_a_draw(subject: Subject, size: int) -> frozenset[str]:
-    """Those that the sampler reads each time."""
-    before, watch.inputs = watch.inputs, set()
-    try:
-        if subject.sample is not None:
-            draw_apart(subject, size, 0)
-        return frozenset(watch.inputs)
-    finally:
-        watch.inputs |= before
 
 
 def drew_the_same(subject: Subject, pair: int, glimpse: bytes) -> bool:
@@ -90,20 +79,22 @@ def drew_the_same(subject: Subject, pair: int, glimpse: bytes) -> bool:
     if subject.sample is None or len(set(glimpse)) < 16:
         return False
     n = subject.job.n
-    first, second = (
-        row_keys(parts_of(draw_apart(subject, n, 0, subject.streams(side, pair)), n), n)
+    marks = {
+        fingerprint(draw_apart(subject, n, 0, subject.streams(side, pair)))
         for side in (FIRST, SECOND)
-    )
-    if not first or not second or not is_repeat(*counts_of(joined(first), joined(second))):
+    }
+    if len(marks) > 1:
         return False
     streams = [
         subject.streams(FIRST, pair),
         *(subject.streams(SAMPLER_CHECK, 0, k) for k in range(3)),
     ]
-    twice, *others = (
-        columns_of(parts_of(draw_apart(subject, n, 0, each), n), n) for each in streams
-    )
-    return cannot_recur(twice, others)
+    twice, *others = (_columns(draw_apart(subject, n, 0, each), n) for each in streams)
+    return is_beyond_chance(twice, others)
+
+
+def _columns(sample: Any, n: int) -> dict[str, Column]:
+    return columns_of(sample, layout_of(sample, n))
 
 
 class _Drawn(list[Any]):
@@ -240,7 +231,7 @@ def _require_new(subject: Subject, points: Any, size: int, address: tuple[int, .
         seen.clear()
     if seen.setdefault(fingerprint(points), address) == address or not size:
         return
-    if cannot_recur(columns_of(parts_of(points, size), size), []):
+    if is_beyond_chance(_columns(points, size)):
         raise RunFailure(
             "repeated-sample",
             "`sample` gave two runs the very same points. It goes round a fixed list, or "

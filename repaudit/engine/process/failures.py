@@ -64,5 +64,5 @@ def crash(returncode: int, pair: int | None, printed: str = "", what: str = "") 
 
 def broke(error: Exception) -> RunFailure:
     """For an exception in our own work during a check."""
-    cause = f"{type(error).__name__}: {error}".removesuffix(": ").splitlines()[0][:200]
-    return RunFailure.of(found("guard-failed", f"Our own code raised {cause}."))
+    finding = found("guard-failed", f"Our own code raised {type(error).__name__}.")
+    return RunFailure(finding.name, finding.message, trace=str(error)[:200])

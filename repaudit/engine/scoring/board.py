@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from repaudit.engine.scoring.claims import Scores, disagreement, inaccuracy, together
-from repaudit.engine.scoring.verdict import conclude
+from repaudit.engine.scoring.verdict import conclude, pairs_certify
 from repaudit.record.parts import Evidence, pack_outcomes, unpack_outcomes
 from repaudit.record.progress import PairOutcome
 from repaudit.record.typed import AuditRecord
@@ -31,14 +31,9 @@ class Scoreboard:
         """That of the sequential tests together. Each stays decided while the others go on."""
         return together([each.decision for each in self._tested])
 
-    def bears_out_claims(self) -> bool:
-        """Whether there is a claim, and the mean of each is below its bound."""
-        means = [
-            each.total_of_first(self.pairs) < each.claim.bound * self.pairs
-            for each in self._all
-            if each.claim.bound
-        ]
-        return bool(means) and all(means)
+    def certifies(self, record: AuditRecord) -> bool:
+        """Whether the pairs decide for the claims, whatever the checks come to."""
+        return pairs_certify(record, self.disagreement.standing, self.inaccuracy.standing)
 
     def add(self, outcomes: Sequence[PairOutcome]) -> int:
         """Take outcomes up to the one that decides, and return how many that is."""

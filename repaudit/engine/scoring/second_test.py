@@ -15,14 +15,16 @@ _LOOSER_BY_AT_MOST = 0.1
 
 
 class _Retrial:
-    """One claim. It fails once it is refuted. It passes once a looser bound is certified while
-    its own mean so far is within the claim.
+    """The second test of one claim.
+
+    It fails once the claim is refuted. It passes once a looser bound is certified while its own
+    mean is within the claim.
     """
 
     def __init__(self, claim: Claim, bound: float, rule: Rule) -> None:
         self.claim, self._bound, self.counts = claim, bound, bytearray()
         errors = {
-            "certify_error": rule.certify_error if rule.may_certify else rule.refute_error,
+            "certify_error": rule.certify_error,
             "refute_error": min(_FALSE_ALARM, rule.refute_error),
         }
         looser = min(2 * bound, bound + _LOOSER_BY_AT_MOST, (1 + bound) / 2)

@@ -42,6 +42,8 @@ class AuditState:
         self.run_seconds: float | None = None
         self.extra_runs = 0
         """Runs that guards made, beyond the pairs and their replays."""
+        self.ran_out_of_time = False
+        """Whether `--time` stopped a check that can be resumed."""
         self._differences: dict[int, tuple[str, str]] = {}
 
     @property
@@ -198,9 +200,8 @@ class AuditState:
         )
         record = self.board.conclude(record)
         valid = record.verdict != "invalid"
-        is_open = (
-            record.verdict == "inconclusive" and self.rule.sequential and not self.board.decision
-        )
+        needs_pairs = not self.board.decision or self.guards.dealt is not None
+        is_open = record.verdict == "inconclusive" and self.rule.sequential and needs_pairs
         can_go_on = not record.finished or is_open
         return record._with(
             spread=spread_of(record, progress) if valid else None,

@@ -49,8 +49,7 @@ def conclude(
     `tally` and `decision` are those of disagreement.
     """
     pairs, total = sum(tally.values()), _total(tally)
-    of_rho = _half(record, record.rho, Standing(tally, decision), interval(record, tally))
-    of_accuracy = _half(record, record._delta, misses, accuracy_interval(record, misses.tally))
+    of_rho, of_accuracy = _halves(record, Standing(tally, decision), misses)
     claims = [half for half in (of_rho, of_accuracy) if half.bound is not None]
     verdict, reason = verdict_of(
         record, together([half.decision for half in claims]), of_rho.decision == "refuted"
@@ -69,6 +68,19 @@ def conclude(
         figures["accuracy"] = _accuracy(record, record.accuracy, of_accuracy, verdict)
     return record._with(
         verdict=verdict, reason=reason, pairs=pairs, method=_method(record), **figures
+    )
+
+
+def pairs_certify(record: AuditRecord, differing: Standing, misses: Standing) -> bool:
+    """Whether there is a claim, and the pairs decide for it, whatever the checks come to."""
+    halves = _halves(record, differing, misses)
+    return together([half.decision for half in halves if half.bound is not None]) == "certified"
+
+
+def _halves(record: AuditRecord, differing: Standing, misses: Standing) -> tuple[_Half, _Half]:
+    return (
+        _half(record, record.rho, differing, interval(record, differing.tally)),
+        _half(record, record._delta, misses, accuracy_interval(record, misses.tally)),
     )
 
 
@@ -163,10 +175,10 @@ def verdict_of(
     if record.resample == "bootstrap":
         return "inconclusive", "The claim holds on the bootstrap, which can never certify it."
     if unmet := in_the_way(record.checks):
-        return (
-            "inconclusive",
-            f"The claim holds on the pairs, but the check `{unmet[0]}` is not made.",
-        )
+        why = f"the check `{unmet[0]}` was not made"
+        if unmet == ["dealing"] and guards.dealt is not None:
+            why = f"the {'time' if record.out_of_time else 'pairs'} ran out on dealt rows"
+        return "inconclusive", f"The claim holds on the pairs, but {why}."
     return "certified", None
 
 

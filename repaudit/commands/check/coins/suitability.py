@@ -14,7 +14,7 @@ from repaudit.engine.pairs.run import run_once
 from repaudit.engine.streams import FIRST, SAMPLER_CHECK, SECOND, Streams, globals_restored
 from repaudit.engine.subject.binding import arguments_for, bind, signature_of
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.values.rows import shape_of
+from repaudit.engine.values.parts import shape_of
 from repaudit.engine.workers.session import Session
 
 _NUMBERS = {"i": int, "u": int, "f": float}
@@ -59,7 +59,7 @@ def _kind(sample: Any, job: Job) -> str:
         return "b"  # The audit needs no `sample`, so one that is missing or broken says nothing.
     if hasattr(type(points), "__next__"):
         points = [point for point, _ in zip(points, range(job.n), strict=False)]
-    if shape_of(points) != (job.n,) or any(map(shape_of, points[:1])):
+    if shape_of(points) != (job.n,) or any(map(np.ndim, points[:1])):
         return "O"
     return np.asarray(points).dtype.kind
 

@@ -1,0 +1,132 @@
+"""The check `dealing`: does the claim still hold when we deal the rows ourselves?
+
+The pairs as drawn stay the measurement. Dealing hides rows that move together, as those of a
+series do, so it can only be a second test.
+"""
+
+import copy
+import time
+from functools import partial
+from typing import Any
+
+from repaudit.engine.guards.contract import (
+    DECLARED,
+    NOT_APPLICABLE,
+    NOT_NEEDED,
+    PASSED,
+    Audit,
+    Checked,
+    judged,
+    not_made,
+)
+from repaudit.engine.guards.sampler import survey
+from repaudit.engine.guards.second_pairs import second_pairs
+from repaudit.engine.job import RunFailure
+from repaudit.engine.pairs.samples import Samples, draw_apart, draw_points
+from repaudit.engine.scoring.second_test import SecondTest
+from repaudit.engine.streams import FIRST, PROBES, ROWS, SECOND
+from repaudit.engine.subject.contract import Subject
+from repaudit.engine.values.dealing import dealt
+from repaudit.engine.values.parts import Layout
+from repaudit.record.parts import found
+
+_TRIAL_DEALS = 4
+_LEAST_SECONDS = 0.5
+"""However late it starts, each resume under `--time` gets somewhere."""
+_DECLARE = "If the rows are not meant to be independent, write `independent_rows = False`."
+
+
+def check(audit: Audit) -> Checked:
+    state = audit.state
+    if not audit.job.independent_rows:
+        return DECLARED
+    if audit.session.source.table is not None or not state.record._bounds:
+        return NOT_APPLICABLE
+    if not audit.claim_stands:
+        return NOT_NEEDED
+    layout = audit.of_the_sampler(_layout_to_deal)
+    if layout is None:
+        return NOT_APPLICABLE
+    try:
+        test = _on_dealt_rows(audit, layout)
+    except RunFailure as failure:
+        return not_made(f"The rows could not be dealt. {failure.text}", _DECLARE, failure.trace)
+    if test.decision != "refuted":
+        return PASSED if test.decision else Checked("not-made")  # The verdict says how to go on.
+    seen = (
+        "The claim holds on the samples as drawn, but not when the rows of two samples are pooled "
+        f"and dealt again at random: then {test}. For independent rows that would change nothing. "
+        "A fixed seed, frozen noise, a table drawn without replacement, scaling or strata can each "
+        "leave out variation in this way."
+    )
+    return judged([found("dependent-rows", seen)])
+
+
+def _layout_to_deal(subject: Subject, n: int) -> Layout | None:
+    """None where there are no points to deal, or where we draw them ourselves."""
+    if subject.table_rows is not None or subject.interacts or n < 1:
+        return None
+    layout, rng = survey(subject, n), subject.streams(ROWS).generator()
+    for trial in range(_TRIAL_DEALS * any(layout)):
+        both = draw_apart(subject, n, 2 * trial), draw_apart(subject, n, 2 * trial + 1)
+        if dealt(both, n, layout, rng) is not None:
+            return layout
+    return None
+
+
+def _on_dealt_rows(audit: Audit, layout: Layout) -> SecondTest:
+    """It goes on from a checkpoint. If a run fails, it starts again with ids left in place."""
+    state, deadline = audit.state, max(audit.deadline, time.monotonic() + _LEAST_SECONDS)
+    test = SecondTest(state.record, state.rule, state.guards.dealt)
+    samples = partial(_Dealt, layout=layout, keeping_ids=state.guards.dealt_keeping_ids)
+    try:
+        for _ in second_pairs(audit, test, samples):
+            state.set_guards(dealt=test.stored)
+            if time.monotonic() > deadline and not test.is_over:
+                state.ran_out_of_time = True
+                break
+    except RunFailure:
+        if state.guards.dealt_keeping_ids:
+            raise
+        state.set_guards(dealt=None, dealt_keeping_ids=True)
+        return _on_dealt_rows(audit, layout)
+    return test
+
+
+_for_the_second_run: dict[tuple[int, ...], Any] = {}
+"""What the first run of a pair drew for both. An unseeded sampler could not draw it again."""
+
+
+class _Dealt(Samples):
+    def __init__(
+        self, subject: Subject, pair: int, side: int, *, layout: Layout, keeping_ids: bool
+    ) -> None:
+        super().__init__(subject, pair, side)
+        self._layout, self._keeping_ids = layout, keeping_ids
+        if side == FIRST:
+            _for_the_second_run.clear()
+
+    def _take(self, role: int, size: int, index: int) -> Any:
+        key = (self._pair, role == PROBES, size, index)
+        if self._side == SECOND and key in _for_the_second_run:
+            return _for_the_second_run.pop(key)
+        if role == PROBES:
+            probes = super()._take(role, size, index)
+            hands = probes, copy.deepcopy(probes)
+        else:
+            hands = self._hands(size, index)
+        if self._side == FIRST:
+            _for_the_second_run[key] = hands[SECOND]
+        return hands[self._side]
+
+    def _hands(self, size: int, index: int) -> tuple[Any, Any]:
+        # Runs that choose unequal sizes must not be dealt from overlapping pools.
+        subject, of_size = self._subject, str(size)
+        first, second, deal = (
+            subject.streams(role, self._pair, index).branch(of_size)
+            for role in (FIRST, SECOND, ROWS)
+        )
+        # A copy, since a sampler may hand out the same buffer again.
+        both = copy.deepcopy(draw_points(subject, size, first)), draw_points(subject, size, second)
+        hands = dealt(both, size, self._layout, deal.generator(), keeping_ids=self._keeping_ids)
+        return hands or both

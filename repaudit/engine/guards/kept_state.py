@@ -1,0 +1,65 @@
+"""A step of the replay, for a sampler with randomness or state of its own.
+
+Such a sampler cannot be replayed, and may keep a draw from its first call for good. So the claim
+is tested again with each run in an interpreter that has drawn nothing.
+"""
+
+from typing import Any
+
+from repaudit.engine.guards.contract import (
+    NOT_APPLICABLE,
+    NOT_NEEDED,
+    PASSED,
+    Audit,
+    Checked,
+    judged,
+    not_made,
+)
+from repaudit.engine.guards.second_pairs import PAIRS_FROM, SPOILT
+from repaudit.engine.pairs.pair import Batch, score
+from repaudit.engine.pairs.run import Run, run_once
+from repaudit.engine.pairs.samples import Samples
+from repaudit.engine.scoring.second_test import SecondTest
+from repaudit.engine.streams import FIRST, PROBES, SECOND
+from repaudit.engine.subject.contract import Subject
+from repaudit.record.parts import Finding
+from repaudit.record.progress import PairOutcome
+
+_FROM_RNG = "Draw all of a sample in every call, from the `rng` that `sample` is given."
+
+
+def check(audit: Audit) -> Checked:
+    state, session = audit.state, audit.session
+    if audit.mode.keep_in is None or state.guards.replay != "passed":
+        return NOT_APPLICABLE
+    if not audit.claim_stands:
+        return NOT_NEEDED if state.record._bounds else NOT_APPLICABLE
+    test, how = SecondTest(state.record, state.rule), {"kind": SPOILT, "local": True}
+    while not test.is_over:
+        pair = PAIRS_FROM + test.pairs
+        first = session.call(_first_run, audit.job, pair, **how)
+        test.add(session.call(_second_run, audit.job, pair, *first, **how))
+        state.extra_runs += 2
+        audit.tick()
+    seen = f"When each sample was the first that its process drew, {test}."
+    if test.decision is None:
+        return not_made(f"{seen} That does not bear out the claim.", _FROM_RNG)
+    if test.decision == "certified":
+        return PASSED
+    message = f"`sample` keeps something between calls that makes samples alike. {seen} {_FROM_RNG}"
+    return judged([Finding("repeated-sample", "error", message)])
+
+
+def _first_run(subject: Subject, pair: int) -> tuple[Run, Any]:
+    samples = Samples(subject, pair, FIRST)
+    return run_once(subject, pair, FIRST, samples), samples.asked
+
+
+def _second_run(subject: Subject, pair: int, first: Run, probes: Any) -> PairOutcome:
+    class WithTheSameProbes(Samples):
+        def _take(self, role: int, size: int, index: int) -> Any:
+            drawn = super()._take(role, size, index)  # It keeps both runs' generators in step.
+            return probes if role == PROBES else drawn
+
+    second = run_once(subject, pair, SECOND, WithTheSameProbes(subject, pair, SECOND))
+    return score(subject, pair, first, second, Batch(pair))
