@@ -36,11 +36,12 @@ DEFAULT_PILOT = 100
 _LEAST_PILOT = 5
 
 
-def calibrate(
+def calibrate(  # type: ignore[misc]  # `force` is among the options too.
     algorithm: Any = None,
     sample: Any = None,
     *,
     out: str | os.PathLike[str] | None = None,
+    force: bool = False,
     pilot: int | None = None,
     decide: str | None = None,
     **options: Unpack[Options],
@@ -61,7 +62,7 @@ def calibrate(
     >>> calibrate(lambda data: data.mean(), sample, n=100, rho=0.5, pilot=20).verdict
     'certified'
     """
-    own = {"out": out, "pilot": pilot, "decide": decide}
+    own = {"out": out, "force": force, "pilot": pilot, "decide": decide}
     return run_calibrate(algorithm, sample, {**options, **own})
 
 
