@@ -3,7 +3,7 @@
 import pytest
 
 import repaudit
-from repaudit.engine.guards.causes.diagnosis import UNKNOWN
+from repaudit.engine.causes.diagnosis import UNKNOWN
 from tests.engine.support import named
 
 SAMPLER = "def sample(n, rng):\n    return rng.normal(size=(n, 6))\n"

@@ -197,6 +197,32 @@ def test_one_stage_that_an_earlier_run_left_for_the_top_level(when_missing, erro
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fixed", "answer", "errors"),
+    [
+        ("random(200) < 0.3", "round(data[0].mean() / 20, 6)", {"dependent-rows"}),
+        ("integers(3, size=200)", "round(data[0].mean() / 20, 6)", {"dependent-rows"}),
+        ("random(200) < 0.3", "round(data[1].mean() / 20, 1)", set()),
+        # It follows the fixed column alone, and would be replicable if that were fresh.
+        ("normal(size=200)", "data[0].mean() > rng.uniform(1, 2)", set()),
+    ],
+)
+def test_an_output_may_follow_a_fixed_column_only_if_the_claim_bears_it(
+    fixed, answer, errors, write
+):
+    path = write(f"""
+        import numpy as np
+        FIXED = np.random.default_rng(1).{fixed}
+        def sample(n, rng):
+            return FIXED, rng.normal(size=n)
+        def algorithm(data, rng):
+            return {answer}
+    """)
+    result = repaudit.check(path, n=200, rho=0.5)
+    assert (named(result, "error"), result.verdict == "certified") == (errors, not errors)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("table", ["X", "__import__('pandas').DataFrame(X)"])
 def test_the_choice_of_a_column_does_not_ignore_the_data(table, write):
     path = write(f"""

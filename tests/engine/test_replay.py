@@ -7,7 +7,8 @@ import pytest
 from msgspec import structs
 
 import repaudit
-from repaudit.engine.scoring.state import DIGEST_KEPT, AuditState
+from repaudit.engine.pairs.replay_choice import DIGEST_KEPT
+from repaudit.engine.scoring.state import AuditState
 from repaudit.engine.streams import SHARED, Streams
 from repaudit.engine.values.hashing import glance_hash
 from repaudit.record.progress import PairOutcome

@@ -15,14 +15,14 @@ from typing import Any, TypeVar
 from repaudit.commands.hunt.family import Case, Choices, Range
 from repaudit.commands.hunt.measuring import FailedAt
 from repaudit.commands.hunt.search import Searcher
+from repaudit.engine.causes.diagnosis import diagnose
 from repaudit.engine.guards import files
-from repaudit.engine.guards.causes.diagnosis import diagnose
-from repaudit.engine.guards.fresh_runs import Replayer
 from repaudit.engine.guards.sampler import check_sampler, is_seeded
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.pairs.pair import RunMode, run_pairs
-from repaudit.engine.scoring.state import DIGEST_KEPT
+from repaudit.engine.pairs.replay_choice import DIGEST_KEPT
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.workers.fresh_runs import Replayer
 from repaudit.engine.workers.session import Session
 from repaudit.record.hunt import Search
 from repaudit.record.parts import Finding

@@ -20,16 +20,16 @@ from repaudit.engine.audit.timing import warn_of_long_default
 from repaudit.engine.guards.checklist import Checklist, patience_for
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.first_pair import run_first_pair
-from repaudit.engine.guards.fresh_runs import fork_time_limit
-from repaudit.engine.guards.notes import about_the_pairs
 from repaudit.engine.guards.sampler import UNSEEDED_SAMPLER, is_seeded
-from repaudit.engine.guards.setting import about_the_setting
 from repaudit.engine.job import RunFailure
+from repaudit.engine.notes.of_the_pairs import about_the_pairs
+from repaudit.engine.notes.setting import about_the_setting
 from repaudit.engine.pairs.pair import Batch, RunMode, finish_pair, run_pairs, start_pair
 from repaudit.engine.scoring.changes import changes_in
 from repaudit.engine.scoring.state import AuditState
 from repaudit.engine.scoring.verdict import would_certify
 from repaudit.engine.subject.description import get_ready
+from repaudit.engine.workers.fresh_runs import fork_time_limit
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import REPLAY, Session
 from repaudit.findings import gravest_first

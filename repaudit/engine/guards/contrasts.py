@@ -110,18 +110,6 @@ def _on_parts(change: Callable[..., Any], *arguments: Any) -> Contrast:
     return contrast
 
 
-def resampled(choice: int) -> Contrast:
-    """As many rows, drawn from the sample's own with replacement, and left in their order."""
-
-    def drawn(part: Any) -> Any:
-        length = parts.shape_of(part)[0]
-        return take(
-            part, np.sort(np.random.default_rng([length, choice]).integers(length, size=length))
-        )
-
-    return _on_parts(drawn)
-
-
 def _repeated(part: Any, rows: int, choice: int) -> Any:
     """Some of its rows, over and over. Parts of one length keep the same rows."""
     length, *_ = parts.shape_of(part) or (0,)

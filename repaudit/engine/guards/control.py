@@ -24,7 +24,6 @@ from repaudit.engine.guards.contract import (
     not_made,
 )
 from repaudit.engine.guards.contrasts import Contrast
-from repaudit.engine.guards.fresh_runs import fork_time_limit
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples, samples_to_replay
@@ -35,6 +34,7 @@ from repaudit.engine.streams import PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.values.walk import Walk
+from repaudit.engine.workers.fresh_runs import fork_time_limit
 from repaudit.record.parts import Finding, found
 
 # A program that never moves is an error, and under one r a wide grid may hold every sample. If it

@@ -17,20 +17,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from repaudit.engine.causes.left_files import left_inside, second_among_files, taken_over
 from repaudit.engine.guards.contract import PASSED, Checked
-from repaudit.engine.guards.fresh_runs import Replayer
 from repaudit.engine.pairs.run import run_once
-from repaudit.engine.pairs.samples import samples_to_replay
 from repaudit.engine.process import file_watch, private_copy
 from repaudit.engine.process.file_changes import CLOCK_SLACK, under, written_since
 from repaudit.engine.process.file_watch import FileUse, is_outside, users_path, watch
-from repaudit.engine.process.forking import fork_is_safe, forked
+from repaudit.engine.process.forking import forked
 from repaudit.engine.process.library_files import is_librarys_own
-from repaudit.engine.streams import FIRST, SECOND, SECOND_STAGE, SHARED, Stream, Streams
+from repaudit.engine.streams import FIRST, SECOND_STAGE, SHARED, Stream, Streams
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.programs.scripts import texts_of_scripts
+from repaudit.engine.workers.fresh_runs import Replayer
 from repaudit.engine.workers.session import REPLAY
-from repaudit.record.parts import Finding, found
+from repaudit.record.parts import found
 
 T = TypeVar("T")
 
@@ -76,25 +76,9 @@ def check(replayer: Replayer, use: FileUse) -> Checked:
     replayer.runs += 2 + bool(left.inside)
     if left.outside:
         return _not_made(left.outside[0])
-    if left.inside and afresh(_second) != left.digest:
-        return Checked("failed", [_taken_over("A run gave another output", left.inside)])
+    if left.inside and afresh(second_among_files) != left.digest:
+        return Checked("failed", [taken_over("A run gave another output", left.inside)])
     return PASSED
-
-
-def blame(replayer: Replayer, pair: int, seen: str) -> Finding | None:
-    """For a failed replay: the finding, if files alone can carry something from run to run."""
-    names = replayer.call(_carried_by_files, pair, replayer.kept_in)
-    replayer.runs += 3
-    return _taken_over(seen, names) if names else None
-
-
-def _taken_over(seen: str, paths: list[str]) -> Finding:
-    names = list(dict.fromkeys(map(os.path.basename, paths)))[:3]
-    return found(
-        "carried-state",
-        f"{seen} without the files that earlier runs left, such as {', '.join(names)}. So a run "
-        "takes over what one on another sample saved, and that hides disagreement.",
-    )
 
 
 def _not_made(path: str) -> Checked:
@@ -113,35 +97,11 @@ def _under_an_unused_r(
     return forked(call) if fork else call()
 
 
-def _second(subject: Subject, pair: int, kept_in: Path | None) -> bytes:
-    """The digest of a pair's second run, made among whatever files there now are."""
-    samples = samples_to_replay(subject, pair, kept_in)
-    return run_once(subject, pair, SECOND, samples, replaying=True).digest
-
-
-def _carried_by_files(subject: Subject, pair: int, kept_in: Path | None) -> list[str]:
-    """Forks share files and no memory, so only files can make the two second runs differ."""
-    if not fork_is_safe():
-        return []
-    second = partial(_second, subject, pair, kept_in)
-    alone = forked(second)
-    file_watch.restore()
-    forked(lambda: run_once(subject, pair, FIRST, replaying=True).digest)
-    left = _left_inside()
-    return left if left and forked(second) != alone else []
-
-
-def _left_inside() -> list[str]:
-    """Files before folders, and logs last."""
-    changes = file_watch.baseline.changes() if file_watch.baseline else []
-    return sorted(changes, key=lambda path: (path.endswith(".log"), os.path.isdir(path), path))
-
-
 def _pair_and_its_files(subject: Subject, pair: int, kept_in: Path | None, since: float) -> _Left:
     """This spoils the process."""
     sought = _note_what_is_sought()
     run_once(subject, pair, FIRST, replaying=True)
-    inside, first = _left_inside(), watch.run
+    inside, first = left_inside(), watch.run
     places = {path for path in sought - first.saved - first.logged if os.path.isfile(path)}
     places |= first.listed
     is_unseen = first.starts_processes or first.reads_unseen or first.writes_bytes
@@ -153,7 +113,7 @@ def _pair_and_its_files(subject: Subject, pair: int, kept_in: Path | None, since
     places = {path for path in places if is_outside(path) and not private_copy.is_broad(Path(path))}
     before = {path: os.stat(path) for path in written_since(since - CLOCK_SLACK, places)}
     time.sleep(CLOCK_SLACK)
-    digest = _second(subject, pair, kept_in)
+    digest = second_among_files(subject, pair, kept_in)
     if is_unseen:
         file_watch.require_links_unwritten(since)
     logs = {_NUMBERS.sub("", path) for path in before if _only_grew(path, before[path])}

@@ -9,18 +9,17 @@ from pathlib import Path
 
 from msgspec import structs
 
+from repaudit.engine.causes.diagnosis import diagnose, memory_beside_randomness
 from repaudit.engine.guards import files
-from repaudit.engine.guards.causes.diagnosis import diagnose, memory_beside_randomness
 from repaudit.engine.guards.contract import PASSED, SKIPPED, Audit, Checked
-from repaudit.engine.guards.fresh_runs import Replayer, await_next_second, second_runs
-from repaudit.engine.pairs.replay_choice import few_of
+from repaudit.engine.pairs.replay_choice import DIGEST_KEPT, few_of
 from repaudit.engine.process import private_copy
 from repaudit.engine.process.file_watch import FileUse
-from repaudit.engine.scoring.state import DIGEST_KEPT
 from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.calls import InPlace
 from repaudit.engine.workers.copies import copies_of
 from repaudit.engine.workers.dispatch import Call
+from repaudit.engine.workers.fresh_runs import Replayer, await_next_second, second_runs
 from repaudit.record.parts import Finding
 from repaudit.stats import clopper_pearson
 

@@ -8,6 +8,8 @@ import math
 
 from repaudit.record.result import Result
 
+DIGEST_KEPT = 8
+"""The bytes of a digest that the replay compares. Unequal outputs share them once in 2**64."""
 REPLAYS_TIMES_RHO = 4
 """A fault in a share rho of the runs escapes 4/rho replays with chance exp(-4), under 2%."""
 REPLAYS_WITH_NO_CLAIM = 40

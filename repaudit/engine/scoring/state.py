@@ -9,7 +9,7 @@ import msgspec
 
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.pair import Batch
-from repaudit.engine.pairs.replay_choice import chosen, replay_window, stride
+from repaudit.engine.pairs.replay_choice import DIGEST_KEPT, chosen, replay_window, stride
 from repaudit.engine.privacy import without_paths
 from repaudit.engine.process import processor
 from repaudit.engine.process.file_watch import FileUse
@@ -22,7 +22,6 @@ from repaudit.record.progress import Detail, PairOutcome, Progress, Sign
 from repaudit.record.typed import AuditRecord
 from repaudit.version import __version__
 
-DIGEST_KEPT = 8
 _MOST_FLIPS = 1_000
 
 

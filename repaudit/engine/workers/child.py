@@ -25,6 +25,9 @@ from repaudit.engine.workers.heavy_imports import heavy_imports
 from repaudit.errors import RepauditError
 
 _USUAL_GC_THRESHOLD = 700
+_EXPERIMENTS = tuple(
+    f"repaudit.engine.{name}" for name in ("guards", "causes", "notes", "workers.fresh_runs")
+)
 _for_good = ExitStack()
 
 
@@ -47,7 +50,7 @@ class Host:
             raise
         except Exception as error:
             # What the user's code raises in a run has become a RunFailure by now.
-            if not function.__module__.startswith("repaudit.engine.guards."):
+            if not function.__module__.startswith(_EXPERIMENTS):
                 raise
             raise broke(error) from None
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from repaudit.engine.job import Job, RunFailure
+from repaudit.engine.pairs.replay_choice import DIGEST_KEPT
 from repaudit.engine.pairs.run import Run, run_once
 from repaudit.engine.pairs.samples import samples_to_replay
 from repaudit.engine.process import file_watch
 from repaudit.engine.process.forking import forked
-from repaudit.engine.scoring.state import DIGEST_KEPT
 from repaudit.engine.streams import SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.description import describe, get_ready
@@ -20,7 +20,6 @@ from repaudit.engine.subject.inventory import import_libraries
 from repaudit.engine.workers.dispatch import Call, Tick
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import REPLAY, Session
-from repaudit.record.parts import Finding, found
 
 KindFor = Callable[[int], InterpreterKind]
 T = TypeVar("T")
@@ -182,11 +181,3 @@ class Replayer:
             local=self.serial,
             limit=fork_time_limit(self.run_seconds) if self.can_fork else None,
         )
-
-
-def remembers(seen: str) -> Finding:
-    return found(
-        "carried-state",
-        f"{seen}. The code remembers earlier runs, through a cache, a warm start or a "
-        "generator of its own, and that hides disagreement.",
-    )

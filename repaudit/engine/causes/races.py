@@ -3,10 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-from repaudit.engine.guards.fresh_runs import Replayer, second_run
 from repaudit.engine.job import RunFailure
 from repaudit.engine.process import gpu
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.workers.fresh_runs import Replayer, second_run
 from repaudit.engine.workers.pool import InterpreterKind
 
 # A run that differs for another reason passes for a race in under 2% of cases, whatever its rate.

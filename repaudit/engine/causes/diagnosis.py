@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from repaudit.engine.guards import files
-from repaudit.engine.guards.causes.races import cause_in_a_race
-from repaudit.engine.guards.causes.stray import cause_in_one_process
-from repaudit.engine.guards.fresh_runs import Replayer, await_next_second, remembers
+from repaudit.engine.causes.left_files import blame
+from repaudit.engine.causes.races import cause_in_a_race
+from repaudit.engine.causes.stray import cause_in_one_process
 from repaudit.engine.job import RunFailure
+from repaudit.engine.pairs.replay_choice import DIGEST_KEPT
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import samples_to_replay
-from repaudit.engine.scoring.state import DIGEST_KEPT
 from repaudit.engine.streams import FIRST, SECOND
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.workers.fresh_runs import Replayer, await_next_second
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.record.parts import Finding, found
 
@@ -43,7 +43,7 @@ def memory_beside_randomness(replayer: Replayer, mismatched: Sequence[int]) -> l
     with suppress(RunFailure):
         if not replayer.change_between_loads(anew=True):
             if _after_other_runs(replayer, pairs, in_a_worker=True) == original:
-                return [remembers("A worker that has made these runs before repeats its outputs")]
+                return [_remembers("A worker that has made these runs before repeats its outputs")]
     return []
 
 
@@ -78,11 +78,11 @@ def _shown_cause(replayer: Replayer, mismatched: Sequence[int], seen: str) -> Fi
             "hash(), so it changes when Python restarts."
         )
         return found("hash-seed", message)
-    if replayer.session.forks_work and (of_files := files.blame(replayer, pairs[0], seen)):
+    if replayer.session.forks_work and (of_files := blame(replayer, pairs[0], seen)):
         return of_files
     # A worker has the longest past, but it is a fair match only if all loads are alike.
     in_a_worker = not replayer.change_between_loads(anew=True)
-    return remembers(seen) if _after_other_runs(replayer, pairs, in_a_worker) != alone else None
+    return _remembers(seen) if _after_other_runs(replayer, pairs, in_a_worker) != alone else None
 
 
 def _source_of_randomness(replayer: Replayer, pair: int) -> str:
@@ -110,3 +110,11 @@ def _after_other_runs(replayer: Replayer, pairs: list[int], in_a_worker: bool) -
 
     replayer.runs += 2 * len(pairs)
     return replayer.call(in_turn, kind=InterpreterKind(single_use=not in_a_worker))
+
+
+def _remembers(seen: str) -> Finding:
+    return found(
+        "carried-state",
+        f"{seen}. The code remembers earlier runs, through a cache, a warm start or a "
+        "generator of its own, and that hides disagreement.",
+    )

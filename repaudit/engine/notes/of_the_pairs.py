@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from repaudit.engine.guards import idle_seeds
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.guards.global_generators import use_of_globals
+from repaudit.engine.notes import idle_seeds
+from repaudit.engine.notes.global_generators import use_of_globals
 from repaudit.engine.pairs.pair import PAIRS_WITH_NEAR_MISS
 from repaudit.engine.pairs.run import PAIRS_CHECKED_FOR_STEP
 from repaudit.engine.scoring.state import AuditState

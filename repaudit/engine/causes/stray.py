@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from repaudit import private_api
-from repaudit.engine.guards.fresh_runs import second_run
 from repaudit.engine.process.installed import users_line
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.workers.fresh_runs import second_run
 from repaudit.outputs import Captured
 
 _RUNS = 4  # Chosen for cost. An output that is a fair coin is seen to vary in 7 cases of 8.

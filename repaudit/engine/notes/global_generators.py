@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.guards.fresh_runs import fork_time_limit
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import PAIRS_CHECKED_FOR_STEP, place_in_globals, run_once
 from repaudit.engine.pairs.samples import samples_to_replay
 from repaudit.engine.streams import SECOND, SECOND_STAGE, SHARED, Stream, Streams
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.workers.fresh_runs import fork_time_limit
 from repaudit.record.progress import GlobalPlaces, Sign
 
 

@@ -1,0 +1,1 @@
+"""What is worth telling the user about an audit. Nothing here decides a verdict."""
