@@ -13,7 +13,6 @@ from typing import Any
 import pytest
 
 from repaudit.pytest_plugin.summary import PROPERTY, table_rows
-from repaudit.record.replacing import require_own_record
 from repaudit.report import shell
 from repaudit.testing.running import Asserted, RunningTest, running
 
@@ -123,6 +122,8 @@ def record_name(test: str, number: int) -> str:
 
 def _cleared_path(folder: Path, test: str, number: int) -> Path:
     """Where a record goes. A test's first one removes the rest that an earlier run left."""
+    from repaudit.record.replacing import require_own_record  # Other tests need no numpy.
+
     paths = (folder / record_name(test, later) for later in itertools.count(2))
     stale = list(itertools.takewhile(Path.is_file, paths)) if number == 1 else []
     path = folder / record_name(test, number)

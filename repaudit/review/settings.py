@@ -30,7 +30,9 @@ def setting_problems(audit: ScopedRecord) -> Iterator[str]:
             yield f"The setting `{name}` has one value in `parameters` and another as a literal."
         for call in _calls(audit):
             lead = rf"[( ]{re.escape(name)}="
-            forms = "|".join([*map(re.escape, (shortened(repr(value)), str(value))), "<str>"])
+            # `shown` depends on the environment, and the author's may have been another.
+            either = (shown(value), shortened(repr(value)), str(value), "<str>")
+            forms = "|".join(map(re.escape, either))
             if re.search(lead, call) and not re.search(rf"{lead}({forms})[,)]", call):
                 yield f"The scope says {call}, but `{name}` was set to {shown(value)}."
 

@@ -79,7 +79,7 @@ def _call(function):
         kind = each.kind.name
         if kind in _VARIADIC:
             arguments["*" if kind == "VAR_POSITIONAL" else "**"] = {}
-            arguments |= {name: {"keyword": True} for name in _unpacked(function, each)}
+            arguments = {name: {"keyword": True} for name in _unpacked(function, each)} | arguments
         elif not each.name.startswith("_"):
             found = {} if kind == "POSITIONAL_ONLY" else {"keyword": True}
             if kind in _BY_POSITION:
