@@ -129,6 +129,7 @@ HONEST = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["environment", "sample"])
 @pytest.mark.parametrize("name", FROM_R)
 def test_luck_from_r_fails(name, role):
@@ -136,6 +137,7 @@ def test_luck_from_r_fails(name, role):
     assert (result.checks["luck"], named(result, "error")) == ("failed", {"shared-luck"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FIXED)
 def test_fixed_luck_fails_unless_it_is_declared(name):
     before = copy.deepcopy([TAPE.tolist(), FROZEN.tolist(), ROWS])
@@ -194,6 +196,15 @@ def test_a_data_set_may_be_batched_from_r_and_may_not_draw_its_outcomes_from_it(
         return result.checks["luck"], "shared-luck" in named(result)
 
     assert (luck(Cohort.batch), luck(Cohort.outcomes)) == (("passed", False), ("failed", True))
+
+
+def test_a_part_that_gets_no_stand_in_may_not_draw_from_r():
+    def world(n, rng):
+        part = World(rng, lambda *_: np.random.normal())
+        return lambda: [*range(20), part]
+
+    result = check_here(lambda parts: round(parts()[-1].pull(), 3), environment=world, rho=0.3)
+    assert (result.checks["luck"], named(result, "error")) == ("failed", {"shared-luck"})
 
 
 def test_a_run_that_fails_with_fresh_luck_is_no_pass():

@@ -135,7 +135,7 @@ class _Fresh(Samples):
 
     def restart(self) -> None:
         super().restart()
-        self.luck = FreshLuck(self._stream, has_gate=self._subject.interacts)
+        self.luck = FreshLuck(self._stream)
         self.follower = Follower(self.luck)
         self.answers: list[bytes] = []
         self.drew: dict[Hashable, str] = {}
@@ -149,7 +149,7 @@ class _Fresh(Samples):
 
     def fit(self, data: Any, r: Stream) -> Any:
         if self.world is not None:
-            self.world.on_call = self._note_call
+            self.world.on_call, self.luck.gate = self._note_call, self.world
         found = tapes_of(self.built, self._least_rows) if self._tapes else ()
         tapes = [tape for mark, tape in found if mark in self._tapes]
         with ExitStack() as undo:
@@ -177,7 +177,7 @@ class _Fresh(Samples):
 
 def _compare(subject: Subject, size: int) -> _Shared | None:
     """What the runs of a pair share. None if the sample has nothing that could draw."""
-    follower = Follower(luck := FreshLuck(subject.streams(FIRST, _PAIR), has_gate=True))
+    follower = Follower(luck := FreshLuck(subject.streams(FIRST, _PAIR)))
     follower.take(draw_apart(subject, size, 0), subject.interacts)
     luck.finish()
     if not (subject.interacts or follower):
@@ -189,14 +189,14 @@ def _compare(subject: Subject, size: int) -> _Shared | None:
     shared.sources = sorted({one.drew[origin] for origin in common})
     if one.luck.holds_a_global and not subject.interacts:
         shared.beyond_a_test = _HOLDS_A_GLOBAL
-    elif one.luck.drew_from_globals:
+    elif one.luck.globals.drew():
         shared.sources.append("a global generator, which is r while the algorithm runs")
     elif not subject.job.independent_rows and (common or one.answers):
         third = _run(subject, shared, _PAIR + 1, FIRST)  # Under another r.
         shared.is_declared = common <= third.drew.keys() and (
             one.luck.unseen == third.luck.unseen or one.answers != other.answers
         )
-    if subject.interacts and not shared.is_declared:
+    if subject.interacts and not (shared.is_declared or one.luck.globals.drew()):
         _find_tapes(subject, shared, one, other)
         if not (one.has_luck or other.has_luck):
             _without_luck(subject, shared, one, other)
@@ -224,6 +224,8 @@ def _find_tapes(subject: Subject, shared: _Shared, one: _Fresh, other: _Fresh) -
     ours, theirs = ({mark for mark, _ in tapes_of(each.built, least)} for each in (one, other))
     if not (marks := frozenset(ours & theirs)):
         return
+    # Enough that a population would show in the answers, and few enough that each of ten arms with
+    # a tape of its own reads past them.
     kept = max(_BEYOND_CHANCE // 2, calls // 10)
     answers = _run(subject, shared, _PAIR, FIRST, tapes=marks, least_rows=least, kept=kept).answers
     starts_alike = answers[: kept - 1] == one.answers[: kept - 1]

@@ -16,7 +16,7 @@ class Distorted:
 
     def answer(self, given: Any, function: str) -> Any:
         if type(given) is tuple and function == "step" and len(given) > 1:
-            return (given[0], self.answer(given[1], ""), *given[2:])  # The reward, by convention.
+            return (given[0], self.answer(given[1], ""), *given[2:])  # Gymnasium's reward.
         if type(given) is tuple:
             return tuple(self.change(item) if _kind(item) == "f" else item for item in given)
         if type(given) is list:
@@ -30,13 +30,15 @@ def _kind(value: Any) -> str:
 
 
 def reversed_(value: Any) -> Any:
-    """What was best is now worst."""
+    """Reverses the order of rewards, so that the best arm becomes the worst."""
     return value ^ True if _kind(value) == "b" else 1 - value
 
 
 def nothing(value: Any) -> Any:
+    """Every answer is zero or false."""
     return value & False if _kind(value) == "b" else 0 * value
 
 
 def magnified(value: Any) -> Any:
+    """Far outside the usual range of rewards, which is [0, 1]. The exact factors do not matter."""
     return value | True if _kind(value) == "b" else 30 * value + 100

@@ -20,6 +20,7 @@ from repaudit.engine.worlds.generators import (
     reseed,
     state_of,
 )
+from repaudit.engine.worlds.world import World
 
 Tracer = Callable[[FrameType, str, Any], Any]
 
@@ -54,15 +55,18 @@ class FreshLuck:
     A lent one is exchanged for the length of a call only, which leaves r as it was.
     """
 
-    def __init__(self, luck: Stream, *, has_gate: bool) -> None:
-        self._luck, self._globals = luck, None if has_gate else OtherGlobals(luck)
+    def __init__(self, luck: Stream) -> None:
+        self._luck, self.globals = luck, OtherGlobals(luck)
+        self.gate: World | None = None
+        """An environment's. A call that goes through it has the global generators swapped there."""
         self._sources: list[_Source] = []
         self._latest: dict[int, _Source] = {}
         self._lent: dict[int, _Source] = {}
         self._exchanged: dict[int, _Source] = {}
         self._of_globals = {id(each): each for each in global_generators()}
-        self.holds_any = self.has_borrowed = self.holds_a_global = False
-        """The last is a method such as `np.random.normal`, which runs in no frame."""
+        self.holds_any = self.has_borrowed = False
+        self.holds_a_global = False
+        """Whether it holds a method such as `np.random.normal`, which runs in no frame."""
         self.unseen: list[tuple[str, list[str]]] = []
         """Functions that had a seed for a generator that we never saw, with the seeds in reach."""
 
@@ -76,8 +80,8 @@ class FreshLuck:
 
     def cross(self, inside: bool) -> None:
         """Control passes to the world, or back to the algorithm."""
-        if self._globals is not None:
-            self._globals.swap()
+        if not (self.gate and self.gate.depth):
+            self.globals.swap()
         while self._exchanged and not inside:
             _, source = self._exchanged.popitem()
             source.note_draws()
@@ -111,10 +115,6 @@ class FreshLuck:
             if id(source.generator) in own:
                 exchange(source.generator, source.other)
         return {source.origin: source.where for source in self._sources if source.drew}
-
-    @property
-    def drew_from_globals(self) -> bool:
-        return self._globals is not None and self._globals.drew()
 
     def _after_seeding(self, frame: FrameType, owner: Any) -> Tracer:
         """Looks again after each line that may make or seed a generator."""

@@ -7,7 +7,7 @@ from repaudit.outputs.cells import cell
 from repaudit.outputs.compare import matching_parts
 
 _SHORTEST = 8
-"""Anything shorter is more likely a few results side by side."""
+"""A judgement that affects only the report: fewer values are likely separate results."""
 
 
 def parting(a: Captured, b: Captured, tolerance: float) -> int | None:

@@ -20,7 +20,11 @@ from repaudit.engine.worlds.generators import is_generator
 
 FUNCTIONS = (FunctionType, MethodType, BuiltinFunctionType, MethodWrapperType)
 _COLLECTIONS: tuple[type, ...] = (list, tuple, dict, type({}.values()), type({}.items()))
-_ITEMS_LOOKED_AT = 8
+FEW_ITEMS = 8
+"""How far into an answer we look for parts of the world. Gymnasium's `step` returns five items.
+
+It keeps each call cheap. A part beyond it gets no stand-in, and the check `luck` follows it.
+"""
 _OF_A_PART = ("__next__", "__call__", "step", "rvs", "sample")
 _COUNTED = ("__call__", "__getitem__", "__next__")
 _NOT_PASSED_ON = frozenset(
@@ -45,7 +49,7 @@ class Gate(Protocol):
 
 
 class StandIn:
-    """It passes `isinstance` for its target's class. Its `__dict__` holds the methods so far."""
+    """It passes `isinstance` for its target's class. Its `__dict__` caches wrapped methods."""
 
     __slots__ = ("__dict__", "__weakref__", "_repaudit")
 
@@ -78,7 +82,7 @@ class StandIn:
         return gate.stand_in(copy.copy(target))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
-        """Once the run is over, a deep copy is how an output gets rid of its stand-ins."""
+        """A copy is a world too. After the run, it gives the target, so no output holds one."""
         target, gate = self._repaudit
         return target if gate.is_closed else gate.stand_in(copy.deepcopy(target, memo))
 
@@ -106,9 +110,7 @@ def can_draw(value: Any, depth: int = 2) -> bool:
     kind: type = type(value)
     if kind not in _COLLECTIONS:
         return _is_working_class(kind) and not is_generator(value)
-    items = itertools.islice(
-        value.values() if isinstance(value, Mapping) else value, _ITEMS_LOOKED_AT
-    )
+    items = itertools.islice(value.values() if isinstance(value, Mapping) else value, FEW_ITEMS)
     return depth > 0 and any(can_draw(item, depth - 1) for item in items)
 
 
@@ -150,7 +152,7 @@ def _passing_on(name: str) -> Callable[..., Any]:
         if key not in self.__dict__:
             target, gate = self._repaudit
             counted = name in _COUNTED and not is_collection(target)
-            # A class or a partial tells where its seed goes, and its `__call__` does not.
+            # The signature of a class or a partial names its seed. That of `__call__` does not.
             is_maker = name == "__call__" and isinstance(target, type | functools.partial)
             function = target if is_maker else getattr(target, name)
             self.__dict__[key] = gate.function(function, counted)

@@ -16,6 +16,7 @@ from repaudit.engine.values.walk import Walk
 from repaudit.engine.worlds.distortions import Distorted
 from repaudit.engine.worlds.generators import OtherGlobals, is_generator, state_of
 from repaudit.engine.worlds.stand_ins import (
+    FEW_ITEMS,
     FUNCTIONS,
     can_draw,
     is_collection,
@@ -52,7 +53,8 @@ class World:
         self._of_actions: list[tuple[Any, Hashable]] = []
         """The generators of the action spaces, each with its state as we seeded it."""
         self._never_reset: set[int] = set()
-        self.calls = 0
+        self.calls = self.depth = 0
+        """How many calls were counted, and how many calls or callbacks are under way."""
         self.is_inside = self.is_closed = False
         self._signs = 0
         self.on_call: Callable[[str, list[Any], Any], None] | None = None
@@ -64,12 +66,16 @@ class World:
         """The algorithm's result, with the world's own objects in place of their stand-ins."""
         self.is_closed = True
         if len(self._stand_ins) > 1:
-            with contextlib.suppress(Exception):  # Then it cannot be compared either.
+            # A result that cannot be copied is left for the comparison to refuse.
+            with contextlib.suppress(Exception):
                 return copy.deepcopy(result)
         return target_of(result)
 
     def was_kept_apart(self) -> bool:
-        """If not, the run must be made again in a thorough world."""
+        """Whether the world and the algorithm never drew from one state of a global generator.
+
+        If they did, the run is made again with `thorough`, which swaps every one at every call.
+        """
         return self._globals is None or self._globals.was_sound()
 
     @property
@@ -158,11 +164,11 @@ class World:
             self._thorough = True
             others.leave_random_if_unused()
         others.swap()
-        self.is_inside = inside
+        self.is_inside, self.depth = inside, self.depth + 1
         try:
             return function(*arguments, **keywords)
         finally:
-            self.is_inside = not inside
+            self.is_inside, self.depth = not inside, self.depth - 1
             others.swap()
 
     def _mixed(self, seed: Any) -> Any:
@@ -189,7 +195,7 @@ class World:
         """An answer as the algorithm is to see it."""
         if type(value) in _PLAIN or self.is_inside:
             return value
-        if type(value) is tuple and len(value) <= 8:
+        if type(value) is tuple and len(value) <= FEW_ITEMS:
             return tuple([item if type(item) in _PLAIN else self._shown(item) for item in value])
         return self.stand_in(value) if can_draw(value) else value
 
