@@ -178,6 +178,16 @@ def interacts(result: Result) -> bool:
 
 
 def size(result: Result) -> str:
+    """For an environment that is its calls, since nothing need read n."""
+    audits = [each for each in (result, *result.audits) if each.drawn_most]
+    if not (interacts(result) and audits):
+        return _n(result)
+    most = max(each.drawn_most or 0 for each in audits)
+    up_to = "" if all(each.drawn_mean == most for each in audits) else "up to "
+    return f"{up_to}{plural(most, 'call')} a run (given {_n(result)})"
+
+
+def _n(result: Result) -> str:
     if result.cases is not None and "n" in result.cases.over:
         return f"n in {{{', '.join(result.cases.over['n'])}}}"
     if (result.drawn_most is not None and not interacts(result)) or result.n is None:

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import repaudit
-from repaudit.commands.check.report import lines
+from repaudit.commands.check.report import lines, sentence
 from tests.engine.support import check_here, named
 
 AUDITS = Path(__file__).parents[2] / "audits"
@@ -347,6 +347,20 @@ def test_the_report_counts_calls_and_says_where_sequences_part():
     assert "first part at position 11" in text
     assert "n = 12" in text
     assert repaudit.verify(result).ok
+
+
+@pytest.mark.parametrize(
+    ("calls", "said"),
+    [(lambda first: 2_000, ", 2,000 calls"), (lambda first: 2_000 - first, "up to 2,000 calls")],
+)
+def test_the_scope_and_the_citable_sentence_give_the_calls(calls, said):
+    def algorithm(pull):
+        return sum(pull() for _ in range(calls(pull() < 0.5) - 1))
+
+    # All 20 runs make the same number of calls with a chance of 2e-6.
+    result = check_here(algorithm, environment=lambda n, rng: rng.random, n=5, pairs=10)
+    assert f"{said} a run (given n = 5)" in lines(result)[0].text
+    assert f"{said} a run (given n = 5)" in sentence(result)
 
 
 def test_the_name_counts_only_without_a_sample(write):
