@@ -5,15 +5,15 @@ import re
 from pathlib import Path
 
 from repaudit.findings import CATALOGUE
+from repaudit.record.checks import CHECK_NAMES
 
 ROOT = Path(__file__).parents[1]
 
 
 def test_the_manual_has_an_entry_for_each_finding_and_no_other():
     text = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
-    headings = re.findall(r"^### `([a-z-]+)`", text, re.MULTILINE)
-    rows = re.findall(r"^\| (`.*?`) \|", text.partition("## Taken on trust")[2], re.MULTILINE)
-    assert sorted(headings + re.findall(r"`([a-z-]+)`", " ".join(rows))) == sorted(CATALOGUE)
+    rows = re.findall(r"^\| (`.*?`) \|", text.partition("## Replay")[2], re.MULTILINE)
+    assert sorted(re.findall(r"`([a-z-]+)`", " ".join(rows))) == sorted(CATALOGUE)
 
 
 def test_the_source_uses_only_names_and_levels_of_the_catalogue():
@@ -28,3 +28,9 @@ def test_the_source_uses_only_names_and_levels_of_the_catalogue():
                     levels = {"error"} if maker == "RunFailure" else set(rest)
                     assert levels & {"error", "warning", "note"} <= set(CATALOGUE[name].levels)
     assert used == set(CATALOGUE)
+
+
+def test_the_page_on_the_checks_is_short_and_names_each():
+    text = (ROOT / "docs" / "checks.md").read_text(encoding="utf-8")
+    assert len(text.replace("|", " ").split()) <= 900
+    assert all(f"## {name.title()}\n" in text for name in CHECK_NAMES)

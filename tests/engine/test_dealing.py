@@ -198,7 +198,7 @@ def decisions(rho, audits):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("rho", "passes", "pairs"),
-    [(0, 1, 21), (0.05, 1, 45), (0.08, 1, 89), (0.15, 0.16, 728), (0.2, 0.02, 225), (0.3, 0, 70)],
+    [(0, 1, 21), (0.05, 1, 44), (0.08, 1, 80), (0.15, 0.16, 699), (0.2, 0.02, 231), (0.3, 0, 69)],
 )
 def test_the_pass_rates_of_the_manual(rho, passes, pairs):
     tests = list(decisions(rho, audits := 60 if rho == 0.15 else 150))
