@@ -14,8 +14,7 @@ from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError
 from repaudit.record.parts import EXIT_CODES
 from repaudit.record.writing import to_json
-from repaudit.report.terminal import print_lines
-from repaudit.report.text import printable
+from repaudit.report.text import print_lines, printable
 
 _WORST_FIRST = (1, 2, 3, 0)
 

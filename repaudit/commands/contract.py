@@ -5,7 +5,6 @@ from typing import Protocol
 
 from repaudit.record.result import Result
 from repaudit.report.document import Document
-from repaudit.report.text import Line
 from repaudit.review.rerun import Rerun
 
 
@@ -25,5 +24,4 @@ class Verifier(Protocol):
 class Reporter(Protocol):
     """The module `report` of a command."""
 
-    def lines(self, record: Result, /) -> list[Line]: ...
     def document(self, record: Result, /) -> Document: ...

@@ -15,7 +15,6 @@ def problems_in(record: Result) -> list[str]:
         for problem in command.verify.problems(record):
             problems.append(problem)
         if not problems:  # Every caller goes on to show a record that has none.
-            command.report.lines(record)
             command.report.document(record)
     except (RepauditError, ArithmeticError) as error:
         problems.append(f"Its figures cannot be recomputed: {error}")
@@ -29,7 +28,7 @@ def problems_in(record: Result) -> list[str]:
 
 
 def lines_of(record: Result) -> list[Line]:
-    return printable_lines(COMMANDS[record.kind]().report.lines(record))
+    return printable_lines(document_of(record).lines)
 
 
 def document_of(record: Result) -> Document:

@@ -10,13 +10,13 @@ from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.record.parts import EXIT_CODES
 from repaudit.record.result import Result
 from repaudit.record.writing import to_json
-from repaudit.report.terminal import print_lines
-from repaudit.report.text import Line, printable_lines
+from repaudit.report.document import Document
+from repaudit.report.text import print_lines, printable_lines
 
 
 def run_and_report(
     work: Callable[[dict[str, Any], Display], Result],
-    lines: Callable[[Result], list[Line]],
+    document: Callable[[Result], Document],
     options: dict[str, Any],
 ) -> int:
     """Call `work(options, display)`, which saves the record if `json` names a file."""
@@ -27,7 +27,7 @@ def run_and_report(
         code = EXIT_CODES[result.verdict]
     except Interrupted as interrupted:
         result, code = interrupted.result, 130
-    print_lines(printable_lines(lines(result)), sys.stderr if to_stdout else sys.stdout)
+    print_lines(printable_lines(document(result).lines), sys.stderr if to_stdout else sys.stdout)
     if to_stdout:
         sys.stdout.write(to_json(result))
     return code

@@ -1,29 +1,20 @@
-"""Churn and what changes, in words and as a chart."""
-
-from __future__ import annotations
-
-import math
-from itertools import pairwise
-from typing import TYPE_CHECKING
+"""Churn, and what changes on retraining, in words."""
 
 from repaudit.engine.scoring.means import mean_churn
 from repaudit.record.changes import Changes
-from repaudit.record.parts import Figure, Spread
+from repaudit.record.parts import Figure
 from repaudit.record.result import Result
 from repaudit.report import phrases
-from repaudit.report.document import Chart
-from repaudit.report.figure import BAND, INK, TARGET_LINE
-from repaudit.report.resampling import whose
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-_MOST_BARS = 30
 _SCATTERED = 0.8  # Flips at random would give 0.9.
 
 
+def is_measured(record: Result) -> bool:
+    return any(each._churn is not None for each in (record, *record.audits))
+
+
 def what_changes(result: Result, link: str = "") -> str:
-    """The things of which churn is a share, then `link`, then what they do."""
+    """Such as "labels change". With the `link` "that ", it is "labels that change"."""
     by = f" by over {phrases.number(result.tolerance)}" if result.tolerance else ""
     things, verb = {
         "clusters": ("points", "change cluster"),
@@ -53,7 +44,7 @@ def mean(result: Result) -> str | None:
     if result.spread.pairs < result.pairs:
         text += f", over the first {result.spread.pairs:,} pairs"
     interval = f", approximate {phrases.percent(result.confidence)} interval {ends(found)}"
-    return text + interval * bool(ends(found)) + whose(result)
+    return text + interval * bool(ends(found)) + phrases.whose(result)
 
 
 def over_pairs(result: Result) -> str | None:
@@ -97,32 +88,3 @@ def _rows(found: Changes) -> list[str]:
         if row.values is not None:
             said.append(f"{row.place}: {', '.join(f'{k} = {v}' for k, v in row.values.items())}")
     return said
-
-
-def churn_chart(result: Result) -> Chart | None:
-    if (spread := result.spread) is None or result._churn is None:
-        return None
-    caption = f"The churn of each of {phrases.plural(spread.pairs, 'pair')} of runs."
-    return Chart(lambda axes: _draw(axes, result, spread), caption)
-
-
-def _draw(axes: Axes, result: Result, spread: Spread) -> None:
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
-
-    values = sorted(spread.tally)
-    right = 1.08 * max(values[-1], result.churn or 0) or 0.05
-    # Churn is a whole number of rows, so a bar must span a whole number of those steps.
-    step = min((b - a for a, b in pairwise(values)), default=right / _MOST_BARS)
-    width = step * math.ceil(right / _MOST_BARS / step)
-    edges = [k * width - step / 2 for k in range(int(right / width) + 3)]
-    counts = [spread.tally[value] for value in values]
-    axes.hist(values, edges, weights=counts, color=BAND, edgecolor=INK, linewidth=0.4)
-    label = f"mean {phrases.share(spread.value.estimate)}"
-    axes.axvline(spread.value.estimate, color=INK, linewidth=1.5, label=label)
-    if result.churn is not None:
-        axes.axvline(result.churn, label=f"limit {phrases.percent(result.churn)}", **TARGET_LINE)
-    axes.set(xlim=(-step / 2, right + width / 2), ylabel="pairs of runs")
-    axes.set_xlabel("churn, the share that changes on retraining")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.1)

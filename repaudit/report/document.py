@@ -1,27 +1,21 @@
 """What a report says, in no format yet.
 
-The module `report` of each command supplies `document(result)`. All its strings are
-plain text, which each format escapes. Write RHO and AT_MOST for the two symbols.
+Each kind of record has a function `document(record)`, which calls `defaults.document_for`. All
+strings are plain text, which each format escapes.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from repaudit.record.parts import Finding, Verdict
-from repaudit.record.typed import PaperRecord, ScopedRecord
-from repaudit.report.phrases import Notation
-from repaudit.report.text import printable
+from repaudit.report.text import Line, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-RHO = "\N{GREEK SMALL LETTER RHO}"
-AT_MOST = "\N{LESS-THAN OR EQUAL TO}"
-SYMBOLS = Notation(RHO, AT_MOST)
 
 Value = str | int | float | bool | None
 
@@ -38,25 +32,27 @@ class Document:
     verdict: Verdict
     headline: str
     """The claim and its whole scope."""
-    subject: str = ""
+    subject: str
     """The algorithm, for a figure, which has no sentence to name it."""
-    caveats: list[str] = field(default_factory=list)
+    caveats: list[str]
     """What may not be left out of any rendering, not even of a figure or a table."""
     sentence: str
     """The result as a paper would state it."""
-    paragraphs: list[str] = field(default_factory=list)
+    paragraphs: list[str]
     rows: list[dict[str, str]]
     """Cells by heading. Rows with the same headings share a table, less its empty columns."""
-    legend: str = ""
+    legend: str
     """How to read the rows. A table's caption has each line once."""
     data: list[dict[str, Value]]
     """The rows for a program, unrounded."""
-    findings: list[Finding] = field(default_factory=list)
-    commands: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding]
+    commands: dict[str, str]
     """How to reproduce it: each command, by what it does."""
-    facts: dict[str, str] = field(default_factory=dict)
+    facts: dict[str, str]
     """Seeds, versions and hashes."""
-    chart: Chart | None = None
+    chart: Chart | None
+    lines: list[Line]
+    """The report as a terminal shows it."""
 
 
 def labelled(document: Document, label: str) -> Document:
@@ -104,17 +100,3 @@ def as_sentences(*texts: str | None) -> list[str]:
 
 def one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
-
-
-def facts_of(result: ScopedRecord | PaperRecord, **own: str) -> dict[str, str]:
-    """The seed, then a command's `own` facts, then the machine and the hashes."""
-    made = result.provenance
-    versions = {"repaudit": made.repaudit, **made.packages}
-    return {
-        "Seed": str(result.seed),
-        **own,
-        "Machine": f"{made.python} on {made.platform}",
-        "Packages": ", ".join(f"{name} {version}" for name, version in versions.items()),
-        **{f"SHA-256 of {name}": digest for name, digest in made.files.items()},
-        **({"Hash of the functions and large settings": made.code} if made.code else {}),
-    }

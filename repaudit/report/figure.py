@@ -16,13 +16,9 @@ from repaudit.report.document import Chart, Document, one_line
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-INK, BAND, ACCENT = "#14375a", "#c3d8ec", "#b3381b"
-TARGET_LINE: dict[str, Any] = {"color": ACCENT, "linestyle": (0, (5, 2)), "linewidth": 1.2}
-"""The style of the line at a claim, a target or a bound."""
-MOST_PANELS = 12
-
-_WIDTH, _WIDTH_IN_A_PAGE, _LINE = 5.5, 4.8, 0.165  # inches
-_MARGINS = 0.9
+_MOST_PANELS = 12  # Already a metre of paper, at three inches or more each.
+# In inches. 5.5 is the width of the text in a NeurIPS paper, and the others were set by eye.
+_WIDTH, _WIDTH_IN_A_PAGE, _TITLE_LINE, _BESIDE_A_LEGEND = 5.5, 4.8, 0.165, 0.9
 _STYLE: dict[str, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
@@ -44,13 +40,13 @@ def as_image(documents: Sequence[Document], ending: str) -> bytes:
     """One panel for each record, under its verdict and scope, so that it can stand alone."""
     from matplotlib.figure import Figure
 
-    if len(documents) > MOST_PANELS:
+    if len(documents) > _MOST_PANELS:
         raise RepauditError(
-            f"A figure holds at most {MOST_PANELS} records. Name fewer, or make a table of them."
+            f"A figure holds at most {_MOST_PANELS} records. Name fewer, or make a table of them."
         )
     titles = [_title(document) for document in documents]
     heights = [
-        _LINE * len(title) + 0.12 + (document.chart.height if document.chart else 0)
+        _TITLE_LINE * len(title) + 0.12 + (document.chart.height if document.chart else 0)
         for title, document in zip(titles, documents, strict=True)
     ]
     with _chart_style():
@@ -81,7 +77,7 @@ def _title(document: Document) -> list[str]:
 
 
 def _wrapped(text: str) -> list[str]:
-    """A long text loses its middle, since the comparison and the caveat stand at its end."""
+    """At most 8 lines. A longer text loses its middle, since its end names the comparison."""
     lines = textwrap.wrap(one_line(text), width=78, break_on_hyphens=False)
     return lines if len(lines) <= 8 else [*lines[:4], "[...]", *lines[-3:]]
 
@@ -99,7 +95,7 @@ def _saved(figure: Figure, ending: str) -> bytes:
     # A legend that is wider than its axes would squeeze them to nothing.
     legends = filter(None, (axes.get_legend() for axes in figure.get_axes()))
     widest = max((each.get_window_extent().width / figure.dpi for each in legends), default=0)
-    figure.set_figwidth(max(figure.get_figwidth(), round(widest + _MARGINS, 1)))
+    figure.set_figwidth(max(figure.get_figwidth(), round(widest + _BESIDE_A_LEGEND, 1)))
     content = io.BytesIO()
     figure.savefig(content, format=ending, dpi=300, metadata=_UNDATED[ending])
     return content.getvalue()

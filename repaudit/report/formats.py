@@ -1,16 +1,41 @@
 """Documents as the bytes of a file, in the format that its ending names."""
 
+import csv
+import io
 from collections.abc import Sequence
 
-from repaudit.report.document import Document
+from repaudit.report.document import Document, Value, one_line
 from repaudit.report.figure import as_image
 from repaudit.report.latex import as_latex
 from repaudit.report.markdown import as_markdown
 from repaudit.report.page import as_html
 from repaudit.report.seal import sealed
-from repaudit.report.sheet import as_csv
 
-_TEXTS = {"html": as_html, "tex": as_latex, "md": as_markdown, "csv": as_csv}
+
+def _as_csv(documents: Sequence[Document]) -> str:
+    """The figures of the records, unrounded."""
+    rows = [
+        {**row, "caveats": " ".join(document.caveats)}
+        for document in documents
+        for row in document.data
+    ]
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_cell, headings))
+    writer.writerows([_cell(row.get(heading)) for heading in headings] for row in rows)
+    return text.getvalue()
+
+
+def _cell(value: Value) -> Value:
+    """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
+    if not isinstance(value, str):
+        return value
+    text = one_line(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+_TEXTS = {"html": as_html, "tex": as_latex, "md": as_markdown, "csv": _as_csv}
 ENDINGS = (*_TEXTS, "svg", "pdf", "png")
 
 

@@ -49,14 +49,16 @@ _SYMBOLS = {
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _FORMS = {"<super>": "$^{%s}$", "<sub>": "$_{%s}$", "<font>": r"\textbf{%s}"}
+# In letters, set by eye on compiled tables. A short cell, such as an interval, never wraps. One up
+# to the middling length wraps at a fixed width, and longer ones share the rest of the line.
 _SHORT_CELL, _MIDDLING_CELL = 16, 24
-_LONG_WORD = 12
+_LONGEST_FIGURE = 36  # In a crowded table, a longer cell is text, and gets a line of its own.
+_LONG_WORD = 12  # A longer word may be broken.
 _NUMBER = re.compile(r"\d+([.,]\d+)+")
-_LONGEST_FIGURE = 36
 # The article class has the smallest usual page: at \footnotesize, 39 ems by 45 lines or more.
 _PAGE_EMS, _PAGE_LINES = 39, 45
 _EMS_TO_WRAP = 6  # The longest word that `_word` leaves whole in a name.
-_EMS_BETWEEN_COLUMNS = 0.7
+_EMS_BETWEEN_COLUMNS = 0.7  # Twice the \tabcolsep of 3pt.
 _WAITING_TABLES = 16  # LaTeX before 2015 gives up when 18 floats wait for a page.
 
 
@@ -129,7 +131,7 @@ def _tables_that_fit(documents: Sequence[Document]) -> Iterator[ShownTable]:
 
 
 def _lines(table: ShownTable) -> float:
-    """About how high a table is with its caption, and rather more than less."""
+    """The height of a table and its caption in lines, erring on the high side."""
 
     def wrapped(text: str, ems: float) -> int:
         # Ragged lines end about two ems short, and a letter is half an em.
@@ -175,7 +177,7 @@ def _table(table: ShownTable) -> str:
 
 
 def _letters(text: str) -> int:
-    """How many are printed: one that LaTeX lacks takes eight."""
+    """The printed length of a text. A letter that LaTeX lacks takes eight, as [U+4E2D]."""
     return len(text) + 7 * escape(text).count("{[}U+")
 
 
@@ -194,7 +196,7 @@ def _room(widths: list[int]) -> float:
 
 
 def _shares(widths: list[int]) -> list[float]:
-    """Each column's share of that room."""
+    """Each column's share of `_room`."""
     weights = [min(width, 60) ** 0.5 if width > _MIDDLING_CELL else 0 for width in widths]
     return [weight and weight / sum(weights) for weight in weights]
 

@@ -6,11 +6,10 @@ from typing import NamedTuple
 from repaudit.engine.scoring.means import shown_loss_interval
 from repaudit.findings import Level
 from repaudit.record.checks import Outcome
-from repaudit.record.parts import ON_PROBES, Figure, Verdict
+from repaudit.record.parts import ON_PROBES, Accuracy, Figure, Verdict
 from repaudit.record.result import Result
-from repaudit.report.resampling import about_resampling, whose
-from repaudit.report.resampling import unit as unit
-from repaudit.report.text import Line, Tone
+from repaudit.record.typed import ScopedRecord
+from repaudit.report.text import Tone
 
 TONES: dict[Verdict, Tone] = {
     "certified": "good",
@@ -45,20 +44,23 @@ _UNCHECKED = {
     "control": "whether a difference can be seen",
     "dealing": "the independence of rows",
 }
+_RESAMPLING = {
+    "bootstrap": "The bootstrap speaks of the table itself, not of the population behind it.",
+    "halves": "Halves of one table give an estimate and no certificate. Intervals allow for what "
+    "another table could give. A figure without one may be far from the population's.",
+    "blocks": "Blocks assume that the {unit}s are independent draws.",
+}
 
 
 class Notation(NamedTuple):
-    """A terminal spells these out, and a document uses the symbols."""
+    """How a claim is written: in `WORDS` on a terminal, and in `SYMBOLS` in a file."""
 
     rho: str
     at_most: str
 
 
-WORDS = Notation("rho", "<=")
-
-
-def headline(result: Result, text: str) -> Line:
-    return Line(text, result.verdict.upper(), TONES[result.verdict], indent=0)
+RHO, AT_MOST = "\N{GREEK SMALL LETTER RHO}", "\N{LESS-THAN OR EQUAL TO}"
+WORDS, SYMBOLS = Notation("rho", "<="), Notation(RHO, AT_MOST)
 
 
 def rate(value: float) -> str:
@@ -73,8 +75,18 @@ def bounds(low: float, high: float) -> str:
     """An interval, rounded outwards so that the printed one is never the narrower."""
     places = _places(high)
     scale = 10**places
-    ends = math.floor(round(low * scale, 6)), math.ceil(round(high * scale, 6))
-    return f"[{ends[0] / scale:.{places}f}, {ends[1] / scale:.{places}f}]"
+    down, up = math.floor(round(low * scale, 6)), math.ceil(round(high * scale, 6))
+    return f"[{down / scale:.{places}f}, {up / scale:.{places}f}]"
+
+
+def ends(figure: Result | Accuracy) -> str:
+    """Its interval, or nothing if it has none."""
+    return "" if figure.low is None or figure.high is None else bounds(figure.low, figure.high)
+
+
+def interval(audit: Result, figure: Result | Accuracy, form: str) -> str:
+    """An interval with its level, in place of the {} in `form`. Nothing if there is none."""
+    return ends(figure) and form.format(f"{level(audit)} interval {ends(figure)}{whose(audit)}")
 
 
 def number(value: float) -> str:
@@ -140,7 +152,7 @@ def accuracy_claim(result: Result, notation: Notation = WORDS) -> str:
 
 
 def halves(result: Result) -> str:
-    """Of a claim with two halves, those that failed or are left open, in brackets."""
+    """Where both replicability and accuracy are claimed, which failed or is open, in brackets."""
     if result.accuracy is None or result.rho is None or result._delta is None:
         return ""
     audits = [result] if result.cases is None else result.audits
@@ -157,12 +169,28 @@ def halves(result: Result) -> str:
     return ""
 
 
-def first_line(result: Result) -> Line:
-    return headline(result, f"{claim(result)}{halves(result)}  for {scope(result)}")
-
-
 def finding_names(result: Result, level: Level) -> str:
     return ", ".join(sorted({each.name for each in result.findings if each.level == level}))
+
+
+def subject(result: ScopedRecord) -> str:
+    """The algorithm, by the name that tells it from others."""
+    file, call = result.audited.file, result.audited.algorithm.removesuffix("()")
+    return call if file is None else file if call == "algorithm" else f"{call} in {file}"
+
+
+def unit(result: Result) -> str:
+    return "group" if result.table and result.table.group else "row"
+
+
+def whose(result: Result) -> str:
+    """The words after a figure from the bootstrap, which says nothing of the population."""
+    return ", for this table's own distribution" * (result.resample == "bootstrap")
+
+
+def about_resampling(result: Result) -> list[str]:
+    """What the figures from one table are true of."""
+    return [_RESAMPLING[result.resample].format(unit=unit(result))] if result.resample else []
 
 
 def distribution(result: Result) -> str:
@@ -258,8 +286,8 @@ def evidence(result: Result) -> str | None:
     if result.rule and result.rule.repeats > 1:
         text = f"{plural(result.pairs, 'pair')} of fits, each on {result.rule.repeats} values of r"
     text += f": rho = {rate(result.estimate)}"
-    if result.low is not None and result.high is not None:
-        return f"{text}, {level(result)} interval {bounds(result.low, result.high)}{whose(result)}"
+    if ends(result):
+        return text + interval(result, result, ", {}")
     if result.resample == "halves":
         return f"{text} on this table, which gives no interval for it"
     return f"{text}, with no interval until all the pairs are done"
@@ -273,10 +301,7 @@ def accuracy(result: Result) -> str | None:
     text = f"{round(found.estimate * runs):,} of {runs:,} runs miss"
     if result.rule and result.rule.repeats > 1:
         text = f"{runs:,} fits, each on several values of r"
-    text += f": {miss(result)} = {rate(found.estimate)}"
-    if found.low is None or found.high is None:
-        return text
-    return f"{text}, {level(result)} interval {bounds(found.low, found.high)}{whose(result)}"
+    return f"{text}: {miss(result)} = {rate(found.estimate)}{interval(result, found, ', {}')}"
 
 
 def one_at_a_time(result: Result) -> str | None:
@@ -293,7 +318,7 @@ def held_out(result: Result) -> str | None:
 
 
 def unclaimed(result: Result, name: str = "This certificate") -> str | None:
-    """The half of a theorem that a certificate leaves out."""
+    """Says which of replicability and accuracy a certificate does not cover."""
     if result.verdict != "certified" or len(result._bounds) != 1:
         return None
     return f"{name} makes no {'accuracy' if result._delta is None else 'replicability'} claim."
@@ -345,8 +370,8 @@ def loss(result: Result) -> str | None:
         failed = result.loss_name and result.estimate is not None
         return "the mean loss is not a finite number" if failed else None
     text = f"mean {result.loss_name or 'loss'} {result.loss:.4g}"
-    if (ends := shown_loss_interval(result)) and ends[0] < ends[1]:
-        text += f" (approximately [{ends[0]:.3g}, {ends[1]:.3g}]{whose(result)})"
+    if (span := shown_loss_interval(result)) and span[0] < span[1]:
+        text += f" (approximately [{span[0]:.3g}, {span[1]:.3g}]{whose(result)})"
     if result.trivial_loss is not None:
         text += f", against {result.trivial_loss:.4g} for the trivial predictor"
     return text
@@ -396,30 +421,17 @@ def _figure(figure: Figure) -> str:
     return f"{figure.estimate:.3g} [{figure.low:.3g}, {figure.high:.3g}]"
 
 
-def table(result: Result, *, with_meaning: bool = True) -> list[str]:
-    """A document leaves out what its way of resampling means, since its caveats say so."""
-    used = result.table
-    if used is None:
-        return []
-    read = f"read {plural(used.rows, 'row')} and {plural(used.columns, 'column')} from {used.name}"
-    if used.group:
-        read += f", in {plural(used.units, 'group')} by {used.group}"
-    # What an older record says of its intervals is not true of those that are shown now.
-    meaning = about_resampling(result) if result._is_older else [used.meaning]
-    return [read, *used.notes, *meaning * (with_meaning and result.verdict != "invalid")]
-
-
-def details(result: Result, *, with_meaning: bool = True) -> list[str | None]:
-    """What every report of an audit says after its main figures."""
-    read = table(result, with_meaning=with_meaning)
-    return [*spread(result), drawn(result), parting(result), *read, replay(result)]
-
-
 def out_of_time(result: Result) -> str | None:
     """For an answer that rests on fewer pairs than were planned."""
     if not result.out_of_time or result.verdict in ("inconclusive", "invalid"):
         return None
     return f"The time ran out before all the pairs were done. {HOW_TO_RESUME}"
+
+
+def why_undecided(result: Result) -> str | None:
+    if result.verdict != "inconclusive":
+        return None
+    return result.reason if result.finished else f"{result.reason} {HOW_TO_RESUME}"
 
 
 def what_would_settle(result: Result) -> str | None:

@@ -1,8 +1,8 @@
-"""Lines of text, of which each command makes its report for the terminal."""
+"""A report as lines of text: in colour on a terminal, and plain in a pipe."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, TextIO
 
 from repaudit.findings import Level
 from repaudit.record.parts import Finding
@@ -10,6 +10,13 @@ from repaudit.record.parts import Finding
 Tone = Literal["plain", "good", "bad", "doubt", "aside"]
 
 _TONES: dict[Level, Tone] = {"error": "bad", "warning": "doubt", "note": "aside"}
+_STYLES: dict[Tone, str] = {
+    "plain": "bold",
+    "good": "bold green",
+    "bad": "bold red",
+    "doubt": "bold yellow",
+    "aside": "cyan",
+}
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
@@ -43,10 +50,16 @@ def finding_lines(findings: list[Finding]) -> list[Line]:
     return found
 
 
-def aligned(rows: Sequence[Sequence[str]], pad: Callable[[str, int], str], gap: str) -> list[Line]:
-    """Rows of cells as a table. `pad` is `str.ljust` or `str.rjust`."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [Line(gap.join(map(pad, row, widths)).rstrip(), wraps=False) for row in rows if row]
+def table_lines(
+    rows: Sequence[Mapping[str, str]], pad: Callable[[str, int], str] = str.ljust, gap: int = 3
+) -> list[Line]:
+    """Rows of cells by heading as a table, less its empty columns. `pad` aligns a cell."""
+    every = dict.fromkeys(heading for row in rows for heading in row)
+    headings = [heading for heading in every if any(row.get(heading) for row in rows)]
+    cells = [headings, *([row.get(heading, "") for heading in headings] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    texts = [(" " * gap).join(map(pad, row, widths)).rstrip() for row in cells if row]
+    return [Line(text, wraps=False) for text in texts]
 
 
 def printable_lines(lines: Iterable[Line]) -> list[Line]:
@@ -60,3 +73,24 @@ def plain(line: Line) -> str:
 def printable(text: str) -> str:
     """Show control characters, so that a user's text cannot repaint the terminal."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def print_lines(lines: Iterable[Line], stream: TextIO) -> None:
+    if not stream.isatty():
+        whole = "".join(f"{plain(line)}\n" for line in lines)
+        encoding = stream.encoding or "utf-8"
+        stream.write(whole.encode(encoding, "backslashreplace").decode(encoding))
+        stream.flush()
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(file=stream, highlight=False, soft_wrap=True)
+    for line in lines:
+        text = Text(line.text, "dim" if line.tone == "aside" and not line.label else "")
+        if line.label:
+            text = Text.assemble((line.label, _STYLES[line.tone]), "  ", text)
+        room = max(20, console.width - line.indent - 2)
+        for number, part in enumerate(text.wrap(console, room) if line.wraps else [text]):
+            part.rstrip()
+            console.print(Text(" " * (line.indent + 2 * bool(number))) + part)

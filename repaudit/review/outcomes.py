@@ -85,8 +85,3 @@ def history(audit: AuditRecord, steps: int, *, of_accuracy: bool = False) -> lis
         estimate = sum(score * times for score, times in tally.items()) / pairs
         found.append(AuditSoFar(pairs, estimate, *ends(audit, tally)))
     return found
-
-
-def first_miss(audit: AuditRecord) -> int | None:
-    """The first pair with a loss above eps."""
-    return next((pair for pair, missed in enumerate(audit.evidence.misses) if missed), None)

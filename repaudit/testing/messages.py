@@ -5,7 +5,6 @@ import re
 from repaudit.commands.records import lines_of
 from repaudit.record import Result
 from repaudit.report import phrases
-from repaudit.report.resampling import whose
 from repaudit.report.text import plain
 from repaudit.testing.running import RunningTest, SummaryRow
 
@@ -51,7 +50,7 @@ def row_of(result: Result) -> SummaryRow:
     elif (found := result.accuracy) is not None and found.estimate is not None:
         runs = 2 * result.pairs
         evidence += f", misses {counted(found.estimate * runs, runs, found.low, found.high)}"
-    evidence += whose(result) * bool(evidence)
+    evidence += phrases.whose(result) * bool(evidence)
     flagged = [finding.name for finding in result.findings if finding.level != "note"]
     if result.guards and result.guards.replay == "skipped" and result.verdict == "certified":
         # Inside `@given`, a note says that another example was replayed.

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import repaudit
-from repaudit.commands.check.report import lines, sentence
+from repaudit.commands.check.report import document, sentence
 from tests.engine.support import check_here, named
 
 AUDITS = Path(__file__).parents[2] / "audits"
@@ -312,7 +312,7 @@ def test_what_the_audit_seeds_or_mixes_is_named(seeds, nested):
         return env.action_space.sample(), env.step(0)[1]
 
     result = check_here(agent, environment=world, pairs=2)
-    said = "\n".join(line.text for line in lines(result))
+    said = "\n".join(line.text for line in document(result).lines)
     assert ("`action_space`" in said) == ("actions" not in seeds)
     assert ("`reset()`" in said) == ("reset" not in seeds)
     assert ("mixed" in said) == ("reset" in seeds)
@@ -342,7 +342,7 @@ def test_the_report_counts_calls_and_says_where_sequences_part():
         return {"arms": [0] * 11 + [pull()], "name": "fixed"}
 
     result = check_here(algorithm, environment=lambda n, rng: rng.random, pairs=4, n=12)
-    text = "\n".join(line.text for line in lines(result))
+    text = "\n".join(line.text for line in document(result).lines)
     assert "a run made 1 call to its environment" in text
     assert "first part at position 11" in text
     assert "n = 12" in text
@@ -359,7 +359,7 @@ def test_the_scope_and_the_citable_sentence_give_the_calls(calls, said):
 
     # All 20 runs make the same number of calls with a chance of 2e-6.
     result = check_here(algorithm, environment=lambda n, rng: rng.random, n=5, pairs=10)
-    assert f"{said} a run (given n = 5)" in lines(result)[0].text
+    assert f"{said} a run (given n = 5)" in document(result).lines[0].text
     assert f"{said} a run (given n = 5)" in sentence(result)
 
 

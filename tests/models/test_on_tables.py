@@ -28,7 +28,7 @@ def mean(data):
 
 
 def text(result):
-    return "\n".join(line.text for line in check_text.lines(result))
+    return "\n".join(line.text for line in check_text.document(result).lines)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
-"""The reports of a calibration: those of its audit, with the price of rounding."""
+"""The report of a calibration: that of its audit, with the price of rounding."""
 
-from dataclasses import replace
 from typing import Any
 
 from repaudit.commands.calibrate.findings import percent
@@ -9,13 +8,17 @@ from repaudit.record.calibration import Movement, Regret
 from repaudit.record.files import name_of
 from repaudit.record.result import Result
 from repaudit.record.typed import CalibrationRecord, as_calibration
-from repaudit.report import phrases
+from repaudit.report import defaults, phrases
 from repaudit.report.command_lines import check_command, holds_its_grid
-from repaudit.report.document import Document, as_sentences
-from repaudit.report.text import Line, finding_lines, lines_for
+from repaudit.report.document import Document
+from repaudit.report.text import lines_for
 
 _NO_RETRY = "Trying seeds until one passes would void the certificate. Use a larger --pilot."
-_CANDIDATES_SHOWN = 20
+_GUARANTEE = (
+    "The guarantee is for this distribution, this n and this grid, which all runs must share "
+    "along with their randomness."
+)
+_CANDIDATES_SHOWN = 20  # About four lines of a terminal.
 _METRICS = {
     "loss": "the curvature of the loss",
     "predictions": "the change in the predictions",
@@ -24,21 +27,51 @@ _METRICS = {
 }
 
 
-def lines(result: Result) -> list[Line]:
+def document(result: Result) -> Document:
     result = as_calibration(result)
-    return [
-        phrases.first_line(result),
-        *lines_for(
-            phrases.evidence(result), phrases.accuracy(result), losses(result), *prices(result)
-        ),
-        *lines_for(
-            pilot(result), *check.limits(result), *phrases.details(result), check.audited(result)
-        ),
-        *finding_lines(result.findings),
-        # No command to debug the pair follows: it would need the grid's file, which is not written.
-        *check.last_printed(result),
-        *lines_for(_grid(result), _going_on(result), guarantee(result), tone="aside"),
+    section, parts = result.calibration, check.parts(result)
+    means = {
+        "Loss": result.loss,
+        "No noise" if section.decide else "Unrounded": result.loss_unrounded,
+    }
+    parts["rows"][0] |= {k: "none" if mean is None else f"{mean:.4g}" for k, mean in means.items()}
+    parts["data"][0] |= _columns(result)
+    if result.audited.grid:
+        parts["facts"]["Checksum of the grid"] = result.audited.grid
+    if holds_its_grid(result):  # The record can then stand in for the grid's file.
+        parts["commands"][check.SAME_AUDIT] = check_command(result, grid_file=name_of(result))
+    if section.grid is None:  # Only the first command, which runs no code, does without a grid.
+        parts["commands"] = dict(list(parts["commands"].items())[:1])
+    body = [
+        *lines_for(phrases.evidence(result), phrases.accuracy(result)),
+        _losses(result),
+        *_prices(result),
+        _pilot(result),
+        *check.limits(result),
+        *check.details(result),
     ]
+    guarantee = [_GUARANTEE] if result.verdict == "certified" else []
+    asides = lines_for(_grid(result), _going_on(result), *guarantee, tone="aside")
+    # No command to debug a pair follows: it would need the grid's file, which is not written.
+    advice = defaults.last_printed(result) + asides
+    caveats = defaults.caveats(result) + guarantee
+    return defaults.document_for(result, body=body, advice=advice, caveats=caveats, **parts)
+
+
+def _columns(result: CalibrationRecord) -> dict[str, float | None]:
+    section, cost = result.calibration, result.calibration.price
+    figures = {
+        "loss_unrounded": result.loss_unrounded,
+        "price": cost.loss if cost else None,
+        "distance": cost.distance if cost else None,
+        "halved_at": cost.halved_at if cost else None,
+    }
+    if (moved := section.movement) is not None:
+        name = moved.measure.replace("-", "_")
+        figures |= {f"mean_{name}": moved.rounded, f"mean_{name}_unrounded": moved.unrounded}
+    if section.regret is not None and section.grid is not None:
+        figures |= {"temperature": section.grid["temperature"], "regret": section.regret.with_noise}
+    return figures
 
 
 def _going_on(result: Result) -> str | None:
@@ -66,43 +99,7 @@ def _grid(result: Result) -> str | None:
     return f"{what} is in {path}. {use}{holds}"
 
 
-def document(result: Result) -> Document:
-    result = as_calibration(result)
-    section, audit = result.calibration, check.document(result)
-    cost, own_grid, grid = section.price, section.grid is not None, result.audited.grid
-    ours = [losses(result), *prices(result), pilot(result)]
-    means = {
-        "Loss": result.loss,
-        "No noise" if section.decide else "Unrounded": result.loss_unrounded,
-    }
-    figures = {
-        "loss_unrounded": result.loss_unrounded,
-        "price": cost.loss if cost else None,
-        "distance": cost.distance if cost else None,
-        "halved_at": cost.halved_at if cost else None,
-    }
-    if (moved := section.movement) is not None:
-        name = moved.measure.replace("-", "_")
-        figures |= {f"mean_{name}": moved.rounded, f"mean_{name}_unrounded": moved.unrounded}
-    if section.regret is not None and section.grid is not None:
-        figures |= {"temperature": section.grid["temperature"], "regret": section.regret.with_noise}
-    commands = dict(audit.commands)
-    if holds_its_grid(result):  # The record can then stand in for the grid's file.
-        commands[check.SAME_AUDIT] = check_command(result, grid_file=name_of(result))
-    return replace(
-        audit,
-        caveats=[*audit.caveats, *filter(None, [guarantee(result)])],
-        paragraphs=as_sentences(
-            *ours, phrases.what_would_settle(result), *phrases.details(result, with_meaning=False)
-        ),
-        rows=[audit.rows[0] | {k: "none" if v is None else f"{v:.4g}" for k, v in means.items()}],
-        data=[audit.data[0] | figures],
-        commands=commands if own_grid else dict(list(commands.items())[:1]),
-        facts=audit.facts | ({"Checksum of the grid": grid} if grid else {}),
-    )
-
-
-def losses(result: CalibrationRecord) -> str | None:
+def _losses(result: CalibrationRecord) -> str | None:
     section = result.calibration
     noiseless = section.grid is not None and section.grid.get("temperature") == 0
     if result.loss is None or result.loss_unrounded is None or noiseless:
@@ -120,12 +117,12 @@ def losses(result: CalibrationRecord) -> str | None:
     return text
 
 
-def prices(result: CalibrationRecord) -> list[str | None]:
+def _prices(result: CalibrationRecord) -> list[str | None]:
     section = result.calibration
     if result.verdict == "invalid" or section.grid is None:
         return []
     if section.regret is None:
-        return [_movement(section.movement), price(result)]
+        return [_movement(section.movement), _price(result)]
     return [_regret(section.regret, section.grid), _chosen(section.regret, section.grid)]
 
 
@@ -157,7 +154,7 @@ def _chosen(regret: Regret, grid: dict[str, Any]) -> str:
     return f"how often each {'comes first' if grid['rule'] == 'ranking' else 'is chosen'}: {text}"
 
 
-def price(result: CalibrationRecord) -> str | None:
+def _price(result: CalibrationRecord) -> str | None:
     found = result.calibration.price
     if not found or not found.distance:
         return None
@@ -174,7 +171,7 @@ def price(result: CalibrationRecord) -> str | None:
     return f"{text}; about {amount} in each sample would halve that"
 
 
-def pilot(result: CalibrationRecord) -> str:
+def _pilot(result: CalibrationRecord) -> str:
     section = result.calibration
     size = phrases.plural(section.pilot_pairs, "pair")
     if section.grid is None or section.expected_rho is None:
@@ -192,13 +189,4 @@ def pilot(result: CalibrationRecord) -> str:
         f"a pilot of {size} chose the lattice {grid['lattice']}, shaped by "
         f"{_METRICS.get(metric, metric)},{shrinks} and expected rho = "
         f"{phrases.rate(section.expected_rho)}; {result.runs:,} fits in all"
-    )
-
-
-def guarantee(result: Result) -> str | None:
-    if result.verdict != "certified":
-        return None
-    return (
-        "The guarantee is for this distribution, this n and this grid, which all runs must share "
-        "along with their randomness."
     )

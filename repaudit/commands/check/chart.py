@@ -1,59 +1,53 @@
-"""The chart of an audit: its interval narrowing against the claim, pair by pair."""
+"""The charts of one audit: its interval narrowing pair by pair, or the spread of its churn."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+import math
+from itertools import pairwise
+from typing import TYPE_CHECKING
 
+from repaudit.record.parts import Spread
 from repaudit.record.result import Result
 from repaudit.record.typed import AuditRecord
 from repaudit.report import phrases
-from repaudit.report.document import AT_MOST, RHO, Chart
-from repaudit.report.figure import BAND, INK, TARGET_LINE
+from repaudit.report.charts import ABOVE, BAND, INK, TARGET_LINE, Chance, chance_shown, draw_claim
+from repaudit.report.defaults import first_miss
+from repaudit.report.document import Chart
 from repaudit.review.outcomes import history
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_STEPS = 80
+# Set by eye: the fewest steps at which a curve looks smooth, and the most bars that stay distinct.
+_STEPS, _MOST_BARS = 80, 30
 
 
-class Half(NamedTuple):
-    name: str
-    event: str
-    bound: float | None
-    estimate: float
-    low: float | None
-    high: float | None
-
-
-def half_shown(audit: Result, like: Result) -> Half:
-    """Rho, unless accuracy is the only claim of `like` or the one that failed."""
-    found, whole = audit.accuracy, like.accuracy
-    if found and whole and whole.delta and (like.rho is None or whole.verdict == "refuted"):
-        figures = found.estimate or 0.0, found.low, found.high
-        return Half(phrases.miss(audit), "a miss", found.delta, *figures)
-    return Half(RHO, "differing", audit.rho, audit.estimate or 0.0, audit.low, audit.high)
+def audit_chart(audit: AuditRecord) -> Chart | None:
+    if (spread := audit.spread) is None or audit._churn is None or first_miss(audit) is not None:
+        return interval_chart(audit)
+    caption = f"The churn of each of {phrases.plural(spread.pairs, 'pair')} of runs."
+    return Chart(lambda axes: _draw_churn(axes, audit, spread), caption)
 
 
 def interval_chart(audit: AuditRecord) -> Chart | None:
     if audit.estimate is None:
         return None
-    half = half_shown(audit, like=audit)
-    caption = f"The estimate of {half.name} as the pairs came in"
+    chance = chance_shown(audit, audit)
+    caption = f"The estimate of {chance.name} as the pairs came in"
     if audit.rule.sequential:
         caption += ", with an interval that holds at every pair at once."
     elif audit.low is not None:
         caption += ". The number of pairs was fixed, so there is an interval only at the end."
     else:
         caption += ". This audit gives no interval."
-    return Chart(lambda axes: _draw(axes, audit, half), caption)
+    return Chart(lambda axes: _draw(axes, audit, chance), caption)
 
 
-def _draw(axes: Axes, audit: AuditRecord, half: Half) -> None:
+def _draw(axes: Axes, audit: AuditRecord, chance: Chance) -> None:
     from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-    name, event, bound, estimate, low, high = half
-    steps = history(audit, _STEPS, of_accuracy=name != RHO)
+    name, axis, bound, estimate, low, high = chance
+    steps = history(audit, _STEPS, of_accuracy=name != phrases.RHO)
     pairs, estimates, lows, highs = zip(*steps, strict=True)
     label = f"{phrases.level(audit)} interval"
     axes.plot(pairs, estimates, color=INK, linewidth=1.3, label="estimate", zorder=3)
@@ -74,11 +68,32 @@ def _draw(axes: Axes, audit: AuditRecord, half: Half) -> None:
         label=label if ends and not audit.rule.sequential else None,
     )
     if bound is not None:
-        claim = f"claim {name} {AT_MOST} {phrases.number(bound)}"
-        axes.axhline(bound, label=claim, **TARGET_LINE)
+        draw_claim(axes, name, bound)
     top = min(1.0, 2.5 * max(bound or 0, high or estimate) or 0.1)
     axes.set(xlim=(0, audit.pairs * 1.02), ylim=(-0.015 * top, 1.015 * top))
-    axes.set(xlabel="pairs of runs", ylabel=f"{name}, the chance of {event}")
+    axes.set(xlabel="pairs of runs", ylabel=axis)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0.1)
+    axes.legend(ncols=3, **ABOVE)
+
+
+def _draw_churn(axes: Axes, result: Result, spread: Spread) -> None:
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+    values = sorted(spread.tally)
+    right = 1.08 * max(values[-1], result.churn or 0) or 0.05
+    # Churn is a whole number of rows, so a bar must span a whole number of those steps.
+    step = min((b - a for a, b in pairwise(values)), default=right / _MOST_BARS)
+    width = step * math.ceil(right / _MOST_BARS / step)
+    edges = [k * width - step / 2 for k in range(int(right / width) + 3)]
+    counts = [spread.tally[value] for value in values]
+    axes.hist(values, edges, weights=counts, color=BAND, edgecolor=INK, linewidth=0.4)
+    label = f"mean {phrases.share(spread.value.estimate)}"
+    axes.axvline(spread.value.estimate, color=INK, linewidth=1.5, label=label)
+    if result.churn is not None:
+        axes.axvline(result.churn, label=f"limit {phrases.percent(result.churn)}", **TARGET_LINE)
+    axes.set(xlim=(-step / 2, right + width / 2), ylabel="pairs of runs")
+    axes.set_xlabel("churn, the share that changes on retraining")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.legend(ncols=2, **ABOVE)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from repaudit.commands.check.forms import lines
+from repaudit.commands.check.forms import document
 from repaudit.commands.check.run import run_check, run_pair_here
 from repaudit.console.flags import COUNT, flags, over_flag
 from repaudit.console.running import run_and_report
@@ -32,7 +32,7 @@ def command(file: str | None, debug_pair: int | None, **options: Any) -> int:
     """
     if debug_pair is not None:
         return _debug(file, debug_pair, options)
-    return run_and_report(partial(run_check, file, None), lines, options)
+    return run_and_report(partial(run_check, file, None), document, options)
 
 
 def _debug(file: str | None, pair: int, options: dict[str, Any]) -> int:

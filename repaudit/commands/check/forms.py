@@ -6,7 +6,6 @@ from repaudit.commands.check import report, verify
 from repaudit.commands.contract import Reporter, Verifier
 from repaudit.record.result import Result
 from repaudit.report.document import Document
-from repaudit.report.text import Line
 from repaudit.review.rerun import Rerun
 
 
@@ -34,10 +33,6 @@ def replay(record: Result, rerun: Rerun) -> None:
 
 def fresh(record: Result, rerun: Rerun, seed: str) -> Result:
     return _modules(record)[0].fresh(record, rerun, seed)
-
-
-def lines(record: Result) -> list[Line]:
-    return _modules(record)[1].lines(record)
 
 
 def document(record: Result) -> Document:

@@ -16,7 +16,6 @@ from repaudit.commands.compare.summary import (
 from repaudit.record.comparison import Vary
 from repaudit.record.parts import Figure
 from repaudit.report import phrases
-from repaudit.report.resampling import whose
 
 MEASURES = {
     "churn": "churn",
@@ -25,7 +24,9 @@ MEASURES = {
     "distance": "distance",
     "rms-distance": "root mean square change",
 }
-_PLAIN_SIZES = (1e-6, 1e12)
+_PLAIN_SIZES = (1e-6, 1e12)  # Outside these, a number without an exponent is too long for a cell.
+_MOSTLY = 0.6  # The share of the blame from which one cause is named, as docs/churn.md states.
+_HELPS_LITTLE = 0.9  # A fixed seed that removes under a tenth of the churn is not worth advising.
 _VARIED: dict[Vary, str] = {
     "data": "other data",
     "seed": "another seed",
@@ -59,7 +60,7 @@ def with_ends(figure: Figure, *, as_share: bool, sign: str = "") -> str:
 
 
 def main_vary(record: ComparisonRecord) -> Vary:
-    """The one that is most like a retraining."""
+    """What the headline figures vary: both data and seed as a retraining does, if that was run."""
     vary = record.retraining.vary
     return "both" if "both" in vary else vary[0]
 
@@ -80,7 +81,7 @@ def _steadiest(record: ComparisonRecord) -> list[str]:
     if record.resample == "bootstrap":
         return [
             "The bootstrap repeats rows, so it cannot tell which is steadiest on new data, as "
-            f"halves can. For {names[best]} the {figures}{whose(record)}."
+            f"halves can. For {names[best]} the {figures}{phrases.whose(record)}."
         ]
     leads = [paired(record, every[other], every[best], of_churn(record)) for other in others]
     if all(_shown_sign(record, lead) > 0 for lead in leads):
@@ -136,16 +137,16 @@ def _blame(record: ComparisonRecord) -> list[str]:
 
 
 def _cause(churn: dict[Vary, float]) -> str:
-    """Small independent changes add in their squares, so that is how the blame is shared."""
+    """Whether data or seed is to blame. Small independent changes add in their squares."""
     data, seed = churn["data"], churn["seed"]
     if not seed:
         return "the data alone" if data else "nothing, for nothing changed"
     whole = churn.get("both") or math.hypot(data, seed)
     of_seed = (seed / whole) ** 2
-    if of_seed < 0.4:
+    if of_seed < 1 - _MOSTLY:
         return "mostly the data"
-    cause = "mostly the seed" if of_seed > 0.6 else "the data and the seed alike"
+    cause = "mostly the seed" if of_seed > _MOSTLY else "the data and the seed alike"
     # In a forest, say, one seed picks other splits as soon as the rows are others.
-    if "both" in churn and data > 0.9 * (seed if of_seed > 0.6 else whole):
+    if "both" in churn and data > _HELPS_LITTLE * (seed if of_seed > _MOSTLY else whole):
         return f"{cause}, but a fixed seed helps little once the data change"
     return cause

@@ -10,16 +10,15 @@ from repaudit.commands.compare import answers
 from repaudit.commands.compare.summary import ComparisonRecord, is_share, loss_name, losses, of_loss
 from repaudit.engine.scoring.means import approximate_mean
 from repaudit.report import phrases
+from repaudit.report.charts import ABOVE, ACCENT, GREY, INK
 from repaudit.report.document import Chart, one_line
-from repaudit.report.figure import ACCENT, INK
-from repaudit.report.resampling import whose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MARKERS, _COLOURS = "osD^vP", (INK, ACCENT, "#2e7d4f", "#7a4fa3", "#6b6b6b")
+_MARKERS, _COLOURS = "osD^vP", (INK, ACCENT, "#2e7d4f", "#7a4fa3", GREY)
 _FILLS: dict[str, Any] = {"data": "left", "seed": "none", "both": "full"}
-_LONGEST_NAME = 22
+_LONGEST_NAME = 22  # Two such names fit side by side in the legend.
 
 
 def comparison_chart(record: ComparisonRecord) -> Chart | None:
@@ -29,7 +28,7 @@ def comparison_chart(record: ComparisonRecord) -> Chart | None:
     what = f"Each model's {answers.measure(record)}"
     what += f" against its {loss_name(record)}" * has_losses
     level = phrases.percent(record.confidence)
-    caption = f"{what}, with approximate {level} intervals{whose(record)}. Lower is better."
+    caption = f"{what}, with approximate {level} intervals{phrases.whose(record)}. Lower is better."
     return Chart(lambda axes: _draw(axes, record, has_losses), caption, height=3.3)
 
 
@@ -65,4 +64,4 @@ def _draw(axes: Axes, record: ComparisonRecord, has_losses: bool) -> None:
     axes.set(xlabel=answers.measure(record), xlim=(0, None))
     if is_share(record):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(keys, labels, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0.1)
+    axes.legend(keys, labels, ncols=2, **ABOVE)

@@ -1,8 +1,7 @@
-"""The reports of a comparison: its answers first, then its tables, then what changes."""
+"""The report of a comparison: its answers first, then its tables, then what changes."""
 
 import msgspec
 
-from repaudit.commands.check import report as check
 from repaudit.commands.compare import answers
 from repaudit.commands.compare.chart import comparison_chart
 from repaudit.commands.compare.summary import (
@@ -15,38 +14,45 @@ from repaudit.commands.compare.summary import (
 from repaudit.record.comparison import Row
 from repaudit.record.parts import Figure
 from repaudit.record.result import Result
-from repaudit.report import churn, phrases
+from repaudit.report import churn, defaults, phrases
 from repaudit.report.command_lines import compare_command, verify_commands
-from repaudit.report.document import Document, Value, as_sentences, facts_of
-from repaudit.report.resampling import about_resampling, whose
-from repaudit.report.text import Line, aligned, finding_lines, lines_for
+from repaudit.report.document import Document, Value
+from repaudit.report.text import Line, lines_for, table_lines
+
+_HOW_TO_BLAME = "--vary data,seed,both says whether the data or the seed is to blame."
 
 
-def lines(result: Result) -> list[Line]:
+def document(result: Result) -> Document:
     record = with_figures(as_comparison(result))
-    said = [phrases.headline(record, f"{_what(record)}  for {phrases.scope(record)}")]
-    said += lines_for(*answers.answers(record), *_state(record))
-    if record.rows:
-        said += [Line(""), *_tables(record), Line(""), *lines_for(_legend(record), _hint(record))]
-    said += lines_for(*_changes(record), *phrases.table(record), phrases.replay(record))
-    said += finding_lines(record.findings)
-    failed = [audit for audit in record.audits if audit.verdict == "invalid"]
-    return said + (check.differing_pair(failed[0]) if failed else [])
-
-
-def _what(record: ComparisonRecord) -> str:
-    names = record.comparison.names
+    names, tables = record.comparison.names, _tables(record)
     of = names[0] if len(names) == 1 else f"{len(names)} models"
-    return f"{answers.measure(record) if record.rows else 'comparison'} of {of}"
-
-
-def _state(record: ComparisonRecord) -> list[str | None]:
+    said = [*answers.answers(record), *defaults.state(record)]
     if record.verdict == "invalid":
-        return ["One model's audit is invalid, so no figures are given."]
-    return [
-        record.reason and f"{record.reason} {phrases.HOW_TO_RESUME}",
-        phrases.out_of_time(record),
-    ]
+        said = ["One model's audit is invalid, so no figures are given."]
+    body = lines_for(*said)
+    for table in tables:
+        body += [Line(""), *table_lines(table)]
+    if tables:
+        hint = None if {"data", "seed"} <= set(record.retraining.vary) else _HOW_TO_BLAME
+        body += [Line(""), *lines_for(_legend(record), hint)]
+    return defaults.document_for(
+        record,
+        claim=lambda _: f"{answers.measure(record) if tables else 'comparison'} of {of}",
+        body=[*body, *_changes(record), *defaults.conduct(record)],
+        subject=", ".join(names),
+        caveats=phrases.about_resampling(record),
+        sentence=" ".join(filter(None, said)),
+        rows=[
+            {heading[0].upper() + heading[1:]: cell for heading, cell in row.items()}
+            for table in tables
+            for row in table
+        ],
+        legend=_legend(record),
+        data=[_data(record, row) for row in record.rows],
+        commands=verify_commands(result) | {"Run the same comparison": compare_command(record)},
+        facts=_facts(record),
+        chart=comparison_chart(record),
+    )
 
 
 def _legend(record: ComparisonRecord) -> str:
@@ -55,17 +61,11 @@ def _legend(record: ComparisonRecord) -> str:
         what = f"Churn: the share of {churn.what_changes(record, 'that ')}. {what}"
     paired = " Differences are paired." * (len(record.audits) > 1)
     level = phrases.percent(record.confidence)
-    return f"{what}, with approximate {level} intervals{whose(record)}.{paired}"
-
-
-def _hint(record: ComparisonRecord) -> str | None:
-    if {"data", "seed"} <= set(record.retraining.vary):
-        return None
-    return "--vary data,seed,both says whether the data or the seed is to blame."
+    return f"{what}, with approximate {level} intervals{phrases.whose(record)}.{paired}"
 
 
 def _cells(record: ComparisonRecord, row: Row) -> tuple[dict[str, str], dict[str, str]]:
-    """Those about churn and those about loss, by heading."""
+    """A row's cells by heading: those for the table of churn, and those for that of loss."""
     as_share, first = is_share(record), record.comparison.names[0]
     against = {
         each.measure: answers.with_ends(
@@ -86,7 +86,7 @@ def _cells(record: ComparisonRecord, row: Row) -> tuple[dict[str, str], dict[str
     return of_churn, of_loss and of_loss | {f"less that of {first}": against.get("loss", "")}
 
 
-def _split_rows(record: ComparisonRecord) -> list[list[dict[str, str]]]:
+def _tables(record: ComparisonRecord) -> list[list[dict[str, str]]]:
     """A table of churn, and one of loss if there is any."""
     cells = [(row.name, *_cells(record, row)) for row in record.rows]
     of_churn = [{"model": name, **own} for name, own, _ in cells]
@@ -94,17 +94,8 @@ def _split_rows(record: ComparisonRecord) -> list[list[dict[str, str]]]:
     return [table for table in (of_churn, list(of_loss.values())) if table]
 
 
-def _tables(record: ComparisonRecord) -> list[Line]:
-    said: list[Line] = []
-    for table in _split_rows(record):
-        headings = [heading for heading in table[0] if any(row[heading] for row in table)]
-        cells = [headings, *([row[heading] for heading in headings] for row in table)]
-        said += [*[Line("")] * bool(said), *aligned(cells, str.ljust, "   ")]
-    return said
-
-
 def _changes(record: ComparisonRecord) -> list[str]:
-    """Of the pairs that vary the data, unless one other thing alone is varied."""
+    """What changes on retraining: first what holds of every model, then what is each one's own."""
     if record.verdict == "invalid":
         return []
     every = zip(record.comparison.names, record.audits, strict=True)
@@ -113,33 +104,6 @@ def _changes(record: ComparisonRecord) -> list[str]:
     shared = [text for text in first if all(text in texts for texts in others)]
     own = [f"in {name}, {text}" for name in said for text in said[name] if text not in shared]
     return shared + own
-
-
-def document(result: Result) -> Document:
-    record = with_figures(as_comparison(result))
-    what = f"{_what(record)} for {phrases.scope(record)}"
-    said = " ".join(filter(None, [*answers.answers(record), *_state(record)]))
-    read = phrases.table(record, with_meaning=False)
-    commands = verify_commands(result)
-    return Document(
-        verdict=record.verdict,
-        headline=what,
-        subject=", ".join(record.comparison.names),
-        caveats=about_resampling(record),
-        sentence=said,
-        paragraphs=as_sentences(*_changes(record), *read, phrases.replay(record)),
-        rows=[
-            {heading[0].upper() + heading[1:]: cell for heading, cell in row.items()}
-            for table in _split_rows(record)
-            for row in table
-        ],
-        legend=_legend(record),
-        data=[_data(record, row) for row in record.rows],
-        findings=record.findings,
-        commands={**commands, "Run the same comparison": compare_command(record)},
-        facts=_facts(record),
-        chart=comparison_chart(record),
-    )
 
 
 def _data(record: ComparisonRecord, row: Row) -> dict[str, Value]:
@@ -154,10 +118,10 @@ def _data(record: ComparisonRecord, row: Row) -> dict[str, Value]:
 
 
 def _facts(record: ComparisonRecord) -> dict[str, str]:
-    facts = facts_of(record, Runs=f"{record.runs:,}")
-    facts = {name: fact for name, fact in facts.items() if not name.startswith("SHA-256")}
+    """The hashes are listed by model, since the models' files may have the same name."""
+    facts = {k: fact for k, fact in defaults.facts(record).items() if not k.startswith("SHA-256")}
     for model, audit in zip(record.comparison.names, record.audits, strict=True):
         facts[f"Model {model}"] = audit.audited.algorithm.removesuffix("()")
         for name, digest in audit.provenance.files.items():
             facts[f"SHA-256 of {model if name == audit.audited.file else name}"] = digest
-    return facts | ({f"Digest of {record.table.name}": record.table.sha256} if record.table else {})
+    return facts

@@ -1,79 +1,93 @@
-"""The reports of a hunt: its confirmations, and what was searched."""
+"""The report of a hunt: its confirmations, and what was searched."""
 
 from msgspec import structs
 
-from repaudit.commands.check import report as check
 from repaudit.commands.check.chart import interval_chart
 from repaudit.commands.hunt.verdict import worst_case
 from repaudit.findings import OF_REPLAY
 from repaudit.record.hunt import Failure
 from repaudit.record.result import Result
 from repaudit.record.typed import AuditRecord, HuntRecord, as_hunt
-from repaudit.report import churn, phrases
+from repaudit.report import churn, defaults, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
-from repaudit.report.document import RHO, Document, as_sentences, facts_of
-from repaudit.report.text import Line, finding_lines, lines_for, verbatim
+from repaudit.report.document import Document
+from repaudit.report.phrases import RHO, SYMBOLS
+from repaudit.report.text import Line, lines_for
 from repaudit.studies.series import badness, remembers
 
-PROVES_NOTHING = (
+_ENDED = ("refuted", "invalid")
+_PROVES_NOTHING = (
     "This proves nothing: a worse distribution may lie between those tried, or outside."
 )
 
 
-def lines(result: Result) -> list[Line]:
+def document(result: Result) -> Document:
     result = as_hunt(result)
-    worst, verdict = worst_case(result), result.verdict
-    said = [
-        phrases.headline(result, f"{phrases.claim(result)}{_halves(result)}  for {scope(result)}")
-    ]
-    said += lines_for(*paragraphs(result))
-    said += finding_lines(result.findings)
-    if worst is not None and verdict == worst.verdict == "invalid":
-        said += check.differing_pair(worst)
-    if worst is not None and verdict == "refuted":
-        said += check.first_difference(worst)
-    if result.search.failure:
-        said += check.differing_pair(result)
-    for purpose, command in commands(result).items():
-        said += [Line(f"{purpose}:"), *verbatim(command)]
-    return said + ([Line(PROVES_NOTHING, tone="aside")] if verdict == "not-refuted" else [])
+    worst, verdict, commands = worst_case(result), result.verdict, _commands(result)
+    halves = phrases.halves(result) if verdict == "refuted" else ""
+    # The scope is that of the distribution that ended the hunt, or else of the whole family.
+    scope = phrases.scope(worst if worst is not None and verdict in _ENDED else result)
+    doubts = [_PROVES_NOTHING] if verdict == "not-refuted" else []
+    audits, row, chart = rows.shown_audits(result), rows.row(result) | {"Scope": scope}, None
+    if worst is not None and audits:
+        row = rows.row(worst) | {"Verdict": verdict}
+        if verdict != "refuted":
+            row["Scope"] = f"{scope}; worst case seen {phrases.distribution(worst)}"
+        if chart := interval_chart(worst):
+            chart = chart._replace(caption=f"On {phrases.distribution(worst)}. {chart.caption}")
+    method = (
+        f"a search, and then at most {result.search.shares} audits on fresh pairs, which "
+        f"hold together at {phrases.percent(result.confidence)} confidence"
+    )
+    return defaults.document_for(
+        result,
+        claim=lambda notation: phrases.claim(result, notation) + halves,
+        scope=f"for {scope}",
+        body=_body(result, worst),
+        advice=_pair(result, worst)
+        + defaults.command_lines(commands)
+        + lines_for(*doubts, tone="aside"),
+        caveats=defaults.caveats(result) + doubts,
+        sentence=_sentence(result, worst),
+        rows=[row, *(_confirmation_row(audit) for audit in audits if audit is not worst)],
+        data=[rows.data(result)],
+        commands=verify_commands(result) | commands,
+        facts=defaults.facts(result, Method=method),
+        chart=chart,
+    )
 
 
-def _halves(result: HuntRecord) -> str:
-    return phrases.halves(result) if result.verdict == "refuted" else ""
-
-
-def scope(result: HuntRecord) -> str:
-    """The scope of the distribution that ended the hunt, or else of the whole family."""
-    worst = worst_case(result)
-    ended = result.verdict in ("refuted", "invalid")
-    return phrases.scope(worst if worst is not None and ended else result)
-
-
-def paragraphs(result: HuntRecord, *, in_document: bool = False) -> list[str]:
-    search, worst = result.search, worst_case(result)
-    said: list[str | None] = []
-    if search.failure is not None:
-        settings = ", ".join(f"{name}={text}" for name, text in search.failure.literals.items())
-        said.append(f"it went wrong at {settings}")
-    if result.verdict == "inconclusive":
-        go_on = "" if result.finished else f" {phrases.HOW_TO_RESUME}"
-        said.append(f"{result.reason}{go_on}")
+def _body(result: HuntRecord, worst: AuditRecord | None) -> defaults.Body:
+    said: list[str | Line | None] = [phrases.why_undecided(result)]
+    if (failure := result.search.failure) is not None:
+        settings = ", ".join(f"{name}={text}" for name, text in failure.literals.items())
+        said.insert(0, f"it went wrong at {settings}")
+    if result.verdict == "invalid":
+        return [*said, _searched(result)]
     if worst is not None and result.verdict == "refuted":
         said += [f"on fresh pairs, {phrases.evidence(worst)}"]
         said += [churn.mean(worst), phrases.accuracy(worst), phrases.loss(worst)]
-    elif worst is not None and result.verdict != "invalid":
+    elif worst is not None:
         said += [_confirmation("worst case seen", worst), churn.mean(worst), phrases.loss(worst)]
-    if result.verdict != "invalid":
-        others = [audit for audit in result.audits if audit is not worst]
-        others = [audit for audit in others if audit.finished or audit.out_of_time]
-        said += [_confirmation("also tried afresh", audit) for audit in others]
-        said += [_left_open(result), phrases.one_at_a_time(result)]
-        said += [] if in_document else [phrases.caveat(result)]
-    said.append(searched(result))
-    if result.verdict != "invalid" and result.finished:
-        said.append(_replay(result))
-    return [text for text in said if text]
+    others = [a for a in result.audits if a is not worst and (a.finished or a.out_of_time)]
+    said += [_confirmation("also tried afresh", audit) for audit in others]
+    said += [_left_open(result), phrases.one_at_a_time(result), *defaults.limits(result)]
+    return [*said, _searched(result), _replay(result) if result.finished else None]
+
+
+def _pair(result: HuntRecord, worst: AuditRecord | None) -> list[Line]:
+    """The pair that ended the hunt, in a confirmation or in the search."""
+    said = []
+    if worst is not None and result.verdict == "refuted":
+        said = defaults.first_difference(worst)
+    elif worst is not None and worst.verdict == "invalid":
+        said = defaults.pair_to_debug(worst)
+    return said + (defaults.pair_to_debug(result) if result.search.failure else [])
+
+
+def _confirmation_row(audit: AuditRecord) -> dict[str, str]:
+    verdict = "holds" if audit.verdict == "certified" else audit.verdict
+    return rows.row(audit) | {"Verdict": f"{verdict} on this suspect"}
 
 
 def _confirmation(lead: str, audit: Result) -> str:
@@ -93,7 +107,7 @@ def _left_open(result: Result) -> str | None:
     )
 
 
-def searched(result: HuntRecord) -> str:
+def _searched(result: HuntRecord) -> str:
     search = result.search
     family = ", ".join(f"{name} in {words}" for name, words in search.family.items())
     tried = phrases.plural(search.distributions, "distribution")
@@ -110,7 +124,7 @@ def _replay(result: HuntRecord) -> str | None:
     return phrases.replay(result._with(guards=structs.replace(result.guards, replayed=every)))
 
 
-def commands(result: HuntRecord) -> dict[str, str]:
+def _commands(result: HuntRecord) -> dict[str, str]:
     """The `check` that makes the decisive audit again, or meets the search's error again."""
     search, worst = result.search, worst_case(result)
     if search.failure is not None:
@@ -119,7 +133,7 @@ def commands(result: HuntRecord) -> dict[str, str]:
         return {} if across else {"To reproduce it": _failing_check(result, search.failure)}
     if worst is None or remembers(worst):
         return {}
-    ended = result.verdict in ("refuted", "invalid")
+    ended = result.verdict in _ENDED
     return {"To reproduce it" if ended else "To audit the worst case again": check_command(worst)}
 
 
@@ -134,43 +148,11 @@ def _failing_check(result: HuntRecord, failure: Failure) -> str:
     return check_command(failing, timeout=failure.timeout)
 
 
-def document(result: Result) -> Document:
-    result = as_hunt(result)
-    search, worst = result.search, worst_case(result)
-    caveats = check.caveats(result)
-    if result.verdict == "not-refuted":
-        caveats.append(PROVES_NOTHING)
-    # An invalid hunt shows no confirmations, since its fault may have affected them too.
-    audits = [] if result.verdict == "invalid" else result.audits
-    chart = interval_chart(worst) if worst is not None and audits else None
-    if chart is not None and worst is not None:
-        chart = chart._replace(caption=f"On {phrases.distribution(worst)}. {chart.caption}")
-    return Document(
-        verdict=result.verdict,
-        headline=f"{check.claim(result)}{_halves(result)} for {scope(result)}",
-        caveats=caveats,
-        sentence=_sentence(result, worst),
-        paragraphs=as_sentences(*paragraphs(result, in_document=True)),
-        rows=[_row(result), *(_confirmation_row(audit) for audit in audits if audit is not worst)],
-        legend=check.legend(result),
-        data=[check.data(result)],
-        findings=result.findings,
-        commands=verify_commands(result) | commands(result),
-        facts=facts_of(
-            result,
-            Method=f"a search, and then at most {search.shares} audits on fresh pairs, which "
-            f"hold together at {phrases.percent(result.confidence)} confidence",
-            Runs=f"{result.runs:,}",
-        ),
-        chart=chart,
-    )
-
-
 def _sentence(result: HuntRecord, worst: AuditRecord | None) -> str:
     if worst is not None and result.verdict == "refuted":
-        return f"{check.sentence(worst)} A search found that distribution."
-    what = f"A search for a distribution on which {check.subject(result)} breaks the claim"
-    what += f" {check.claim(result)}, over {phrases.scope(result)},"
+        return f"{defaults.sentence(worst)} A search found that distribution."
+    what = f"A search for a distribution on which {phrases.subject(result)} breaks the claim"
+    what += f" {phrases.claim(result, SYMBOLS)}, over {phrases.scope(result)},"
     if result.verdict == "invalid":
         errors = phrases.finding_names(result, "error")
         return f"{what} was invalid ({errors}), and gives no {RHO}."
@@ -179,18 +161,3 @@ def _sentence(result: HuntRecord, worst: AuditRecord | None) -> str:
     unsettled = sum(audit.verdict == "inconclusive" for audit in result.audits)
     doubt = f" {phrases.plural(unsettled, 'confirmation')} ended inconclusive." if unsettled else ""
     return f"{what} confirmed none, which does not prove the claim.{doubt}"
-
-
-def _row(result: HuntRecord) -> dict[str, str]:
-    worst = worst_case(result)
-    if worst is None or result.verdict == "invalid":
-        return check.row(result) | {"Scope": scope(result)}
-    row = check.row(worst) | {"Verdict": result.verdict}
-    if result.verdict != "refuted":
-        row["Scope"] = f"{phrases.scope(result)}; worst case seen {phrases.distribution(worst)}"
-    return row
-
-
-def _confirmation_row(audit: AuditRecord) -> dict[str, str]:
-    verdict = "holds" if audit.verdict == "certified" else audit.verdict
-    return check.row(audit) | {"Verdict": f"{verdict} on this suspect"}

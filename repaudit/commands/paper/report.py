@@ -1,4 +1,4 @@
-"""The reports of `repaudit paper`: lines for the terminal, and a document."""
+"""The report of `repaudit paper`: a row for each statement, and how each failure arose."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from repaudit.record.paper import JUDGED, Rate, StatementResult, Tightest, own_t
 from repaudit.record.parts import Finding
 from repaudit.record.result import Result
 from repaudit.record.typed import PaperRecord, as_paper
-from repaudit.report import phrases, shell
+from repaudit.report import defaults, phrases, shell
+from repaudit.report.charts import ACCENT, BAND, INK, TARGET_LINE
 from repaudit.report.command_lines import verify_line
-from repaudit.report.document import Chart, Document, Value, facts_of, one_line
-from repaudit.report.figure import ACCENT, BAND, INK, TARGET_LINE
-from repaudit.report.text import Line, aligned, finding_lines, verbatim
+from repaudit.report.document import Chart, Document, Value, one_line
+from repaudit.report.text import Line, lines_for, table_lines, verbatim
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,160 +26,8 @@ _LEGEND = (
     "Tightness is the observed value over its bound, on the tightest case found, measured again "
     "afresh."
 )
-_WIDEST_TITLE = 48
-
-
-def lines(result: Result) -> list[Line]:
-    result = as_paper(result)
-    statements = result.statements
-    failed = [each for each in statements if each.status != "holds"]
-    return [
-        phrases.headline(result, summary(result)),
-        *_table([("id", "statement", "status", "cases", "tightness"), *map(_cells, statements)]),
-        *(line for each in statements for line in _rates(each.rates)),
-        *(line for each in failed for line in _failure(result, each)),
-        *finding_lines(result.findings),
-        _BLANK,
-        *(Line(text, tone="aside") for text in _notes(result)),
-        *(Line(text, tone="aside") for text in caveats(result)),
-    ]
-
-
-def summary(result: PaperRecord) -> str:
-    statuses = [each.status for each in result.statements]
-    asked = len(statuses) + len(result.suite.pending)
-    others = {
-        "violated": statuses.count("violated"),
-        "untested": statuses.count("untested"),
-        "could not be checked": sum(status not in JUDGED for status in statuses),
-        "not yet checked": len(result.suite.pending),
-    }
-    noun = "statement holds" if asked == 1 else "statements hold"
-    parts = [f"{statuses.count('holds')} of {asked} {noun}"]
-    parts += [f"{count} {words}" for words, count in others.items() if count]
-    return f"{', '.join(parts)}  {_scope(result)}"
-
-
-def _scope(result: PaperRecord) -> str:
-    suite = result.suite
-    scope = f"in {suite.file}" if suite.file else f"for {suite.using or 'repaudit.algorithms'}"
-    if suite.case is not None:
-        return f"{scope}, on one case"
-    is_part = (suite.listed or 0) > len(result.statements) + len(suite.pending)
-    return f"{scope}, which lists {suite.listed}" if is_part else scope
-
-
-def _notes(result: PaperRecord) -> Iterator[str]:
-    for each in result.statements:
-        if each.note:
-            yield f"{each.id}: {each.note}"
-        if any(found.tightness - 3 * found.standard_error > 1.005 for found in each.tightest):
-            yield f"{each.id}: it read above its bound, too narrowly to refute it. Raise --effort."
-
-
-def caveats(result: PaperRecord) -> list[str]:
-    suite = result.suite
-    accused = "any true statement" if suite.file else "correct code"
-    return [
-        "Tightness is observed / bound on the tightest case, measured afresh, +- a standard error.",
-        f"A search proves nothing. Its chance of accusing {accused} is at most "
-        f"{suite.false_alarm:g}.",
-        *([] if result.finished else [f"The run is unfinished. {phrases.HOW_TO_RESUME}"]),
-    ]
-
-
-def case_command(result: PaperRecord, statement: StatementResult) -> str:
-    """The command that checks the counterexample again, on the same randomness."""
-    suite = result.suite
-    words = ["repaudit", "paper", statement.id]
-    if suite.file is not None:
-        words += ["--statements", result._unsaved.path or suite.file]
-    if suite.using is not None:
-        words += ["--using", result._unsaved.path or suite.using]
-    words += ["--seed", str(result.seed)]
-    if suite.effort != 1:
-        words += ["--effort", phrases.number(suite.effort)]
-    if suite.timeout is not None:
-        words += ["--timeout", phrases.number(suite.timeout)]
-    if statement.counterexample is not None:
-        words += ["--case", json.dumps(statement.counterexample)]
-    return shell.join(words)
-
-
-def counterexample(statement: StatementResult) -> list[str]:
-    return [f"{name} = {_shown(value)}" for name, value in (statement.counterexample or {}).items()]
-
-
-def _shown(value: object) -> str:
-    """As the check got it. JSON holds a tuple or an array as a dict with one tag."""
-    match value:
-        case list():
-            return f"[{', '.join(map(_shown, value))}]"
-        case {"$tuple": list(items)}:
-            return f"({_shown(items)[1:-1]}{',' * (len(items) == 1)})"
-        case {"$array": [items, *_]}:
-            return f"array({_shown(items)})"
-        case dict() if len(value) == 1:
-            ((tag, inner),) = value.items()
-            return f"{tag.lstrip('$')}({_shown(inner)})"
-    return repr(value)
-
-
-def _cells(statement: StatementResult) -> tuple[str, ...]:
-    figures = "; ".join(map(_tightness, statement.tightest)) or "-"
-    title = statement.title or one_line(statement.bound)
-    title = title if len(title) <= _WIDEST_TITLE else f"{title[: _WIDEST_TITLE - 3]}..."
-    return statement.id, title, statement.status, _cases(statement), figures
-
-
-def _cases(statement: StatementResult) -> str:
-    matters = statement.vacuous > 0 and statement.status in ("holds", "untested")
-    return f"{statement.cases:,}" + f" ({statement.vacuous:,} vacuous)" * matters
-
-
-def _tightness(found: Tightest) -> str:
-    error = f" +- {found.standard_error:.3f}" if found.standard_error >= 0.0005 else ""
-    return f"{found.among}: " * bool(found.among) + f"{found.tightness:.3f}{error}"
-
-
-def _rates(rates: Sequence[Rate]) -> list[Line]:
-    if not rates:
-        return []
-    header = ("learner", "Table 1", "its bound", "measured", "95% interval", "n", "runs", "on")
-    rows = [
-        (
-            rate.learner,
-            f"{rate.table:.2f}",
-            f"{rate.bound:.3f}",
-            f"{rate.exponent:.3f}",
-            f"[{rate.low:.3f}, {rate.high:.3f}]",
-            f"{min(rate.sizes, default=0):.0e} to {max(rate.sizes, default=0):.0e}",
-            f"{len(rate.sizes)} x {rate.runs}",
-            rate.problem,
-        )
-        for rate in rates
-    ]
-    lead = (
-        "The power of n in the mean excess risk. The table's are upper bounds that hide "
-        "logarithms: `its bound` has them in, and faster is no violation."
-    )
-    return [_BLANK, Line(lead), *_table([header, *rows])]
-
-
-def _table(rows: Sequence[tuple[str, ...]]) -> list[Line]:
-    return aligned(rows, str.ljust, "  ")
-
-
-def _failure(result: PaperRecord, statement: StatementResult) -> list[Line]:
-    first, *rest = (statement.message or "").split("\n")
-    return [
-        _BLANK,
-        Line(statement.bound, f"{statement.id} {statement.status}:", "bad"),
-        *(Line(text, indent=6) for text in [*counterexample(statement), first]),
-        *verbatim(*rest),
-        Line("To reproduce it:"),
-        *verbatim(case_command(result, statement)),
-    ]
+_WIDEST_TITLE = 48  # With the other columns, a row then fits in 100.
+_VISIBLY_ABOVE = 1.005  # The least tightness that does not round to 1.00.
 
 
 def document(result: Result) -> Document:
@@ -193,8 +41,17 @@ def document(result: Result) -> Document:
     cases = phrases.plural(sum(each.cases for each in statements), "case")
     others = "".join(f"; {each.id}: {each.status}" for each in failed)
     others += "".join(f"; {id}: not yet checked" for id in suite.pending)
-    return Document(
-        verdict=result.verdict,
+    return defaults.document_for(
+        result,
+        claim=lambda _: _summary(result),
+        scope=_scope(result),
+        body=[
+            *table_lines(list(map(_cells, statements)), gap=2),
+            *(line for each in statements for line in _rates(each.rates)),
+            *(line for each in failed for line in _failure(result, each)),
+        ],
+        advice=[_BLANK, *lines_for(*_notes(result), *_limits(result), tone="aside")],
+        subject="",
         headline=f"{held} held {_scope(result)}",
         caveats=["A search that finds no violation proves nothing."],
         sentence=(
@@ -215,11 +72,143 @@ def document(result: Result) -> Document:
             "Check the record, running no code": verify_line(result),
             "Replay its cases": verify_line(result, "--replay", code),
             "Search again on a new seed": verify_line(result, "--fresh", code),
-            **{f"See how {each.id} fails": case_command(result, each) for each in failed},
+            **{f"See how {each.id} fails": _case_command(result, each) for each in failed},
         },
-        facts=facts_of(result, Effort=phrases.number(suite.effort)),
+        facts=defaults.facts(result, Effort=phrases.number(suite.effort)),
         chart=_chart(statements) if statements else None,
     )
+
+
+def _summary(result: PaperRecord) -> str:
+    statuses = [each.status for each in result.statements]
+    asked = len(statuses) + len(result.suite.pending)
+    others = {
+        "violated": statuses.count("violated"),
+        "untested": statuses.count("untested"),
+        "could not be checked": sum(status not in JUDGED for status in statuses),
+        "not yet checked": len(result.suite.pending),
+    }
+    noun = "statement holds" if asked == 1 else "statements hold"
+    parts = [f"{statuses.count('holds')} of {asked} {noun}"]
+    parts += [f"{count} {words}" for words, count in others.items() if count]
+    return ", ".join(parts)
+
+
+def _scope(result: PaperRecord) -> str:
+    suite = result.suite
+    scope = f"in {suite.file}" if suite.file else f"for {suite.using or 'repaudit.algorithms'}"
+    if suite.case is not None:
+        return f"{scope}, on one case"
+    is_part = (suite.listed or 0) > len(result.statements) + len(suite.pending)
+    return f"{scope}, which lists {suite.listed}" if is_part else scope
+
+
+def _notes(result: PaperRecord) -> Iterator[str]:
+    for each in result.statements:
+        if each.note:
+            yield f"{each.id}: {each.note}"
+        if any(own.tightness - 3 * own.standard_error > _VISIBLY_ABOVE for own in each.tightest):
+            yield f"{each.id}: it read above its bound, too narrowly to refute it. Raise --effort."
+
+
+def _limits(result: PaperRecord) -> list[str]:
+    suite = result.suite
+    accused = "any true statement" if suite.file else "correct code"
+    return [
+        "Tightness is observed / bound on the tightest case, measured afresh, +- a standard error.",
+        f"A search proves nothing. Its chance of accusing {accused} is at most "
+        f"{suite.false_alarm:g}.",
+        *([] if result.finished else [f"The run is unfinished. {phrases.HOW_TO_RESUME}"]),
+    ]
+
+
+def _case_command(result: PaperRecord, statement: StatementResult) -> str:
+    """The command that checks the counterexample again, on the same randomness."""
+    suite = result.suite
+    words = ["repaudit", "paper", statement.id]
+    if suite.file is not None:
+        words += ["--statements", result._unsaved.path or suite.file]
+    if suite.using is not None:
+        words += ["--using", result._unsaved.path or suite.using]
+    words += ["--seed", str(result.seed)]
+    if suite.effort != 1:
+        words += ["--effort", phrases.number(suite.effort)]
+    if suite.timeout is not None:
+        words += ["--timeout", phrases.number(suite.timeout)]
+    if statement.counterexample is not None:
+        words += ["--case", json.dumps(statement.counterexample)]
+    return shell.join(words)
+
+
+def _counterexample(statement: StatementResult) -> list[str]:
+    return [f"{name} = {_shown(value)}" for name, value in (statement.counterexample or {}).items()]
+
+
+def _shown(value: object) -> str:
+    """A stored value as Python would write it. JSON holds a tuple or array as a tagged dict."""
+    match value:
+        case list():
+            return f"[{', '.join(map(_shown, value))}]"
+        case {"$tuple": list(items)}:
+            return f"({_shown(items)[1:-1]}{',' * (len(items) == 1)})"
+        case {"$array": [items, *_]}:
+            return f"array({_shown(items)})"
+        case dict() if len(value) == 1:
+            ((tag, inner),) = value.items()
+            return f"{tag.lstrip('$')}({_shown(inner)})"
+    return repr(value)
+
+
+def _cells(statement: StatementResult) -> dict[str, str]:
+    figures = "; ".join(map(_tightness, statement.tightest)) or "-"
+    title = statement.title or one_line(statement.bound)
+    title = title if len(title) <= _WIDEST_TITLE else f"{title[: _WIDEST_TITLE - 3]}..."
+    named = {"id": statement.id, "statement": title, "status": statement.status}
+    return named | {"cases": _cases(statement), "tightness": figures}
+
+
+def _cases(statement: StatementResult) -> str:
+    matters = statement.vacuous > 0 and statement.status in ("holds", "untested")
+    return f"{statement.cases:,}" + f" ({statement.vacuous:,} vacuous)" * matters
+
+
+def _tightness(found: Tightest) -> str:
+    error = f" +- {found.standard_error:.3f}" if found.standard_error >= 0.0005 else ""
+    return f"{found.among}: " * bool(found.among) + f"{found.tightness:.3f}{error}"
+
+
+def _rates(rates: Sequence[Rate]) -> list[Line]:
+    if not rates:
+        return []
+    rows = [
+        {
+            "learner": rate.learner,
+            "Table 1": f"{rate.table:.2f}",
+            "its bound": f"{rate.bound:.3f}",
+            "measured": f"{rate.exponent:.3f}",
+            "95% interval": f"[{rate.low:.3f}, {rate.high:.3f}]",
+            "n": f"{min(rate.sizes, default=0):.0e} to {max(rate.sizes, default=0):.0e}",
+            "runs": f"{len(rate.sizes)} x {rate.runs}",
+            "on": rate.problem,
+        }
+        for rate in rates
+    ]
+    lead = (
+        "The power of n in the mean excess risk. The table's are upper bounds that hide "
+        "logarithms: `its bound` has them in, and faster is no violation."
+    )
+    return [_BLANK, Line(lead), *table_lines(rows, gap=2)]
+
+
+def _failure(result: PaperRecord, statement: StatementResult) -> list[Line]:
+    first, *rest = (statement.message or "").split("\n")
+    return [
+        _BLANK,
+        Line(statement.bound, f"{statement.id} {statement.status}:", "bad"),
+        *(Line(text, indent=6) for text in [*_counterexample(statement), first]),
+        *verbatim(*rest),
+        *defaults.command_lines({"To reproduce it": _case_command(result, statement)}),
+    ]
 
 
 def _rate(rate: Rate) -> str:
@@ -256,7 +245,11 @@ def _data(result: Result, statement: StatementResult, code: str) -> dict[str, Va
 
 def _finding(statement: StatementResult) -> Finding:
     level: Level = "warning" if statement.status == "untested" else "error"
-    said = [statement.bound or statement.title, *counterexample(statement), statement.message or ""]
+    said = [
+        statement.bound or statement.title,
+        *_counterexample(statement),
+        statement.message or "",
+    ]
     return Finding(f"{statement.id} {statement.status}", level, "\n".join(said).rstrip())
 
 

@@ -6,55 +6,53 @@ import math
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-from repaudit.commands.sweep.churn import shows_churn
-from repaudit.commands.sweep.summary import curves_of, swept_values
+from repaudit.commands.sweep.summary import swept_values
 from repaudit.engine.privacy import shown
 from repaudit.engine.scoring.means import mean_churn
 from repaudit.record.result import Result
 from repaudit.record.typed import SweepRecord
-from repaudit.report import phrases
-from repaudit.report.document import RHO, Chart
-from repaudit.report.figure import INK, TARGET_LINE
-from repaudit.report.resampling import whose
+from repaudit.report import churn, phrases
+from repaudit.report.charts import ABOVE, GREY, INK, RHO_AXIS, TARGET_LINE
+from repaudit.report.document import Chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
-_GREY = "#6b6b6b"
-_COLOURS = (INK, "#b35c00", "#1b7f5c", "#8a3f8f", "#4f8fc7", _GREY)
+_COLOURS = (INK, "#b35c00", "#1b7f5c", "#8a3f8f", "#4f8fc7", GREY)
 _MARKERS = "osD^PX*"
+
+Curves = list[tuple[str, SweepRecord]]
 
 
 def as_cell(value: object) -> object:
     return value if isinstance(value, int | float | str) else shown(value)
 
 
-def sweep_chart(result: SweepRecord) -> Chart | None:
-    if result.verdict == "invalid" or not result.points:
+def sweep_chart(result: SweepRecord, curves: Curves) -> Chart | None:
+    if not (curves and result.points):
         return None
-    if shows_churn(result) and result.sweep.bound is None:
-        level = phrases.percent(result.confidence)
-        caption = f"Mean churn against {result.sweep.over}, with approximate {level} intervals"
-        caption += f"{whose(result)}."
-        return Chart(lambda axes: _draw_churn(axes, result), caption, height=3.1)
-    caption = f"{RHO} against {result.sweep.over}"
+    intervals = f"{phrases.percent(result.confidence)} intervals{phrases.whose(result)}"
+    if churn.is_measured(result) and result.sweep.bound is None:
+        caption = f"Mean churn against {result.sweep.over}, with approximate {intervals}."
+        return Chart(lambda axes: _draw_churn(axes, result, curves), caption, height=3.1)
+    caption = f"{phrases.RHO} against {result.sweep.over}"
     if result.points[0].high is not None:
-        caption += f", with {phrases.percent(result.confidence)} intervals{whose(result)}"
+        caption += f", with {intervals}"
     if result.sweep.bound is not None:
         caption += ". A dash-dotted line is the author's own bound"
-    return Chart(lambda axes: _draw(axes, result), f"{caption}.", height=3.1)
+    return Chart(lambda axes: _draw(axes, result, curves), f"{caption}.", height=3.1)
 
 
-def _draw(axes: Axes, result: SweepRecord) -> None:
+def _draw(axes: Axes, result: SweepRecord, curves: Curves) -> None:
     points, places = result.points or [], _places(axes, result)
     logarithmic = result.sweep.over == "n" and any(point.estimate for point in points)
-    for (name, curve), colour, marker in zip(curves_of(result), cycle(_COLOURS), cycle(_MARKERS)):
+    for (name, curve), colour, marker in zip(curves, cycle(_COLOURS), cycle(_MARKERS)):
         _draw_points(axes, places, curve, logarithmic, label=name, color=colour, marker=marker)
         own = sorted(zip(places, curve.sweep.bounds, strict=False))
         axes.plot([x for x, _ in own], [min(1.0, y) for _, y in own], "-.", color=colour, lw=1)
     if result.sweep.bound is not None:
-        axes.plot([], [], "-.", color=_GREY, linewidth=1, label=f"bound: {result.sweep.bound}")
+        axes.plot([], [], "-.", color=GREY, linewidth=1, label=f"bound: {result.sweep.bound}")
     if logarithmic and not all(point.estimate for point in points):
         axes.plot([], [], "v", color=INK, markerfacecolor="none", label="none differed")
     _draw_law(axes, result)
@@ -66,14 +64,14 @@ def _draw(axes: Axes, result: SweepRecord) -> None:
         _label_plainly(axes.yaxis)
     else:
         axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
-    _finish(axes, places, result, f"{RHO}, the chance of differing")
+    _finish(axes, places, result, RHO_AXIS)
 
 
-def _draw_churn(axes: Axes, result: SweepRecord) -> None:
+def _draw_churn(axes: Axes, result: SweepRecord, curves: Curves) -> None:
     from matplotlib.ticker import PercentFormatter
 
     places = _places(axes, result)
-    for (name, curve), colour, marker in zip(curves_of(result), cycle(_COLOURS), cycle(_MARKERS)):
+    for (name, curve), colour, marker in zip(curves, cycle(_COLOURS), cycle(_MARKERS)):
         means = zip(places, map(mean_churn, curve.audits), strict=False)
         known = sorted(((x, mean) for x, mean in means if mean), key=lambda each: each[0])
         style: dict[str, Any] = {"color": colour, "linewidth": 1, "markersize": 4}
@@ -95,7 +93,7 @@ def _finish(axes: Axes, places: list[float], result: SweepRecord, measured: str)
     axes.set(xlabel=result.sweep.over, ylabel=measured)
     handles = axes.get_legend_handles_labels()[0]
     handles += [] if result.sweep.by else _draw_loss(axes, places, result)
-    axes.legend(handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)
+    axes.legend(handles=handles, ncols=3, **ABOVE)
 
 
 def _draw_points(
@@ -161,8 +159,8 @@ def _draw_loss(axes: Axes, places: list[float], result: Result) -> list[Any]:
         return []
     twin, name = axes.twinx(), f"mean {result.loss_name or 'loss'}"
     twin.spines["right"].set_visible(True)
-    twin.set_ylabel(name, color=_GREY)
-    style: dict[str, Any] = {"color": _GREY, "markersize": 3.5, "linewidth": 0.8}
+    twin.set_ylabel(name, color=GREY)
+    style: dict[str, Any] = {"color": GREY, "markersize": 3.5, "linewidth": 0.8}
     drawn = twin.plot(*zip(*known, strict=True), "s--", label=f"{name} (right)", **style)
     # Include zero, or the noise in a steady loss would fill the whole height.
     twin.update_datalim([(known[0][0], 0.0)])

@@ -11,15 +11,11 @@ from repaudit.record.result import Result
 from repaudit.record.sweep import ChurnLaw
 
 _FLATTEST = -0.1
+"""No flatter law is extrapolated: at this exponent, halving churn takes 1,000 times the data."""
 _FURTHEST = 1_000
-"""Times the sizes measured. An extrapolation beyond that says nothing."""
+"""The longest extrapolation, as a multiple of the largest n measured."""
 
 Points = Sequence[tuple[int, float]]
-
-
-def shows_churn(record: Result) -> bool:
-    is_measured = any(audit._churn is not None for audit in record.audits)
-    return is_measured and record.verdict != "invalid"
 
 
 def churn_law(record: Result) -> ChurnLaw | None:

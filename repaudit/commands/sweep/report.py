@@ -1,22 +1,18 @@
-"""The reports of a sweep: a table, and over n what the points say about more samples."""
+"""The report of a sweep: a table, and over n what the points say about more samples."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from repaudit.commands.check import report as check
 from repaudit.commands.sweep.chart import as_cell, sweep_chart
-from repaudit.commands.sweep.churn import shows_churn
 from repaudit.commands.sweep.summary import curves_of, varied
 from repaudit.record.parts import columns_of
 from repaudit.record.result import Result
-from repaudit.record.sweep import ChurnLaw, Law, Point
-from repaudit.record.typed import AuditRecord, SweepRecord, as_sweep
-from repaudit.report import phrases
+from repaudit.record.sweep import ChurnLaw, Law
+from repaudit.record.typed import SweepRecord, as_sweep
+from repaudit.report import churn, defaults, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
-from repaudit.report.document import RHO, SYMBOLS, Document, as_sentences, facts_of
-from repaudit.report.phrases import WORDS, Notation
-from repaudit.report.resampling import whose
-from repaudit.report.text import Line, aligned, finding_lines, lines_for
+from repaudit.report.document import Document
+from repaudit.report.phrases import RHO, SYMBOLS, WORDS, Notation
+from repaudit.report.text import lines_for, table_lines
 from repaudit.studies import cases
 
 _NO_LAW = {
@@ -31,77 +27,70 @@ _NO_LAW = {
 }
 
 
-def lines(result: Result) -> list[Line]:
+def document(result: Result) -> Document:
     result = as_sweep(result)
-    said = [
-        phrases.headline(
-            result, f"{_measured(result, WORDS)} against {swept(result)}  for {scope(result)}"
-        )
-    ]
-    if result.verdict != "invalid":
-        said += _aligned(rows(result))
-    said += lines_for(*about_the_laws(result, WORDS), *remarks(result))
-    said += finding_lines(result.findings)
-    return said + (check.differing_pair(result.audits[-1]) if result.verdict == "invalid" else [])
-
-
-def _measured(result: SweepRecord, notation: Notation) -> str:
-    return "churn" if shows_churn(result) else notation.rho
-
-
-def swept(result: SweepRecord) -> str:
+    over, name = varied(result.sweep), phrases.subject(result)
+    curves = [] if result.verdict == "invalid" else curves_of(result)
+    shows_churn = bool(curves) and churn.is_measured(result)
     counts_groups = result.sweep.over == "n" and phrases.unit(result) == "group"
-    return "n groups" if counts_groups else result.sweep.over
+    swept = "n groups" if counts_groups else result.sweep.over
+    scope = f"for {phrases.scope(result, with_size='n' not in over)}"
+
+    def claim(notation: Notation) -> str:
+        return f"{'churn' if shows_churn else notation.rho} against {swept}"
+
+    opening = f"For {name}, repaudit estimated {claim(SYMBOLS)} {scope}."
+    if result.verdict != "estimated":
+        sweep = f"sweep of {RHO} against {swept} {scope}"
+        opening = f"For {name}, repaudit's {sweep}, was {result.verdict}."
+    table, state, commands = (
+        _table(result),
+        defaults.state(result, "point"),
+        verify_commands(result),
+    )
+    if result.verdict == "inconclusive" and not result.finished:
+        done = f"{len(result.points or [])} of {cases.count_of(over)} are"
+        state = [f"{result.reason} {done}. {phrases.HOW_TO_RESUME}"]
+    if result.audits:
+        commands["Run its last point"] = check_command(result.audits[-1])
+    body = [*table_lines(table, str.rjust), *lines_for(*_about_the_laws(curves, WORDS)), *state]
+    if result.verdict != "invalid":
+        body += [*lines_for(rows.CHURN * shows_churn), *defaults.limits(result)]
+        body += defaults.conduct(result)
+    return defaults.document_for(
+        result,
+        claim=claim,
+        scope=scope,
+        body=body,
+        sentence=" ".join([opening, *_about_the_laws(curves, SYMBOLS)]),
+        rows=[{"Algorithm": name, **row} for row in table],
+        legend=f"Estimates of {claim(SYMBOLS)} {scope}. Each interval holds for its own row."
+        + f"\n{rows.CHURN}" * shows_churn,
+        data=_data(result),
+        commands=commands,
+        chart=sweep_chart(result, curves),
+    )
 
 
-def scope(result: SweepRecord) -> str:
-    """The scope that all points share."""
-    return phrases.scope(result, with_size="n" not in varied(result.sweep))
-
-
-def _points(result: SweepRecord) -> Iterator[tuple[dict[str, str], Point, AuditRecord]]:
+def _table(result: SweepRecord) -> list[dict[str, str]]:
     listed = cases.cases_of(varied(result.sweep))
-    return zip(listed, result.points or [], result.audits, strict=False)
-
-
-def rows(result: SweepRecord) -> list[dict[str, str]]:
-    """The cells of each finished point, by heading."""
-    found, level = [], phrases.percent(result.confidence)
-    leads = shows_churn(result)
-    for index, (case, point, audit) in enumerate(_points(result)):
-        row = {
-            **{name: cases.as_cell(text) for name, text in case.items()},
-            **({"churn": check.churn_cell(audit)} if leads else {}),
-            "pairs": f"{point.pairs:,}",
-            "rho" if leads else "estimate": "none"
-            if point.estimate is None
-            else phrases.rate(point.estimate),
-        }
-        if point.low is not None and point.high is not None:
-            row[f"{level} interval"] = phrases.bounds(point.low, point.high)
+    settings = [{name: cases.as_cell(case[name]) for name in case} for case in listed]
+    table = rows.point_rows(result, settings, with_verdicts=False)
+    loss_name = next((audit.loss_name for audit in result.audits if audit.loss_name), None)
+    for index, (row, audit) in enumerate(zip(table, result.audits, strict=False)):
         if result.sweep.bounds:
             row["your bound"] = phrases.rate(result.sweep.bounds[index])
-        if point.accuracy is not None:
-            row[phrases.miss(audit)] = check.misses_cell(point.accuracy) or "none"
-        if name := next((each.loss_name for each in result.audits if each.loss_name), None):
-            row[f"mean {name}"] = "none" if point.loss is None else f"{point.loss:.4g}"
+        if loss_name:
+            row[f"mean {loss_name}"] = "none" if audit.loss is None else f"{audit.loss:.4g}"
         if audit.drawn_mean is not None:
-            row["calls" if phrases.interacts(audit) else "points drawn"] = (
-                f"{audit.drawn_mean:,.0f}"
-            )
-        found.append(row)
-    return found
+            heading = "calls" if phrases.interacts(audit) else "points drawn"
+            row[heading] = f"{audit.drawn_mean:,.0f}"
+    return table
 
 
-def _aligned(table: list[dict[str, str]]) -> list[Line]:
-    headings = list(dict.fromkeys(heading for row in table for heading in row))
-    cells = [headings, *([row.get(heading, "") for heading in headings] for row in table)]
-    return aligned(cells, str.rjust, "   ")
-
-
-def about_the_laws(result: SweepRecord, notation: Notation) -> list[str]:
+def _about_the_laws(curves: list[tuple[str, SweepRecord]], notation: Notation) -> list[str]:
     said = []
-    for name, curve in curves_of(result) if result.verdict != "invalid" else []:
+    for name, curve in curves:
         if (law := curve.sweep.law) is not None:
             texts = _about_churn(curve, law.churn, notation) if law.churn else []
             # Where nearly all pairs differ, rho has no law, and churn says all there is.
@@ -168,7 +157,7 @@ def _exponent(result: Result, law: Law, notation: Notation) -> str:
     else:
         level = phrases.percent(result.confidence)
         text += f", {level} interval [{law.exponent_low:.2f}, {law.exponent_high:.2f}]"
-    text += whose(result)
+    text += phrases.whose(result)
     if any(point.n not in law.fitted for point in result.points or []):
         text += f", from n = {law.fitted[0]:,} on; below that it is too near 1"
     return f"{text}."
@@ -191,58 +180,14 @@ def _samples_needed(result: Result, law: Law, notation: Notation) -> str:
     return f"{text}. To certify the claim, run `repaudit check` at an n well above that."
 
 
-def remarks(result: SweepRecord, *, in_document: bool = False) -> list[str]:
-    said = [result.reason, phrases.out_of_time(result)]
-    if result.verdict == "inconclusive" and not result.finished:
-        count = cases.count_of(varied(result.sweep))
-        done = f"{len(result.points or [])} of {count} are"
-        said = [f"{result.reason} {done}. {phrases.HOW_TO_RESUME}"]
-    if result.verdict == "invalid":
-        said = ["One point is invalid, and its cause may affect the others, so no rho is given."]
-    else:
-        if not in_document:  # There they are the legend and the caveats.
-            said += [check.CHURN * shows_churn(result), phrases.caveat(result)]
-        said += [*phrases.table(result, with_meaning=not in_document), phrases.replay(result)]
-    return [text for text in said if text]
-
-
-def document(result: Result) -> Document:
-    result = as_sweep(result)
-    subject = f"{swept(result)} for {scope(result)}"
-    law = about_the_laws(result, SYMBOLS)
-    what = f"For {check.subject(result)}, repaudit"
-    measured = _measured(result, SYMBOLS)
-    opening = f"{what} estimated {measured} against {subject}."
-    if result.verdict != "estimated":
-        opening = f"{what}'s sweep of {RHO} against {subject}, was {result.verdict}."
-    commands = verify_commands(result)
-    if result.audits:
-        commands["Run its last point"] = check_command(result.audits[-1])
-    return Document(
-        verdict=result.verdict,
-        headline=f"{measured} against {subject}",
-        caveats=check.caveats(result),
-        sentence=" ".join([opening, *law]),
-        paragraphs=as_sentences(*remarks(result, in_document=True)),
-        rows=[{"Algorithm": check.subject(result), **row} for row in rows(result)],
-        legend=f"Estimates of {measured} against {subject}. Each interval holds for its own row."
-        + f"\n{check.CHURN}" * shows_churn(result),
-        data=_data(result),
-        findings=result.findings,
-        commands=commands,
-        facts=facts_of(result, Runs=f"{result.runs:,}"),
-        chart=sweep_chart(result),
-    )
-
-
 def _data(result: SweepRecord) -> list[dict[str, Any]]:
     section, found = result.sweep, []
-    for index, (case, point, audit) in enumerate(_points(result)):
+    every = zip(cases.cases_of(varied(section)), result.points or [], result.audits, strict=False)
+    for index, (case, point, audit) in enumerate(every):
         values = dict(zip(case, map(as_cell, cases.from_literals(case.values())), strict=True))
         law = section.curves[index // len(section.values)] if section.curves else result
-        row: dict[str, Any] = check.data(audit) | {
-            name: getattr(point, name) for name in cases.FIGURES
-        }
+        row: dict[str, Any] = rows.data(audit)
+        row |= {name: getattr(point, name) for name in cases.FIGURES}
         row |= columns_of(point.accuracy)
         row |= {"kind": "sweep", "verdict": result.verdict, "rho": result.rho}
         row |= {"exponent": law.exponent, "n_needed": law.n_needed}

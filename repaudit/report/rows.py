@@ -1,0 +1,134 @@
+"""Audits as the rows of a table: rounded for a reader, or whole for a program."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from repaudit.engine.scoring.means import mean_churn
+from repaudit.record.parts import columns_of
+from repaudit.record.result import Result
+from repaudit.record.typed import ScopedRecord
+from repaudit.report import churn, phrases
+from repaudit.report.document import Value
+from repaudit.report.phrases import RHO, SYMBOLS
+
+LEGEND = (
+    f"{RHO} is the chance that two runs, on independent samples and with the same randomness, "
+    "give different outputs. Intervals are at 95% confidence unless stated. Each row holds for "
+    "its own scope only."
+)
+CHURN = "Churn is the mean share of answers that change, and its interval is approximate."
+_MISSES = "Misses are the share of runs whose loss is above eps."
+_COLUMNS = (
+    *("rho", "n", "confidence", "pairs", "disagreements", "estimate", "low", "high", "loss"),
+    *("seed", "method", "compare", "tolerance", "output", "probes", "resample", "exact"),
+    *("independent_rows", "runs"),
+)
+"""The fields of an audit that a CSV file has as they are."""
+
+
+def shown_audits(study: Result) -> list[Any]:
+    """The audits that have figures. One invalid audit hides all: its fault may touch them too."""
+    if study.verdict == "invalid":
+        return []
+    return study.audits if study.points is None else study.audits[: len(study.points)]
+
+
+def settings_that_vary(study: Result) -> list[dict[str, str]]:
+    """For each audit, its values of the settings in which the audits differ."""
+    every = [{"n": each.n, "rho": each.rho, **each.parameters} for each in study.audits]
+    return [
+        {k: repr(value) for k, value in own.items() if any(o.get(k) != value for o in every)}
+        for own in every
+    ]
+
+
+def point_rows(
+    study: Result, settings: Sequence[Mapping[str, str]], *, with_verdicts: bool = True
+) -> list[dict[str, str]]:
+    """A short row for each audit of a study: its `settings`, and then its figures."""
+    has_more_rates = churn.is_measured(study) or study.accuracy is not None
+    found = []
+    for own, audit in zip(settings, shown_audits(study), strict=False):
+        cells = {
+            "verdict": verdict_cell(study, audit) if with_verdicts else "",
+            "churn": _churn_cell(audit),
+            "pairs": f"{audit.pairs:,}",
+            "rho" if has_more_rates else "estimate": _estimate_cell(audit),
+            f"{phrases.level(study)} interval": phrases.ends(audit),
+            phrases.miss(audit): _misses_cell(audit),
+        }
+        found.append({**own, **{heading: cell for heading, cell in cells.items() if cell}})
+    return found
+
+
+def verdict_cell(study: Result, audit: Result) -> str:
+    """Once one audit has refuted the claim, the others need no answer."""
+    is_spared = (study.verdict, audit.verdict) == ("refuted", "inconclusive")
+    return "left open" if is_spared else audit.verdict
+
+
+def row(record: ScopedRecord) -> dict[str, str]:
+    """A row that states its own scope, so that it can stand among those of other records."""
+    ends, level = phrases.ends(record), phrases.level(record)
+    return {
+        "Algorithm": phrases.subject(record),
+        "Scope": phrases.scope(record),
+        "Claim": "none" if record.rho is None else phrases.rho_claim(record, SYMBOLS),
+        "Accuracy": _accuracy_cell(record),
+        "Verdict": record.verdict,
+        "Churn": _churn_cell(record),
+        "Pairs": f"{record.pairs:,}",
+        "Estimate": _estimate_cell(record),
+        "Interval": f"{ends} at {level}" if ends and level != "95%" else ends or "none",
+        "Misses": _misses_cell(record),
+    }
+
+
+def _estimate_cell(record: Result) -> str:
+    return "none" if record.estimate is None else phrases.rate(record.estimate)
+
+
+def _churn_cell(record: Result) -> str:
+    found = mean_churn(record)
+    return "" if found is None else f"{phrases.share(found.estimate)} {churn.ends(found)}".strip()
+
+
+def _accuracy_cell(record: Result) -> str:
+    if record._delta is not None:
+        return phrases.accuracy_claim(record, SYMBOLS)
+    return "" if record.accuracy is None else f"{phrases.miss(record)}, no claim"
+
+
+def _misses_cell(record: Result) -> str:
+    if (found := record.accuracy) is None or found.estimate is None:
+        return ""
+    return f"{phrases.rate(found.estimate)} {phrases.ends(found)}".strip()
+
+
+def legend(record: Result) -> str:
+    """How to read `row`."""
+    said = [LEGEND]
+    if churn.is_measured(record):
+        said += [CHURN, f"Estimate and Interval are those of {RHO}."]
+    if record.accuracy is not None:
+        said += [_MISSES, phrases.ONE_AT_A_TIME]
+    return "\n".join(said)
+
+
+def data(record: ScopedRecord) -> dict[str, Value]:
+    mean = mean_churn(record)
+    return {
+        "kind": record.kind,
+        "verdict": record.verdict,
+        "file": record.audited.file,
+        "algorithm": record.audited.algorithm,
+        "distribution": phrases.distribution(record),
+        "parameters": json.dumps(record.parameters, ensure_ascii=False),
+        **{name: getattr(record, name) for name in _COLUMNS},
+        **columns_of(record.accuracy),
+        **({} if mean is None else {**churn.columns(mean), "churn_limit": record.churn}),
+        "scope": phrases.scope(record),
+        "findings": " ".join(finding.name for finding in record.findings),
+        "checks": " ".join(f"{name}={its}" for name, its in (record.checks or {}).items()),
+    }
