@@ -124,3 +124,47 @@ def test_only_an_older_record_may_list_no_checks(certificate):
     assert not repaudit.verify(certificate._with(checks=None)).ok
     found = repaudit.verify(certificate._with(checks=None, edition=2))
     assert found.ok and "lacks today's `dealing`" in found.notes[0]
+
+
+WITHOUT_A_FORK = """
+import threading
+import numpy as np
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+n, rho = 200, 0.5
+NOISE, kept = np.random.default_rng(0).normal(size=n), {{}}
+
+def {}(n, rng):
+    return {}
+
+def algorithm(data, rng):
+    return {}
+"""
+FRESH, FINE = "rng.normal(size=n)", "round(np.mean(data) / 1e-3 - rng.random())"
+# Each has the mistake that this check alone is there to see.
+MISTAKES = {
+    "replay": ("sample", FRESH, "kept.setdefault(rng.random(), data.mean())"),
+    "control": ("sample", FRESH, "rng.random(), np.log(data).mean()"),
+    "samples": ("sample", "rng.permutation(NOISE)[:n]", "rng.random()"),
+    "dealing": ("sample", "NOISE[:n] + rng.normal(0, 1e-6, n)", FINE),
+    "luck": (
+        "environment",
+        "np.random.default_rng(0).normal",
+        "round(np.mean([data() for _ in range(50)]) / 1e-3 - rng.random())",
+    ),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CHECKS)
+def test_where_no_fork_is_safe_each_check_is_made_another_way(name, write):
+    result = repaudit.check(write(WITHOUT_A_FORK.format(*MISTAKES[name])))
+    assert (result.verdict, result.checks[name]) == ("invalid", "failed")
+
+
+@pytest.mark.slow
+def test_where_no_fork_is_safe_honest_code_passes_them_all(write):
+    result = repaudit.check(
+        write(WITHOUT_A_FORK.format("sample", FRESH, FINE.replace("1e-3", "9")))
+    )
+    assert result.verdict == "certified"
+    assert result.checks == dict.fromkeys(CHECKS, "passed") | {"luck": "not-applicable"}

@@ -27,7 +27,7 @@ from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.streams import FIRST, PROBES, ROWS, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.dealing import dealt
-from repaudit.engine.values.parts import Layout
+from repaudit.engine.values.parts import Layout, parts_at, with_parts
 from repaudit.record.parts import found
 
 _TRIAL_DEALS = 4
@@ -126,7 +126,10 @@ class _Dealt(Samples):
             subject.streams(role, self._pair, index).branch(of_size)
             for role in (FIRST, SECOND, ROWS)
         )
-        # A copy, since a sampler may hand out the same buffer again.
-        both = copy.deepcopy(draw_points(subject, size, first)), draw_points(subject, size, second)
+        sample = draw_points(subject, size, first)
+        # Copies, since a sampler may hand out the same buffer again.
+        parts = parts_at(sample, [*self._layout.rows, *self._layout.counts])
+        sample = with_parts(sample, {place: copy.copy(part) for place, part in parts.items()})
+        both = sample, draw_points(subject, size, second)
         hands = dealt(both, size, self._layout, deal.generator(), keeping_ids=self._keeping_ids)
         return hands or both
