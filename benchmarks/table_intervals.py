@@ -23,7 +23,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import repaudit
 from repaudit.commands.compare.answers import answers
-from repaudit.commands.compare.summary import conclude_comparison
+from repaudit.commands.compare.summary import conclude
 from repaudit.engine.scoring.means import SHARE, approximate_mean
 from repaudit.record.comparison import Round
 from repaudit.tables import load_table, plan_resampling
@@ -100,7 +100,7 @@ class Design:
             audit._with(rounds=[Round([float(churn > 0)], [churn], loss) for churn, loss in rounds])
             for audit, rounds in zip(self.record.audits, np.array(models).tolist(), strict=True)
         ]
-        return conclude_comparison(audits, self.record.comparison)
+        return conclude(self.record._with(audits=audits))
 
 
 def winner(comparison):

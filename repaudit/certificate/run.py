@@ -1,29 +1,28 @@
 """The steps of `verify` that are the same for every kind of record."""
 
-from __future__ import annotations
-
 import os
 import secrets
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from repaudit.certificate.verification import Verification
 from repaudit.commands.records import problems_in
-from repaudit.commands.table import COMMANDS
 from repaudit.errors import RepauditError
 from repaudit.record.files import load
 from repaudit.record.replacing import require_own_record, subject_of
 from repaudit.record.result import Result
 from repaudit.review.checks import checks_lacking
 from repaudit.review.fresh_loss import contradictions
-from repaudit.review.rerun import Discrepancy, Rerun
+from repaudit.review.reproduce import afresh, replay_all, require_stored_values
+from repaudit.review.rerun import Discrepancy
 from repaudit.review.settings import after_repeating
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
-    from repaudit.studies.options import Observer
+from repaudit.studies.options import Observer
+from repaudit.studies.series import run_study
+from repaudit.studies.study import Rerun, Study
+from repaudit.table import study_tagged
 
 File = str | os.PathLike[str]
 
@@ -88,7 +87,7 @@ def run_verify(
         return Verification(record=record, status="failed", problems=problems)
     if "json" in given:
         require_own_record(given["json"], subject_of(record), force=force)
-    verifier = COMMANDS[record.kind]().verify
+    study = study_tagged(record._tag)
     found = Verification(record=record, status="consistent", notes=list(checks_lacking(record)))
     if replay is not None or fresh is not None:
         given.pop("parameters", None)
@@ -97,18 +96,33 @@ def run_verify(
     try:
         if replay is not None:
             unsaved = {name: value for name, value in given.items() if name != "json"}
-            verifier.replay(record, Rerun(os.fspath(replay), unsaved, observer, found.notes))
+            _replay(study, record, Rerun(os.fspath(replay), unsaved, observer, found.notes))
             found = replace(found, status="replayed")
         if fresh is not None:
             seed = secrets.token_hex(16)
             rerun = Rerun(os.fspath(fresh), given | {"force": True}, observer, found.notes)
-            again = verifier.fresh(record, rerun, seed)
+            again = _fresh(study, record, rerun, seed)
             found = replace(found, fresh=again)
             if problems := list(contradictions(record, again, found.notes)):
                 raise Discrepancy(problems)
     except Discrepancy as discrepancy:
         found = replace(found, status=discrepancy.status, problems=discrepancy.problems)
     return replace(found, notes=list(dict.fromkeys(found.notes)))
+
+
+def _replay(study: Study[Any], record: Any, rerun: Rerun) -> None:
+    if study.replay is not None:
+        study.replay(record, rerun)
+    else:
+        replay_all(record, rerun, study.parts(record))
+
+
+def _fresh(study: Study[Any], record: Any, rerun: Rerun, seed: str) -> Result:
+    require_stored_values(record, study.parts(record))
+    if study.fresh is not None:
+        return study.fresh(record, rerun, seed)
+    section = getattr(record, study.section)
+    return afresh(record, rerun, seed, partial(run_study, study, section=section))
 
 
 def _check_usage(source: object, replay: object, fresh: object, given: Mapping[str, Any]) -> None:

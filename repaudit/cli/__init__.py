@@ -1,4 +1,4 @@
-"""The command line. It joins the table of commands with `verify` and `report`."""
+"""The command line. It joins the table of studies with `verify` and `report`."""
 
 import errno
 import gc
@@ -7,14 +7,17 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 import click
 
-from repaudit.commands.table import COMMANDS
 from repaudit.errors import RepauditError
+from repaudit.table import STUDIES
 from repaudit.version import __version__
 
+_MODULES = {tag: module for tag, module in STUDIES.items() if ":" not in tag}
+_MODULES |= {"verify": "repaudit.cli.verify", "report": "repaudit.cli.report"}
 _OF_THE_MACHINE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE, errno.EIO, errno.EROFS)
 
 
@@ -22,18 +25,10 @@ class _Commands(click.Group):
     """Imports only the command that is run."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [*COMMANDS, "verify", "report"]
+        return list(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name == "verify":
-            from repaudit.cli import verify
-
-            return verify.command
-        if cmd_name == "report":
-            from repaudit.cli import report
-
-            return report.command
-        return COMMANDS[cmd_name]().cli if cmd_name in COMMANDS else None
+        return import_module(_MODULES[cmd_name]).command if cmd_name in _MODULES else None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

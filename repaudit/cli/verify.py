@@ -13,7 +13,7 @@ from repaudit.console.progress import Display
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError
 from repaudit.record.parts import EXIT_CODES
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from repaudit.report.text import print_lines, printable
 
 _WORST_FIRST = (1, 2, 3, 0)

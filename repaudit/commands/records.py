@@ -1,21 +1,22 @@
-"""Checking and showing a record of any kind, through the table of commands."""
+"""Checking and showing a record of any kind, through its study."""
 
-from repaudit.commands.table import COMMANDS
 from repaudit.errors import RepauditError
-from repaudit.record.files import checksum_problem
+from repaudit.record.files import file_problems
 from repaudit.record.result import Result
 from repaudit.report.document import Document, tables_of
 from repaudit.report.text import Line, plain, printable_lines
+from repaudit.review.series import record_problems
+from repaudit.table import study_tagged
 
 
 def problems_in(record: Result) -> list[str]:
     """Each reason not to believe a record that can be found without running anything."""
-    command, problems, edited = COMMANDS[record.kind](), [], checksum_problem(record)
+    study, problems, edited = study_tagged(record._tag), [], file_problems(record)
     try:
-        for problem in command.verify.problems(record):
+        for problem in record_problems(study, record):
             problems.append(problem)
         if not problems:  # Every caller goes on to show a record that has none.
-            command.report.document(record)
+            study.document(record)
     except (RepauditError, ArithmeticError) as error:
         problems.append(f"Its figures cannot be recomputed: {error}")
     except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -24,7 +25,7 @@ def problems_in(record: Result) -> list[str]:
                 f"The record cannot be checked, since its fields do not fit together ({error!r}). "
                 "If it is as repaudit wrote it, that is a fault in repaudit."
             ) from error
-    return problems if edited is None else [*problems, edited]
+    return problems + edited
 
 
 def lines_of(record: Result) -> list[Line]:
@@ -32,7 +33,8 @@ def lines_of(record: Result) -> list[Line]:
 
 
 def document_of(record: Result) -> Document:
-    return COMMANDS[record.kind]().report.document(record)
+    document: Document = study_tagged(record._tag).document(record)
+    return document
 
 
 def as_text(record: Result) -> str:

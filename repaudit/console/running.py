@@ -8,15 +8,14 @@ from typing import Any
 from repaudit.console.progress import Display
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.record.parts import EXIT_CODES
-from repaudit.record.result import Result
-from repaudit.record.writing import to_json
+from repaudit.record.result import Result, to_json
 from repaudit.report.document import Document
 from repaudit.report.text import print_lines, printable_lines
 
 
 def run_and_report(
     work: Callable[[dict[str, Any], Display], Result],
-    document: Callable[[Result], Document],
+    document: Callable[[Any], Document],
     options: dict[str, Any],
 ) -> int:
     """Call `work(options, display)`, which saves the record if `json` names a file."""

@@ -12,8 +12,7 @@ from repaudit.grids.decision import Decision
 from repaudit.grids.grid import FORMAT, Grid
 from repaudit.record.publishing import INCOMPLETE
 from repaudit.record.result import Result
-from repaudit.record.strict_json import read_json, require_known_format
-from repaudit.record.writing import checksum
+from repaudit.record.strict_json import checksum, read_json, require_known_format
 
 
 def load_grid(source: str | os.PathLike[str] | Result) -> Grid | Decision:

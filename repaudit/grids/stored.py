@@ -10,8 +10,7 @@ from msgspec import Meta, Struct
 
 from repaudit.record.atomic import write_atomically
 from repaudit.record.replacing import require_replaceable
-from repaudit.record.strict_json import read_json
-from repaudit.record.writing import checksum
+from repaudit.record.strict_json import checksum, read_json
 
 Count = Annotated[int, Meta(ge=1, le=2**62)]
 _SINCE_FORMAT_2 = ("shrink", "frozen")

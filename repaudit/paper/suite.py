@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
 from msgspec import structs
 
@@ -18,23 +19,24 @@ from repaudit.engine import validation
 from repaudit.engine.audit.checkpoints import Checkpointer
 from repaudit.engine.audit.progress import Meter, Show
 from repaudit.engine.audit.record_file import RecordFile, sole_writer
+from repaudit.engine.audit.resuming import changes_of_provenance, changes_of_values, require_same
 from repaudit.engine.job import RunFailure, Source
+from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.calls import Workers
 from repaudit.engine.workers.dispatch import Call, TimeUp
 from repaudit.engine.workers.session import loaded
 from repaudit.engine.workers.sources import source_of
 from repaudit.errors import RepauditError
-from repaudit.paper import inside, resuming
+from repaudit.paper import inside
 from repaudit.paper.catalogue import STATEMENTS
 from repaudit.paper.inside import Examined, SuitePlan, SuiteRequest
 from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import FALSE_ALARM, filled, require_effort
 from repaudit.paper.statement import Case
 from repaudit.record.editions import EDITION
-from repaudit.record.paper import StatementResult, Suite, verdict_of
+from repaudit.record.kinds import PaperRecord
+from repaudit.record.paper import JUDGED, StatementResult, Suite, verdict_of
 from repaudit.record.replacing import THE_PAPER
-from repaudit.record.result import Result
-from repaudit.record.typed import PaperRecord, as_paper
 
 File = str | os.PathLike[str]
 
@@ -59,7 +61,7 @@ def run(
     force: bool = False,
     _show: Show | None = None,
     _tell: Callable[[str], None] = lambda _: None,
-) -> Result:
+) -> PaperRecord:
     """Check the statements with these ids, or all that apply, as `repaudit paper` does.
 
     `statements` names a file whose list of that name takes the place of the paper's.
@@ -89,7 +91,7 @@ def run(
         stack.enter_context(sole_writer(json))
         subject = suite.source or THE_PAPER
         record_file = RecordFile(json, "paper", subject, resume=resume, force=force, tell=_tell)
-        previous = None if record_file.previous is None else as_paper(record_file.previous)
+        previous = record_file.resumed(PaperRecord)
         request = SuiteRequest(suite, validation.seed(seed))
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repaudit-paper-")))
         workers = Workers(source, jobs=jobs and int(jobs), timeout=limit, executor=executor)
@@ -99,7 +101,7 @@ def run(
         request = replace(request, suite=structs.replace(suite, case=plan.case, listed=listed))
         progress = _Progress(request, plan, None if file is None else os.fspath(file))
         if previous is not None:
-            kept = resuming.kept(previous, progress.record(), Path(source.path or ".").parent)
+            kept = _kept(previous, progress.record(), Path(source.path or ".").parent)
             progress.done = {each.id: each for each in kept}
             progress.files = dict(previous.provenance.files)
         if scheduler is not None:
@@ -110,7 +112,7 @@ def run(
         checkpointer = Checkpointer(progress.record, record_file.checkpoint)
         with checkpointer.saving_on_interrupt(), suppress(TimeUp), workers.until(deadline):
             _gather(workers, progress, scratch, Meter(_show), checkpointer)
-        record_file.save(result := progress.record())
+        record_file.finish(result := progress.record())
     return result
 
 
@@ -153,9 +155,8 @@ class _Progress:
         results = [self.done[each.id] for each in plan.headings if each.id in self.done]
         suite = structs.replace(request.suite, pending=[each.id for each in self.pending])
         files = dict(sorted((self.files | plan.provenance.files).items()))
-        result = Result(
+        result = PaperRecord(
             edition=EDITION,
-            kind="paper",
             verdict=verdict_of(results, suite),
             finished=not suite.pending,
             seed=request.seed,
@@ -165,11 +166,15 @@ class _Progress:
             suite=suite,
         )
         result._unsaved.path = self.path
-        return as_paper(result)
+        return result
 
 
 def _gather(
-    workers: Workers, progress: _Progress, scratch: Path, meter: Meter, checkpointer: Checkpointer
+    workers: Workers,
+    progress: _Progress,
+    scratch: Path,
+    meter: Meter,
+    checkpointer: Checkpointer[PaperRecord],
 ) -> None:
     headings = {each.id: each for each in progress.pending}
     notes = {id: scratch / str(number) for number, id in enumerate(headings)}
@@ -211,3 +216,27 @@ def _cut_short(
     if failure.name == "crash":
         return ended("crash", message=f"{who} {failure.text}\n{failure.printed}".strip())
     return ended("raised", message=f"The check raised an exception.\n{failure.trace}")
+
+
+def _kept(previous: PaperRecord, blank: PaperRecord, folder: Path) -> list[StatementResult]:
+    """What `--resume` keeps. A statement that hung, crashed or raised is tried again."""
+    changed = changes_of_values(_identity(previous), _identity(blank))
+    hashes = {
+        name: blank.provenance.files.get(name) or hash_file(folder / name)
+        for name in previous.provenance.files
+    }
+    files = {name: digest for name, digest in hashes.items() if digest}
+    require_same(changed + changes_of_provenance(previous.provenance, blank.provenance, files))
+    return [each for each in previous.statements if each.status in JUDGED]
+
+
+def _identity(record: PaperRecord) -> dict[str, Any]:
+    suite = record.suite
+    return {
+        "--statements": suite.file,
+        "--using": suite.using,
+        "the list of ids": sorted([*(each.id for each in record.statements), *suite.pending]),
+        "the seed": record.seed,
+        "--effort": suite.effort,
+        "--case": suite.case,
+    }

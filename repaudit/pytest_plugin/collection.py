@@ -104,12 +104,11 @@ class StatementItem(pytest.Item):
 
     def runtest(self) -> None:
         from repaudit.paper import run
-        from repaudit.record.typed import as_paper
         from repaudit.testing import messages
         from repaudit.testing.running import Asserted, SummaryRow, current_test
 
         test, file = current_test(), os.path.relpath(self.path)
-        result = as_paper(run(self.name, statements=file, seed=test.run_seed, jobs=1))
+        result = run(self.name, statements=file, seed=test.run_seed, jobs=1)
         (found,) = result.statements
         evidence = f"{found.cases - found.vacuous:,} cases"
         evidence += "" if found.tightness is None else f", tightness {found.tightness:.2f}"

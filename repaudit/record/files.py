@@ -2,15 +2,22 @@
 
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from repaudit.errors import RepauditError
-from repaudit.record.result import FORMAT, Result
-from repaudit.record.strict_json import read_json, require_known_format
-from repaudit.record.writing import checksum, whole_floats_as_ints
+from repaudit.record.kinds import struct_tagged
+from repaudit.record.result import BLANKS, FORMAT, Result
+from repaudit.record.strict_json import (
+    checksum,
+    read_json,
+    require_known_format,
+    whole_floats_as_ints,
+)
+from repaudit.table import STUDIES, tag_of
 
 _EDITED = "Its checksum does not match: it was edited after it was written."
 _NO_CHECKSUM = "It has no checksum, so repaudit did not write it as it stands."
@@ -44,22 +51,36 @@ def read(path: str | os.PathLike[str]) -> tuple[Result, bool]:
         raise RepauditError(f"{path} is a damaged record: {what:.80}{at}{where:.120}.") from None
     # The name may not be valid text.
     result.__dict__["_file_name"] = Path(path).name.encode(errors="replace").decode()
+    problems = list(_foreign_fields(result, fields))
     if not intact:
-        result.__dict__["_checksum_problem"] = _EDITED if "checksum" in fields else _NO_CHECKSUM
+        problems.append(_EDITED if "checksum" in fields else _NO_CHECKSUM)
+    result.__dict__["_file_problems"] = problems
     return result, intact
 
 
 def _decoded(fields: dict[str, Any]) -> Result:
+    if (tag := tag_of(fields)) not in STUDIES:
+        raise msgspec.ValidationError(f"there is no kind {tag!r:.40}")
+    struct = struct_tagged(tag)
     try:
-        return msgspec.json.decode(json.dumps(fields, allow_nan=False), type=Result)
+        return msgspec.json.decode(json.dumps(fields, allow_nan=False), type=struct)
     except msgspec.ValidationError:
         # Some tools write every number with a point. The checksum allows for that too.
-        return msgspec.json.decode(json.dumps(whole_floats_as_ints(fields)), type=Result)
+        return msgspec.json.decode(json.dumps(whole_floats_as_ints(fields)), type=struct)
 
 
-def checksum_problem(result: Result) -> str | None:
-    """What was wrong with the checksum of the file that a result was loaded from."""
-    return result.__dict__.get("_checksum_problem")
+def _foreign_fields(record: Result, fields: dict[str, Any]) -> Iterator[str]:
+    """Decoding skips a field of another kind, but a person who reads the file would believe it."""
+    for name, blank in BLANKS.items():
+        if name not in record.__struct_fields__ and fields.get(name, blank) != blank:
+            yield f"`{name}` has no place in a record of `{record.kind}`."
+    for index, audit in enumerate(record.audits):
+        yield from _foreign_fields(audit, fields["audits"][index])
+
+
+def file_problems(result: Result) -> list[str]:
+    """What was wrong with the file that a result was loaded from, and not with the result."""
+    return list(result.__dict__.get("_file_problems", ()))
 
 
 def name_of(result: Result) -> str:

@@ -1,14 +1,17 @@
-"""The one result type, which every command returns and stores."""
+"""What every kind of record has in common. `kinds` adds what each has of its own."""
 
 from __future__ import annotations
 
+import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import msgspec
 
+from repaudit.record.atomic import write_atomically
 from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.checks import Outcome
@@ -38,15 +41,20 @@ from repaudit.record.parts import (
     columns_of,
 )
 from repaudit.record.progress import Progress
+from repaudit.record.publishing import published
+from repaudit.record.replacing import require_own_record, subject_of
+from repaudit.record.strict_json import checksum
 from repaudit.record.sweep import Point, Sweep
-from repaudit.record.writing import save
+from repaudit.table import reports, tag_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
+_POSITIONS = 1_000
+"""Without a table, a whole number below this is taken for an index, and a larger one for an ID."""
 
-RecordKind = Literal["check", "hunt", "sweep", "calibrate", "paper", "compare"]
+R = TypeVar("R", bound="Result")
 
 
 @dataclass
@@ -71,13 +79,42 @@ class Unsaved:
     """Text that it may hold in any case: the table's column names and the file's literals."""
 
 
-class Result(msgspec.Struct, kw_only=True, dict=True):
+class _Blanks:
+    """What a record gives, as an attribute and in its JSON, for a field of another kind."""
+
+    __slots__ = ()
+    evidence: Evidence | None = None
+    changes: Changes | None = None
+    retraining: Retraining | None = None
+    rounds: Sequence[Round] = []
+    audits: Sequence[Result] = []
+    search: Search | None = None
+    points: list[Point] | None = None
+    exponent: float | None = None
+    n_needed: int | None = None
+    sweep: Sweep | None = None
+    loss_unrounded: float | None = None
+    calibration: Calibration | None = None
+    statements: list[StatementResult] | None = None
+    suite: Suite | None = None
+    cases: Cases | None = None
+    coins: Coins | None = None
+    rows: list[Row] | None = None
+    differences: list[ModelDifference] | None = None
+    comparison: Comparison | None = None
+
+
+BLANKS = {name: getattr(_Blanks, name) for name in _Blanks.__annotations__}
+
+
+class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
     """A verdict with its scope and its evidence. A figure that cannot honestly be given is None."""
 
     format: int = FORMAT
     edition: int = 1
     """Numbers the rules of the release that wrote it. The first release wrote no number."""
-    kind: RecordKind = "check"
+    kind: str = "check"
+    """The command that wrote it."""
     verdict: Verdict
     reason: str | None = None
     """Why the verdict is `inconclusive`."""
@@ -123,10 +160,6 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
     loss_interval: tuple[float, float] | None = None
     """A t-interval, which is approximate and decides nothing."""
     spread: Spread | None = None
-    changes: Changes | None = None
-    retraining: Retraining | None = None
-    """Only under `compare`, as are `rounds`."""
-    rounds: list[Round] = []
     parting: Parting | None = None
     findings: list[Finding] = []
     witness: Witness | None = None
@@ -137,31 +170,16 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
     guards: Guards | None = None
     checks: dict[str, Outcome] | None = None
     """What each check came to. None in a record from before they were listed."""
-    evidence: Evidence | None = None
     provenance: Provenance | None = None
     progress: Progress | None = None
-
-    # From here on, each field belongs to some kinds of record only. A new kind adds its own last.
-    audits: list[Result] = []
-    """The audits that a hunt or a sweep is made of."""
-    search: Search | None = None
-    points: list[Point] | None = None
-    exponent: float | None = None
-    n_needed: int | None = None
-    sweep: Sweep | None = None
-    loss_unrounded: float | None = None
-    calibration: Calibration | None = None
-    statements: list[StatementResult] | None = None
-    suite: Suite | None = None
-    cases: Cases | None = None
-    coins: Coins | None = None
-    rows: list[Row] | None = None
-    differences: list[ModelDifference] | None = None
-    comparison: Comparison | None = None
 
     @cached_property
     def _unsaved(self) -> Unsaved:
         return Unsaved()
+
+    @property
+    def _tag(self) -> str:
+        return tag_of(msgspec.structs.asdict(self))
 
     @property
     def _is_older(self) -> bool:
@@ -188,12 +206,20 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
         changed.__dict__["_unsaved"] = self._unsaved
         return changed
 
+    def _as(self, struct: type[R], **changes: Any) -> R:
+        """A record of another kind, with the fields that both kinds have."""
+        shared = {*struct.__struct_fields__} & {*self.__struct_fields__} - {"kind"}
+        changed = struct(**{name: getattr(self, name) for name in shared} | changes)
+        changed.__dict__["_unsaved"] = self._unsaved
+        return changed
+
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the record as JSON, whole or not at all.
 
         Without `force`, it replaces nothing but a record of the same subject.
         """
-        save(self, path, force=force)
+        require_own_record(path, subject_of(self), force=force)
+        write_atomically(path, to_json(self).encode())
 
     def to_frame(self) -> pd.DataFrame:
         """One row for an audit, or for each of its `points`, `rows` or `statements`."""
@@ -224,11 +250,24 @@ class Result(msgspec.Struct, kw_only=True, dict=True):
         return f"Result({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
     def __str__(self) -> str:
-        from repaudit.commands.records import as_text
-
-        return as_text(self)
+        return str(reports().as_text(self))
 
     def _repr_html_(self) -> str:
-        from repaudit.commands.records import as_fragment
+        return str(reports().as_fragment(self))
 
-        return as_fragment(self)
+
+def to_json(result: Result) -> str:
+    """The record as it may be published, with a checksum that shows a later edit."""
+    fields = msgspec.json.decode(msgspec.json.encode(_for_publishing(result)))
+    for each in (fields, *fields.get("audits", ())):
+        each |= {name: each.pop(name, blank) for name, blank in BLANKS.items()}
+    fields["checksum"] = checksum(fields)
+    return json.dumps(fields, indent=2) + "\n"
+
+
+def _for_publishing(result: Result) -> Result:
+    known = [each._unsaved for each in (result, *result.audits)]
+    if "_file_name" in result.__dict__ or any(each.shows_rows for each in known):
+        return result  # One that was read from a file stays as it was.
+    public = {name for each in known for name in each.public_names}
+    return published(result, public, result.table.columns if result.table else _POSITIONS)

@@ -1,5 +1,6 @@
-"""Reading the JSON of a record or a grid, with a clear message for each way it can be wrong."""
+"""The JSON of a record or a grid: its checksum, and a message for each way it can be wrong."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any, NoReturn
@@ -47,3 +48,18 @@ def require_known_format(name: object, kind: str, version: object, newest: int) 
             f"{name} has {kind} format {version}, and this repaudit reads up to {newest}. "
             "Upgrade repaudit to open it."
         )
+
+
+def checksum(fields: dict[str, Any]) -> str:
+    """A hash of what a record says, whatever its layout, key order or spelling of 1.0."""
+    content = whole_floats_as_ints({key: fields[key] for key in fields.keys() - {"checksum"}})
+    text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def whole_floats_as_ints(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: whole_floats_as_ints(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [whole_floats_as_ints(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from repaudit.record.kinds import ScopedRecord
 from repaudit.record.result import Result
-from repaudit.record.typed import ScopedRecord
 from repaudit.report import churn, phrases, rows
 from repaudit.report.charts import intervals_chart
 from repaudit.report.command_lines import check_command, verify_commands

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from repaudit.engine.scoring.means import shown_loss_interval
 from repaudit.findings import Level
 from repaudit.record.checks import Outcome
+from repaudit.record.kinds import ScopedRecord
 from repaudit.record.parts import ON_PROBES, Accuracy, Figure, Verdict
 from repaudit.record.result import Result
-from repaudit.record.typed import ScopedRecord
 from repaudit.report.text import Tone
 
 TONES: dict[Verdict, Tone] = {

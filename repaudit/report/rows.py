@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from repaudit.engine.scoring.means import mean_churn
+from repaudit.record.kinds import ScopedRecord
 from repaudit.record.parts import columns_of
 from repaudit.record.result import Result
-from repaudit.record.typed import ScopedRecord
 from repaudit.report import churn, phrases
 from repaudit.report.document import Value
 from repaudit.report.phrases import RHO, SYMBOLS
@@ -31,7 +31,7 @@ def shown_audits(study: Result) -> list[Any]:
     """The audits that have figures. One invalid audit hides all: its fault may touch them too."""
     if study.verdict == "invalid":
         return []
-    return study.audits if study.points is None else study.audits[: len(study.points)]
+    return list(study.audits[: None if study.points is None else len(study.points)])
 
 
 def settings_that_vary(study: Result) -> list[dict[str, str]]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.record.checks import CHECK_NAMES, Outcome
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Replay
 from repaudit.record.result import Result
-from repaudit.record.typed import AuditRecord
 
 _OF_THE_REPLAY: dict[Replay, tuple[Outcome, ...]] = {
     "passed": ("passed", "failed", "not-made"),

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 
 from repaudit.engine.scoring.means import SHARE, approximate_mean
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Spread
-from repaudit.record.typed import AuditRecord
 from repaudit.review.figures import agree
 from repaudit.review.outcomes import differing
 

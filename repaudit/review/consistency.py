@@ -1,15 +1,14 @@
 """Everything in one audit that can be checked without running it, or trusting its checksum."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import PurePosixPath, PureWindowsPath
 
 from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.engine.pairs.replay_choice import REPLAYS_AFTER_TWO_LOADS, replay_window
 from repaudit.findings import OF_REPLAY
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import NOT_HASHED, ON_PROBES, Provenance, is_hidden
-from repaudit.record.result import Result
-from repaudit.record.typed import AUDIT_SECTIONS, AuditRecord, as_audit, missing_sections
 from repaudit.review.checks import check_rules
 from repaudit.review.churn import churn_rules
 from repaudit.review.outcomes import differing, outcome_problems
@@ -17,8 +16,6 @@ from repaudit.review.settings import setting_problems
 
 _SHA256 = re.compile(r"[0-9a-f]{64}")
 _LARGEST = 2**63
-KIND_FIELDS = Result.__struct_fields__[Result.__struct_fields__.index("audits") :]
-"""The last fields of a record. Each is set by some kinds of record only, and never by `check`."""
 _ALWAYS_ERRORS = frozenset(
     {
         "carried-state",
@@ -33,24 +30,8 @@ _ALWAYS_ERRORS = frozenset(
 )
 
 
-def audit_problems(record: Result) -> Iterator[str]:
+def audit_problems(audit: AuditRecord) -> Iterator[str]:
     """For a record of `check`, and for each audit inside a record of another kind."""
-    if missing := missing_sections(record, *AUDIT_SECTIONS):
-        yield f"It lacks {missing}."
-    else:
-        yield from _contradictions(as_audit(record))
-    yield from misplaced(record, KIND_FIELDS, "check")
-
-
-def misplaced(record: Result, names: Iterable[str], kind: str) -> Iterator[str]:
-    """A sentence for each of these fields that is set, though this kind of record never sets it."""
-    blank = Result(verdict=record.verdict)
-    for name in names:
-        if getattr(record, name) != getattr(blank, name):
-            yield f"`{name}` has no place in a record of `{kind}`."
-
-
-def _contradictions(audit: AuditRecord) -> Iterator[str]:
     if impossible := [name for name, possible in _ranges(audit).items() if not possible]:
         yield from (f"`{name}` has a value that no audit could give it." for name in impossible)
         return

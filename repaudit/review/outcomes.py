@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from repaudit.engine.scoring.board import Scoreboard
 from repaudit.engine.scoring.claims import inaccuracy
 from repaudit.engine.scoring.verdict import FIGURES, accuracy_interval, interval
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import pack_outcomes, unpack_outcomes
-from repaudit.record.typed import AuditRecord
 from repaudit.review.figures import differences
 from repaudit.stats import Tally
 

@@ -1,6 +1,6 @@
-"""Running one recorded audit again, on its own seed or on a new one."""
+"""`--replay` and `--fresh` for any study: its audits again, on their own seed or on a new one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from operator import attrgetter
@@ -16,19 +16,19 @@ from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.findings import OF_REPLAY
 from repaudit.record.changes import Changes
-from repaudit.record.parts import Finding
-from repaudit.record.typed import AuditRecord, ScopedRecord, as_audit, as_scoped
+from repaudit.record.kinds import AuditRecord, ScopedRecord, audits_of
+from repaudit.record.parts import Finding, usual_budget
 from repaudit.review.figures import agree, differences
 from repaudit.review.outcomes import differing
 from repaudit.review.rerun import (
     Discrepancy,
-    Rerun,
     mismatch,
     require_same_code,
     require_same_files,
 )
-from repaudit.review.settings import is_same_call, settings_of
-from repaudit.studies.options import Study, open_study
+from repaudit.review.settings import is_same_call, settings_of, unstored
+from repaudit.studies.options import OpenStudy, open_study
+from repaudit.studies.study import Part, Rerun
 
 _SCOPE = (
     *("n", "exact", "probes", "rule.repeats", "table.rows", "table.units"),
@@ -38,10 +38,64 @@ _CALLS = ("audited.algorithm", "audited.sample", "output")
 _RESULTS = ("verdict", "loss", "loss_name", "trivial_loss", "drawn_mean", "drawn_most", "parting")
 
 
+def replay_all(record: ScopedRecord, rerun: Rerun, parts: Sequence[Part] = (Part(),)) -> None:
+    """Run every audit that has begun again. Raises Discrepancy unless each comes out the same."""
+    require_stored_values(record, parts)
+    begun = [
+        (part, audit)
+        for part, audit in zip(parts, audits_of(record), strict=False)
+        if audit.pairs or audit.verdict == "invalid"
+    ]
+    if not begun:
+        raise RepauditError("This run stopped before its first pair: there is nothing to replay.")
+    if record.audits:  # A search may have read files that no audit did.
+        require_same_files(rerun, record.provenance, record.audited.file)
+    with reopened(begun[0][1], rerun) as study:
+        for part, audit in begun:
+            request = part.adapt(replace(study.request, probes=audit.probes))
+            replay_audit(replace(study, request=request), audit, rerun)
+
+
+def afresh(
+    record: ScopedRecord, rerun: Rerun, seed: str, run: Callable[[OpenStudy], ScopedRecord]
+) -> ScopedRecord:
+    """Test the same claim on a new seed. `run` is the study's way from loaded code to a record."""
+    with reopened(record, rerun) as study:
+        request = study.request
+        if isinstance(record, AuditRecord):
+            request = request_of(study, record, rerun)
+        request = replace(request, seed=seed, replay=True, **_fresh_budget(record))
+        result = run(replace(study, request=request))
+    require_same_code(rerun, record, result)
+    note_limits_of_fresh(record, rerun)
+    return result
+
+
+def _fresh_budget(record: ScopedRecord) -> dict[str, Any]:
+    """None leaves a budget to the default."""
+    every = [record, *audits_of(record)]
+    if record.rule.sequential:
+        # Use at least the usual budget: the author may have cut it to suit their own seed.
+        usual = max(usual_budget(each._bounds) for each in every)
+        return {"max_pairs": record.rule.budget if record.rule.budget > usual else None}
+    budgets = {each.rule.budget for each in every}
+    # Blocks of a table allow fewer pairs as n grows, and each audit again gets all it can.
+    may_differ = len(budgets) > 1 or (record.resample == "blocks" and not record.finished)
+    is_by_table = may_differ and not (isinstance(record, AuditRecord) or every[-1]._bounds)
+    return {"pairs": None if is_by_table else max(budgets)}
+
+
+def require_stored_values(record: ScopedRecord, parts: Sequence[Part]) -> None:
+    for part, audit in zip(parts, audits_of(record), strict=False):
+        for name in sorted(part.case.keys() & unstored(audit)):
+            raise RepauditError(
+                f"The record holds only the types of the values of `{name}`, so they cannot be "
+                "run again. Ask the author for the call that made it."
+            )
+
+
 @contextmanager
-def reopened(
-    audit: ScopedRecord, rerun: Rerun, functions: Mapping[str, Any] | None = None
-) -> Iterator[Study]:
+def reopened(audit: ScopedRecord, rerun: Rerun) -> Iterator[OpenStudy]:
     """The referee's file, loaded with the audit's options. Raises if a file has changed."""
     audited, table, options = audit.audited, audit.table, dict(rerun.options)
     for name, used in (("data", table and f"the table {table.name}"), ("grid", audited.grid)):
@@ -67,7 +121,6 @@ def reopened(
     entry = entry or audited.entry
     file = path if entry is None else f"{path}:{entry}"
     is_script = audited.file is None and "command" in options
-    options |= functions or {}
     algorithm, sample = None if is_script else file, options.pop("sample", None)
     with open_study(audit.kind, algorithm, sample, options, rerun.observer) as study:
         yield study
@@ -79,7 +132,7 @@ def _accuracy_claim(audit: ScopedRecord) -> dict[str, Any]:
     return {} if claim is None else {"eps": claim.eps, "delta": claim.delta}
 
 
-def request_of(study: Study, audit: AuditRecord, rerun: Rerun) -> Request:
+def request_of(study: OpenStudy, audit: AuditRecord, rerun: Rerun) -> Request:
     """The request that repeats an audit. Raises unless the loaded code gives it the same scope."""
     rule, audited, guards = audit.rule, audit.audited, audit.guards
     request = replace(
@@ -105,7 +158,7 @@ def request_of(study: Study, audit: AuditRecord, rerun: Rerun) -> Request:
         raise Discrepancy([f"The data in {table.name} has changed since the audit."])
     if audited.grid != request.grid:
         raise Discrepancy(["The grid has changed since the audit."])
-    planned = as_scoped(plan_audit(study.session, request).record)
+    planned = plan_audit(study.session, request).record
     calls = [name for name in _CALLS if not is_same_call(*map(attrgetter(name), (audit, planned)))]
     if problems := list(differences(audit, planned, [*_SCOPE, *calls], "the file gives")):
         raise mismatch(problems, audit, planned.provenance)
@@ -117,7 +170,7 @@ def request_of(study: Study, audit: AuditRecord, rerun: Rerun) -> Request:
     return request
 
 
-def replay_audit(study: Study, audit: AuditRecord, rerun: Rerun) -> None:
+def replay_audit(study: OpenStudy, audit: AuditRecord, rerun: Rerun) -> None:
     """Run the recorded pairs again. Raises Discrepancy unless they give the same record."""
     if any(finding.name == "unseeded-sampler" for finding in audit.findings):
         raise RepauditError(
@@ -135,7 +188,7 @@ def replay_audit(study: Study, audit: AuditRecord, rerun: Rerun) -> None:
     if interrupted:
         budget: dict[str, Any] = {"max_pairs" if audit.rule.sequential else "pairs": audit.pairs}
         request = replace(request, replay=request.replay and audit.out_of_time, **budget)
-    again = as_audit(run_audit(study.session, request, show=study.show))
+    again = run_audit(study.session, request, show=study.show)
     require_same_code(rerun, audit, again)
     unequal = list(_outcome_differences(audit, again))
     problems = unequal[:]

@@ -1,23 +1,18 @@
-"""What a referee gives for a rerun, and whether those files are the ones that the record names."""
-
-from __future__ import annotations
+"""Whether a rerun has the files that the record names, and what to blame if it differs."""
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 from repaudit.engine.process import processor
 from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.record.editions import release_of
+from repaudit.record.kinds import PaperRecord, ScopedRecord
 from repaudit.record.parts import Provenance, has_changed
-from repaudit.record.typed import PaperRecord, ScopedRecord
-
-if TYPE_CHECKING:
-    from repaudit.studies.options import Observer
+from repaudit.studies.study import Rerun
 
 Status = Literal["consistent", "replayed", "failed", "different-environment"]
 
@@ -28,18 +23,6 @@ class Discrepancy(Exception):
     def __init__(self, problems: list[str], status: Status = "failed") -> None:
         super().__init__(problems, status)
         self.problems, self.status = problems, status
-
-
-@dataclass(frozen=True)
-class Rerun:
-    """What the referee gave. All code that is run comes from `file`."""
-
-    file: str
-    options: Mapping[str, Any]
-    """Any of data, grid, parameters, jobs, timeout, executor, scheduler and json."""
-    observer: Observer | None = None
-    notes: list[str] = field(default_factory=list)
-    """What the referee should know about the rerun, whatever its result."""
 
 
 def require_same_files(rerun: Rerun, recorded: Provenance, main: str | None) -> None:

@@ -9,9 +9,9 @@ from typing import Any
 
 from repaudit.engine.privacy import shortened, shown, storable
 from repaudit.errors import RepauditError
+from repaudit.record.kinds import ScopedRecord
 from repaudit.record.result import Result
 from repaudit.record.settings import LEFT_OUT, is_literal, settings_to_repeat
-from repaudit.record.typed import ScopedRecord
 from repaudit.report import shell
 from repaudit.report.command_lines import set_flags
 

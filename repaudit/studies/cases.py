@@ -1,21 +1,21 @@
-"""The cases that `--over` lists, for a sweep and for a family: their requests, and their points."""
+"""The cases that `--over` lists, for a sweep and for a family: their values, and their points."""
 
 import ast
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from repaudit.engine import validation
-from repaudit.engine.audit.request import Request
 from repaudit.engine.privacy import shown, storable
 from repaudit.errors import RepauditError
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Accuracy
+from repaudit.record.settings import is_literal
 from repaudit.record.sweep import Point
-from repaudit.record.typed import AuditRecord
 
 MOST_CASES = 200
+"""A choice. Cases share the error of a refutation, so a larger family is better hunted."""
 FIGURES = ("disagreements", "estimate", "low", "high", "loss")
 USAGE = "such as --over n=1e3,1e4,1e5, or over={'n': [1_000, 10_000]} in Python"
 
@@ -55,27 +55,17 @@ def require_few(over: Over) -> None:
         )
 
 
-def require_sized(over: Over, example: AuditRecord) -> None:
-    if "n" in over and example.n is None:
-        raise RepauditError(
-            "This algorithm chooses its own sample size, so n changes nothing. Vary a parameter "
-            "that it takes, such as rho."
-        )
-
-
 def cases_of(over: Over) -> list[Case]:
     """Every combination. The last name changes fastest."""
     return [dict(zip(over, values, strict=True)) for values in itertools.product(*over.values())]
 
 
-def request_at(request: Request, case: Case) -> Request:
-    own = {name: value for name, value in case.items() if name in ("n", "rho")}
-    settings = {name: value for name, value in case.items() if name not in own}
-    return replace(request, parameters={**(request.parameters or {}), **settings}, **own)
-
-
 def as_literals(values: Iterable[Any]) -> list[str]:
     return [repr(storable(value)) for value in values]
+
+
+def are_literals(over: Mapping[str, list[str]]) -> bool:
+    return bool(over) and all(texts and all(map(is_literal, texts)) for texts in over.values())
 
 
 def from_literals(texts: Iterable[str]) -> list[Any]:
@@ -95,11 +85,6 @@ def as_cell(literal: str) -> str:
 def named(literals: Mapping[str, str]) -> str:
     """A case in a sentence."""
     return ", ".join(f"{name} = {text}" for name, text in literals.items())
-
-
-def is_audit_of(audit: AuditRecord, literals: Mapping[str, str]) -> bool:
-    actual = audit.audited.literals | {"n": repr(audit.n), "rho": repr(audit.audited.rho)}
-    return literals.items() <= actual.items()
 
 
 def has_ended(audit: AuditRecord) -> bool:

@@ -20,7 +20,7 @@ from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.record.parts import Resample, Sameness
 from repaudit.record.replacing import subject_named
-from repaudit.record.result import RecordKind, Result
+from repaudit.record.result import Result
 
 
 class Options(Setup, total=False):
@@ -59,7 +59,9 @@ class Observer(Protocol):
 
 
 @dataclass(frozen=True)
-class Study:
+class OpenStudy:
+    """The user's code, loaded, with what was asked of it and the file for the record."""
+
     session: Session
     request: Request
     record_file: RecordFile
@@ -68,14 +70,14 @@ class Study:
 
 @contextmanager
 def open_study(
-    kind: RecordKind,
+    kind: str,
     algorithm: Any,
     sample: Any,
     options: Mapping[str, Any],
     observer: Observer | None = None,
     *,
     in_place: bool = False,
-) -> Iterator[Study]:
+) -> Iterator[OpenStudy]:
     """Check the options and the record's path, and then load the user's code."""
     for name in options.keys() - Options.__annotations__.keys():
         listed = ", ".join(Options.__annotations__)
@@ -105,7 +107,7 @@ def open_study(
                 from repaudit.studies.grid_option import with_grid
 
                 request = with_grid(session, request, grid, setup.get("data"))
-            yield Study(session, request, record_file, observer.show if observer else None)
+            yield OpenStudy(session, request, record_file, observer.show if observer else None)
 
 
 def subject_for(algorithm: Any, command: Any) -> str:

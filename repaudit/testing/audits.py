@@ -19,8 +19,8 @@ from repaudit.engine.workers import warm_parents
 from repaudit.engine.workers.copies import copies_of
 from repaudit.errors import RepauditError
 from repaudit.record import Finding, Result
-from repaudit.record.typed import as_audit
-from repaudit.studies.options import Study
+from repaudit.record.kinds import audits_of
+from repaudit.studies.options import OpenStudy
 from repaudit.testing import messages
 from repaudit.testing.examples import FALSE_ALARMS, current_examples
 from repaudit.testing.guard import Attempt, ReplayGuard
@@ -77,7 +77,7 @@ def _why_too_small(result: Result, *, is_chosen: bool) -> list[str] | None:
 
     A default budget is not held against a claim that looked safe before it ran out.
     """
-    for each in map(as_audit, result.audits or [result]):
+    for each in audits_of(result):
         needed = max(fewest_to_fail(bound, each.rule.refute_error) for bound in each._bounds)
         budget = each.pairs if each.out_of_time else each.rule.budget
         if budget < needed and (is_chosen or each.pairs == budget):
@@ -145,7 +145,7 @@ def _run_example(
 
 def _opened(
     functions: Mapping[str, Any], options: Mapping[str, Any], in_place: bool
-) -> AbstractContextManager[tuple[Study, Callable[[Study], Result]]]:
+) -> AbstractContextManager[tuple[OpenStudy, Callable[[OpenStudy], Result]]]:
     options = {**options, **functions}
     algorithm, sample = options.pop("algorithm"), options.pop("sample")
     return open_check(algorithm, sample, options, in_place=in_place)

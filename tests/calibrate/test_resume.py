@@ -7,7 +7,7 @@ import pytest
 import repaudit
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from tests.calibrate.support import calibrated, mean
 
 OPTIONS = {"pairs": 6, "json": "record.json", "out": "grid.json"}

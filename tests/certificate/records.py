@@ -10,7 +10,7 @@ import pytest
 
 import repaudit
 from repaudit.cli import run
-from repaudit.record.writing import checksum
+from repaudit.record.strict_json import checksum
 
 FILES = {
     "mean.py": """

@@ -117,7 +117,6 @@ FORGERIES = [
     ("fixed", {"evidence.outcomes": outcomes(lambda b: b[:-1] + bytes([b[-1] | 1]))}, "last pair"),
     ("certified", {"evidence.digest": "0" * 64}, "digest"),
     ("certified", {"evidence.digest": "abc"}, "digest"),
-    ("certified", {"evidence": None}, "lacks `evidence`"),
     ("refuted", {"witness.pair": lambda k: k + 1}, "witness"),
     ("certified", {"guards.replayed": 13}, "takes 14 runs"),
     ("refuted", {"guards.replay": "passed"}, "runs, not 0"),

@@ -1,5 +1,7 @@
 """However a record was edited by hand, `verify` and `report` answer in words."""
 
+from pathlib import Path
+
 import pytest
 
 import repaudit
@@ -56,3 +58,16 @@ def test_fields_that_do_not_fit_together_get_a_plain_answer(folder, cli, reseal,
     assert (code, printed.split()[0]) == answer
     code, printed = cli("report", edited, "-o", "page.html")
     assert code == 2 and printed.startswith("Error:")
+
+
+@pytest.mark.parametrize(
+    ("name", "section"),
+    [
+        *(("certified", "evidence"), ("hunt", "search"), ("sweep", "sweep"), ("paper", "suite")),
+        *(("calibrate", "calibration"), ("compare", "comparison"), ("family", "provenance")),
+    ],
+)
+def test_a_record_without_a_section_of_its_kind_is_damaged(folder, cli, name, section):
+    fields = read(Path(__file__).parents[1] / "releases" / "7a5f1d5" / f"{name}.json")
+    code, printed = cli("verify", saved(fields, {section: None}))
+    assert code == 2 and "damaged record" in printed and section in printed

@@ -24,7 +24,7 @@ STORED = Path(__file__).parents[1] / "releases" / "b8d5cef" / "older" / "paper-1
         ({"suite.using": "mine.py"}, "no hash"),
         ({"suite.false_alarm": 1e-12}, "false alarm"),
         ({"suite.effort": 0}, "effort"),
-        ({"rho": 0.1}, "no place"),
+        ({"rho": 0.1}, "`rho`"),
     ],
 )
 def test_a_forgery_with_a_new_checksum_fails(folder, changes, words):

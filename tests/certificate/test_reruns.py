@@ -12,11 +12,11 @@ from msgspec import structs
 from threadpoolctl import threadpool_info
 
 import repaudit
-from repaudit.commands.check import verify as check
 from repaudit.engine.scoring.verdict import conclude
-from repaudit.review.reproduce import reopened, replay_audit
-from repaudit.review.rerun import Discrepancy, Rerun
+from repaudit.review.reproduce import reopened, replay_all, replay_audit
+from repaudit.review.rerun import Discrepancy
 from repaudit.review.settings import settings_of
+from repaudit.studies.study import Rerun
 from tests.certificate.records import saved
 
 TRAP = "\nopen('ran', 'w').close()\n"
@@ -88,7 +88,7 @@ def test_a_supplied_value_may_have_another_type_and_is_held_to_its_hash(record):
     audit = repaudit.check("mean.py", **options)
     for value, warned in ((tuple(labels), False), (labels[1:], True)):
         rerun = Rerun("mean.py", {"jobs": 1, "parameters": {"label": value}})
-        check.replay(audit, rerun)
+        replay_all(audit, rerun)
         assert any("another hash" in note for note in rerun.notes) == warned
 
 

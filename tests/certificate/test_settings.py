@@ -3,7 +3,7 @@
 import pandas as pd
 
 import repaudit
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from tests.engine.support import ROUNDED_MEAN, check_here
 
 

@@ -14,7 +14,7 @@ import repaudit
 from repaudit.commands.records import document_of
 from repaudit.commands.sweep.churn import _reaching
 from repaudit.commands.sweep.run import sweep_in
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from repaudit.report.page import as_html
 from repaudit.studies.options import open_study
 from tests.churn.support import frame, labelled, law, normal, threshold

@@ -1,12 +1,13 @@
 import subprocess
 import sys
-from typing import get_args
+from importlib import import_module
 
 import pytest
 
-from repaudit import RepauditError, Result
-from repaudit.commands.table import COMMANDS
-from repaudit.record.result import RecordKind
+from repaudit.record.kinds import struct_tagged
+from repaudit.table import STUDIES, study_tagged
+
+COMMANDS = [tag for tag in STUDIES if ":" not in tag]
 
 
 def modules_after(*arguments):
@@ -18,8 +19,11 @@ def modules_after(*arguments):
 
 
 def test_every_kind_of_record_has_the_command_of_its_name():
-    names = {kind: load().cli.name for kind, load in COMMANDS.items()}
-    assert names == {kind: kind for kind in get_args(RecordKind)}
+    assert [import_module(STUDIES[tag]).command.name for tag in COMMANDS] == COMMANDS
+
+
+def test_a_record_loads_into_the_struct_of_its_study():
+    assert [tag for tag in STUDIES if struct_tagged(tag) is not study_tagged(tag).record] == []
 
 
 @pytest.mark.slow
@@ -37,9 +41,3 @@ def test_check_loads_no_other_command_and_no_heavy_library(tmp_path):
 
 def test_help_loads_no_heavy_library():
     assert not modules_after("--help") & {"hypothesis", "jinja2", "matplotlib", "pandas"}
-
-
-@pytest.mark.parametrize("kind", ["hunt", "sweep", "compare", "calibrate", "paper"])
-def test_a_record_without_its_sections_says_which_it_lacks(kind):
-    with pytest.raises(RepauditError, match=f"`{kind}` lacks .*`provenance`"):
-        str(Result(kind=kind, verdict="invalid"))

@@ -15,7 +15,7 @@ import pytest
 
 import repaudit
 from repaudit import RepauditError
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from tests.engine.support import ZOO, named, wait_until
 from tests.hunt.support import THRESHOLD
 

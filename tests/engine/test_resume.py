@@ -17,7 +17,7 @@ from repaudit.engine.audit import checkpoints, progress
 from repaudit.engine.audit import running as audit
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.engine.workers import fresh_runs
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from repaudit.studies.options import open_study
 from tests.engine.support import ROUNDED_MEAN, named, wait_until
 

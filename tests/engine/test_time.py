@@ -9,12 +9,15 @@ import pytest
 
 import repaudit
 from repaudit import cli
+from repaudit.commands.calibrate import noise
 from repaudit.commands.calibrate.run import run_calibrate
-from repaudit.commands.check.run import check_in
+from repaudit.commands.check.coins import cells
+from repaudit.commands.check.run import check_in, open_check
 from repaudit.commands.hunt.run import hunt_in
 from repaudit.commands.sweep.run import sweep_in
 from repaudit.engine import validation
 from repaudit.stats import betting_interval
+from repaudit.studies import series
 from repaudit.studies.options import open_study
 from tests.engine.support import ROUNDED_MEAN, bernoulli, rounded_mean
 
@@ -153,7 +156,67 @@ def test_more_time_is_not_advised_where_it_cannot_decide(slow):
 
 
 @pytest.mark.slow
-def test_statements_stop_and_resume(folder):
+def test_statements_stop_and_resume(folder, caplog):
     flags = ["paper", "3.1", "--effort", "0.1", "--jobs", "1", "--json", "r.json"]
     assert cli.run([*flags, "--time", "0.001s"]) == 3 and repaudit.verify("r.json").ok
+    caplog.clear()
+    assert cli.run([*flags, "--time", "0.001s", "--resume"]) == 3
     assert cli.run([*flags, "--time", "1h", "--resume"]) == 0
+    (said,) = caplog.messages
+    assert "this run added nothing" in said
+
+
+def every_coin(algorithm, **options):
+    options |= {"every_coin": True, "rho": 0.3, "replay": False}
+    with open_check(algorithm, None, options, in_place=True) as (study, run):
+        return run(study)
+
+
+@pytest.mark.slow
+def test_every_coin_works_out_only_the_cells_that_it_has_time_for(slow):
+    cells.mass.cache_clear()
+    cut = every_coin(slow, n=100_000, time=10)
+    assert cut.out_of_time and 0 < cut.pairs <= 5 and cut.coins.cells > 1_400
+    assert cells.mass.cache_info().misses <= 200 + cut.pairs  # Those of the forecast, and its own.
+
+
+@pytest.mark.slow
+def test_every_coin_begins_no_step_once_the_time_is_up(slow, monkeypatch, folder):
+    # The first step takes no time until it is complete, and then all that there is.
+    run_step = series.run_audit
+
+    def run_audit(*arguments, **options):
+        audit = run_step(*arguments, **options)
+        for _ in range(11):
+            slow(np.zeros(1), np.random.default_rng(0))
+        return audit
+
+    monkeypatch.setattr(series, "run_audit", run_audit)
+    options = {"n": 10, "parameters": {"width": 2}, "json": "r.json"}
+    cut = every_coin(rounded_mean, time=10, **options)
+    assert cut.out_of_time and [audit.finished for audit in cut.audits] == [True]
+    assert repaudit.verify(cut).ok
+    assert len(every_coin(rounded_mean, time=10, resume=True, **options).audits) == 2
+
+
+def test_the_search_for_noise_stops_at_the_time_and_says_if_a_resume_cannot_help(
+    slow, monkeypatch, caplog, folder
+):
+    trials, disagreement = [], noise._NoisyPairs.disagreement
+
+    def taking_a_second(self, temperature):
+        trials.append(slow(np.zeros(1), np.random.default_rng(0)))
+        return disagreement(self, temperature)
+
+    def decide(**options):
+        options |= {"decide": "best", "n": 20, "rho": 0.3, "pilot": 20, "max_pairs": 5}
+        options |= {"replay": False, "json": "r.json"}
+        scores = (lambda data: data.mean(axis=0)), lambda n, rng: rng.normal(size=(n, 2))
+        return run_calibrate(*scores, options, in_place=True)
+
+    monkeypatch.setattr(noise._NoisyPairs, "disagreement", taking_a_second)
+    cut = decide(time=2)
+    assert len(trials) == 3 and len(cut.calibration.pilot) == 20 and cut.calibration.grid is None
+    assert repaudit.verify("r.json").ok and not caplog.messages
+    assert not decide(time=2, resume=True).finished and "added nothing" in caplog.messages[0]
+    assert decide(resume=True).calibration.grid is not None

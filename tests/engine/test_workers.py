@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 import repaudit
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from tests.engine.support import ROUNDED_MEAN, bernoulli, named, rounded_mean, wait_until
 
 SLOWER_WHEN_THEY_DIFFER = """

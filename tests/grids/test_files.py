@@ -9,7 +9,7 @@ import pytest
 
 from repaudit.errors import RepauditError
 from repaudit.grids import load_grid
-from repaudit.record.writing import checksum
+from repaudit.record.strict_json import checksum
 from repaudit.studies.pilot_rows import find_rows
 
 STORED = Path(__file__).parents[1] / "releases" / "b8d5cef" / "older" / "grid-1.json"

@@ -12,7 +12,7 @@ import repaudit
 from repaudit.cli import run
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from tests.engine.support import wait_until
 from tests.hunt.support import THRESHOLD, UNIT, coin_mean, hunt_here
 

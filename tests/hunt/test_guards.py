@@ -10,7 +10,7 @@ from repaudit.cli import run
 from repaudit.commands.hunt.family_guard import FamilyGuard
 from repaudit.commands.records import problems_in
 from repaudit.engine.audit.checkpoints import Interrupted
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from tests.engine.support import named
 from tests.hunt.support import THRESHOLD, UNIT, coin_mean, hunt_here, random_threshold
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from repaudit.record.writing import checksum
+from repaudit.record.strict_json import checksum
 
 resource = pytest.importorskip("resource")
 pytestmark = pytest.mark.slow

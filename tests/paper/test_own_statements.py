@@ -19,7 +19,7 @@ from repaudit import RepauditError
 from repaudit.paper import STATEMENTS, Statement, assert_case_holds, assert_holds, cases, run
 from repaudit.paper.catalogue import listed_in, require_case, select, unasked
 from repaudit.paper.search import FALSE_ALARM, CaseSearch
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from tests.certificate.records import saved
 from tests.engine.support import wait_until
 

@@ -2,14 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import get_args
 
 import jsonschema
 import pytest
 
 import repaudit
-from repaudit.record.result import FORMAT, RecordKind
+from repaudit.record.result import FORMAT
 from repaudit.record.schema import schema
+from repaudit.table import STUDIES
 from tests.certificate.records import AUDITS
 from tests.releases.support import RELEASES, records_in
 
@@ -38,9 +38,9 @@ def test_the_schema_takes_real_records_and_rejects_others(record):
             validate(record("certified") | change)
 
 
-@pytest.mark.parametrize("kind", get_args(RecordKind))
+@pytest.mark.parametrize("kind", STUDIES)
 def test_a_record_of_each_kind_and_format_is_stored(kind):
-    stored = {(each.kind, each.format) for each in map(repaudit.load, STORED)}
+    stored = {(each._tag, each.format) for each in map(repaudit.load, STORED)}
     assert {(kind, version) for version in range(1, FORMAT + 1)} <= stored
 
 

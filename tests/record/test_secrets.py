@@ -22,7 +22,7 @@ from repaudit.engine.subject.defaults import may_be_shown, shown_command
 from repaudit.grids import load_grid
 from repaudit.record.parts import Finding
 from repaudit.record.publishing import published
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from tests.certificate.records import cli, saved  # noqa: F401
 from tests.engine.support import check_here
 
@@ -113,11 +113,11 @@ def planted(write, monkeypatch):
 def test_no_output_holds_a_planted_secret(command, planted, cli, monkeypatch):  # noqa: F811
     written, known = [], []
     monkeypatch.setattr(
-        "repaudit.record.writing.published",
+        "repaudit.record.result.published",
         lambda result, *how: known.append(msgspec.json.encode(result)) or published(result, *how),
     )
     monkeypatch.setattr(
-        "repaudit.record.writing.write_atomically", lambda _, content: written.append(content)
+        "repaudit.record.result.write_atomically", lambda _, content: written.append(content)
     )
     _, printed = cli(*shlex.split(command), "--json", "record.json", "--jobs", 1)
     assert re.search(f"{CELL}|{NUMBER}|{PASSWORD}", known[-1].decode()), printed
@@ -175,9 +175,7 @@ def test_a_calibration_resumes_and_replays_without_its_levels(is_decision, plant
     options = {"pilot": 5, "pairs": 3, "jobs": 1, "replay": False, **own, **data}
     checkpoints = []
     with monkeypatch.context() as patch:
-        patch.setattr(
-            "repaudit.record.writing.write_atomically", lambda _, c: checkpoints.append(c)
-        )
+        patch.setattr("repaudit.record.result.write_atomically", lambda _, c: checkpoints.append(c))
         whole = repaudit.calibrate(file, json="record.json", out="grid.json", **options)
     assert "It holds" in str(whole) and CELL in Path("grid.json").read_text()
     assert json.loads(checkpoints[0])["calibration"]["grid"] is None

@@ -7,10 +7,10 @@ import shutil
 import signal
 from pathlib import Path
 
-import msgspec
 import pytest
 
 import repaudit
+from tests.certificate.records import saved
 from tests.releases.support import (
     RELEASES,
     audit,
@@ -130,9 +130,11 @@ def require_same_results(release, name, case, ended, path):
 
 
 @each_record
-def test_a_record_opens_with_all_that_it_holds_and_verifies(path):
+def test_a_record_opens_with_all_that_it_holds_and_verifies(path, folder):
     stored, opened = read(path), repaudit.load(path)
-    fields = msgspec.json.decode(msgspec.json.encode(opened))
+    assert [name for name in stored if not hasattr(opened, name)] == ["checksum"]
+    opened.save("again.json")
+    fields = read("again.json")
     assert list(unequal(stored, fields, {"checksum", "format", "progress"})) == []
     found = repaudit.verify(path)
     assert (found.ok, found.status, found.problems) == (True, "consistent", [])
@@ -259,3 +261,29 @@ def test_work_that_is_now_compared_otherwise_is_not_resumed(release):
     ended = run(*audit(case, "graph.json", "--resume"))
     assert (ended.code, read("graph.json")) == (2, stored)
     assert "UNCONFIRMED" in ended.err and "commit b8d5cef" in ended.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", [Path(__file__).parent / "7a5f1d5"], indirect=True)
+@pytest.mark.parametrize("name", ["family", "coins", "hunt"])
+def test_audits_that_an_earlier_release_finished_get_todays_checks_on_a_resume(release, name):
+    """The pinned record is marked as if it had been stopped just after its last audit."""
+    stored, case = read(f"{name}.json"), read("commands.json")["records"][name]
+    assert all(each["finished"] and "checks" not in each for each in stored["audits"])
+    saved(stored, {"finished": False, "progress": {}}, name="stopped.json")
+    ended = run(*audit(case, "stopped.json", "--resume"))
+    require_same_results(release, name, case, ended, "stopped.json")
+    resumed = repaudit.load("stopped.json")
+    assert all(each.checks["replay"] == "passed" for each in (resumed, *resumed.audits))
+    assert repaudit.verify(resumed).ok
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", [Path(__file__).parent / "7a5f1d5"], indirect=True)
+def test_a_resume_that_runs_out_of_time_keeps_no_case_that_lacks_todays_checks(release):
+    case = read("commands.json")["records"]["family"]
+    assert read("unfinished-family.json")["audits"][0]["verdict"] == "certified"
+    run(*audit(case, "unfinished-family.json", "--resume", "--time", "0.001s"))
+    resumed = repaudit.load("unfinished-family.json")
+    assert resumed.verdict == "inconclusive" and repaudit.verify(resumed).ok
+    assert all(each.checks for each in resumed.audits)

@@ -13,7 +13,7 @@ from repaudit.commands.records import document_of, problems_in
 from repaudit.engine.audit import checkpoints
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError
-from repaudit.record.writing import to_json
+from repaudit.record.result import to_json
 from repaudit.report.formats import render
 from tests.engine.support import ROUNDED_MEAN
 from tests.sweep.support import coin_mean, exact_rho, rounded, sweep_here
@@ -141,7 +141,7 @@ def test_a_sweep_stopped_again_and_again_ends_as_if_it_never_was(folder):
         assert so_far.exponent is None and "--resume" in str(so_far)
         assert repaudit.verify("out.json").problems == []
         kept = Path("out.json").read_text()
-        with pytest.raises(RepauditError, match=r"--over has changed.*the seed has changed"):
+        with pytest.raises(RepauditError, match=r"the points have changed.*the seed has changed"):
             sweep([100, 400], json="out.json", resume=True, seed=1)
         assert Path("out.json").read_text() == kept
     assert stops >= 2 and to_json(result) == to_json(expected)

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from repaudit.commands.calibrate.report import document
 from repaudit.commands.calibrate.run import run_calibrate
+from repaudit.commands.calibrate.verify import STUDY
 from repaudit.console.flags import COUNT, flags
 from repaudit.console.running import run_and_report
 
@@ -33,4 +33,4 @@ def command(file: str | None, **options: Any) -> int:
 
     Exits 0 if certified, 1 if refuted, 2 if invalid, and 3 if inconclusive.
     """
-    return run_and_report(partial(run_calibrate, file, None), document, options)
+    return run_and_report(partial(run_calibrate, file, None), STUDY.document, options)

@@ -1,6 +1,7 @@
 """The first half of a calibration: the pilot and its checkpoints, up to a frozen grid."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -28,10 +29,9 @@ from repaudit.engine.workers.dispatch import TimeUp
 from repaudit.grids import Decision
 from repaudit.grids.grid import FORMAT
 from repaudit.record.calibration import Calibration
+from repaudit.record.kinds import CalibrationRecord
 from repaudit.record.parts import Finding
-from repaudit.record.result import Result
-from repaudit.record.typed import as_scoped
-from repaudit.studies.options import Study
+from repaudit.studies.options import OpenStudy
 
 
 class Freezing:
@@ -39,7 +39,7 @@ class Freezing:
 
     def __init__(
         self,
-        study: Study,
+        study: OpenStudy,
         request: Request,
         plan: Plan,
         size: int,
@@ -53,29 +53,27 @@ class Freezing:
             plan = plan_audit(session, replace(request, reserved=self._share.units))
             self._trial_runs += plan.trial_runs
         self._plan, kept = plan, Calibration(pilot_pairs=size)
-        if (previous := study.record_file.previous) is not None:
-            require_same(changes(session, as_scoped(previous), plan.record))
-            kept = previous.calibration or kept
+        if (previous := study.record_file.resumed(CalibrationRecord)) is not None:
+            require_same(changes(session, previous, plan.record))
+            kept = previous.calibration
         self._pilot = Pilot(session, self._share.job, kept, self._tick, decision)
         self._meter = Meter(study.show)
         self._checkpointer = Checkpointer(
             lambda: self._unfinished([]), study.record_file.checkpoint
         )
 
-    def run(self) -> Result:
+    def run(self) -> CalibrationRecord:
         """A record with no pairs yet. It holds the grid, or else says why the pilot failed."""
         try:
             with self._checkpointer.saving_on_interrupt():
                 if self._plan.outline.takes_n and not self._pilot.pairs:
                     self._pilot.check_sampler()
-                try:
+                with suppress(TimeUp):  # The pilot's pairs are kept. A design begins anew.
                     self._pilot.run()
-                except TimeUp:
-                    return self._unfinished([])
-                self._checkpointer.tick(len(self._pilot.pairs), soon=True)
-                with self._session.workers.until(math.inf):  # A design cannot be resumed.
+                    self._checkpointer.tick(len(self._pilot.pairs), soon=True)
                     decision = self._pilot.decision
                     return self._frozen() if decision is None else self._decided(decision)
+                return self._unfinished([])
         except RunFailure as failure:
             if failure.who == place(None):
                 failure.who = "A run of the pilot"
@@ -83,7 +81,7 @@ class Freezing:
             result._unsaved.printed = failure.printed
             return result
 
-    def _frozen(self) -> Result:
+    def _frozen(self) -> CalibrationRecord:
         pilot, record = self._pilot, self._plan.record
         detached = any(anchor.detached for anchor in pilot.anchors)
         priced = pilot.anchors[0].has_loss and not detached
@@ -119,14 +117,15 @@ class Freezing:
             grid=grid._fields(),
         )
         loss = pilot.mean_loss if priced else None
-        return record._with(kind="calibrate", calibration=calibration, loss_unrounded=loss)
+        return record._as(CalibrationRecord, calibration=calibration, loss_unrounded=loss)
 
-    def _decided(self, decision: Decision) -> Result:
+    def _decided(self, decision: Decision) -> CalibrationRecord:
         pilot, plan, record = self._pilot, self._plan, self._plan.record
         first, rng = pilot.firsts, PilotStreams(record.seed)(STUDY).generator()
         assert first is not None
         aims = aim_for(plan), aim_for(plan, HIGHEST_AIM)
-        tuned = tune_noise(decision, first, first - pilot.differences, *aims, rng)
+        second, in_time = first - pilot.differences, self._session.workers.require_time
+        tuned = tune_noise(decision, first, second, *aims, rng, in_time)
         decision = structs.replace(
             tuned.decision,
             candidates=pilot.layout.shape if pilot.layout else None,
@@ -141,8 +140,8 @@ class Freezing:
             regret=tuned.regret,
             grid=decision._fields(),
         )
-        return record._with(
-            kind="calibrate", calibration=calibration, loss_unrounded=pilot.mean_loss
+        return record._as(
+            CalibrationRecord, calibration=calibration, loss_unrounded=pilot.mean_loss
         )
 
     def _section(self, fits: int) -> Calibration:
@@ -154,7 +153,7 @@ class Freezing:
             decide=None if decision is None else decision._flag,
         )
 
-    def _unfinished(self, findings: list[Finding]) -> Result:
+    def _unfinished(self, findings: list[Finding]) -> CalibrationRecord:
         pilot, state = self._pilot, AuditState(self._plan.record)
         layout = pilot.layout
         calibration = structs.replace(
@@ -165,7 +164,7 @@ class Freezing:
             pilot_frozen=to_builtins(layout.frozen) if layout else None,
         )
         result = state.result(findings, finished=False, runs=calibration.pilot_runs)
-        return result._with(kind="calibrate", calibration=calibration)
+        return result._as(CalibrationRecord, calibration=calibration)
 
     def _tick(self, phase: str) -> None:
         self._meter.update(phase, len(self._pilot.pairs), self._pilot.size)

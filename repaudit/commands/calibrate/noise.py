@@ -1,6 +1,7 @@
 """From a finished pilot to a decision: the least noise that an audit is likely to certify."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,15 +53,18 @@ def tune_noise(
     aim: float,
     most: float,
     rng: np.random.Generator,
+    tick: Callable[[], None] = lambda: None,
 ) -> Tuned:
     """Find the least noise. `first` and `second` have a row of scores for each pair.
 
     The pilot's disagreement must be within `aim`, and within `most` with two standard errors added.
     It is not monotone in the noise, so the search climbs from none and takes the first that passes.
+    `tick` is called before each trial, and may raise to stop the search.
     """
     trials = _NoisyPairs(decision, first, second, aim, rng)
 
     def passes(temperature: float) -> bool:
+        tick()
         rate, error = trials.disagreement(temperature)
         return rate <= aim and rate + _STANDARD_ERRORS * error <= most
 

@@ -6,8 +6,8 @@ from repaudit.commands.calibrate.findings import percent
 from repaudit.commands.check import report as check
 from repaudit.record.calibration import Movement, Regret
 from repaudit.record.files import name_of
+from repaudit.record.kinds import CalibrationRecord
 from repaudit.record.result import Result
-from repaudit.record.typed import CalibrationRecord, as_calibration
 from repaudit.report import defaults, phrases
 from repaudit.report.command_lines import check_command, holds_its_grid
 from repaudit.report.document import Document
@@ -27,8 +27,7 @@ _METRICS = {
 }
 
 
-def document(result: Result) -> Document:
-    result = as_calibration(result)
+def document(result: CalibrationRecord) -> Document:
     section, parts = result.calibration, check.parts(result)
     means = {
         "Loss": result.loss,
@@ -80,7 +79,7 @@ def _going_on(result: Result) -> str | None:
     return "Add --resume to the larger budget, so that the same audit goes on with the same grid."
 
 
-def _grid(result: Result) -> str | None:
+def _grid(result: CalibrationRecord) -> str | None:
     path = result._unsaved.grid
     if result.verdict == "refuted":
         return f"The grid failed its one audit, so no file was written. {_NO_RETRY}"
@@ -89,7 +88,7 @@ def _grid(result: Result) -> str | None:
     what = "The grid" if result.verdict == "certified" else "The grid, which is not certified,"
     if not holds_its_grid(result):
         return f"{what} is in a file of its own: this record leaves out its levels or candidates."
-    grid = as_calibration(result).calibration.grid or {}
+    grid = result.calibration.grid or {}
     holds = " It holds the candidates' names." if grid.get("candidates") else ""
     if grid.get("frozen"):
         holds = " It holds values from your data: each encoder's levels and each imputer's fill."

@@ -25,12 +25,12 @@ from repaudit.errors import RepauditError
 from repaudit.findings import gravest_first
 from repaudit.grids import Decision, load_grid
 from repaudit.grids.stored import require_vacant
+from repaudit.record.kinds import AuditRecord, CalibrationRecord
 from repaudit.record.publishing import INCOMPLETE
 from repaudit.record.result import Result
-from repaudit.record.typed import as_scoped
-from repaudit.record.writing import checksum
+from repaudit.record.strict_json import checksum
 from repaudit.studies.grid_option import rounded, with_grid
-from repaudit.studies.options import Observer, Options, Study, open_study
+from repaudit.studies.options import Observer, OpenStudy, Options, open_study
 
 DEFAULT_PILOT = 100
 _LEAST_PILOT = 5
@@ -45,7 +45,7 @@ def calibrate(  # type: ignore[misc]  # `force` is among the options too.
     pilot: int | None = None,
     decide: str | None = None,
     **options: Unpack[Options],
-) -> Result:
+) -> CalibrationRecord:
     """Fit a rounding that makes an algorithm rho-replicable, and then audit it on fresh pairs.
 
     `algorithm` returns a real array, or is a linear scikit-learn estimator. The other arguments
@@ -73,7 +73,7 @@ def run_calibrate(
     observer: Observer | None = None,
     *,
     in_place: bool = False,
-) -> Result:
+) -> CalibrationRecord:
     options = dict(options)
     out, force = options.pop("out", None), options.get("force", False)
     size = _pilot_size(options.pop("pilot", None))
@@ -85,12 +85,12 @@ def run_calibrate(
         grid_file.require_own_file(out, options.get("json"))
     with open_study("calibrate", algorithm, sample, options, observer, in_place=in_place) as study:
         if out is not None:
-            resumed = study.record_file.previous
-            own = None if resumed is None else as_scoped(resumed).audited.grid
+            resumed = study.record_file.resumed(CalibrationRecord)
+            own = None if resumed is None else resumed.audited.grid
             require_vacant(out, own, force=force)
         result = _calibrated(study, size, options.get("data"), decision)
         with uninterrupted():
-            study.record_file.save(result)
+            study.record_file.finish(result)
             if out is not None and grid_file.is_worth_keeping(result):
                 load_grid(result).save(out, force=force)
                 result._unsaved.grid = os.fspath(out)
@@ -105,8 +105,10 @@ def _pilot_size(pilot: Any) -> int:
     return size
 
 
-def _calibrated(study: Study, size: int, data: Any, decision: Decision | None) -> Result:
-    previous = study.record_file.previous
+def _calibrated(
+    study: OpenStudy, size: int, data: Any, decision: Decision | None
+) -> CalibrationRecord:
+    previous = study.record_file.resumed(CalibrationRecord)
     before = None if previous is None else previous.calibration
     if before is not None and before.pilot_pairs != size:
         require_same([f"--pilot has changed from {before.pilot_pairs} to {size}"])
@@ -118,15 +120,16 @@ def _calibrated(study: Study, size: int, data: Any, decision: Decision | None) -
         previous = _with_whole_grid(study, plan, previous, data, decision)
         return _audited(study, request, previous, data, previous)
     frozen = Freezing(study, request, plan, size, data, decision).run()
-    has_grid = frozen.calibration is not None and frozen.calibration.grid is not None
-    return _audited(study, request, frozen, data, None) if has_grid else frozen
+    if frozen.calibration.grid is None:
+        return frozen
+    return _audited(study, request, frozen, data, None)
 
 
 def _with_whole_grid(
-    study: Study, plan: Plan, record: Result, data: Any, decision: Decision | None
-) -> Result:
+    study: OpenStudy, plan: Plan, record: CalibrationRecord, data: Any, decision: Decision | None
+) -> CalibrationRecord:
     """The pilot's first pair gives again the levels or candidates that a record leaves out."""
-    assert record.calibration is not None and record.calibration.grid is not None
+    assert record.calibration.grid is not None
     grid = dict(record.calibration.grid)
     if not grid.pop(INCOMPLETE, False):
         return record
@@ -140,7 +143,7 @@ def _with_whole_grid(
     return record._with(calibration=msgspec.structs.replace(record.calibration, grid=grid))
 
 
-def _planned(study: Study, decision: Decision | None) -> tuple[Request, Plan]:
+def _planned(study: OpenStudy, decision: Decision | None) -> tuple[Request, Plan]:
     session = study.session
     request = replace(rounded(study.request, decision), grid=None, grid_scope=None)
     if request.churn is not None:
@@ -156,14 +159,17 @@ def _planned(study: Study, decision: Decision | None) -> tuple[Request, Plan]:
 
 
 def _audited(
-    study: Study, request: Request, frozen: Result, data: Any, previous: Result | None
-) -> Result:
+    study: OpenStudy,
+    request: Request,
+    frozen: CalibrationRecord,
+    data: Any,
+    previous: CalibrationRecord | None,
+) -> CalibrationRecord:
     section, save = frozen.calibration, study.record_file.checkpoint
-    assert section is not None
 
-    def as_calibration(audit: Result) -> Result:
-        result = audit._with(
-            kind="calibrate",
+    def as_calibration(audit: Result) -> CalibrationRecord:
+        result = audit._as(
+            CalibrationRecord,
             calibration=section,
             loss_unrounded=frozen.loss_unrounded,
             runs=audit.runs + section.pilot_runs,
@@ -184,13 +190,10 @@ def _audited(
     return as_calibration(audit)
 
 
-def audit_in(record: Result) -> Result:
+def audit_in(record: CalibrationRecord) -> AuditRecord:
     """A calibration's audit alone, as `check --grid` would have recorded it."""
-    assert record.calibration is not None
-    return record._with(
-        kind="check",
-        calibration=None,
-        loss_unrounded=None,
+    return record._as(
+        AuditRecord,
         runs=record.runs - record.calibration.pilot_runs,
         findings=[finding for finding in record.findings if finding.name not in findings.NAMES],
     )

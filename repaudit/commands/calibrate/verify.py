@@ -8,36 +8,33 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from repaudit.commands.calibrate.findings import NAMES, about_the_grid
+from repaudit.commands.calibrate.report import document
 from repaudit.commands.calibrate.run import audit_in
-from repaudit.commands.check import verify as check
+from repaudit.commands.check.run import check_in
 from repaudit.errors import RepauditError
 from repaudit.grids import Decision, load_grid
 from repaudit.grids.files import from_fields
+from repaudit.record.kinds import CalibrationRecord
 from repaudit.record.result import Result
-from repaudit.record.typed import (
-    AUDIT_SECTIONS,
-    CalibrationRecord,
-    as_calibration,
-    missing_sections,
-)
-from repaudit.review.rerun import Rerun
+from repaudit.review.consistency import audit_problems
+from repaudit.review.reproduce import afresh, replay_all
+from repaudit.studies.study import Rerun, Study
 
 _FIGURES = ("disagreements", "estimate", "low", "high", "loss", "loss_unrounded")
 _PILOT_ON_TRUST = "The pilot was not run again: the unrounded loss and the price are the author's."
 
 
-def problems(record: Result) -> Iterator[str]:
-    if missing_sections(record, *AUDIT_SECTIONS, "calibration", "rho"):
-        yield "It lacks its `calibration`, its claim or its audit."
+def problems(record: CalibrationRecord) -> Iterator[str]:
+    if record.rho is None:
+        yield "It lacks its claim."
         return
-    record = as_calibration(record)
     section = record.calibration
     if section.grid is None:
         gives = record.pairs or any(getattr(record, name) is not None for name in _FIGURES)
         if gives or record.finished or record.verdict not in ("invalid", "inconclusive"):
             yield "It holds no grid, so it can have no audit, figures or final verdict."
         return
-    yield from check.problems(audit_in(record))
+    yield from audit_problems(audit_in(record))
     try:
         grid = from_fields(section.grid, "This result")
     except RepauditError as error:
@@ -72,18 +69,23 @@ def _rows_are_apart(record: CalibrationRecord, marked: bool) -> bool:
     return marked and (total == table.rows if table.group is None else total <= table.rows)
 
 
-def replay(record: Result, rerun: Rerun) -> None:
-    check.replay(audit_in(record), _with_its_grid(record, rerun))
+def _replay(record: CalibrationRecord, rerun: Rerun) -> None:
+    replay_all(audit_in(record), _with_its_grid(record, rerun))
 
 
-def fresh(record: Result, rerun: Rerun, seed: str) -> Result:
-    return check.fresh(audit_in(record), _with_its_grid(record, rerun), seed)
+def _fresh(record: CalibrationRecord, rerun: Rerun, seed: str) -> Result:
+    return afresh(audit_in(record), _with_its_grid(record, rerun), seed, check_in)
 
 
-def _with_its_grid(record: Result, rerun: Rerun) -> Rerun:
-    if as_calibration(record).calibration.grid is None:
+def _with_its_grid(record: CalibrationRecord, rerun: Rerun) -> Rerun:
+    if record.calibration.grid is None:
         raise RepauditError("This calibration stopped in its pilot: there is no audit to rerun.")
     rerun.notes.append(_PILOT_ON_TRUST)
     if "grid" in rerun.options:
         return rerun
     return replace(rerun, options={"grid": load_grid(record), **rerun.options})
+
+
+STUDY = Study(
+    record=CalibrationRecord, document=document, problems=problems, replay=_replay, fresh=_fresh
+)

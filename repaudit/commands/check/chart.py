@@ -6,9 +6,9 @@ import math
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Spread
 from repaudit.record.result import Result
-from repaudit.record.typed import AuditRecord
 from repaudit.report import phrases
 from repaudit.report.charts import ABOVE, BAND, INK, TARGET_LINE, Chance, chance_shown, draw_claim
 from repaudit.report.defaults import first_miss

@@ -7,13 +7,26 @@ from typing import Any
 
 import click
 
-from repaudit.commands.check.forms import document
-from repaudit.commands.check.run import run_check, run_pair_here
+from repaudit.commands.check.report import document
+from repaudit.commands.check.run import check_in, run_check, run_pair_here
+from repaudit.commands.records import document_of
 from repaudit.console.flags import COUNT, flags, over_flag
 from repaudit.console.running import run_and_report
 from repaudit.engine.process.failures import users_traceback
 from repaudit.errors import RepauditError
+from repaudit.record.kinds import AuditRecord
 from repaudit.report.text import printable
+from repaudit.review.consistency import audit_problems
+from repaudit.review.reproduce import afresh
+from repaudit.studies.study import Study
+
+STUDY = Study(
+    record=AuditRecord,
+    document=document,
+    problems=audit_problems,
+    fresh=partial(afresh, run=check_in),
+)
+"""One audit, which is its own record."""
 
 
 @click.command("check")
@@ -32,7 +45,7 @@ def command(file: str | None, debug_pair: int | None, **options: Any) -> int:
     """
     if debug_pair is not None:
         return _debug(file, debug_pair, options)
-    return run_and_report(partial(run_check, file, None), document, options)
+    return run_and_report(partial(run_check, file, None), document_of, options)
 
 
 def _debug(file: str | None, pair: int, options: dict[str, Any]) -> int:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from repaudit.commands.check.chart import audit_chart
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.result import Result
-from repaudit.record.typed import AuditRecord, as_audit
 from repaudit.report import churn, defaults, phrases, rows, shell
 from repaudit.report.command_lines import audit_file, check_command, verify_commands
 from repaudit.report.defaults import Body, document_for
@@ -20,8 +20,7 @@ _METHODS = {
 }
 
 
-def document(result: Result) -> Document:
-    audit = as_audit(result)
+def document(audit: AuditRecord) -> Document:
     body = [
         *lines_for(churn.mean(audit)),
         churn.over_pairs(audit),

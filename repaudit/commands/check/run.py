@@ -8,14 +8,15 @@ from functools import partial
 from typing import Any, Unpack
 
 from repaudit.engine.audit.plan import plan_audit
-from repaudit.engine.audit.resuming import require_same
 from repaudit.engine.audit.running import run_audit
 from repaudit.engine.process import private_copy
 from repaudit.engine.workers.sources import source_of
 from repaudit.errors import RepauditError
 from repaudit.outputs import Difference
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.result import Result
-from repaudit.studies.options import Observer, Options, Study, open_study
+from repaudit.studies import cases
+from repaudit.studies.options import Observer, OpenStudy, Options, open_study
 
 
 class CheckOptions(Options, total=False):
@@ -61,10 +62,10 @@ def open_check(
     observer: Observer | None = None,
     *,
     in_place: bool = False,
-) -> Iterator[tuple[Study, Callable[[Study], Result]]]:
+) -> Iterator[tuple[OpenStudy, Callable[[OpenStudy], Result]]]:
     """The study, and the function that runs the form of `check` that the options ask for."""
     options = dict(options)
-    run: Callable[[Study], Result] = check_in
+    run: Callable[[OpenStudy], Result] = check_in
     if options.pop("every_coin", False):
         from repaudit.commands.check.coins.dealing import FUNCTIONS
         from repaudit.commands.check.coins.run import coins_in, require_coin_options
@@ -73,21 +74,22 @@ def open_check(
         options |= FUNCTIONS
         run, sample = partial(coins_in, sample=sample), options.pop("sample")
     if (over := options.pop("over", None)) is not None:
-        from repaudit.commands.check.family.run import family_of
+        from repaudit.commands.check.family.run import family_in
 
-        run = family_of(over, options)
+        over = cases.read_over(over, options)
+        cases.require_few(over)
+        run = partial(family_in, over=over)
     with open_study("check", algorithm, sample, options, observer, in_place=in_place) as study:
         yield study, run
 
 
-def check_in(study: Study) -> Result:
-    session, request, file = study.session, study.request, study.record_file
-    if file.previous is not None and file.previous.evidence is None:
-        require_same(["it was made with --over or --every-coin"])
+def check_in(study: OpenStudy) -> AuditRecord:
+    file = study.record_file
+    previous, save = file.resumed(AuditRecord), file.checkpoint
     result = run_audit(
-        session, request, previous=file.previous, checkpoint=file.checkpoint, show=study.show
+        study.session, study.request, previous=previous, checkpoint=save, show=study.show
     )
-    file.save(result)
+    file.finish(result)
     return result
 
 

@@ -4,7 +4,6 @@ import math
 import statistics
 
 from repaudit.commands.compare.summary import (
-    ComparisonRecord,
     churns,
     is_share,
     loss_name,
@@ -14,6 +13,7 @@ from repaudit.commands.compare.summary import (
     paired,
 )
 from repaudit.record.comparison import Vary
+from repaudit.record.kinds import ComparisonRecord
 from repaudit.record.parts import Figure
 from repaudit.report import phrases
 

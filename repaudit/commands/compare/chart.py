@@ -7,8 +7,9 @@ from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 from repaudit.commands.compare import answers
-from repaudit.commands.compare.summary import ComparisonRecord, is_share, loss_name, losses, of_loss
+from repaudit.commands.compare.summary import is_share, loss_name, losses, of_loss
 from repaudit.engine.scoring.means import approximate_mean
+from repaudit.record.kinds import ComparisonRecord
 from repaudit.report import phrases
 from repaudit.report.charts import ABOVE, ACCENT, GREY, INK
 from repaudit.report.document import Chart, one_line

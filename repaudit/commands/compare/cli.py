@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from repaudit.commands.compare.report import document
-from repaudit.commands.compare.run import NOT_FOR_COMPARE, ROUNDS, run_compare
+from repaudit.commands.compare.run import NOT_FOR_COMPARE, ROUNDS, STUDY, run_compare
 from repaudit.console.flags import COUNT, flags, share
 from repaudit.console.running import run_and_report
 
@@ -29,4 +28,4 @@ def command(files: tuple[str, ...], **options: Any) -> int:
 
     Exits 0, or 2 if invalid.
     """
-    return run_and_report(partial(run_compare, files, None), document, options)
+    return run_and_report(partial(run_compare, files, None), STUDY.document, options)

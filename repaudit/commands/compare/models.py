@@ -26,12 +26,12 @@ from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.outputs.gaps import matching_blocks, members
 from repaudit.record.comparison import Comparison
-from repaudit.studies.options import Study
+from repaudit.studies.options import OpenStudy
 
 
 class Model(NamedTuple):
     name: str
-    study: Study
+    study: OpenStudy
     request: Request
 
 

@@ -5,15 +5,13 @@ import msgspec
 from repaudit.commands.compare import answers
 from repaudit.commands.compare.chart import comparison_chart
 from repaudit.commands.compare.summary import (
-    ComparisonRecord,
-    as_comparison,
     is_share,
     loss_name,
     with_figures,
 )
 from repaudit.record.comparison import Row
+from repaudit.record.kinds import ComparisonRecord
 from repaudit.record.parts import Figure
-from repaudit.record.result import Result
 from repaudit.report import churn, defaults, phrases
 from repaudit.report.command_lines import compare_command, verify_commands
 from repaudit.report.document import Document, Value
@@ -22,8 +20,8 @@ from repaudit.report.text import Line, lines_for, table_lines
 _HOW_TO_BLAME = "--vary data,seed,both says whether the data or the seed is to blame."
 
 
-def document(result: Result) -> Document:
-    record = with_figures(as_comparison(result))
+def document(result: ComparisonRecord) -> Document:
+    record = with_figures(result)
     names, tables = record.comparison.names, _tables(record)
     of = names[0] if len(names) == 1 else f"{len(names)} models"
     said = [*answers.answers(record), *defaults.state(record)]

@@ -3,25 +3,28 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path, PurePosixPath
 from typing import Any, Unpack, get_args
 
 from repaudit.commands.compare.models import Model, matched, named, speaking_of
-from repaudit.commands.compare.summary import conclude_comparison
+from repaudit.commands.compare.report import document
+from repaudit.commands.compare.summary import conclude, plan, problems
 from repaudit.engine import validation
-from repaudit.engine.audit.checkpoints import Checkpointer
-from repaudit.engine.audit.plan import Plan
 from repaudit.engine.audit.resuming import changes, require_same
-from repaudit.engine.audit.running import run_audit
-from repaudit.engine.audit.timing import turns
-from repaudit.engine.scoring.state import AuditState
+from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.record.comparison import Comparison, Retraining, Vary
+from repaudit.record.kinds import ComparisonRecord
 from repaudit.record.replacing import require_own_record
 from repaudit.record.result import Result
-from repaudit.record.typed import AuditRecord, as_audit
+from repaudit.review.reproduce import note_limits_of_fresh, reopened, replay_all, request_of
+from repaudit.review.rerun import require_same_code, require_same_files
 from repaudit.studies.options import Observer, Options, open_study, subject_for
+from repaudit.studies.series import PlannedAudit, Series
+from repaudit.studies.study import Rerun, Study
 
 ROUNDS = 30
+"""The usual least number for a t-interval."""
 NOT_FOR_COMPARE = ("eps", "delta", "accuracy", "max_pairs", "command")
 
 
@@ -31,7 +34,7 @@ def compare(
     vary: str | Iterable[str] = "data",
     replace: float | None = None,
     **options: Unpack[Options],
-) -> Result:
+) -> ComparisonRecord:
     """Measure how much each model changes on retraining, on the same samples and seeds.
 
     Each model is what `check` takes: an audit file, an estimator or a function. They may come as
@@ -59,7 +62,7 @@ def run_compare(
     sample: Any,
     options: Mapping[str, Any],
     observer: Observer | None = None,
-) -> Result:
+) -> ComparisonRecord:
     options = dict(options)
     retraining = _retraining(options.pop("vary", None), options.pop("replace", None))
     for name in NOT_FOR_COMPARE:
@@ -81,9 +84,20 @@ def run_compare(
         return compare_in(models, section)
 
 
-def compare_in(models: list[Model], section: Comparison) -> Result:
+def compare_in(models: list[Model], section: Comparison) -> ComparisonRecord:
     models, plans = matched(models, ROUNDS)
-    return _Rounds(models, plans, section).run()
+    planned = [
+        PlannedAudit(replace(model.study, request=model.request), own)
+        for model, own in zip(models, plans, strict=True)
+    ]
+    first, audits = models[0].study, [each.unstarted for each in planned]
+    previous = first.record_file.resumed(ComparisonRecord)
+    if previous is not None and previous.comparison.names == section.names:
+        for model, before, now in zip(models, previous.audits, audits, strict=True):
+            with speaking_of(model.name):
+                require_same(changes(model.study.session, before, now))
+    blank = plans[0].record._as(ComparisonRecord, comparison=section, audits=audits)
+    return Series(STUDY, first, blank, planned).run()
 
 
 def _retraining(vary: Any, share: Any) -> Retraining:
@@ -101,63 +115,57 @@ def _retraining(vary: Any, share: Any) -> Retraining:
     return Retraining(vary=tuple(each for each in get_args(Vary) if each in words), replace=share)
 
 
-class _Rounds:
-    """The models' audits, one after another, saved as they grow."""
+def _reruns(record: ComparisonRecord, rerun: Rerun) -> list[Rerun]:
+    """The referee names the first file. The others lie as they did beside it, with their hashes."""
+    paths = [split_entry(path)[0] for path in record.comparison.paths]
+    if not paths and len(record.audits) > 1:
+        raise RepauditError(
+            "This comparison was made from Python objects, so it names no files to run again."
+        )
+    root = Path(split_entry(rerun.file)[0]).parent
+    for _ in PurePosixPath(paths[0]).parts[1:] if paths else ():
+        root = root / ".."
+    reruns = [rerun, *(replace(rerun, file=str(root / path)) for path in paths[1:])]
+    for each, audit in zip(reruns, record.audits, strict=True):
+        if each is not rerun and audit.audited.file is None:
+            raise RepauditError(f"The record holds no hash of {each.file}, so that is not run.")
+        require_same_files(each, audit.provenance, audit.audited.file)
+    return reruns
 
-    def __init__(self, models: list[Model], plans: list[Plan], section: Comparison) -> None:
-        self._models, self._section = models, section
-        self._file = file = models[0].study.record_file
-        self._audits = [AuditState(plan.record).result([]) for plan in plans]
-        if file.previous is not None:
-            self._resume(file.previous)
-        self._checkpointer = Checkpointer(self._record, file.checkpoint)
 
-    def _resume(self, previous: Result) -> None:
-        before, now = previous.comparison and previous.comparison.names, self._section.names
-        if before != now:
-            require_same([f"the models have changed from {before} to {now}"])
-        for index, (model, audit) in enumerate(zip(self._models, previous.audits, strict=True)):
-            blank = self._audits[index]
-            with speaking_of(model.name):
-                require_same(changes(model.study.session, as_audit(audit), blank))
-            audit.__dict__["_unsaved"] = blank._unsaved
-            self._audits[index] = as_audit(audit)
+def _replay(record: ComparisonRecord, rerun: Rerun) -> None:
+    every = list(zip(record.audits, _reruns(record, rerun), strict=True))
+    begun = [(audit, own) for audit, own in every if audit.pairs or audit.verdict == "invalid"]
+    for audit, own in begun or every:  # With none begun, the first says so.
+        replay_all(audit, own)
 
-    def run(self) -> Result:
-        if self._record().finished:
-            return self._record()
-        deadline = self._models[0].study.session.workers.deadline
-        with self._checkpointer.saving_on_interrupt():
-            for index, own_deadline in turns(deadline, self._unfinished):
-                if self._advance(index, own_deadline).verdict == "invalid":
-                    break
-        result = self._record()
-        self._file.save(result)
-        return result
 
-    def _unfinished(self) -> list[int]:
-        """Those with the fewest rounds first, since only rounds that all have can be compared."""
-        waiting = [index for index, audit in enumerate(self._audits) if not audit.finished]
-        return sorted(waiting, key=lambda index: self._audits[index].pairs)
-
-    def _advance(self, index: int, deadline: float) -> AuditRecord:
-        name, study, request = self._models[index]
-        audit, show = self._audits[index], study.show
-
-        def keep(audit: Result) -> None:
-            self._audits[index] = as_audit(audit)
-            self._checkpointer.tick(soon=True)
-
-        with study.session.workers.until(deadline):
-            done = run_audit(
-                study.session,
-                request,
-                previous=audit,
-                checkpoint=keep,
-                show=show and (lambda now: show(replace(now, phase=f"{name}: {now.phase}"))),
+def _fresh(record: ComparisonRecord, rerun: Rerun, seed: str) -> Result:
+    reruns, models = _reruns(record, rerun), list[Model]()
+    unsaved = {name: value for name, value in rerun.options.items() if name != "json"}
+    with ExitStack() as stack:
+        for name, audit, own in zip(record.comparison.names, record.audits, reruns, strict=True):
+            study = stack.enter_context(
+                reopened(audit, replace(own, options=unsaved) if models else own)
             )
-        keep(done)
-        return done
+            request = request_of(study, audit, own)
+            request = replace(request, seed=seed, replay=True)
+            models.append(Model(name, study, request))
+        result = compare_in(models, record.comparison)
+    for own, audit, again in zip(reruns, record.audits, result.audits, strict=True):
+        require_same_code(own, audit, again)
+    note_limits_of_fresh(record, rerun)
+    return result
 
-    def _record(self) -> Result:
-        return conclude_comparison(list(self._audits), self._section)
+
+STUDY = Study(
+    record=ComparisonRecord,
+    section="comparison",
+    plan=plan,
+    conclude=conclude,
+    document=document,
+    noun="model",
+    problems=problems,
+    replay=_replay,
+    fresh=_fresh,
+)

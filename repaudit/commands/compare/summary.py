@@ -1,79 +1,76 @@
-"""What the models' audits amount to. `compare` and `verify` both go through it."""
+"""A comparison: one audit for each model, whose pairs are rounds, and the figures from them."""
 
 import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, cast
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Literal
 
 from msgspec import structs
 
 from repaudit.engine.scoring.means import DISTANCE, SHARE, Quantity, approximate_mean, loss_quantity
 from repaudit.findings import gravest_first
-from repaudit.record.comparison import Comparison, ModelDifference, Retraining, Row, Vary
+from repaudit.record.comparison import Comparison, ModelDifference, Row, Vary
+from repaudit.record.kinds import AuditRecord, ComparisonRecord
 from repaudit.record.parts import Figure, Finding
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
-from repaudit.record.typed import SCOPE_SECTIONS, AuditRecord, SeriesRecord, require_sections
-from repaudit.studies.series import weakest_checks, weakest_guards
+from repaudit.review.figures import differences
+from repaudit.studies.study import Part
 
-if TYPE_CHECKING:
-
-    class ComparisonRecord(SeriesRecord, kw_only=True):
-        comparison: Comparison
-        retraining: Retraining
-        rows: list[Row]
-        differences: list[ModelDifference]
-
-else:
-    ComparisonRecord = Result
-
-SCOPE = (
-    *("edition", "n", "confidence", "seed", "compare", "tolerance", "churn", "metric"),
+_SHARED = (
+    *("n", "confidence", "seed", "compare", "tolerance", "churn", "metric"),
     *("probes", "resample", "threads", "retraining", "table"),
 )
 """What all the audits share with each other."""
-_FROM_THE_FIRST = (
-    "independent_rows",
-    "audited",
-    "rule",
-    "guards",
-    "provenance",
-    "parameters",
-    "exact",
-    "output",
+_OF_THE_FIRST = (
+    *("audited", "rule", "provenance", "parameters", "exact", "output", "independent_rows"),
+    *_SHARED,
 )
 
 
-def as_comparison(record: Result) -> ComparisonRecord:
-    own = ("comparison", "retraining", "rows", "differences")
-    return cast(ComparisonRecord, require_sections(record, *SCOPE_SECTIONS, *own))
+def plan(section: Comparison) -> list[Part]:
+    return [Part(model=name, decides=False) for name in section.names]
 
 
-def conclude_comparison(audits: list[AuditRecord], section: Comparison) -> Result:
+def problems(record: ComparisonRecord) -> Iterator[str]:
+    names, paths, audits = record.comparison.names, record.comparison.paths, record.audits
+    if not 0 < len(audits) == len(set(names)) == len(names):
+        yield "Its `audits` are not one for each of its models."
+    if paths and not (len(paths) == len(audits) and all(map(_is_inside, paths))):
+        yield "Its files are not one for each model, inside one folder."
+    for name, audit in zip(names, audits, strict=False):
+        yield from differences(record, audit, [*_SHARED, "rule.budget"], f"{name} has")
+
+
+def _is_inside(path: str) -> bool:
+    forms = PurePosixPath(path), PureWindowsPath(path.rpartition(":")[0] or path)
+    return "\0" not in path and not any(each.anchor or ".." in each.parts for each in forms)
+
+
+def conclude(record: ComparisonRecord) -> ComparisonRecord:
+    """The scope of the first model, and figures from the rounds that all the models have."""
+    audits, section = record.audits, record.comparison
     first, is_valid = audits[0], all(audit.verdict != "invalid" for audit in audits)
     has_ended = all(audit.finished or audit.out_of_time for audit in audits)
     finished = all(audit.finished for audit in audits) or any(
         audit.finished for audit in audits if audit.verdict == "invalid"
     )
     is_stopped = is_valid and not has_ended
-    record = ComparisonRecord(
-        kind="compare",
+    record = record._with(
         verdict="inconclusive" if is_stopped else "estimated" if is_valid else "invalid",
         reason="The comparison stopped before all its models were done." if is_stopped else None,
         finished=finished,
         out_of_time=is_valid and has_ended and not finished,
         pairs=min(len(audit.rounds) for audit in audits),
-        runs=sum(audit.runs for audit in audits),
         findings=_findings(audits, section.names),
         progress=None if finished else Progress(),
-        audits=audits,
         comparison=structs.replace(section, measure=_measure(audits)),
-        rows=[],
-        differences=[],
-        **{name: getattr(first, name) for name in (*SCOPE, *_FROM_THE_FIRST)},
+        **dict.fromkeys(("rho", "accuracy", "loss_name")),
+        **{name: getattr(first, name) for name in _OF_THE_FIRST},
     )
     record.__dict__["_unsaved"] = first._unsaved
-    return with_figures(record._with(guards=weakest_guards(record), checks=weakest_checks(record)))
+    return with_figures(record)
 
 
 def with_figures(record: ComparisonRecord) -> ComparisonRecord:

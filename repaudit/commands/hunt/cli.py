@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from repaudit.commands.hunt.report import document
-from repaudit.commands.hunt.run import run_hunt
+from repaudit.commands.hunt.run import STUDY, run_hunt
 from repaudit.console.flags import COUNT, flags
 from repaudit.console.running import run_and_report
 from repaudit.record.parts import DIALECT
@@ -31,4 +30,4 @@ def command(file: str | None, **options: Any) -> int:
 
     Exits 1 if refuted, 0 if not, which proves nothing, 2 if invalid, and 3 if inconclusive.
     """
-    return run_and_report(partial(run_hunt, file, None), document, options)
+    return run_and_report(partial(run_hunt, file, None), STUDY.document, options)

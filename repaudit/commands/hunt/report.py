@@ -6,14 +6,14 @@ from repaudit.commands.check.chart import interval_chart
 from repaudit.commands.hunt.verdict import worst_case
 from repaudit.findings import OF_REPLAY
 from repaudit.record.hunt import Failure
+from repaudit.record.kinds import AuditRecord, HuntRecord
 from repaudit.record.result import Result
-from repaudit.record.typed import AuditRecord, HuntRecord, as_hunt
 from repaudit.report import churn, defaults, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document
 from repaudit.report.phrases import RHO, SYMBOLS
 from repaudit.report.text import Line, lines_for
-from repaudit.studies.series import badness, remembers
+from repaudit.studies.conclusion import badness, remembers
 
 _ENDED = ("refuted", "invalid")
 _PROVES_NOTHING = (
@@ -21,8 +21,7 @@ _PROVES_NOTHING = (
 )
 
 
-def document(result: Result) -> Document:
-    result = as_hunt(result)
+def document(result: HuntRecord) -> Document:
     worst, verdict, commands = worst_case(result), result.verdict, _commands(result)
     halves = phrases.halves(result) if verdict == "refuted" else ""
     # The scope is that of the distribution that ended the hunt, or else of the whole family.

@@ -1,19 +1,27 @@
 """Search a family of distributions for one that refutes a claim."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
 from repaudit import limits
+from repaudit.commands.check.run import check_in
 from repaudit.commands.hunt.family import read_family
+from repaudit.commands.hunt.report import document
 from repaudit.commands.hunt.search import targets, usual_runs
 from repaudit.commands.hunt.stages import Hunt
+from repaudit.commands.hunt.verdict import conclude, plan, problems
 from repaudit.engine import validation
 from repaudit.engine.audit.plan import DEFAULT_N
 from repaudit.engine.audit.request import resolved
 from repaudit.engine.job import RunFailure
 from repaudit.errors import RepauditError
+from repaudit.record.kinds import HuntRecord
 from repaudit.record.result import Result
-from repaudit.studies.options import Observer, Options, Study, open_study
+from repaudit.review.reproduce import afresh, replay_all
+from repaudit.review.rerun import require_same_files
+from repaudit.studies.options import Observer, OpenStudy, Options, open_study
+from repaudit.studies.study import Rerun, Study
 
 _LEAST_BUDGET = 100
 
@@ -24,7 +32,7 @@ def hunt(
     *,
     budget: int | None = None,
     **options: Unpack[Options],
-) -> Result:
+) -> HuntRecord:
     """Search `family` for a distribution on which the claim fails: `rho`, or `eps` and `delta`.
 
     `family` maps keywords of `sample` to a `(low, high)` tuple, a list of choices or a Hypothesis
@@ -47,7 +55,7 @@ def hunt(
 
 def run_hunt(
     algorithm: Any, sample: Any, options: Mapping[str, Any], observer: Observer | None = None
-) -> Result:
+) -> HuntRecord:
     options = dict(options)
     budget = options.pop("budget", None)
     if options.get("data") is not None:
@@ -59,7 +67,7 @@ def run_hunt(
         return hunt_in(study, budget)
 
 
-def hunt_in(study: Study, budget: int | None = None) -> Result:
+def hunt_in(study: OpenStudy, budget: int | None = None) -> HuntRecord:
     request = resolved(study.session, study.request)
     try:
         axes = study.session.call(
@@ -79,4 +87,42 @@ def hunt_in(study: Study, budget: int | None = None) -> Result:
     limits.SEARCH_RUNS.check(budget)
     if budget < _LEAST_BUDGET:
         raise RepauditError(f"A search needs a --budget of {_LEAST_BUDGET} runs or more.")
-    return Hunt(study, request, axes, budget).run()
+    return Hunt(STUDY, replace(study, request=request), axes, budget).run()
+
+
+def _replay(record: HuntRecord, rerun: Rerun) -> None:
+    if not record.audits:
+        raise RepauditError(
+            "This hunt ended before any confirmation, so there is no audit to replay. "
+            "--fresh FILE hunts again."
+        )
+    replay_all(record, rerun, plan(record.search))
+    rerun.notes.append("The confirmations were replayed. The search that proposed them was not.")
+
+
+def _fresh(record: HuntRecord, rerun: Rerun, seed: str) -> Result:
+    """A refutation is tested on its distribution. Any other verdict takes a new hunt."""
+    if record.verdict == "refuted":
+        require_same_files(rerun, record.provenance, record.audited.file)
+        return afresh(record.audits[-1], rerun, seed, check_in)
+
+    def run(study: OpenStudy) -> HuntRecord:
+        # Use at least the usual budgets: the author may have cut them to suit their own seed.
+        budget = max(record.search.budget, usual_runs(targets(record.rho, record._delta)))
+        return hunt_in(replace(study, request=replace(study.request, pairs=None)), budget)
+
+    return afresh(record, rerun, seed, run)
+
+
+STUDY = Study(
+    record=HuntRecord,
+    section="search",
+    plan=plan,
+    conclude=conclude,
+    document=document,
+    noun="confirmation",
+    searches=True,
+    problems=problems,
+    replay=_replay,
+    fresh=_fresh,
+)

@@ -11,21 +11,20 @@ from repaudit.commands.hunt.family_guard import FamilyGuard, ask, cases_to_guard
 from repaudit.commands.hunt.measuring import Candidate, FailedAt, Measurer
 from repaudit.commands.hunt.search import Searcher, centre_of, targets, usual_runs
 from repaudit.commands.hunt.simplify import simplified
-from repaudit.commands.hunt.verdict import conclude_hunt, confirmation_confidence, confirmation_seed
 from repaudit.engine.audit.plan import plan_audit
 from repaudit.engine.audit.progress import Meter
-from repaudit.engine.audit.request import Request
-from repaudit.engine.audit.resuming import retried
+from repaudit.engine.audit.resuming import require_same, retried
 from repaudit.engine.guards.first_pair import run_first_pair
 from repaudit.engine.guards.sampler import UNSEEDED_SAMPLER, is_seeded
 from repaudit.engine.pairs.pair import RunMode
 from repaudit.engine.privacy import without_paths
 from repaudit.record.hunt import Failure, Search
+from repaudit.record.kinds import AuditRecord, HuntRecord
 from repaudit.record.parts import Finding
 from repaudit.record.progress import FirstPair
-from repaudit.record.result import Result
-from repaudit.studies.options import Study
+from repaudit.studies.options import OpenStudy
 from repaudit.studies.series import Series, generalised
+from repaudit.studies.study import Study
 
 SHARES = 5
 _KEPT_TO_SIMPLIFY = 0.15
@@ -34,26 +33,25 @@ _PILOT_RUNS = 2
 
 
 class Hunt:
-    def __init__(self, study: Study, request: Request, axes: dict[str, Axis], budget: int) -> None:
+    """The search that chooses the audits of `hunts`, the study of that command."""
+
+    def __init__(
+        self, hunts: Study[HuntRecord], study: OpenStudy, axes: dict[str, Axis], budget: int
+    ) -> None:
         self._study, self._axes, self._budget = study, axes, budget
+        self._request = request = study.request
         self._targets = targets(request.rho, request.delta)
-        shares = SHARES * len(self._targets)
-        self._request = replace(
-            request, confidence=confirmation_confidence(request.confidence, shares)
-        )
-        centre = centre_of(study.session, axes)
-        plan = plan_audit(study.session, self._request_at(centre, request.seed))
         family = {name: str(axis) for name, axis in axes.items()}
-        blank = generalised(study, plan, family)
-        self._rule = plan.rule
-        self._search = Search(family=family, budget=budget, shares=shares)
-        self._series = Series(
-            study,
-            blank._with(kind="hunt", confidence=request.confidence),
-            self._record,
-            self._changes,
+        self._search = Search(family=family, budget=budget, shares=SHARES * len(self._targets))
+        self._parts, centre = hunts.plan(self._search), centre_of(study.session, axes)
+        example = replace(self._parts[0].request_from(request, centre), seed=request.seed)
+        plan = plan_audit(study.session, example)
+        blank = generalised(study, plan, family)._as(
+            HuntRecord, confidence=request.confidence, search=self._search
         )
-        previous = study.record_file.previous
+        previous = study.record_file.resumed(HuntRecord)
+        require_same([] if previous is None else _changes(previous, blank))
+        self._series = Series(hunts, study, blank, searched=self._with_search)
         self._resumed = None if previous is None else previous.search
         self._findings = [] if self._resumed is None else retried(self._resumed.findings)
         log = b"" if self._resumed is None else self._resumed.log
@@ -69,7 +67,7 @@ class Hunt:
         self._failed: FailedAt | None = None
         self._meter = Meter(study.show)
 
-    def run(self) -> Result:
+    def run(self) -> HuntRecord:
         return self._series.run(self._work)
 
     def _work(self) -> bool:
@@ -119,7 +117,7 @@ class Hunt:
         self._measurer.serial = not seeded or pilot.shares_files
         return pilot
 
-    def _confirm(self, searcher: Searcher, suspect: Candidate, budget: int) -> Result:
+    def _confirm(self, searcher: Searcher, suspect: Candidate, budget: int) -> AuditRecord:
         """Simplify, freeze the distribution, and audit it on streams that nothing has used."""
         measurer = self._measurer
         candidate, limit = suspect, measurer.limit
@@ -128,8 +126,8 @@ class Hunt:
             candidate, measurer.limit = simplified(searcher, suspect), limit
         searcher.confirmed.add(candidate)
         number = sum(len(each.confirmed) for each in self._searchers)
-        request = self._request_at(candidate.case, confirmation_seed(self._request.seed, number))
-        return self._series.audit(request, f"confirmation {number}", whole=candidate.case)
+        request = self._parts[number - 1].request_from(self._request, candidate.case)
+        return self._series.audit(request, whole=candidate.case)
 
     def _guard_the_family(self, searcher: Searcher, pilot: FirstPair) -> None:
         session, request = self._study.session, self._request
@@ -149,27 +147,7 @@ class Hunt:
             )
             self._findings.append(Finding("no-output", "warning", message))
 
-    def _request_at(self, case: Case, seed: int | str) -> Request:
-        return replace(
-            self._request, parameters={**(self._request.parameters or {}), **case}, seed=seed
-        )
-
-    def _changes(self, previous: Result) -> list[str]:
-        search, rule = previous.search, previous.rule
-        if search is None or rule is None:
-            return ["the record is not that of a hunt"]
-        now, found = self._rule, []
-        if search.family != self._search.family:
-            found.append("`family` has changed")
-        if search.budget != self._budget:
-            found.append(f"--budget has changed from {search.budget} to {self._budget}")
-        if rule.sequential and now.sequential and rule.budget != now.budget:
-            found.append(f"--max-pairs has changed from {rule.budget} to {now.budget}")
-        if not previous.finished and UNSEEDED_SAMPLER in previous.findings:
-            found.append("its sampler is unseeded, and might draw the earlier samples again")
-        return found
-
-    def _record(self, record: Result) -> Result:
+    def _with_search(self, record: HuntRecord) -> HuntRecord:
         measurer, guard, failed = self._measurer, self._guard, self._failed
         candidates = [s for each in self._searchers for s in each.candidates.values() if s.pairs]
         search = structs.replace(
@@ -201,9 +179,23 @@ class Hunt:
             )
             record = record._with(parameters=record.parameters | case)
             record._unsaved.printed = failure.printed
-        return conclude_hunt(record._with(search=search))
+        return record._with(search=search)
 
     def _tick(self) -> None:
         tried = f"runs, on {sum(len(each.candidates) for each in self._searchers):,} distributions"
         self._meter.update(self._phase, self._measurer.runs, self._budget, tried)
         self._series.checkpointer.tick()
+
+
+def _changes(previous: HuntRecord, blank: HuntRecord) -> list[str]:
+    before, now, found = previous.search, blank.search, []
+    if before.family != now.family:
+        found.append("`family` has changed")
+    if before.budget != now.budget:
+        found.append(f"--budget has changed from {before.budget} to {now.budget}")
+    old, new = previous.rule, blank.rule
+    if old.sequential and new.sequential and old.budget != new.budget:
+        found.append(f"--max-pairs has changed from {old.budget} to {new.budget}")
+    if not previous.finished and UNSEEDED_SAMPLER in previous.findings:
+        found.append("its sampler is unseeded, and might draw the earlier samples again")
+    return found

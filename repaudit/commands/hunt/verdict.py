@@ -1,13 +1,18 @@
-"""What a hunt's confirmations amount to. The hunt and `verify` both go through it."""
+"""A hunt's confirmations, and its verdict. They are the evidence: the search only proposed them."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from repaudit.findings import gravest_first
+from repaudit.record.hunt import Search
+from repaudit.record.kinds import AuditRecord, HuntRecord
 from repaudit.record.parts import Verdict
 from repaudit.record.result import Result
-from repaudit.record.typed import AuditRecord, HuntRecord, as_hunt
-from repaudit.studies.series import accuracy_of, badness, remembers, weakest_checks, weakest_guards
+from repaudit.studies.conclusion import accuracy_of, badness, remembers
+from repaudit.studies.study import Part
 
+_MOST_SHARES = 1_000
+"""Far more than any hunt takes. The limit keeps a forged record from filling the memory."""
 _OF_ONE_CASE = ("ignores-data", "constant-output")
 _OF_THE_WORST_CASE = (
     *("pairs", "disagreements", "estimate", "low", "high", "method"),
@@ -15,13 +20,29 @@ _OF_THE_WORST_CASE = (
 )
 
 
-def confirmation_confidence(confidence: float, shares: int) -> float:
-    """With this for each of `shares` audits, all their intervals hold with `confidence`."""
-    return float(f"{1 - (1 - confidence) / shares:.15g}")
+def plan(section: Search) -> list[Part]:
+    """The most confirmations that it may make. All their intervals hold together."""
+    return [
+        Part(searched=section.family, seed=f"confirm-{number}", confidence_shares=section.shares)
+        for number in range(1, section.shares + 1)
+    ]
 
 
-def confirmation_seed(seed: int | str, number: int) -> str:
-    return f"{seed}/confirm-{number}"
+def problems(record: HuntRecord) -> Iterator[str]:
+    search = record.search
+    if not record._bounds or record.confidence < 0.9 or not search.family:
+        yield "A hunt needs a claim, a confidence of 0.9 or more, and a family."
+    if not max(1, len(record.audits)) <= search.shares <= _MOST_SHARES:
+        yield f"It has {len(record.audits)} confirmations, on {search.shares} shares of its error."
+    counts = (search.boundaries, search.distributions, search.runs, search.budget)
+    if [0, *counts] != sorted([0, *counts]) or not 0 <= search.replayed <= search.guard_runs:
+        yield "The search's counts do not fit each other, or its budget."
+    if (search.failure is not None) != any(each.level == "error" for each in search.findings):
+        yield "The search has an error if it names a failure, and only then."
+    if record.verdict == "not-refuted" and record.guards.replay == "passed" and not search.replayed:
+        yield "It is marked not refuted, but no run of the search's guard was replayed."
+    if any(audit.verdict == "refuted" for audit in record.audits[:-1]):
+        yield "The claim fell at an earlier confirmation, but the record goes on."
 
 
 def worst_case(record: HuntRecord) -> AuditRecord | None:
@@ -36,9 +57,8 @@ def worst_case(record: HuntRecord) -> AuditRecord | None:
     return max(finished, key=badness, default=None)
 
 
-def conclude_hunt(record: Result) -> Result:
-    """Fill in all that follows from the search's section and the confirmations."""
-    record = as_hunt(record)
+def conclude(record: HuntRecord) -> HuntRecord:
+    """The verdict and the figures of the worst confirmation."""
     search, worst = record.search, worst_case(record)
     findings = [*search.findings, *(worst.findings if worst is not None else [])]
     # That one suspect's output is constant says little. Other warnings may hold for all.
@@ -52,12 +72,12 @@ def conclude_hunt(record: Result) -> Result:
         findings = [f for f in findings if f.level != "warning" or f.name not in _OF_ONE_CASE]
     record = record._with(
         findings=gravest_first(findings),
-        guards=weakest_guards(record),
-        checks=weakest_checks(record),
-        runs=search.runs + search.guard_runs + sum(audit.runs for audit in record.audits),
+        runs=search.runs + search.guard_runs + record.runs,
+        table=None,
+        resample=None,
     )
     verdict, reason = _verdict(record, worst)
-    figures: dict[str, Any] = dict.fromkeys(_OF_THE_WORST_CASE) | {"pairs": 0}
+    figures: dict[str, Any] = {"pairs": 0}
     if worst is not None:
         kept = ("pairs",) if remembers(worst) else _OF_THE_WORST_CASE
         figures |= {name: getattr(worst, name) for name in (*kept, "parameters")}

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from repaudit.commands.paper.report import document
+from repaudit.commands.paper.verify import STUDY
 from repaudit.console.flags import flags
 from repaudit.console.progress import Display
 from repaudit.console.running import run_and_report
@@ -46,4 +46,4 @@ def command(ids: tuple[str, ...], **options: Any) -> int:
         given = {name: value for name, value in options.items() if value is not None}
         return run(*ids, **given, _show=display.show, _tell=display.tell)
 
-    return run_and_report(work, document, options)
+    return run_and_report(work, STUDY.document, options)

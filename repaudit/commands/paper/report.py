@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from repaudit.findings import Level
+from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import JUDGED, Rate, StatementResult, Tightest, own_tightest
 from repaudit.record.parts import Finding
 from repaudit.record.result import Result
-from repaudit.record.typed import PaperRecord, as_paper
 from repaudit.report import defaults, phrases, shell
 from repaudit.report.charts import ACCENT, BAND, INK, TARGET_LINE
 from repaudit.report.command_lines import verify_line
@@ -30,8 +30,7 @@ _WIDEST_TITLE = 48  # With the other columns, a row then fits in 100.
 _VISIBLY_ABOVE = 1.005  # The least tightness that does not round to 1.00.
 
 
-def document(result: Result) -> Document:
-    result = as_paper(result)
+def document(result: PaperRecord) -> Document:
     statements, suite = result.statements, result.suite
     code = suite.source or "repaudit.algorithms"
     failed = [each for each in statements if each.status != "holds"]

@@ -6,41 +6,39 @@
 from collections.abc import Iterator
 from typing import Any
 
+from repaudit.commands.paper.report import document
 from repaudit.errors import RepauditError
+from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import StatementResult, Suite, own_tightest, verdict_of
 from repaudit.record.result import Result
-from repaudit.record.typed import PaperRecord, as_paper
-from repaudit.review.consistency import misplaced, provenance_problems
+from repaudit.review.consistency import provenance_problems
 from repaudit.review.figures import agree, differences
-from repaudit.review.rerun import Rerun, mismatch, require_same_files, require_same_files_used
+from repaudit.review.rerun import mismatch, require_same_files, require_same_files_used
+from repaudit.studies.study import Rerun, Study
 
 OURS = "repaudit.algorithms"
 """Stands for FILE where the record is of repaudit's own implementations."""
 
-_OWN_FIELDS = {"kind", "verdict", "finished", "seed", "findings", "provenance"}
-_OWN_FIELDS |= {"edition", "statements", "suite"}
+_GIVEN = ("edition", "seed", "findings", "provenance", "statements", "suite")
+_OPTIONS = {"jobs", "timeout", "executor", "scheduler", "json", "force"}
 _FINDINGS = ("status", "cases", "vacuous", "counterexample", "tightness")
 
 
-def problems(record: Result) -> Iterator[str]:
+def _conclude(record: PaperRecord) -> PaperRecord:
+    return PaperRecord(
+        verdict=verdict_of(record.statements, record.suite),
+        finished=not record.suite.pending,
+        **{name: getattr(record, name) for name in _GIVEN},
+    )
+
+
+def _problems(record: PaperRecord) -> Iterator[str]:
     from repaudit.paper.search import FALSE_ALARM, require_effort
 
     statements, suite, provenance = record.statements, record.suite, record.provenance
-    if (
-        statements is None
-        or suite is None
-        or provenance is None
-        or not (statements or suite.pending)
-    ):
-        yield "It lacks `statements`, `suite` or `provenance`."
-        return
-    foreign = [name for name in record.__struct_fields__ if name not in _OWN_FIELDS]
-    yield from misplaced(record, foreign, "paper")
-    if record.verdict != (due := verdict_of(statements, suite)):
-        yield f"`verdict` is {record.verdict} in the record, but its statements give {due}."
-    if record.finished == bool(suite.pending):
-        yield "`finished` does not go with its list of pending statements."
     ids = [*(each.id for each in statements), *suite.pending]
+    if not ids:
+        yield "It lacks `statements`."
     if suite.file is not None and (suite.using is not None or len(ids) > (suite.listed or 0)):
         yield "It holds more than its file of statements can give."
     if len(set(ids)) < len(ids):
@@ -83,8 +81,7 @@ def _statement_problems(statement: StatementResult, suite: Suite) -> Iterator[st
             yield f"has figures for {rate.learner} that do not go together"
 
 
-def replay(record: Result, rerun: Rerun) -> None:
-    record = as_paper(record)
+def _replay(record: PaperRecord, rerun: Rerun) -> None:
     if not record.statements:
         raise RepauditError("This record holds no finished statement, so nothing can be replayed.")
     again = _run(record, rerun, record.seed, [])
@@ -111,8 +108,7 @@ def _measurements(statement: StatementResult) -> Any:
     return cases, rates
 
 
-def fresh(record: Result, rerun: Rerun, seed: str) -> Result:
-    record = as_paper(record)
+def _fresh(record: PaperRecord, rerun: Rerun, seed: str) -> Result:
     return _run(record, rerun, seed, record.suite.pending)
 
 
@@ -120,14 +116,7 @@ def _run(record: PaperRecord, rerun: Rerun, seed: int | str, more: list[str]) ->
     from repaudit.paper import run
 
     suite, provenance = record.suite, record.provenance
-    for name in rerun.options.keys() - {
-        "jobs",
-        "timeout",
-        "executor",
-        "scheduler",
-        "json",
-        "force",
-    }:
+    for name in rerun.options.keys() - _OPTIONS:
         flag = name.replace("parameters", "set")
         raise RepauditError(f"--{flag} has no use with a record of `paper`. Leave it out.")
     if suite.source is None and rerun.file != OURS:
@@ -147,6 +136,16 @@ def _run(record: PaperRecord, rerun: Rerun, seed: int | str, more: list[str]) ->
         _show=rerun.observer.show if rerun.observer else None,
         **{"timeout": suite.timeout, **rerun.options},
     )
-    again = as_paper(again)
     require_same_files_used(rerun, provenance, again.provenance, suite.source)
     return again
+
+
+STUDY = Study(
+    record=PaperRecord,
+    conclude=_conclude,
+    document=document,
+    noun="statement",
+    problems=_problems,
+    replay=_replay,
+    fresh=_fresh,
+)

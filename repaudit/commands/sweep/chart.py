@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from repaudit.commands.sweep.summary import swept_values
 from repaudit.engine.privacy import shown
 from repaudit.engine.scoring.means import mean_churn
+from repaudit.record.kinds import SweepRecord
 from repaudit.record.result import Result
-from repaudit.record.typed import SweepRecord
 from repaudit.report import churn, phrases
 from repaudit.report.charts import ABOVE, GREY, INK, RHO_AXIS, TARGET_LINE
 from repaudit.report.document import Chart

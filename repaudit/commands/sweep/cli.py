@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from repaudit.commands.sweep.report import document
-from repaudit.commands.sweep.run import run_sweep
+from repaudit.commands.sweep.run import STUDY, run_sweep
 from repaudit.console.flags import flags, over_flag
 from repaudit.console.running import run_and_report
 
@@ -24,4 +23,4 @@ def command(file: str | None, **options: Any) -> int:
 
     Exits 0 when estimated, 2 if any point is invalid, and 3 if inconclusive.
     """
-    return run_and_report(partial(run_sweep, file, None), document, options)
+    return run_and_report(partial(run_sweep, file, None), STUDY.document, options)

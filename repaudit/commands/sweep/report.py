@@ -4,10 +4,10 @@ from typing import Any
 
 from repaudit.commands.sweep.chart import as_cell, sweep_chart
 from repaudit.commands.sweep.summary import curves_of, varied
+from repaudit.record.kinds import SweepRecord
 from repaudit.record.parts import columns_of
 from repaudit.record.result import Result
 from repaudit.record.sweep import ChurnLaw, Law
-from repaudit.record.typed import SweepRecord, as_sweep
 from repaudit.report import churn, defaults, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document
@@ -27,8 +27,7 @@ _NO_LAW = {
 }
 
 
-def document(result: Result) -> Document:
-    result = as_sweep(result)
+def document(result: SweepRecord) -> Document:
     over, name = varied(result.sweep), phrases.subject(result)
     curves = [] if result.verdict == "invalid" else curves_of(result)
     shows_churn = bool(curves) and churn.is_measured(result)

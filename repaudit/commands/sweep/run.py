@@ -1,21 +1,23 @@
 """Estimate rho and the loss against n, or against any other parameter."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 from msgspec import structs
 
 from repaudit.commands.sweep.bound import Bound, bound_at
-from repaudit.commands.sweep.summary import conclude_sweep, point_seed, varied
-from repaudit.engine.audit.plan import plan_audit
-from repaudit.engine.audit.request import resolved
+from repaudit.commands.sweep.report import document
+from repaudit.commands.sweep.summary import conclude, plan, problems, varied
 from repaudit.errors import RepauditError
+from repaudit.record.kinds import SweepRecord
 from repaudit.record.result import Result
 from repaudit.record.sweep import Curve, Sweep
+from repaudit.review.reproduce import afresh
 from repaudit.studies import cases
-from repaudit.studies.options import Observer, Options, Study, open_study
-from repaudit.studies.series import Series, generalised
+from repaudit.studies.options import Observer, OpenStudy, Options, open_study
+from repaudit.studies.series import Series, prepared
+from repaudit.studies.study import Rerun, Study
 
 
 def sweep(
@@ -25,7 +27,7 @@ def sweep(
     over: Mapping[str, Iterable[Any]],
     bound: Bound | None = None,
     **options: Unpack[Options],
-) -> Result:
+) -> SweepRecord:
     """Estimate rho at each value of one parameter, such as `over={"n": [1_000, 10_000]}`.
 
     Each point is an audit of `pairs` pairs, with the default of `check`, on streams of its own. The
@@ -49,43 +51,30 @@ def sweep(
 
 def run_sweep(
     algorithm: Any, sample: Any, options: Mapping[str, Any], observer: Observer | None = None
-) -> Result:
+) -> SweepRecord:
     options = dict(options)
     over, bound = _swept(options.pop("over"), options), options.pop("bound", None)
     with open_study("sweep", algorithm, sample, options, observer) as study:
         return sweep_in(study, over, bound)
 
 
-def sweep_in(study: Study, over: cases.Over, bound: Bound | None = None) -> Result:
+def sweep_in(study: OpenStudy, over: cases.Over, bound: Bound | None = None) -> SweepRecord:
     """Of two names, the first has a curve for each value."""
-    session, request = study.session, resolved(study.session, study.request)
-    requests = [
-        replace(cases.request_at(request, case), seed=point_seed(request.seed, k), decide=False)
-        for k, case in enumerate(cases.cases_of(over))
-    ]
-    # Planning them all first finds a bad value before hours go into the good ones.
-    plans = [plan_audit(session, each) for each in requests]
-    first, (*second, name) = plans[0].record, over
-    cases.require_sized(over, first)
+    *second, name = over
     section = Sweep(
         over=name,
         values=cases.as_literals(over[name]),
         by=second[0] if second else None,
         curves=[Curve(value=text) for by in second for text in cases.as_literals(over[by])],
-        bound=None if bound is None else getattr(bound, "__name__", str(bound)),
-        bounds=[session.call(bound_at, plan.job, bound, local=True) for plan in plans if bound],
     )
-    ranges = {name: cases.in_words(values) for name, values in over.items()}
-    blank = generalised(study, plans[0], ranges)._with(
-        kind="sweep",
-        seed=request.seed,
-        rho=None if "rho" in over else request.rho,
-        accuracy=first.accuracy and structs.replace(first.accuracy, delta=request.delta),
-        n=None if "n" in over else first.n,
-        sweep=section,
-    )
-    series = Series(study, blank, conclude_sweep, lambda previous: _changes(previous, section))
-    return series.run(lambda: series.estimates(requests, "point"))
+    blank, planned = prepared(STUDY, study, section, over)
+    if bound is not None:
+        bounds = [
+            study.session.call(bound_at, each.plan.job, bound, local=True) for each in planned
+        ]
+        name = getattr(bound, "__name__", str(bound))
+        blank = blank._with(sweep=structs.replace(section, bound=name, bounds=bounds))
+    return Series(STUDY, study, blank, planned).run()
 
 
 def _swept(given: Any, options: Mapping[str, Any]) -> cases.Over:
@@ -103,12 +92,19 @@ def _swept(given: Any, options: Mapping[str, Any]) -> cases.Over:
     return {name: over[name] for name in sorted(over, key=lambda name: name == along)}
 
 
-def _changes(previous: Result, section: Sweep) -> list[str]:
-    before = previous.sweep
-    if before is None:
-        return ["the record is not that of a sweep"]
-    old, new = (
-        " ".join(f"{name}={','.join(values)}" for name, values in varied(each).items())
-        for each in (before, section)
-    )
-    return [] if old == new else [f"--over has changed from {old} to {new}"]
+def _fresh(record: SweepRecord, rerun: Rerun, seed: str) -> Result:
+    """It leaves out the author's own bound, which nothing checks."""
+    over = {name: cases.from_literals(texts) for name, texts in varied(record.sweep).items()}
+    return afresh(record, rerun, seed, partial(sweep_in, over=over))
+
+
+STUDY = Study(
+    record=SweepRecord,
+    section="sweep",
+    plan=plan,
+    conclude=conclude,
+    document=document,
+    noun="point",
+    problems=problems,
+    fresh=_fresh,
+)

@@ -1,6 +1,6 @@
-"""What a sweep's audits amount to. The sweep and `verify` both go through it."""
+"""A sweep: one estimate at each value, and the laws that fit them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
@@ -8,12 +8,12 @@ from msgspec import structs
 
 from repaudit.commands.sweep.churn import churn_law
 from repaudit.commands.sweep.power_law import Fit, fit_law
+from repaudit.record.kinds import SweepRecord
 from repaudit.record.parts import Verdict
-from repaudit.record.result import Result
 from repaudit.record.sweep import Curve, Law, Point, Sweep
-from repaudit.record.typed import SweepRecord, as_sweep
 from repaudit.studies import cases
-from repaudit.studies.series import accuracy_of, findings_at, weakest_checks, weakest_guards
+from repaudit.studies.conclusion import has_all_audits
+from repaudit.studies.study import Part
 
 
 def swept_values(record: SweepRecord) -> list[Any]:
@@ -26,8 +26,22 @@ def varied(section: Sweep) -> dict[str, list[str]]:
     return second | {section.over: section.values}
 
 
-def point_seed(seed: int | str, index: int) -> str:
-    return f"{seed}/point-{index + 1}"
+def plan(section: Sweep) -> list[Part]:
+    return [
+        Part(case=case, seed=f"point-{number}", decides=False)
+        for number, case in enumerate(cases.cases_of(varied(section)), 1)
+    ]
+
+
+def problems(record: SweepRecord) -> Iterator[str]:
+    section, over = record.sweep, varied(record.sweep)
+    count = cases.count_of(over)
+    if bool(section.curves) != (len(over) == 2) or (section.by and count > cases.MOST_CASES):
+        yield "Its curves do not go with its second parameter, or are too many."
+    if len(section.bounds) != (0 if section.bound is None else count):
+        yield "The author's bound does not have one value for each point."
+    if not cases.are_literals(over):
+        yield "The swept values are not a list of Python literals."
 
 
 def curves_of(record: SweepRecord) -> list[tuple[str, SweepRecord]]:
@@ -44,20 +58,20 @@ def curves_of(record: SweepRecord) -> list[tuple[str, SweepRecord]]:
             finished=record.finished and len(record.audits[own]) == size,
             sweep=structs.replace(section, by=None, curves=[], bounds=section.bounds[own]),
         )
-        found.append((cases.named({section.by: curve.value}), as_sweep(conclude_sweep(alone))))
+        found.append((cases.named({section.by: curve.value}), conclude(alone)))
     return found
 
 
-def conclude_sweep(record: Result) -> Result:
-    """Fill in all that follows from the audits."""
-    record = as_sweep(record)
+def conclude(record: SweepRecord) -> SweepRecord:
+    """A point for each audit, and over n a law for each curve."""
     section, audits, over = record.sweep, record.audits, varied(record.sweep)
-    verdict, reason = _verdict(record)
+    has_all_points = has_all_audits(record, cases.count_of(over))
+    verdict, reason = _verdict(record, has_all_points)
     points = [
         cases.point_of(audit, over, trusted=verdict != "invalid")
         for audit in takewhile(cases.has_ended, audits)
     ]
-    has_laws = section.over == "n" and _has_all_points(record) and verdict != "invalid"
+    has_laws = section.over == "n" and has_all_points and verdict != "invalid"
     fit = _fit(record, points) if has_laws and section.by is None else None
     curves = [Curve(value=curve.value) for curve in section.curves]
     if has_laws and curves:
@@ -69,16 +83,10 @@ def conclude_sweep(record: Result) -> Result:
         verdict=verdict,
         reason=reason,
         points=points,
-        accuracy=accuracy_of(record, verdict, None),
         exponent=fit and fit.exponent,
         n_needed=fit and fit.n_needed,
         sweep=structs.replace(section, law=fit and fit.law, curves=curves),
-        pairs=sum(audit.pairs for audit in audits),
-        runs=sum(audit.runs for audit in audits),
         method=audits[0].method if audits else None,
-        findings=findings_at(map(cases.named, cases.cases_of(over)), audits),
-        guards=weakest_guards(record),
-        checks=weakest_checks(record),
     )
 
 
@@ -101,15 +109,10 @@ def _fit(record: SweepRecord, points: Sequence[Point]) -> Fit:
     return Fit(law, fit.exponent, replicable and accurate and max(replicable, accurate))
 
 
-def _has_all_points(record: SweepRecord) -> bool:
-    ended = sum(map(cases.has_ended, record.audits)) == cases.count_of(varied(record.sweep))
-    return record.finished or (record.out_of_time and ended)
-
-
-def _verdict(record: SweepRecord) -> tuple[Verdict, str | None]:
+def _verdict(record: SweepRecord, has_all_points: bool) -> tuple[Verdict, str | None]:
     if any(audit.verdict == "invalid" for audit in record.audits):
         return "invalid", None
-    if not _has_all_points(record):
+    if not has_all_points:
         return "inconclusive", "The sweep stopped before all its points were done."
     for audit in record.audits:
         if audit.verdict == "inconclusive":

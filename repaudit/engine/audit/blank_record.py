@@ -12,8 +12,8 @@ from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.session import Session
 from repaudit.record.checks import NONE_MADE
 from repaudit.record.editions import EDITION
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Accuracy, Audited, Evidence, Guards, Provenance, Rule, TableUse
-from repaudit.record.typed import AuditRecord
 from repaudit.version import __version__
 
 

@@ -6,10 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Generic
 
-from repaudit.record.result import Result
+from repaudit.record.result import R, Result
 
-Save = Callable[[Result], None]
+Save = Callable[[R], None]
 
 _LEAST_PAUSE = 1.0
 _PAUSE_TIMES_COST = 20
@@ -44,10 +45,10 @@ def uninterrupted() -> Iterator[None]:
             signal.raise_signal(held[0])
 
 
-class Checkpointer:
+class Checkpointer(Generic[R]):
     """Hands `save` the unfinished record, seldom enough that saving takes little of the time."""
 
-    def __init__(self, unfinished: Callable[[], Result], save: Save | None) -> None:
+    def __init__(self, unfinished: Callable[[], R], save: Save[R] | None) -> None:
         self._unfinished, self._save = unfinished, save
         self._saved_at, self._cost = -math.inf, 0.0
         self._version: object = None

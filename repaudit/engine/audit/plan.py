@@ -18,6 +18,7 @@ from repaudit.engine.subject.description import Outline, outline
 from repaudit.engine.subject.models.churn import probes_for
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import (
     ON_PROBES,
     Finding,
@@ -25,7 +26,6 @@ from repaudit.record.parts import (
     found,
     usual_budget,
 )
-from repaudit.record.typed import AuditRecord
 
 if TYPE_CHECKING:
     from repaudit.tables import Table

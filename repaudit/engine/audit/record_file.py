@@ -1,17 +1,22 @@
 """The file named by `--json`: written as the work goes, and read again by `--resume`."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import cast
 
+from repaudit.engine.audit.resuming import require_same
 from repaudit.errors import RepauditError
 from repaudit.findings import RETRYABLE
 from repaudit.record.atomic import is_stream, require_writable
 from repaudit.record.files import read
 from repaudit.record.publishing import without_hidden_hashes
 from repaudit.record.replacing import require_own_record
-from repaudit.record.result import RecordKind, Result
+from repaudit.record.result import R, Result
+
+_log = logging.getLogger("repaudit")
 
 
 class RecordFile:
@@ -20,7 +25,7 @@ class RecordFile:
     def __init__(
         self,
         path: str | os.PathLike[str] | None,
-        kind: RecordKind,
+        kind: str,
         subject: str,
         *,
         resume: bool = False,
@@ -40,6 +45,25 @@ class RecordFile:
         require_own_record(path, subject, force=force)
         if resume:
             tell(f"There is no record in {path} yet, so the work starts from the beginning.")
+
+    def resumed(self, struct: type[R]) -> R | None:
+        """The record to go on from, if there is one. It must be of this kind."""
+        if self.previous is not None and not isinstance(self.previous, struct):
+            require_same(
+                ["only one of it and this audit is made with --over, or with --every-coin"]
+            )
+        return cast("R | None", self.previous)
+
+    def finish(self, result: Result) -> None:
+        """Save the last record, and say so if `--time` stopped the work before it got anywhere."""
+        self.save(result)
+        is_stopped = not result.finished and result.verdict != "invalid"
+        before = self.previous
+        if is_stopped and _work_in(result) == (_work_in(before) if before is not None else (0, 0)):
+            _log.warning(
+                "The time ran out before the next step was done, and a step cannot be resumed "
+                "halfway. So this run added nothing, and nor may the next. Give a longer --time."
+            )
 
     def save(self, result: Result) -> None:
         is_last = result.finished or result.out_of_time
@@ -73,6 +97,12 @@ class RecordFile:
         )
 
 
+def _work_in(record: Result) -> tuple[int, int]:
+    """Counts that grow as the work goes: its runs, and its finished statements or grid."""
+    has_grid = record.calibration is not None and record.calibration.grid is not None
+    return record.runs, len(record.statements or ()) + has_grid
+
+
 @contextmanager
 def sole_writer(path: str | os.PathLike[str] | None) -> Iterator[None]:
     """Refuse to start while another audit writes this record. A killed one holds no lock."""
@@ -101,7 +131,7 @@ def sole_writer(path: str | os.PathLike[str] | None) -> Iterator[None]:
                 os.unlink(lock.lock_file)
 
 
-def _checkpoint_in(path: Path, kind: RecordKind) -> Result:
+def _checkpoint_in(path: Path, kind: str) -> Result:
     previous, intact = read(path)
     if not intact:
         raise RepauditError(f"Cannot resume {path}: it was edited after it was written.")

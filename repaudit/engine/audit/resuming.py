@@ -15,8 +15,8 @@ from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.findings import RETRYABLE
 from repaudit.record.editions import release_of
+from repaudit.record.kinds import AuditRecord, ScopedRecord
 from repaudit.record.parts import Finding, Provenance, has_changed
-from repaudit.record.typed import AuditRecord, ScopedRecord
 
 _KEPT = ("isolation", "loads", "dealt", "dealt_keeping_ids")
 """What a resumed audit takes over of `guards`. Its other checks are made again."""
@@ -96,16 +96,15 @@ def require_same(differences: list[str]) -> None:
 
 def changes(session: Session, previous: ScopedRecord, blank: ScopedRecord) -> list[str]:
     """Each way in which a new audit is not the recorded one, in words."""
-    before, now = _identity(previous), _identity(blank)
-    found = [
-        f"{name} has changed from {before[name]} to {now[name]}"
-        for name in before
-        if before[name] != now[name]
-    ]
+    found = changes_of_values(_identity(previous), _identity(blank))
     if (previous.table and previous.table.sha256) != (blank.table and blank.table.sha256):
         found.append("the data has changed")
     current = _files_now(session, previous.provenance.files, blank.provenance.files)
     return found + changes_of_provenance(previous.provenance, blank.provenance, current)
+
+
+def changes_of_values(before: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    return [f"{k} has changed from {before[k]} to {now[k]}" for k in before if before[k] != now[k]]
 
 
 def changes_of_provenance(

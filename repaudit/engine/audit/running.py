@@ -33,10 +33,9 @@ from repaudit.engine.workers.fresh_runs import fork_time_limit
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import REPLAY, Session
 from repaudit.findings import gravest_first
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import dealt_pairs
 from repaudit.record.progress import FirstPair
-from repaudit.record.result import Result
-from repaudit.record.typed import AuditRecord, as_audit
 
 ISOLATED_FROM_SECONDS = 0.25
 """Beside a run this long, a fork for each costs next to nothing."""
@@ -46,8 +45,8 @@ def run_audit(
     session: Session,
     request: Request,
     *,
-    previous: Result | None = None,
-    checkpoint: Save | None = None,
+    previous: AuditRecord | None = None,
+    checkpoint: Save[AuditRecord] | None = None,
     show: Show | None = None,
 ) -> AuditRecord:
     """Audit a claim, going on from `previous` if it is given.
@@ -59,10 +58,9 @@ def run_audit(
     plan = plan_audit(session, request)
     record = plan.record
     if previous is not None:
-        before = as_audit(previous)
-        if request.max_pairs is None and before.rule.sequential and plan.rule.sequential:
-            record = record._with(rule=structs.replace(plan.rule, budget=before.rule.budget))
-        record = continued(session, before, record)
+        if request.max_pairs is None and previous.rule.sequential and plan.rule.sequential:
+            record = record._with(rule=structs.replace(plan.rule, budget=previous.rule.budget))
+        record = continued(session, previous, record)
         if record.finished:
             return record
     deadline = session.workers.deadline
@@ -72,7 +70,12 @@ def run_audit(
 
 class _Auditor:
     def __init__(
-        self, session: Session, plan: Plan, state: AuditState, save: Save | None, show: Show | None
+        self,
+        session: Session,
+        plan: Plan,
+        state: AuditState,
+        save: Save[AuditRecord] | None,
+        show: Show | None,
     ) -> None:
         self._session, self._plan, self._state = session, plan, state
         self._findings = [*state.progress.retried, *plan.findings]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from repaudit.engine.workers.session import Session
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Finding, found
-from repaudit.record.typed import AuditRecord
 
 
 def about_the_setting(session: Session, record: AuditRecord) -> Iterator[Finding]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from repaudit.engine.scoring.claims import Scores, disagreement, inaccuracy, together
 from repaudit.engine.scoring.verdict import conclude, pairs_certify
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Evidence, pack_outcomes, unpack_outcomes
 from repaudit.record.progress import PairOutcome
-from repaudit.record.typed import AuditRecord
 from repaudit.stats import SequentialTest, pairs_to_settle
 
 

@@ -17,9 +17,9 @@ from repaudit.engine.scoring.board import Scoreboard
 from repaudit.engine.scoring.changes import add as add_changes
 from repaudit.engine.scoring.spread import loss_interval, spread_of
 from repaudit.engine.subject.inventory import Inventory
+from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Finding, Parting, Witness, found
 from repaudit.record.progress import Detail, PairOutcome, Progress, Sign
-from repaudit.record.typed import AuditRecord
 from repaudit.version import __version__
 
 _MOST_FLIPS = 1_000

@@ -8,8 +8,8 @@ from msgspec import structs
 from repaudit.engine.scoring.claims import Standing, start_test, together
 from repaudit.findings import OF_REPLAY
 from repaudit.record.checks import in_the_way
+from repaudit.record.kinds import AuditRecord, ScopedRecord
 from repaudit.record.parts import Accuracy, Method, Verdict
-from repaudit.record.typed import AuditRecord, ScopedRecord
 from repaudit.stats import (
     Tally,
     betting_interval,

@@ -65,6 +65,10 @@ class Dispatcher(ABC):
         finally:
             self.deadline = usual
 
+    def require_time(self) -> None:
+        if time.monotonic() > self.deadline:
+            raise TimeUp
+
     @abstractmethod
     def submit(self, call: Call[T]) -> Future[T]: ...
 
@@ -83,8 +87,7 @@ class Dispatcher(ABC):
                     running[self.submit(call)] = call
                 if not running:
                     return
-                if time.monotonic() > self.deadline:
-                    raise TimeUp
+                self.require_time()
                 wait(running, _TICK_SECONDS, FIRST_COMPLETED)
                 for answer in [each for each in running if each.done()]:
                     yield running.pop(answer), answer

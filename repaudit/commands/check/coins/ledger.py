@@ -7,7 +7,7 @@ import numpy as np
 from repaudit.commands.check.coins.cells import SHARES, Cell, mass, whole_cells
 from repaudit.commands.check.coins.dealing import cells_by_pair
 from repaudit.record.forms import Step
-from repaudit.record.typed import AuditRecord, CoinsRecord
+from repaudit.record.kinds import AuditRecord, CoinsRecord
 from repaudit.review.outcomes import differing
 from repaudit.stats import SequentialTest, betting_interval
 

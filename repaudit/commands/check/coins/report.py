@@ -9,8 +9,7 @@ from repaudit.commands.check.coins.dealing import cells_by_pair
 from repaudit.commands.check.coins.ledger import Ledger
 from repaudit.commands.check.coins.strategy import pairs_to_go
 from repaudit.commands.check.coins.summary import refutation
-from repaudit.record.result import Result
-from repaudit.record.typed import AuditRecord, CoinsRecord, as_coins
+from repaudit.record.kinds import AuditRecord, CoinsRecord
 from repaudit.report import defaults, phrases, rows
 from repaudit.report.charts import ABOVE, ACCENT, BAND, INK, RHO_AXIS, draw_claim
 from repaudit.report.document import Chart, Document
@@ -21,8 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def document(result: Result) -> Document:
-    result = as_coins(result)
+def document(result: CoinsRecord) -> Document:
     found = refutation(result) if result.verdict == "refuted" else None
     coin, p = found and found[1], result.coins.p
     where = "" if p is None else f" (fails at p = {p})"

@@ -9,27 +9,25 @@ from typing import Any
 from msgspec import structs
 
 from repaudit.commands.check.coins.cells import LARGEST_N, whole_count
-from repaudit.commands.check.coins.dealing import dealt
+from repaudit.commands.check.coins.dealing import FUNCTIONS, dealt
 from repaudit.commands.check.coins.ledger import Ledger
+from repaudit.commands.check.coins.report import document
 from repaudit.commands.check.coins.strategy import next_step, pairs_to_go
 from repaudit.commands.check.coins.suitability import objection
-from repaudit.commands.check.coins.summary import (
-    conclude_coins,
-    error_of_coin,
-    is_spoilt,
-    step_seed,
-)
+from repaudit.commands.check.coins.summary import conclude, is_spoilt, plan, problems
 from repaudit.engine.audit.plan import Plan, plan_audit
 from repaudit.engine.audit.progress import Meter, ProgressUpdate
 from repaudit.engine.audit.request import Request, resolved
 from repaudit.engine.subject.contract import Subject
 from repaudit.errors import RepauditError
 from repaudit.record.forms import Coins, Step
+from repaudit.record.kinds import CoinsRecord
 from repaudit.record.parts import usual_budget
 from repaudit.record.result import Result
-from repaudit.record.typed import as_coins
-from repaudit.studies.options import Study
+from repaudit.review.reproduce import afresh, replay_all
+from repaudit.studies.options import OpenStudy
 from repaudit.studies.series import Series
+from repaudit.studies.study import Rerun, Study
 
 _BUDGET_OF_A_COIN = 5
 """Times the usual one. The audit stops early unless its coin is near the claim."""
@@ -53,7 +51,7 @@ def usual_pairs(n: int, rho: float) -> int:
     return whole_count(n) * usual_budget([rho])
 
 
-def coins_in(study: Study, sample: Any = None) -> Result:
+def coins_in(study: OpenStudy, sample: Any = None) -> CoinsRecord:
     """`sample` is one that the caller gave. It draws no pair."""
     request = resolved(study.session, replace(study.request, independent_rows=True))
     if request.eps is not None:
@@ -64,14 +62,14 @@ def coins_in(study: Study, sample: Any = None) -> Result:
         raise _refusal("that is for a certificate. Use `assert_replicable`")
     if request.probes is not None or request.compare in ("predictions", "probabilities"):
         raise _refusal("probe rows would depend on p. Compare the outputs themselves")
-    plan = plan_audit(study.session, dealt(request, Step(pairs={0: 1})))
-    if plan.job.probes or study.session.call(_chooses_size, plan.job, local=True):
+    first = plan_audit(study.session, dealt(request, Step(pairs={0: 1})))
+    if first.job.probes or study.session.call(_chooses_size, first.job, local=True):
         raise _refusal("it deals n flips and no more. Write `algorithm(data, rng)` for that sample")
-    if plan.job.n > LARGEST_N:
+    if first.job.n > LARGEST_N:
         raise _refusal(f"its cost grows with n, which may be {LARGEST_N:,} at most")
-    if why := objection(study.session, plan.job, sample):
+    if why := objection(study.session, first.job, sample):
         raise _refusal(why)
-    return _Run(study, request, plan).run()
+    return _Search(study, request, first).run()
 
 
 def _chooses_size(subject: Subject) -> bool:
@@ -82,25 +80,25 @@ def _refusal(why: str) -> RepauditError:
     return RepauditError(f"--every-coin decides rho for every distribution on {{0, 1}}, and {why}.")
 
 
-class _Run:
-    def __init__(self, study: Study, request: Request, plan: Plan) -> None:
-        self._request, previous = replace(request, max_pairs=None), study.record_file.previous
-        before = as_coins(previous) if previous is not None and previous.coins else None
-        usual = (
-            before.rule.budget if before is not None else usual_pairs(plan.job.n, request.rho or 1)
-        )
-        rule = structs.replace(plan.rule, budget=request.max_pairs or usual)
-        self._blank = as_coins(plan.record._with(evidence=None, rule=rule, coins=Coins()))
-        if previous is not None and previous.pairs > rule.budget:
-            raise RepauditError(f"The record has {previous.pairs:,} pairs, more than --max-pairs.")
+class _Search:
+    """Chooses each step from the outcomes of those before it."""
+
+    def __init__(self, study: OpenStudy, request: Request, first: Plan) -> None:
+        self._request = replace(request, max_pairs=None)
+        before = study.record_file.resumed(CoinsRecord)
+        usual = usual_pairs(first.job.n, request.rho or 1) if before is None else before.rule.budget
+        rule = structs.replace(first.rule, budget=request.max_pairs or usual)
+        self._blank = first.record._as(CoinsRecord, rule=rule, coins=Coins())
+        if before is not None and before.pairs > rule.budget:
+            raise RepauditError(f"The record has {before.pairs:,} pairs, more than --max-pairs.")
         self._steps = [] if before is None else before.coins.steps[:]
         self._ledger, self._meter = Ledger(self._blank), Meter(study.show)
         self._pairs = self._expected = 0
         self._detail = ""
         shown = replace(study, show=study.show and self._show)
-        self._series = Series(shown, self._blank, self._record, _changes)
+        self._series = Series(STUDY, shown, self._blank, searched=self._with_steps)
 
-    def run(self) -> Result:
+    def run(self) -> CoinsRecord:
         return self._series.run(self._work)
 
     def _work(self) -> bool:
@@ -115,21 +113,19 @@ class _Run:
             if number >= kept:
                 self._look_ahead(tell=number == max(1, kept))
             tried += [] if step.p is None else [step.p]
-            audit = self._series.audit(self._request_of(step, number, len(tried)), f"step {number}")
+            audit = self._series.audit(self._request_of(step, number))
             if is_spoilt(audit) or (step.p is not None and audit.verdict == "refuted"):
                 return audit.finished
             self._ledger.add(step, audit)
             self._pairs += audit.pairs
         return True
 
-    def _request_of(self, step: Step, number: int, coins_tried: int) -> Request:
-        request = dealt(replace(self._request, seed=step_seed(self._request.seed, number)), step)
+    def _request_of(self, step: Step, number: int) -> Request:
+        request = plan(Coins(steps=self._steps))[number - 1].request_from(self._request, {})
         if step.p is None:
             return replace(request, pairs=sum(step.pairs.values()))
-        rule, usual = self._blank.rule, usual_budget([self._blank.rho])
-        most = min(_BUDGET_OF_A_COIN * usual, rule.budget - self._pairs)
-        error = error_of_coin(rule.refute_error, coins_tried)
-        return replace(request, max_pairs=max(1, most), refute_error=error)
+        room, usual = self._blank.rule.budget - self._pairs, usual_budget([self._blank.rho])
+        return replace(request, max_pairs=max(1, min(_BUDGET_OF_A_COIN * usual, room)))
 
     def _look_ahead(self, *, tell: bool) -> None:
         ledger = self._ledger
@@ -146,13 +142,39 @@ class _Run:
 
     def _show(self, status: ProgressUpdate) -> None:
         """One bar for the whole audit, in place of one for each step."""
-        if status.phase.endswith("pairs"):
+        if status.phase.endswith(": pairs"):
             done = self._pairs + status.done
             self._meter.update("pairs", done, max(done + 1, self._expected), self._detail)
 
-    def _record(self, record: Result) -> Result:
-        return conclude_coins(record._with(coins=Coins(steps=self._steps[: len(record.audits)])))
+    def _with_steps(self, record: CoinsRecord) -> CoinsRecord:
+        return record._with(coins=Coins(steps=self._steps[: len(record.audits)]))
 
 
-def _changes(previous: Result) -> list[str]:
-    return ["it was made without --every-coin"] if previous.coins is None else []
+def _with_our_sample(rerun: Rerun) -> Rerun:
+    return replace(rerun, options={**rerun.options, **FUNCTIONS})
+
+
+def _replay(record: CoinsRecord, rerun: Rerun) -> None:
+    replay_all(record, _with_our_sample(rerun), plan(record.coins))
+
+
+def _fresh(record: CoinsRecord, rerun: Rerun, seed: str) -> Result:
+    # Use at least the usual budget: the author may have cut it to suit their own seed.
+    rule = structs.replace(
+        record.rule, budget=max(record.rule.budget, usual_pairs(record.n, record.rho))
+    )
+    return afresh(record._with(rule=rule), _with_our_sample(rerun), seed, coins_in)
+
+
+STUDY = Study(
+    record=CoinsRecord,
+    section="coins",
+    plan=plan,
+    conclude=conclude,
+    document=document,
+    noun="step",
+    searches=True,
+    problems=problems,
+    replay=_replay,
+    fresh=_fresh,
+)

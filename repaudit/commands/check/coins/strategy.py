@@ -10,15 +10,16 @@ from repaudit.commands.check.coins.ledger import Ledger
 from repaudit.record.forms import Step
 from repaudit.stats import pairs_to_settle
 
-# These count pairs, in units of 1 / rho.
-_FIRST_LOOK = 0.8
-_LEAST_ROUND_PER_CELL = 0.5
-_BEFORE_A_SPLIT = 100
-_WEIGHT_OF_THE_GUESS = 10
-
-_LEAST_GROWTH, _MOST_GROWTH = 0.25, 3
+# All of these are choices. The first four count pairs, in units of 1 / rho.
+_FIRST_LOOK = 0.8  # For each cell at first: enough to show a coin at which most pairs differ.
+_LEAST_ROUND_PER_CELL = 0.5  # So that a round's guards cost little beside its pairs.
+_BEFORE_A_SPLIT = 100  # A cell's rate is then known to about a tenth of rho.
+_WEIGHT_OF_THE_GUESS = 10  # What the forecast's guess of a cell's rate counts for.
+_LEAST_GROWTH, _MOST_GROWTH = 0.25, 3  # A cell's next pairs, as a multiple of those it has had.
 _SUSPECT = 4.0
-"""A log likelihood ratio against the claim. Each false alarm raises it by 1."""
+"""The log likelihood ratio at which a cell's coin is audited. Each false alarm raises it by 1."""
+_CELLS_IN_A_FORECAST = 200
+"""At the largest n there are 14,000 cells, and each takes milliseconds to work out."""
 
 
 def next_step(ledger: Ledger, tried: Sequence[float], room: int) -> Step | None:
@@ -31,7 +32,7 @@ def next_step(ledger: Ledger, tried: Sequence[float], room: int) -> Step | None:
         if cell.coin not in tried:
             return Step(p=cell.coin)
     parts = [part for c in undecided for part in (c.halves if _is_too_wide(ledger, c) else [c])]
-    cells = [cell for cell in parts if ledger.test(cell).decision is None]
+    cells = [cell for cell in parts if not (ledger.pairs(cell) and ledger.test(cell).decision)]
     # A round has its own guards, so a few last cells get many pairs each.
     least = _LEAST_ROUND_PER_CELL * whole_count(ledger.n) / ledger.rho / max(1, len(cells))
     pairs = {}
@@ -43,9 +44,12 @@ def next_step(ledger: Ledger, tried: Sequence[float], room: int) -> Step | None:
 
 
 def _wanted(ledger: Ledger, cell: Cell) -> float:
-    done, needed = ledger.pairs(cell), ledger.test(cell).fewest_to_certify()
+    done = ledger.pairs(cell)
+    if not (done or cell.depth):
+        return _FIRST_LOOK / ledger.rho
+    needed = ledger.test(cell).fewest_to_certify()
     if not done:
-        return needed if cell.depth else _FIRST_LOOK / ledger.rho
+        return needed
     return min(max(needed, _LEAST_GROWTH * done), _MOST_GROWTH * done)
 
 
@@ -75,13 +79,17 @@ def _is_too_wide(ledger: Ledger, cell: Cell) -> bool:
 
 
 def pairs_to_go(ledger: Ledger) -> int:
-    """Until its pairs say more, a cell is taken to be that of a rounded mean at half the claim."""
+    """A forecast, from evenly spaced cells among those that are still open.
+
+    Until its pairs say more, a cell is taken to be that of a rounded mean at half the claim.
+    """
     total, weight = 0.0, _WEIGHT_OF_THE_GUESS / ledger.rho
-    for cell in ledger.cover():
-        if not ledger.is_certified(cell):
-            p, done = cell.at(0.5), ledger.pairs(cell)
-            guess = ledger.rho * math.sqrt(p * (1 - p))
-            rate = (ledger.rate(cell) * done + guess * weight) / (done + weight)
-            cost = _cost(ledger, cell, min(rate, 0.85 * ledger.rho / mass(cell)))
-            total += max(min(cost, 1e12) - done, ledger.test(cell).fewest_to_certify())
-    return math.ceil(total)
+    undecided = [cell for cell in ledger.cover() if not ledger.is_certified(cell)]
+    chosen = undecided[:: 1 + len(undecided) // _CELLS_IN_A_FORECAST]
+    for cell in chosen:
+        p, done = cell.at(0.5), ledger.pairs(cell)
+        guess = ledger.rho * math.sqrt(p * (1 - p))
+        rate = (ledger.rate(cell) * done + guess * weight) / (done + weight)
+        cost = _cost(ledger, cell, min(rate, 0.85 * ledger.rho / mass(cell)))
+        total += max(min(cost, 1e12) - done, ledger.test(cell).fewest_to_certify())
+    return math.ceil(total * len(undecided) / max(1, len(chosen)))

@@ -1,30 +1,64 @@
-"""What the steps of `--every-coin` amount to. The run and `verify` both go through it."""
+"""`--every-coin`: its steps, which are rounds of cells or audits of one coin, and their verdict."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from msgspec import structs
 
+from repaudit.commands.check.coins.cells import LARGEST_N, SHARES, whole_count
+from repaudit.commands.check.coins.dealing import EVERY_COIN, dealt, name_of
 from repaudit.commands.check.coins.ledger import Ledger
+from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.engine.scoring.verdict import verdict_of
 from repaudit.findings import gravest_first
+from repaudit.record.forms import Coins
+from repaudit.record.kinds import AuditRecord, CoinsRecord
 from repaudit.record.parts import Finding, Verdict
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
-from repaudit.record.typed import AuditRecord, CoinsRecord, as_coins
-from repaudit.studies.series import remembers, weakest_checks, weakest_guards
+from repaudit.studies.conclusion import remembers
+from repaudit.studies.study import Part
 
+_MOST_IN_A_ROUND = 2**31
+"""More pairs than any audit runs. The limit keeps a forged record from filling the memory."""
+_NEVER_USED = ("table", "resample", "accuracy", "probes")
 _OF_THE_COIN = ("estimate", "low", "high", "witness")
 _OF_A_CORNER = ("constant-output", "ignores-data", "no-output")
 """Warnings that mean little once a step covers only some of the coins."""
 
 
-def step_seed(seed: int | str, number: int) -> str:
-    return f"{seed}/step-{number}"
+def plan(section: Coins) -> list[Part]:
+    """The steps so far. The k-th coin gets 1 / (k (k + 1)) of the error, and these add up to 1."""
+    parts, coins = [], 0
+    for number, step in enumerate(section.steps, 1):
+        coins += step.p is not None
+        shares = 1 if step.p is None else coins * (coins + 1)
+        adapt, sample = partial(dealt, step=step), name_of(step)
+        parts.append(Part(seed=f"step-{number}", refute_shares=shares, adapt=adapt, sample=sample))
+    return parts
 
 
-def error_of_coin(error: float, number: int) -> float:
-    """For the first, second and later audits at one p. However many, they add up to `error`."""
-    return error / (number * (number + 1))
+def problems(record: CoinsRecord) -> Iterator[str]:
+    """How the pairs were shared among the cells need not be checked, since any way is valid."""
+    rule, steps = record.rule, record.coins.steps
+    if record.confidence < 0.9 or not 1 <= record.n <= LARGEST_N:
+        yield "Its confidence or its n is one that --every-coin does not take."
+        return
+    if (rule.certify_error, rule.refute_error) != (error_of_each_end(record.confidence),) * 2:
+        yield "The errors of its rule are not those of its confidence."
+    if len(steps) != len(record.audits) or record.audited.sample != EVERY_COIN:
+        yield "Its steps do not go with its audits, or its scope is not every coin."
+    cells = range(whole_count(record.n), whole_count(record.n) << len(SHARES))
+    for number, (step, audit) in enumerate(zip(steps, record.audits, strict=False), 1):
+        total = sum(step.pairs.values())
+        if step.p is not None:
+            if step.pairs or not 0 <= step.p <= 1:
+                yield f"The coin of step {number} is not one p in [0, 1]."
+        elif not all(cell in cells and pairs > 0 for cell, pairs in step.pairs.items()):
+            yield f"The cells of step {number} are not among those of its n, or have no pairs."
+        elif audit.rule.sequential or total != audit.rule.budget or total > _MOST_IN_A_ROUND:
+            yield f"The pairs of step {number} are not those of its cells."
 
 
 def refutation(record: CoinsRecord) -> tuple[float, AuditRecord] | None:
@@ -39,19 +73,15 @@ def is_spoilt(audit: Result) -> bool:
     return audit.verdict == "invalid" or any(each.level == "error" for each in audit.findings)
 
 
-def conclude_coins(record: Result) -> Result:
-    """Fill in all that follows from the audits."""
-    record = as_coins(record)
-    record = record._with(
-        guards=weakest_guards(record), checks=weakest_checks(record), findings=_findings(record)
-    )
+def conclude(record: CoinsRecord) -> CoinsRecord:
+    """Refuted by one coin, or certified once every cell is."""
+    record = record._with(findings=_findings(record), **dict.fromkeys(_NEVER_USED))
     ledger, refuted = Ledger(record), refutation(record)
     cover = ledger.cover()
     certified = sum(map(ledger.is_certified, cover))
     verdict, reason = _verdict(record, is_covered=certified == len(cover))
-    figures: dict[str, Any] = dict.fromkeys(_OF_THE_COIN)
-    parameters = {k: v for k, v in record.parameters.items() if k in record.audited.literals}
-    p = None
+    figures: dict[str, Any] = {}
+    parameters, p = dict(record.parameters), None
     if refuted is not None and verdict == "refuted":
         p, figures = refuted[0], {name: getattr(refuted[1], name) for name in _OF_THE_COIN}
         parameters.setdefault("p", p)
@@ -64,8 +94,6 @@ def conclude_coins(record: Result) -> Result:
         method="sequential",
         parameters=parameters,
         coins=structs.replace(record.coins, cells=len(cover), certified=certified, p=p),
-        pairs=sum(audit.pairs for audit in record.audits),
-        runs=sum(audit.runs for audit in record.audits),
         progress=Progress() if goes_on else None,
         **figures,
     )

@@ -4,8 +4,7 @@ import re
 from functools import partial
 
 from repaudit.commands.check.family.summary import listed
-from repaudit.record.result import Result
-from repaudit.record.typed import FamilyRecord, as_family
+from repaudit.record.kinds import FamilyRecord
 from repaudit.report import churn, defaults, phrases, rows
 from repaudit.report.charts import intervals_chart
 from repaudit.report.command_lines import check_command, verify_commands
@@ -15,8 +14,7 @@ from repaudit.report.text import lines_for, table_lines
 from repaudit.studies import cases
 
 
-def document(result: Result) -> Document:
-    result = as_family(result)
+def document(result: FamilyRecord) -> Document:
     count = phrases.plural(cases.count_of(result.cases.over), "case")
     scope, audits = f"{count} of {phrases.scope(result)}", rows.shown_audits(result)
     only = "This covers the listed cases only." if result.verdict == "certified" else None

@@ -1,0 +1,111 @@
+"""One struct for each kind of record. A new field gets a default, so that old records load."""
+
+# ruff: noqa: RUF012  # msgspec gives each record its own copy of an empty default.
+
+from repaudit.record.calibration import Calibration
+from repaudit.record.changes import Changes
+from repaudit.record.comparison import Comparison, ModelDifference, Retraining, Round, Row
+from repaudit.record.forms import Cases, Coins
+from repaudit.record.hunt import Search
+from repaudit.record.paper import StatementResult, Suite
+from repaudit.record.parts import Audited, Evidence, Guards, Provenance, Rule
+from repaudit.record.result import Result
+from repaudit.record.sweep import Point, Sweep
+from repaudit.table import study_tagged
+
+
+class ScopedRecord(Result, kw_only=True):
+    """A record that says which algorithm was audited, and how."""
+
+    confidence: float
+    audited: Audited
+    rule: Rule
+    guards: Guards
+    provenance: Provenance
+
+
+class AuditRecord(ScopedRecord, kw_only=True):
+    """One audit, with the outcome of each pair."""
+
+    evidence: Evidence
+    changes: Changes | None = None
+    retraining: Retraining | None = None
+    """Only for a model of `compare`, as are `rounds`."""
+    rounds: list[Round] = []
+
+
+class CalibrationRecord(AuditRecord, kw_only=True):
+    """The audit of a calibrated grid, with the pilot that chose it."""
+
+    kind: str = "calibrate"
+    loss_unrounded: float | None = None
+    calibration: Calibration
+
+
+class SeriesRecord(ScopedRecord, kw_only=True):
+    """Several audits under one scope. A study adds a section that says which."""
+
+    audits: list[AuditRecord] = []
+
+
+class FamilyRecord(SeriesRecord, kw_only=True):
+    points: list[Point] = []
+    cases: Cases
+
+
+class CoinsRecord(SeriesRecord, kw_only=True):
+    rho: float
+    n: int
+    coins: Coins
+
+
+class HuntRecord(SeriesRecord, kw_only=True):
+    kind: str = "hunt"
+    search: Search
+
+
+class SweepRecord(SeriesRecord, kw_only=True):
+    kind: str = "sweep"
+    points: list[Point] = []
+    exponent: float | None = None
+    n_needed: int | None = None
+    sweep: Sweep
+
+
+class ComparisonRecord(SeriesRecord, kw_only=True):
+    kind: str = "compare"
+    retraining: Retraining
+    rows: list[Row] = []
+    differences: list[ModelDifference] = []
+    comparison: Comparison
+
+
+class PaperRecord(Result, kw_only=True):
+    kind: str = "paper"
+    provenance: Provenance
+    statements: list[StatementResult]
+    suite: Suite
+
+
+def audits_of(record: Result) -> list[AuditRecord]:
+    """The audits that a record is made of. That may be the record itself."""
+    if isinstance(record, AuditRecord):
+        return [record]
+    return record.audits if isinstance(record, SeriesRecord) else []
+
+
+_STRUCTS: dict[str, type[Result]] = {
+    "check": AuditRecord,
+    "check:cases": FamilyRecord,
+    "check:coins": CoinsRecord,
+    "hunt": HuntRecord,
+    "sweep": SweepRecord,
+    "compare": ComparisonRecord,
+    "calibrate": CalibrationRecord,
+    "paper": PaperRecord,
+}
+
+
+def struct_tagged(tag: str) -> type[Result]:
+    """A study may define its own. Those above are found without loading the engine."""
+    return _STRUCTS.get(tag) or study_tagged(tag).record
