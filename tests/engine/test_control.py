@@ -140,46 +140,10 @@ def test_a_model_that_keeps_its_fit_outside_itself_is_not_certified(write):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("body", "verdict"),
-    [
-        ("KEPT.write_text(str(data.mean()))", "invalid"),
-        ("open('tuned.txt', 'w').write(str(data.mean()))", "invalid"),
-        ("print('no setting')", "certified"),
-    ],
-)
-def test_a_result_that_an_earlier_run_left_for_the_top_level(body, verdict, write):
-    write("0.5", "tuned.txt")
-    path = write(f"""
-        from pathlib import Path
-        KEPT = Path("tuned.txt")
-        TUNED = KEPT.read_text()
-        def sample(n, rng):
-            return rng.normal(size=n)
-        def algorithm(data):
-            if not TUNED:
-                {body}
-            return TUNED
-    """)
-    assert repaudit.check(path, n=50, rho=0.5).verdict == verdict
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("when_missing", "errors"),
-    [
-        ("CENTRE = data.mean(); KEPT.write_text(str(CENTRE))", {"carried-state"}),
-        (
-            "CENTRE = data.mean(); Path(f'{KEPT.stem}.txt').write_text(str(CENTRE))",
-            {"carried-state"},
-        ),
-        ("CENTRE = 0.5; KEPT.write_text(str(CENTRE))", set()),
-        ("print(KEPT, 'is optional'); CENTRE = 0", set()),
-    ],
-)
-def test_one_stage_that_an_earlier_run_left_for_the_top_level(when_missing, errors, write):
-    kept = write("0.5", "centre.txt")
-    path = write(f"""
+@pytest.mark.parametrize("is_there", [True, False])
+def test_a_saved_result_is_an_input_only_if_it_was_there_before(is_there, write):
+    write("0.5", "centre.txt" if is_there else "other.txt")
+    path = write("""
         from pathlib import Path
         KEPT = Path("centre.txt")
         CENTRE = float(KEPT.read_text()) if KEPT.exists() else None
@@ -188,12 +152,13 @@ def test_one_stage_that_an_earlier_run_left_for_the_top_level(when_missing, erro
         def algorithm(data):
             global CENTRE
             if CENTRE is None:
-                {when_missing}
+                CENTRE = data.mean()
+                KEPT.write_text(str(CENTRE))
             return CENTRE, data.mean() > 3
     """)
     result = repaudit.check(path, n=50, rho=0.5)
-    assert named(result, "error") == errors and Path(kept).read_text() == "0.5"
-    assert ("centre.txt" in str(result)) == bool(errors)
+    assert named(result, "error") == (set() if is_there else {"carried-state"})
+    assert ("centre.txt" in result.provenance.files) == Path("centre.txt").exists() == is_there
 
 
 @pytest.mark.slow

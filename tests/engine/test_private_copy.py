@@ -130,7 +130,7 @@ havoc()
 
 
 @pytest.mark.slow
-def test_no_command_changes_a_project(write, folder, tmp_path):
+def test_no_command_changes_a_project(write, folder, tmp_path, capsys):
     pytest.importorskip("torch")
     write(HAVOC, "havoc.py")
     top = "from havoc import havoc\nhavoc()\n"
@@ -149,30 +149,30 @@ def test_no_command_changes_a_project(write, folder, tmp_path):
     os.symlink(tmp_path / "disk", "store")
     (tmp_path / "out").mkdir()
     record = str(tmp_path / "out" / "record.json")
+    grid = str(tmp_path / "out" / "grid.json")
     before = tree(folder), tree(tmp_path / "disk")
     for words in (
         ["check", "a.py", "--json", record],
         ["verify", record, "--replay", "a.py"],
         ["verify", record, "--fresh", "a.py"],
         ["check", "a.py", "--over", "p=0.4,0.6"],
-        ["check", "a.py", "--pair", "0"],
         ["check", "a.py", "--command", f"sh '{folder}/fit.sh' {{data}} {{seed}}"],
         ["hunt", "a.py", "--budget", "200"],
         ["sweep", "a.py", "--over", "n=100,200", "--pairs", "2"],
-        ["calibrate", "c.py", "--pilot", "10", "--max-pairs", "10"],
+        ["calibrate", "c.py", "--pilot", "10", "--max-pairs", "10", "--out", grid],
         ["compare", "m.py", "m.py:algorithm", "-n", "20", "--pairs", "2"],
         ["paper", "--using", "using.py", "--effort", "0.01"],
     ):
-        done = subprocess.run(
-            [sys.executable, "-m", "repaudit", *words], capture_output=True, input=b"c\nc\n"
-        )
-        assert done.returncode in (0, 3), (words, done.stdout, done.stderr)
+        assert cli.run(words) in (0, 3), (words, capsys.readouterr())
         assert (tree(folder), tree(tmp_path / "disk")) == before, words
     quiet = {"PYTHONDONTWRITEBYTECODE": "1", "HYPOTHESIS_STORAGE_DIRECTORY": str(tmp_path / "out")}
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "test_it.py"]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | quiet)
-    assert done.returncode == 0, done.stdout
-    assert (tree(folder), tree(tmp_path / "disk")) == before
+    for words in (
+        ["-m", "pytest", "-p", "no:cacheprovider", "test_it.py"],
+        ["-c", "import repaudit; repaudit.debug('a.py', pair=0)"],
+    ):
+        done = subprocess.run([sys.executable, *words], capture_output=True, env=os.environ | quiet)
+        assert done.returncode == 0, done
+        assert (tree(folder), tree(tmp_path / "disk")) == before, words
 
 
 @pytest.mark.slow
@@ -246,6 +246,15 @@ def test_python_writes_nothing_through_a_link(place, write, tmp_path):
     path = write(audit_of(*lines, f"Path('{place}/8.png').unlink(missing_ok=True)"))
     before = tree(tmp_path)
     assert (repaudit.check(path, jobs=1).verdict, tree(tmp_path)) == ("certified", before)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("logs", [False, True])
+def test_code_that_loses_nothing_needs_no_copy_of_a_crowded_folder(logs, write, folder):
+    fill(".", 10_001)
+    lines = ["open('runs.txt', 'a').write('a run')"] * logs
+    path = write(audit_of(*lines, f"assert os.getcwd() == {str(folder)!r}"))
+    assert repaudit.check(path).verdict == "certified"
 
 
 @pytest.mark.slow

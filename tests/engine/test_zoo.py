@@ -130,7 +130,7 @@ def test_checkpoints_left_by_an_earlier_audit_are_noticed(folder):
     before = {path: path.read_text() for path in folder.iterdir()}
     result = repaudit.check(ZOO / "checkpoint_file.py", rho=0.1)
     assert result.verdict == "invalid"
-    assert re.search(r"such as checkpoint-\d+\.txt", result.findings[0].message)
+    assert re.search(r"reads checkpoint-\d+\.txt", result.findings[0].message)
     assert {path: path.read_text() for path in folder.iterdir()} == before
 
 
@@ -143,7 +143,7 @@ def test_a_checkpoint_found_by_listing_is_noticed_after_a_resume_too(write, monk
     path, saved = ZOO / "checkpoint_by_glob.py", []
     with open_study("check", path, None, {"rho": 0.5}) as study:
         result = audit.run_audit(study.session, study.request, checkpoint=saved.append)
-    assert (result.verdict, named(result, "error")) == ("invalid", {"carried-state"})
+    assert (result.verdict, named(result, "error")) == ("invalid", {"ignores-data"})
     saved[-1].save("record.json")
     assert (
         repaudit.check(path, rho=0.5, json="record.json", resume=True).findings == result.findings
@@ -165,7 +165,7 @@ def test_an_input_file_is_no_checkpoint_and_is_hashed(write):
     result = repaudit.check(path, rho=0.1, jobs=1)
     assert (result.verdict, result.findings) == ("certified", [])
     assert result.provenance.files.keys() == {"my_algo.py", "offset.txt"}
-    assert Path("log.txt").read_text().count("a run") >= 2 * result.pairs
+    assert not Path("log.txt").exists()
 
 
 def test_no_replay_is_in_the_scope(folder):

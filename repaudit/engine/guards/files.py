@@ -104,17 +104,18 @@ def _pair_and_its_files(subject: Subject, pair: int, kept_in: Path | None, since
     inside, first = left_inside(), watch.run
     places = {path for path in sought - first.saved - first.logged if os.path.isfile(path)}
     places |= first.listed
-    is_unseen = first.starts_processes or first.reads_unseen or first.writes_bytes
+    is_unseen = file_watch.may_write_unseen()
     if first.starts_processes or first.reads_unseen:
         places |= first.saved
-    if (is_unseen and not (first.saved or first.logged)) or first.starts_processes:
+    if is_unseen:
         places |= {*_spelt_out(subject), *_named_by(subject.streams(SHARED, pair).integer())}
+        places -= set() if first.starts_processes else first.saved | first.logged
     places = {os.path.realpath(path) for path in places - watch.written_in_setup | watch.handles}
     places = {path for path in places if is_outside(path) and not private_copy.is_broad(Path(path))}
     before = {path: os.stat(path) for path in written_since(since - CLOCK_SLACK, places)}
     time.sleep(CLOCK_SLACK)
     digest = second_among_files(subject, pair, kept_in)
-    if is_unseen:
+    if is_unseen or file_watch.may_write_unseen():
         file_watch.require_links_unwritten(since)
     logs = {_NUMBERS.sub("", path) for path in before if _only_grew(path, before[path])}
     changed = written_since(since - CLOCK_SLACK, places)
@@ -153,7 +154,10 @@ def _spelt_out(subject: Subject) -> Iterator[str]:
     for text in map(os.path.expandvars, texts):
         for spelt in _SPELT_OUT.findall(text):
             if path := users_path(folder / os.path.expanduser(spelt)):
-                yield from [path] if os.path.exists(path) else glob.glob(f"{glob.escape(path)}*")
+                if os.path.exists(path):
+                    yield path
+                elif spelt.count("/") > 1:  # One slash alone may be a division.
+                    yield from glob.glob(f"{glob.escape(path)}*")
 
 
 def _named_by(seed: int) -> Iterator[str]:

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from repaudit.engine.causes.diagnosis import diagnose, memory_beside_randomness
 from repaudit.engine.guards import files
-from repaudit.engine.guards.contract import PASSED, SKIPPED, Audit, Checked
+from repaudit.engine.guards.contract import PASSED, SKIPPED, Audit, Checked, not_made
 from repaudit.engine.pairs.replay_choice import DIGEST_KEPT, few_of
 from repaudit.engine.process import private_copy
 from repaudit.engine.process.file_watch import FileUse
@@ -49,8 +49,8 @@ def check(audit: Audit) -> Checked:
         checked = Checked("failed", _explained(audit, replayer, mismatched))
     elif state.disagreement.decision != "refuted":
         checked = files.check(replayer, state.file_use)
-        if checked == PASSED and (findings := _differs_in_the_caller(replayer, state.file_use)):
-            checked = Checked("failed", findings)
+        if checked == PASSED:
+            checked = _same_in_the_caller(replayer, state.file_use)
     state.extra_runs += replayer.runs
     state.set_guards(replay="failed" if checked.outcome == "failed" else "passed")
     return checked
@@ -120,29 +120,35 @@ def _explained(audit: Audit, replayer: Replayer, mismatched: list[int]) -> list[
     return [cause if state.record._bounds else structs.replace(cause, level="warning")]
 
 
-def _differs_in_the_caller(replayer: Replayer, use: FileUse) -> list[Finding]:
+def _same_in_the_caller(replayer: Replayer, use: FileUse) -> Checked:
     """Workers import modules afresh, and so miss a patch or a setting made by the caller."""
     session = replayer.session
     source = session.source
     if source.path is not None or isinstance(source.given, bytes):
-        return []
+        return PASSED
+    if use.writes and any(name.endswith(".py") for name in session.description.inventory.paths):
+        # Here such a module has its real `__file__`, so a run could overwrite the user's files.
+        if stable_hash(source.given) == session.description.code:
+            return PASSED
+        return not_made(
+            "The functions hold other values in this process than in a fresh one. They write "
+            "files, so they were not run here to see if that matters.",
+            "Pass such values as parameters, or use an audit file.",
+        )
     looks_alike = stable_hash(source.given, imported=True) == session.description.code
-    if looks_alike and use.writes:
-        return []  # A module that is loaded here would write beside its real `__file__`.
     pairs = list(replayer.expected)[-_RUNS_IN_THE_CALLER if looks_alike else 0 :]
     replayer.runs += len(pairs)
     with ExitStack() as stack:
         if use.writes:
-            stack.enter_context(
-                private_copy.entered(stack.enter_context(private_copy.made(source)))
-            )
+            copy = stack.enter_context(private_copy.made(source))
+            stack.enter_context(private_copy.entered(copy))
         here = stack.enter_context(closing(InPlace(replace(source, given=copies_of(source.given)))))
         answer = here.submit(Call(second_runs, replayer.job, (pairs, [], replayer.kept_in, False)))
     if answer.result() == [replayer.expected[pair] for pair in pairs]:
-        return []
+        return PASSED
     message = (
         "The algorithm gives other outputs in this process than in a fresh one, so the workers "
         "did not audit what you called. It depends on something set here, such as a patched "
         "module, a library option or a filled cache. Pass that as a parameter instead."
     )
-    return [Finding("carried-state", "error", message)]
+    return Checked("failed", [Finding("carried-state", "error", message)])

@@ -59,7 +59,7 @@ def run_once(
     samples = samples or Samples(subject, pair, side)
     run = guarded(subject, samples, _run, pair, (subject, pair, side, samples, replaying))
     if (pair < _EARLY_PAIRS or watch.use.may_leave) and not replaying:
-        if not watch.has_swept and (watch.run.starts_processes or watch.run.writes_bytes):
+        if not watch.has_swept and file_watch.may_write_unseen():
             file_watch.require_links_unwritten(watch.start)
         run.saved = named_files(run.outputs[0])
     return run

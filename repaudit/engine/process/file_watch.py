@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,12 @@ _LISTS = {"os.listdir", "os.scandir"}
 _WRITES = {"sqlite3.connect", "os.truncate", "os.chmod", "os.utime", "shutil.rmtree"}
 _NAMES = {"os.rename", "os.mkdir", "os.remove", "os.rmdir", "os.link", "os.symlink"}
 _WALKS = {"os.walk", "os.fwalk", "pathlib.Path.rglob", "pathlib.Path.glob", "pathlib.Path.walk"}
-_WATCHED = {"open", "import"} | _STARTS | _CALLS | _LISTS | _WRITES | _NAMES | _WALKS
+_WATCHED = (
+    {"open", "import", "ctypes.dlopen"} | _STARTS | _CALLS | _LISTS | _WRITES | _NAMES | _WALKS
+)
 _WRITING = os.O_WRONLY | os.O_RDWR
+_LOGGING = os.O_WRONLY | os.O_APPEND
+_WRITE_THROUGH_PYTHON = {"numpy", "msgspec", "psutil", *sys.stdlib_module_names}
 _MOST_INPUTS = 200  # More would swamp a record.
 _RUNS_WATCHED_CLOSELY = 4
 _BYTES_OF_A_SETTING = 220  # We read 120 to learn the count, and libraries their CPU quota.
@@ -93,6 +98,7 @@ class Watch:
     runs: int = 0
     start: float = 0.0
     has_swept: bool = False
+    loads_libraries: bool = False
     too_large: str | None = None
     """A linked file that the code was about to write."""
     phase: str | None = None
@@ -160,7 +166,11 @@ def unwatched() -> Iterator[None]:
 
 def _keep_private(copy: PrivateCopy, event: str, arguments: tuple[Any, ...]) -> None:
     """Get the copy ready for what is about to happen."""
-    if event in _STARTS or _is_compiled_library(event, arguments):
+    if event in _STARTS or event == "ctypes.dlopen":
+        if watch.phase is not None:  # We fork and load libraries too.
+            watch.loads_libraries |= event == "ctypes.dlopen"
+            copy.settle()
+    elif event == "import" and _is_compiled_library(arguments[0], arguments[1]):
         copy.settle()
     elif event in _WALKS and (event != "pathlib.Path.glob" or "**" in str(arguments[1])):
         copy.unfold(users_path(arguments[0]) or "/")
@@ -170,8 +180,11 @@ def _keep_private(copy: PrivateCopy, event: str, arguments: tuple[Any, ...]) -> 
                 continue
             if "__pycache__" in path and is_outside(path) and _is_importing():
                 raise PermissionError("an audit leaves no bytecode")  # The import goes on.
-            copy.settle()
-            path = users_path(target) or path  # The working folder may have moved.
+            if copy.crowded and event == "open" and arguments[2] & _LOGGING == _LOGGING:
+                continue  # A log loses nothing, and is not worth a link for each of so many files.
+            if any(map(Path(real(path)).is_relative_to, copy.crowded)):
+                copy.settle()
+                path = users_path(target) or path  # The working folder may have moved.
             if not copy.own(os.path.dirname(path) if event in _NAMES else path):
                 watch.too_large = path
                 raise PermissionError(f"{real(path)} is too large to be copied for an audit")
@@ -196,10 +209,19 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
             _note_file(path, arguments[2] if event == "open" else flags)
 
 
-def _is_compiled_library(event: str, arguments: tuple[Any, ...]) -> bool:
-    """Such code writes with no event. That of numpy and of Python itself does not."""
-    package = event == "import" and arguments[1] and arguments[0].partition(".")[0]
-    return bool(package) and package not in {"numpy", "msgspec", *sys.stdlib_module_names}
+def _is_compiled_library(module: str, file: object) -> bool:
+    is_compiled = isinstance(file, str) and file.endswith(tuple(EXTENSION_SUFFIXES))
+    return is_compiled and module.partition(".")[0] not in _WRITE_THROUGH_PYTHON
+
+
+def may_write_unseen() -> bool:
+    """Whether the last run may have written with no event, as programs and compiled code do."""
+    if watch.run.starts_processes or not watch.run.writes_bytes:
+        return watch.run.starts_processes
+    return watch.loads_libraries or any(
+        _is_compiled_library(name, getattr(module, "__dict__", {}).get("__file__"))
+        for name, module in list(sys.modules.items())
+    )
 
 
 def _note_file(path: str, flags: int) -> None:
@@ -294,8 +316,10 @@ def end_run(before: tuple[int, int, int] | None) -> None:
 def require_links_unwritten(since: float) -> None:
     """Compiled code and programs write with no event, so look at all that is only linked."""
     watch.has_swept, copy = True, private_copy.current
+    logs = set(map(real, filter(is_outside, watch.written_in_setup | watch.run.logged)))
     for path in written_since(since - CLOCK_SLACK, dict.fromkeys(copy.linked if copy else ())):
-        raise _too_large(f"The real {path} was written while a run was under way.")
+        if path not in logs:
+            raise _too_large(f"The real {path} was written while a run was under way.")
 
 
 def _require_nothing_refused() -> None:

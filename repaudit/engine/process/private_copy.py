@@ -28,8 +28,9 @@ P = TypeVar("P", str, Path)
 _MOST_ENTRIES, _MOST_COPIES = 10_000, 2_000
 _MOST_BYTES = 2**30  # Generous, since a saved model is what runs overwrite most.
 _MARKS_OF_A_PROJECT = (".git", ".hg", "pyproject.toml", "setup.py", "DESCRIPTION")
-_MARKS_OF_A_TOOL = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
-_NAMES_OF_TOOLS = (".git", ".hg", ".svn", ".tox", ".hypothesis", "node_modules", "renv")
+_MARKS_OF_A_TOOL = ("pyvenv.cfg", "conda-meta")
+_NAMES_OF_TOOLS = (".git", ".hg", ".svn", ".tox", "node_modules", "renv")
+_CACHES_OF_TOOLS = (".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache")
 OUR_SCRATCH = re.compile(r"repaudit-\w{8}")
 _FICLONE = 0x40049409  # From linux/fs.h.
 
@@ -107,7 +108,7 @@ class PrivateCopy:
                 path = self._followed(entry.path) if entry.is_symlink() else entry.path
                 if os.path.isfile(path) if entry.is_symlink() else entry.is_file():
                     files.append(path)
-                elif os.path.isdir(path) and not is_a_tools(Path(path)):
+                elif os.path.isdir(path) and not is_a_tools(Path(entry)):
                     waiting.append(Path(path))
         self._copy_within_limits(files)
 
@@ -246,7 +247,7 @@ def project_of(folder: Path) -> Path:
 def is_a_tools(folder: Path) -> bool:
     """Whether git, a package manager or the like owns a folder, so that runs only read it."""
     return (
-        folder.name in _NAMES_OF_TOOLS
+        folder.name in _NAMES_OF_TOOLS + _CACHES_OF_TOOLS
         or bool(OUR_SCRATCH.fullmatch(folder.name))
         or (folder.name.startswith(".") and is_broad(folder.parent))
         or any(os.path.exists(folder / mark) for mark in _MARKS_OF_A_TOOL)

@@ -31,9 +31,10 @@ _HASH_SEEDS_FOR_SETS = 8
 _FORK_SECONDS, _CHUNK_SECONDS = 0.005, 0.5
 
 
-def second_run(subject: Subject, pair: int, kept_in: Path | None) -> Run:
-    """The second run of a pair, made again in this process."""
-    file_watch.restore()
+def second_run(subject: Subject, pair: int, kept_in: Path | None, *, restored: bool = False) -> Run:
+    """The second run of a pair, made again in this process, without what earlier runs wrote."""
+    if not restored:
+        file_watch.restore()
     samples = samples_to_replay(subject, pair, kept_in)
     return run_once(subject, pair, SECOND, samples, replaying=True)
 
@@ -45,10 +46,10 @@ def second_runs(
     import_libraries(imports)
 
     def digest(pair: int) -> bytes:
-        return second_run(subject, pair, kept_in).digest[:DIGEST_KEPT]
+        return second_run(subject, pair, kept_in, restored=fork).digest[:DIGEST_KEPT]
 
     def in_a_fork(pair: int) -> bytes:
-        file_watch.restore()  # Here too, where it can learn that runs leave nothing.
+        file_watch.restore()  # Not in the fork, which would forget that runs leave nothing.
         return forked(partial(digest, pair), pair)
 
     return list(map(in_a_fork if fork else digest, pairs))
