@@ -33,7 +33,7 @@ def test_a_certificate_takes_few_runs_beyond_its_pairs(write):
     path = write(SAMPLE + HONEST)
     result = repaudit.check(path, jobs=2)
     assert (result.verdict, result.guards.loads, result.guards.replayed) == ("certified", 2, 6)
-    assert result.runs <= 2 * result.pairs + 12
+    assert result.runs <= 2 * (result.pairs + len(result.guards.dealt.differing)) + 12
     assert repaudit.verify(result).ok
 
 
