@@ -32,6 +32,7 @@ _QUOTE_A_RUN = ("run-error", "no-output", "crash", "timeout", "guard-failed")
 _KEY = re.compile(r"""\[((?:"(?:[^"\\]|\\.)*"|\[[^\]]*\]|[^\]])*)\]""")
 _PLACE = re.compile(rf"\b(?:output|result)(?:\.\w+|\(\)|{_KEY.pattern})+")
 _QUOTING_PHRASES = {
+    "guard-failed": r"(broke \(\w+: ).*(?=\)\.)",  # As an older record words it.
     "unroundable-output": r"(candidate |are called |have changed: ).+?(?= is |\. Each)",
 }
 

@@ -8,7 +8,7 @@ from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.engine.pairs.replay_choice import REPLAYS_AFTER_TWO_LOADS, replay_window
 from repaudit.findings import OF_REPLAY
 from repaudit.record.kinds import AuditRecord
-from repaudit.record.parts import NOT_HASHED, ON_PROBES, Provenance, is_hidden
+from repaudit.record.parts import NOT_HASHED, ON_PROBES, Provenance, dealt_pairs, is_hidden
 from repaudit.review.checks import check_rules
 from repaudit.review.churn import churn_rules
 from repaudit.review.outcomes import differing, outcome_problems
@@ -186,7 +186,7 @@ def _guards(audit: AuditRecord) -> Rules:
     )
     yield from _control(audit, names)
     least = 2 * audit.pairs + max(0, guards.replayed) + (guards.isolation == "every-run")
-    least += max(0, guards.control_runs)
+    least += max(0, guards.control_runs) + 2 * dealt_pairs(guards)
     yield audit.runs >= least, f"`runs` is {audit.runs:,}, but its pairs and guards take {least:,}."
 
 

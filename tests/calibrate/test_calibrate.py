@@ -38,7 +38,8 @@ def test_a_mean_is_certified_exactly_with_its_price(certified):
     result, path, samples = certified
     assert (result.kind, result.verdict, result.exact) == ("calibrate", "certified", True)
     assert not result.findings
-    assert result.runs == len(samples) == len(set(samples)) == 604 + 2 * result.pairs
+    pairs = result.pairs + len(result.guards.dealt.differing)
+    assert result.runs == len(samples) == len(set(samples)) == 604 + 2 * pairs
     assert result.loss > result.loss_unrounded == pytest.approx(0.1, rel=0.35)
     for words in ("with rounding", "without it", "would halve", "this distribution, this n"):
         assert words in str(result)

@@ -334,14 +334,17 @@ def test_ids_stay_in_place_if_they_must_be_unique_and_hide_nothing(name):
     assert named(audited(jittered), "error") == {"dependent-rows"}
 
 
-def test_code_that_refuses_dealt_rows_is_not_certified_and_is_told_what_to_do():
+def test_code_that_refuses_dealt_rows_is_not_certified_and_is_told_what_to_do(folder):
     def algorithm(data, rng):
-        assert len(set(data[1])) == len(data[1]), "a private cell"
+        assert len(set(data[1])) == len(data[1]), " ".join(["a private", "cell"])
         return of_the_noise(data, rng)
 
     result = check_here(algorithm, frozen, n=400, rho=0.2)
     assert (result.verdict, result.checks["dealing"]) == ("invalid", "not-made")
     assert "independent_rows = False" in result.findings[0].message
+    result.save("record.json")
+    assert "a private cell" in str(result)
+    assert "a private cell" not in (folder / "record.json").read_text()
 
 
 def test_verify_works_the_dealt_pairs_out_again():
