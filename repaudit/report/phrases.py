@@ -7,7 +7,7 @@ from repaudit.engine.scoring.means import shown_loss_interval
 from repaudit.findings import Level
 from repaudit.record.checks import Outcome
 from repaudit.record.kinds import ScopedRecord
-from repaudit.record.parts import ON_PROBES, Accuracy, Figure, Verdict
+from repaudit.record.parts import ON_PROBES, Accuracy, Figure, Verdict, dealt_pairs
 from repaudit.record.result import Result
 from repaudit.report.text import Tone
 
@@ -443,8 +443,9 @@ def what_would_settle(result: Result) -> str | None:
         text = f"The time ran out, but more would not help. {text}"
     elif not result.finished:
         return f"{text} {HOW_TO_RESUME}"
-    if result.guards and result.guards.dealt and result.rule and result.rule.sequential:
-        return f"{text} Try --max-pairs {2 * result.rule.budget}. {HOW_TO_RESUME}"
+    if result.guards and (dealt := dealt_pairs(result.guards)):
+        how = HOW_TO_RESUME if result.method == "sequential" else "Leave out --pairs."
+        return f"{text} Try --max-pairs {2 * dealt}. {how}"
     if result.rows_needed is not None and result.table and result.rows_needed > result.table.units:
         amount = f"{'About' if needed else 'At least'} {plural(result.rows_needed, unit(result))}"
         return f"{text} {amount} would settle it with --resample blocks, or try a smaller n."
@@ -454,7 +455,7 @@ def what_would_settle(result: Result) -> str | None:
         sequential = result.rule and result.rule.sequential
         flag = f"--max-pairs {2 * needed}" if sequential else "a new audit without --pairs"
         return f"{text} About {needed:,} pairs in all would settle it: try {flag}."
-    if result.guards and (result.guards.replay == "impossible" or result.guards.dealt):
+    if result.guards and result.guards.replay == "impossible":
         return text
     near = "rho" if result._delta is None else "An estimate"
     return f"{text} {near} is so near the claim that no likely --max-pairs would settle it."

@@ -155,11 +155,24 @@ def test_counts_are_dealt_in_their_own_form(name):
         hand = hand["counts"] if name == "with fixed values" else hand
         return np.ravel([hand[k] for k in range(6)] if name in ("counter", "series") else hand)
 
-    drawn = COUNTS[name](np.arange(600) % 6)
-    first, second = deal(lambda n, _: COUNTS[name](np.arange(n) % 6), 600, np.random.default_rng(0))
+    drawn = COUNTS[name](np.arange(600) % 7 % 6)
+    first, second = deal(
+        lambda n, _: COUNTS[name](np.arange(n) % 7 % 6), 600, np.random.default_rng(0)
+    )
     assert type(first) is type(drawn) and (values(first) != values(drawn)).any()
     assert np.allclose(values(first) + values(second), 2 * values(drawn))
     assert np.isclose(values(first).sum(), values(drawn).sum())
+
+
+def test_counts_are_told_from_chances_and_from_rows():
+    def sample(n, rng):
+        return {"chances": np.full(40, 1 / 40), "counts": rng.multinomial(n, [1 / 40] * 40)}
+
+    rng = np.random.default_rng(0)
+    for hand in deal(sample, 80, rng):
+        assert hand["counts"].sum() == 80 and (hand["chances"] == 1 / 40).all()
+    as_many_cells_as_points = deal(lambda n, rng: sample(n, rng)["counts"], 40, rng)
+    assert [hand.sum() for hand in as_many_cells_as_points] == [40, 40]
 
 
 NO_ROWS = {

@@ -7,7 +7,9 @@ replayed: an algorithm that remembers gives the earlier answer, and a fresh proc
 """
 
 import tempfile
+import time
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +19,7 @@ from repaudit.commands.hunt.measuring import FailedAt
 from repaudit.commands.hunt.search import Searcher
 from repaudit.engine.causes.diagnosis import diagnose
 from repaudit.engine.guards import files
+from repaudit.engine.guards.checklist import patience_for
 from repaudit.engine.guards.sampler import check_sampler, is_seeded
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.pairs.pair import RunMode, run_pairs
@@ -77,7 +80,9 @@ class FamilyGuard:
     def check_samplers(self, jobs: Sequence[Job], largest_draw: int) -> None:
         for job in jobs:
             size = largest_draw or job.n
-            for finding in ask(self._session, _check_sampler, job, size):
+            with self._patiently():
+                findings = ask(self._session, _check_sampler, job, size)
+            for finding in findings:
                 if finding.level == "error":
                     raise FailedAt(job, RunFailure.of(finding))
             self._tick()
@@ -85,13 +90,18 @@ class FamilyGuard:
     def replay(self, jobs: Sequence[Job]) -> None:
         """Run one pair of each job in turn in one worker, and its second run again afresh."""
         for job in jobs[self.replayed :]:
-            with tempfile.TemporaryDirectory(prefix="repaudit-") as folder:
+            with tempfile.TemporaryDirectory(prefix="repaudit-") as folder, self._patiently():
                 try:
                     self._replay_one(job, Path(folder))
                 except RunFailure as failure:
                     raise FailedAt(job, failure) from None
             self.replayed += 1
             self._tick()
+
+    def _patiently(self) -> AbstractContextManager[None]:
+        """The search has made runs of every case, so none takes longer than the hunt so far."""
+        so_far = time.time() - self._session.loaded_at
+        return self._session.workers.waiting_at_most(patience_for(so_far))
 
     def _replay_one(self, job: Job, folder: Path) -> None:
         session = self._session

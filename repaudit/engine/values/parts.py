@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.values.taking import can_take
 from repaudit.engine.values.walk import Walk, attribute
 from repaudit.outputs.libraries import is_instance
@@ -163,10 +164,11 @@ class _Surveyor:
         """
         n, shape = self._n, shape_of(value)
         axes = self._growing(shape, shape_of(other))
-        if n in shape and (self._m is None or (not axes and shape[0] == n >= _NO_COINCIDENCE)):
+        is_fixed = not axes and shape[:1] == (n,) and n >= _NO_COINCIDENCE
+        if n in shape and (self._m is None or (is_fixed and not self._counts(value, other))):
             axes = [] if self._holds_columns(value) else [shape.index(n)]
         has_n_rows = any(shape[axis] == n for axis in axes) and not isinstance(value, Mapping)
-        if not has_n_rows and counts_of(value, n) is not None:
+        if not has_n_rows and self._counts(value, other):
             yield place, "counts"
         elif isinstance(value, range):
             return  # It only numbers the rows.
@@ -181,6 +183,13 @@ class _Surveyor:
                 yield from self.kinds(member, others.get(key), (*place, str(key)))
         elif isinstance(value, Iterator) or self._growing(_length(value), _length(other)):
             yield place, "unfit"
+
+    def _counts(self, value: Any, other: Any) -> bool:
+        """Shares that are the same at another size are the chances of a distribution."""
+        counts = counts_of(value, self._n)
+        return counts is not None and (
+            counts.max() == self._n or fingerprint(value) != fingerprint(other)
+        )
 
     def _growing(self, shape: Sequence[float], other: Sequence[float]) -> list[int]:
         if self._m is None or len(shape) != len(other):
