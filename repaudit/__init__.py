@@ -3,6 +3,7 @@
 Every pytest run imports this package for its plugin, so each name loads on first use.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from repaudit.errors import RepauditError
@@ -30,27 +31,19 @@ __all__ = [
     "verify",
 ]
 
+_HOMES = {
+    "Result": "record",
+    "load": "record",
+    "verify": "certificate",
+    "debug": "commands.check.run",
+}
+"""Any other name is that of a command, and is in its folder."""
+
 
 def _load(name: str) -> object:
-    home: object
-    match name:
-        case "Result" | "load":
-            import repaudit.record as home
-        case "check" | "debug":
-            import repaudit.commands.check.run as home
-        case "compare":
-            import repaudit.commands.compare.run as home
-        case "hunt":
-            import repaudit.commands.hunt.run as home
-        case "sweep":
-            import repaudit.commands.sweep.run as home
-        case "calibrate":
-            import repaudit.commands.calibrate.run as home
-        case "verify":
-            import repaudit.certificate as home
-        case _:
-            raise AttributeError(f"module 'repaudit' has no attribute {name!r}")
-    return getattr(home, name)
+    if name not in __all__:
+        raise AttributeError(f"module 'repaudit' has no attribute {name!r}")
+    return getattr(import_module(f"repaudit.{_HOMES.get(name, f'commands.{name}.run')}"), name)
 
 
 if not TYPE_CHECKING:  # The type checker would take any misspelt name for one of ours.

@@ -10,7 +10,7 @@ from typing import Any
 
 STUDIES = {
     "check": "repaudit.commands.check.cli",
-    "check:cases": "repaudit.commands.check.family.run",
+    "check:cases": "repaudit.commands.check.family",
     "check:coins": "repaudit.commands.check.coins.run",
     "hunt": "repaudit.commands.hunt.cli",
     "sweep": "repaudit.commands.sweep.cli",

@@ -9,7 +9,7 @@ from repaudit.report import phrases
 from repaudit.report.text import Line, Tone, plain, printable, verbatim
 from repaudit.review.rerun import Status
 
-_MOST_PROBLEMS = 12
+_MOST_PROBLEMS = 12  # That are printed: about half a screen.
 
 
 @dataclass(frozen=True, kw_only=True)

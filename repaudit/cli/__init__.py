@@ -18,6 +18,7 @@ from repaudit.version import __version__
 
 _MODULES = {tag: module for tag, module in STUDIES.items() if ":" not in tag}
 _MODULES |= {"verify": "repaudit.cli.verify", "report": "repaudit.cli.report"}
+# Errors of the disk or the pipe, which are no fault in repaudit.
 _OF_THE_MACHINE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EPIPE, errno.EIO, errno.EROFS)
 
 

@@ -9,7 +9,7 @@ import click
 from repaudit.certificate.run import run_verify
 from repaudit.certificate.verification import Verification, lines
 from repaudit.console.flags import flags, values_set
-from repaudit.console.progress import Display
+from repaudit.console.running import Display
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError
 from repaudit.record.parts import EXIT_CODES

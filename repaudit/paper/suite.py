@@ -33,10 +33,10 @@ from repaudit.paper.inside import Examined, SuitePlan, SuiteRequest
 from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import FALSE_ALARM, filled, require_effort
 from repaudit.paper.statement import Case
-from repaudit.record.editions import EDITION
 from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import JUDGED, StatementResult, Suite, verdict_of
 from repaudit.record.replacing import THE_PAPER
+from repaudit.record.result import EDITION
 
 File = str | os.PathLike[str]
 
@@ -208,7 +208,7 @@ def _gather(
 def _cut_short(
     blank: StatementResult, who: str, failure: RunFailure, note: Path, limit: float | None
 ) -> StatementResult:
-    """The engine words its failures for an audit's pairs, so only their detail is kept."""
+    """The result of a statement that hung, crashed or raised, in words that name no pair."""
     case, cases = inside.last_case(note)
     ended = partial(filled, blank, cases=cases, counterexample=case)
     if failure.name == "timeout":

@@ -5,12 +5,10 @@
 from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.comparison import Comparison, ModelDifference, Retraining, Round, Row
-from repaudit.record.forms import Cases, Coins
-from repaudit.record.hunt import Search
 from repaudit.record.paper import StatementResult, Suite
 from repaudit.record.parts import Audited, Evidence, Guards, Provenance, Rule
 from repaudit.record.result import Result
-from repaudit.record.sweep import Point, Sweep
+from repaudit.record.sections import Cases, Coins, Point, Search, Sweep
 from repaudit.table import study_tagged
 
 

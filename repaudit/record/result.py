@@ -16,9 +16,6 @@ from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.checks import Outcome
 from repaudit.record.comparison import Comparison, ModelDifference, Retraining, Round, Row
-from repaudit.record.editions import EDITION
-from repaudit.record.forms import Cases, Coins
-from repaudit.record.hunt import Search
 from repaudit.record.paper import StatementResult, Suite
 from repaudit.record.parts import (
     EXIT_CODES,
@@ -43,14 +40,21 @@ from repaudit.record.parts import (
 from repaudit.record.progress import Progress
 from repaudit.record.publishing import published
 from repaudit.record.replacing import require_own_record, subject_of
+from repaudit.record.sections import Cases, Coins, Point, Search, Sweep
 from repaudit.record.strict_json import checksum
-from repaudit.record.sweep import Point, Sweep
 from repaudit.table import reports, tag_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
+EDITION = 3
+"""Raised when runs are seeded, compared or checked otherwise, or an approximate figure changes.
+
+It only says which release wrote a record: every audit follows today's rules.
+"""
+_COMMITS = {1: "b8d5cef", 2: "7a5f1d5"}
+"""Of the two releases that both call themselves 0.1.0."""
 _POSITIONS = 1_000
 """Without a table, a whole number below this is taken for an index, and a larger one for an ID."""
 
@@ -59,7 +63,7 @@ R = TypeVar("R", bound="Result")
 
 @dataclass
 class Unsaved:
-    """What helps the person at the keyboard, and must stay out of a record sent to review."""
+    """Details for the terminal, such as paths and printed text, that a saved record leaves out."""
 
     path: str | None = None
     """The audit file, as it was typed."""
@@ -271,3 +275,8 @@ def _for_publishing(result: Result) -> Result:
         return result  # One that was read from a file stays as it was.
     public = {name for each in known for name in each.public_names}
     return published(result, public, result.table.columns if result.table else _POSITIONS)
+
+
+def release_of(edition: int, version: str) -> str:
+    """What to install, to run a record under the rules that wrote it."""
+    return f"repaudit {version}" + (f" (commit {_COMMITS[edition]})" if edition in _COMMITS else "")

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from repaudit.errors import RepauditError
 
-MAX_BYTES = 64 * 2**20
+MAX_BYTES = 64 * 2**20  # A choice: far above any record, and little memory to parse.
 
 
 def read_json(path: Path, kind: str) -> Any:

@@ -8,8 +8,9 @@ from repaudit.engine.scoring.means import loss_quantity, luck_of_the_table
 from repaudit.record.result import Result
 
 _STANDARD_ERRORS = 8
+"""How far two losses may lie apart. A wide choice, since losses are often far from normal."""
 _UNSEEN_PAIRS = 5
-"""So many pairs of one audit may have had a loss of a kind that the other never saw."""
+"""A choice: so many pairs of one audit may have had a rare loss that the other never saw."""
 
 
 def contradictions(record: Result, fresh: Result, notes: list[str]) -> Iterator[str]:

@@ -127,7 +127,7 @@ def reopened(audit: ScopedRecord, rerun: Rerun) -> Iterator[OpenStudy]:
 
 
 def _accuracy_claim(audit: ScopedRecord) -> dict[str, Any]:
-    """The record's, even if that is none and the file now reads as making one."""
+    """The record's accuracy claim. An empty one overrides any claim in the file."""
     claim = audit.accuracy
     return {} if claim is None else {"eps": claim.eps, "delta": claim.delta}
 
@@ -257,7 +257,7 @@ def _result_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str]
 
 
 def _without_names_left_out(audit: AuditRecord, again: AuditRecord) -> AuditRecord:
-    """A record names the elements of a set only if they cannot be cells."""
+    """The replay without the names that the record left out, since they may be cells."""
     if again.spread and not (audit.spread and audit.spread.flips):
         again = again._with(spread=msgspec.structs.replace(again.spread, flips={}))
     if again.changes and not (audit.changes and audit.changes.chosen):
@@ -272,7 +272,7 @@ def _left_out(audit: AuditRecord, again: AuditRecord) -> list[Finding]:
 
 
 def _placeless(changes: Changes | None) -> Changes | None:
-    """The referee may have the same table in another format, where its rows have other lines."""
+    """The changes without line numbers, which differ if the table is in another format."""
     if changes is None:
         return None
     rows = [msgspec.structs.replace(row, place="", values=None) for row in changes.rows]

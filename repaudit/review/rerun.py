@@ -9,9 +9,9 @@ from repaudit.engine.process import processor
 from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
-from repaudit.record.editions import release_of
 from repaudit.record.kinds import PaperRecord, ScopedRecord
 from repaudit.record.parts import Provenance, has_changed
+from repaudit.record.result import release_of
 from repaudit.studies.study import Rerun
 
 Status = Literal["consistent", "replayed", "failed", "different-environment"]

@@ -11,8 +11,8 @@ from repaudit.engine.privacy import shown, storable
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Accuracy
+from repaudit.record.sections import Point
 from repaudit.record.settings import is_literal
-from repaudit.record.sweep import Point
 
 MOST_CASES = 200
 """A choice. Cases share the error of a refutation, so a larger family is better hunted."""
@@ -92,7 +92,7 @@ def has_ended(audit: AuditRecord) -> bool:
 
 
 def point_of(audit: AuditRecord, varied: Iterable[str], *, trusted: bool) -> Point:
-    """If one point is invalid none is `trusted`: the cause may have gone unseen at the others."""
+    """An audit's figures. None are `trusted` if any audit is invalid, as all may be affected."""
     accuracy = audit.accuracy
     if accuracy is not None and not trusted:
         accuracy = Accuracy(eps=accuracy.eps, delta=accuracy.delta, verdict="invalid")

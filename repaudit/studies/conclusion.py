@@ -44,7 +44,7 @@ def concluded(study: Study[S], record: S) -> S:
             runs=sum(audit.runs for audit in audits),
             findings=_findings_at(places, audits),
             guards=_weakest_guards(record),
-            checks=_weakest_checks(record),
+            checks=weakest_checks(record),
             progress=None if record.finished else Progress(),
         )
     )
@@ -90,7 +90,7 @@ def _weakest_guards(record: SeriesRecord) -> Guards:
     )
 
 
-def _weakest_checks(record: Result) -> dict[str, Outcome] | None:
+def weakest_checks(record: Result) -> dict[str, Outcome] | None:
     """For each check, the weakest of its outcomes in a record's audits, if they all list them."""
     every = [audit.checks for audit in record.audits if audit.checks is not None]
     if len(every) < len(record.audits):
@@ -138,7 +138,7 @@ def _findings_at(places: Iterable[str], audits: Iterable[Result]) -> list[Findin
 
 
 def _after(first: str, others: list[str]) -> str:
-    """Places that share one name with the first need only their values."""
+    """A list of further places, such as "2, 3" after "p = 1", with no name repeated."""
     name = first.partition(" = ")[0]
     values = [other.removeprefix(f"{name} = ") for other in others]
     return "; ".join(others) if any(" = " in each for each in values) else ", ".join(values)

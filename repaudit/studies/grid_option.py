@@ -11,8 +11,7 @@ from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.grids import Decision, Grid, load_grid
 from repaudit.record.result import Result
-from repaudit.studies.decided_subject import Deciding
-from repaudit.studies.rounded_subject import Rounding
+from repaudit.studies.rounded_subject import Deciding, Rounding
 
 _ANOTHER_TABLE = (
     "The grid was calibrated on another table, so no rows are left out. The result holds only "
@@ -49,7 +48,7 @@ def with_grid(
 
 
 def rounded(request: Request, grid: Grid | Decision | None) -> Request:
-    """Rounded outputs can be equal to the last bit, so that is what is asked of a model too."""
+    """The request with its outputs rounded. They are then compared exactly, models included."""
     if isinstance(grid, Decision):
         if request.compare not in (None, "exact") or request.tolerance:
             raise RepauditError(

@@ -24,6 +24,7 @@ from repaudit.tables.table import Indices
 Keys = NDArray[np.uint64]
 _MISSING = np.uint64(2**64 - 1)
 _MOST_MARKERS = 1_024
+"""Hashes of pilot rows that a grid keeps, to spot them in another table. A choice: 4 kB."""
 _WAY_OUT = (
     "Use that table as it was, choosing columns with --features, or calibrate again on this one."
 )
@@ -90,7 +91,10 @@ def find_rows(pilot: PilotRows, frame: pd.DataFrame, name: str) -> Indices | Non
 
 
 def _markers(hashes: NDArray[np.uint32], used: Indices) -> tuple[bytes, float]:
-    """Discrete rows recur in any table, at a rate that Good and Turing's estimate gives."""
+    """Hashes of pilot rows that are unique in the table, and the chance that a new row has one.
+
+    Discrete rows recur in any table, at a rate that Good and Turing's estimate gives.
+    """
     levels, counts = np.unique(hashes, return_counts=True)
     lone = levels[counts == 1]
     markers = np.intersect1d(lone, hashes[used])[:_MOST_MARKERS]
@@ -99,7 +103,7 @@ def _markers(hashes: NDArray[np.uint32], used: Indices) -> tuple[bytes, float]:
 
 
 def _refuse_markers(pilot: PilotRows, columns: list[Keys], name: str) -> None:
-    """Rows are not left out by their content: that would change the distribution of the rest."""
+    """Raise if these rows hold the pilot's. Dropping rows by content would bias the rest."""
     markers = np.frombuffer(pilot.markers, "<u4", len(pilot.markers) // 4)
     hashes = _short_hashes(columns)
     expected = pilot.chance * len(hashes)
@@ -172,7 +176,7 @@ def _digest(keys: Keys) -> str:
 
 
 def _is_telling(keys: Keys, column: pd.Series) -> bool:
-    """Row numbers, constants and balanced labels are the same in any table of one size."""
+    """Whether a column identifies its table, as row numbers and balanced labels do not."""
     counts = np.unique(keys, return_counts=True)[1]
     if counts.max() - counts.min() > 1:
         return True

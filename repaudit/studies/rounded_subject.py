@@ -1,4 +1,4 @@
-"""A subject whose outputs are rounded. This runs beside the user's code."""
+"""A subject whose outputs are rounded, or whose scores become a decision. It runs in a worker."""
 
 import copy
 import math
@@ -14,7 +14,7 @@ from repaudit.engine.job import RunFailure
 from repaudit.engine.streams import Stream
 from repaudit.engine.subject.contract import Subject
 from repaudit.errors import RepauditError
-from repaudit.grids import Grid, LinearModel, values
+from repaudit.grids import Decision, Grid, LinearModel, values
 from repaudit.grids.frozen import Frozen
 
 DETACHED = object()
@@ -145,3 +145,21 @@ def _with_losses(rounded: Subject, subject: Subject) -> Subject:
         loss=subject.loss and measured(subject.loss),
         held_out=held_out and replace(held_out, of_model=measured(held_out.of_model)),
     )
+
+
+def scores_of(subject: Subject, result: Any) -> Piece:
+    return Piece(result if subject.output is None else subject.output(result))
+
+
+@dataclass(frozen=True)
+class Deciding:
+    """A `Request.adapt`. What is compared, and what `loss` gets, is the decision."""
+
+    decision: Decision
+
+    def __call__(self, subject: Subject) -> Subject:
+        def decide(scores: Piece, r: Stream) -> Any:
+            with as_unroundable():
+                return self.decision.round(scores.value, r.branch("grid").generator())
+
+        return replace(in_two_stages(subject, scores_of, decide), output=None, held_out=None)

@@ -150,7 +150,7 @@ class Series(Generic[S]):
     def _resume(self, previous: S) -> None:
         study, blank, found = self._study, self._blank, []
         before, now = study.parts(previous), study.parts(blank)
-        if not study.searches and (before != now or _listed(before) != _listed(now)):
+        if not study.searches and before != now:
             found = [f"the {study.noun}s have changed from {_listed(before)} to {_listed(now)}"]
         require_same(found + changes(self._opened.session, previous, blank))
         self.files |= previous.provenance.files

@@ -32,7 +32,8 @@ class Part:
     """It gets one of this many shares of the chance to refute a true claim."""
     confidence_shares: int = 1
     """Its interval is one of this many that must all hold together."""
-    adapt: Callable[[Request], Request] = lambda request: request
+    adapt: Callable[[Request], Request] = field(default=lambda request: request, compare=False)
+    """Any other change to its request, for running it and for replaying it."""
     sample: str | None = None
     """What its scope calls the distribution, if `adapt` draws the samples."""
     model: str | None = None

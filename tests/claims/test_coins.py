@@ -13,7 +13,7 @@ import repaudit
 from repaudit.commands.check.coins import cells
 from repaudit.commands.check.coins.dealing import cells_by_pair, deal
 from repaudit.commands.records import document_of
-from repaudit.record.forms import Step
+from repaudit.record.sections import CoinStep
 from repaudit.report.formats import render
 from tests.claims.support import rounded
 
@@ -72,7 +72,7 @@ def test_t_and_its_arrangements_have_their_laws():
 
 @pytest.mark.parametrize("pairs", [{5: 1}, {9: 3, 5: 1}, {5: 4, 6: 4, 7: 22}])
 def test_each_cell_gets_the_pairs_of_its_step(pairs):
-    assert collections.Counter(cells_by_pair(Step(pairs=pairs)).tolist()) == pairs
+    assert collections.Counter(cells_by_pair(CoinStep(pairs=pairs)).tolist()) == pairs
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom
 
 from repaudit.commands.sweep.power_law import fit_law
-from repaudit.record.sweep import Point
+from repaudit.record.sections import Point
 from repaudit.stats import clopper_pearson
 
 SIZES = (100, 1_000, 10_000, 100_000)

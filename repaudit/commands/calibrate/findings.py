@@ -9,6 +9,7 @@ from repaudit.record.result import Result
 
 NAMES = frozenset({"no-better-than-trivial", "unpriced-loss", "nothing-to-round", "more-churn"})
 _LEAST_GAIN_KEPT = 0.1
+"""A grid that keeps less of the gain over a trivial answer gets a warning. It is a choice."""
 
 
 def about_the_grid(result: Result) -> Iterator[Finding]:

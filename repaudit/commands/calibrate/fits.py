@@ -28,8 +28,14 @@ from repaudit.grids.frozen import Frozen, dense
 from repaudit.grids.grid import MOST_NUMBERS
 from repaudit.grids.linear import Array, Link
 from repaudit.record.calibration import PilotPair
-from repaudit.studies.decided_subject import scores_of
-from repaudit.studies.rounded_subject import DETACHED, Piece, as_unroundable, piece_of, result_with
+from repaudit.studies.rounded_subject import (
+    DETACHED,
+    Piece,
+    as_unroundable,
+    piece_of,
+    result_with,
+    scores_of,
+)
 
 T = TypeVar("T")
 Shape = tuple[Any, ...]

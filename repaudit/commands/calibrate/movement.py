@@ -12,7 +12,7 @@ from repaudit.grids import Grid
 from repaudit.grids.linear import Array
 from repaudit.record.calibration import Movement
 
-_TRIALS, _MOST_NUMBERS_TRIED = 3_000, 2_000_000
+_TRIALS, _MOST_NUMBERS_TRIED = 3_000, 2_000_000  # Choices, of precision against time.
 
 
 def movement(

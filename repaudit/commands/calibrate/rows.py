@@ -14,8 +14,8 @@ from repaudit.grids.stored import PilotRows
 
 LOSS_PROBES = 2_000
 """A price can be a fraction of a point, which the usual hundred probe rows would not show."""
-_SHARE_OF_TABLE = 0.1
-_MOST_PAIRS_WORTH = 20
+# Choices. The pilot takes this share of a table, but no more rows than so many pairs would use.
+_SHARE_OF_TABLE, _MOST_PAIRS_WORTH = 0.1, 20
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Unpack
 
 import msgspec
 
 from repaudit import limits
-from repaudit.commands.calibrate import findings, grid_file
+from repaudit.commands.calibrate import findings
 from repaudit.commands.calibrate.fits import run_pilot_pairs
 from repaudit.commands.calibrate.freezing import Freezing
 from repaudit.commands.calibrate.noise import parse_decision
@@ -25,6 +26,7 @@ from repaudit.errors import RepauditError
 from repaudit.findings import gravest_first
 from repaudit.grids import Decision, load_grid
 from repaudit.grids.stored import require_vacant
+from repaudit.record.atomic import require_writable
 from repaudit.record.kinds import AuditRecord, CalibrationRecord
 from repaudit.record.publishing import INCOMPLETE
 from repaudit.record.result import Result
@@ -32,8 +34,8 @@ from repaudit.record.strict_json import checksum
 from repaudit.studies.grid_option import rounded, with_grid
 from repaudit.studies.options import Observer, OpenStudy, Options, open_study
 
-DEFAULT_PILOT = 100
-_LEAST_PILOT = 5
+# Choices. 100 pairs give the spread of the fits to about 7%, and under 5 hardly give one at all.
+DEFAULT_PILOT, _LEAST_PILOT = 100, 5
 
 
 def calibrate(  # type: ignore[misc]  # `force` is among the options too.
@@ -82,7 +84,7 @@ def run_calibrate(
     if options.get("grid") is not None:
         raise RepauditError("`calibrate` makes a grid. To audit one that you have, use `check`.")
     if out is not None:
-        grid_file.require_own_file(out, options.get("json"))
+        _require_own_file(out, options.get("json"))
     with open_study("calibrate", algorithm, sample, options, observer, in_place=in_place) as study:
         if out is not None:
             resumed = study.record_file.resumed(CalibrationRecord)
@@ -91,10 +93,22 @@ def run_calibrate(
         result = _calibrated(study, size, options.get("data"), decision)
         with uninterrupted():
             study.record_file.finish(result)
-            if out is not None and grid_file.is_worth_keeping(result):
+            # A grid that failed its audit must not be left where a pipeline would pick it up.
+            has_stood = result.finished and result.verdict in ("certified", "inconclusive")
+            if out is not None and has_stood:
                 load_grid(result).save(out, force=force)
                 result._unsaved.grid = os.fspath(out)
         return result
+
+
+def _require_own_file(out: Any, record: Any) -> None:
+    if not isinstance(out, str | os.PathLike) or os.fspath(out) in ("", "-"):
+        raise RepauditError(f"--out names the grid's file, such as grid.json, not {out!r}.")
+    require_writable(out)
+    if record is not None and Path(out).resolve() == Path(record).resolve():
+        raise RepauditError(
+            f"--json names {out} too. Give the grid a file of its own, such as grid.json."
+        )
 
 
 def _pilot_size(pilot: Any) -> int:

@@ -74,7 +74,7 @@ def open_check(
         options |= FUNCTIONS
         run, sample = partial(coins_in, sample=sample), options.pop("sample")
     if (over := options.pop("over", None)) is not None:
-        from repaudit.commands.check.family.run import family_in
+        from repaudit.commands.check.family import family_in
 
         over = cases.read_over(over, options)
         cases.require_few(over)

@@ -87,7 +87,7 @@ def _measure(audits: list[AuditRecord]) -> str:
 
 
 def _is_measured(audit: AuditRecord) -> bool:
-    """The overlap of two rankings, say, is blind to all that differs."""
+    """Whether its measure of change sees the pairs that differ. Overlap misses a new ranking."""
     changes = [change for each in audit.rounds for change in each.change]
     return None not in changes and (any(changes) or not audit.disagreements)
 

@@ -27,8 +27,8 @@ from repaudit.engine.pairs.replay_choice import DIGEST_KEPT
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.workers.fresh_runs import Replayer
 from repaudit.engine.workers.session import Session
-from repaudit.record.hunt import Search
 from repaudit.record.parts import Finding
+from repaudit.record.sections import Search
 
 T = TypeVar("T")
 

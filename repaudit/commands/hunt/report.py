@@ -5,9 +5,9 @@ from msgspec import structs
 from repaudit.commands.check.chart import interval_chart
 from repaudit.commands.hunt.verdict import worst_case
 from repaudit.findings import OF_REPLAY
-from repaudit.record.hunt import Failure
 from repaudit.record.kinds import AuditRecord, HuntRecord
 from repaudit.record.result import Result
+from repaudit.record.sections import Failure
 from repaudit.report import churn, defaults, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document

@@ -23,7 +23,7 @@ from repaudit.review.rerun import require_same_files
 from repaudit.studies.options import Observer, OpenStudy, Options, open_study
 from repaudit.studies.study import Rerun, Study
 
-_LEAST_BUDGET = 100
+_LEAST_BUDGET = 100  # A choice: fewer runs would try only a handful of distributions.
 
 
 def hunt(

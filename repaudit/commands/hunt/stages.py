@@ -18,17 +18,18 @@ from repaudit.engine.guards.first_pair import run_first_pair
 from repaudit.engine.guards.sampler import UNSEEDED_SAMPLER, is_seeded
 from repaudit.engine.pairs.pair import RunMode
 from repaudit.engine.privacy import without_paths
-from repaudit.record.hunt import Failure, Search
 from repaudit.record.kinds import AuditRecord, HuntRecord
 from repaudit.record.parts import Finding
 from repaudit.record.progress import FirstPair
+from repaudit.record.sections import Failure, Search
 from repaudit.studies.options import OpenStudy
 from repaudit.studies.series import Series, generalised
 from repaudit.studies.study import Study
 
-SHARES = 5
-_KEPT_TO_SIMPLIFY = 0.15
-_WORTH_CONFIRMING = 1.0
+# These three are choices. They share out the runs, and no verdict's validity rests on one.
+SHARES = 5  # The most confirmations for each claim.
+_KEPT_TO_SIMPLIFY = 0.15  # The share of the budget for simplifying suspects.
+_WORTH_CONFIRMING = 1.0  # The log likelihood ratio at which a runner-up is confirmed in the end.
 _PILOT_RUNS = 2
 
 
@@ -93,7 +94,7 @@ class Hunt:
         return True
 
     def _suspects(self, searcher: Searcher, start: int, end: int) -> Iterator[Candidate]:
-        """Those to confirm, from a search between these two counts of runs."""
+        """The candidates to confirm. The search may use the runs from number `start` to `end`."""
         self._measurer.limit = start + math.floor((end - start) * (1 - _KEPT_TO_SIMPLIFY))
         yield from searcher.suspects(most=SHARES - 1)
         # The worst is always confirmed, so that no hunt ends without one fully guarded audit.

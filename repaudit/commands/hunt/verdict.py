@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from repaudit.findings import gravest_first
-from repaudit.record.hunt import Search
 from repaudit.record.kinds import AuditRecord, HuntRecord
 from repaudit.record.parts import Verdict
 from repaudit.record.result import Result
+from repaudit.record.sections import Search
 from repaudit.studies.conclusion import accuracy_of, badness, remembers
 from repaudit.studies.study import Part
 
@@ -61,7 +61,7 @@ def conclude(record: HuntRecord) -> HuntRecord:
     """The verdict and the figures of the worst confirmation."""
     search, worst = record.search, worst_case(record)
     findings = [*search.findings, *(worst.findings if worst is not None else [])]
-    # That one suspect's output is constant says little. Other warnings may hold for all.
+    # Warnings of the other confirmations count too, but not that one suspect's output is constant.
     findings += [
         finding
         for audit in record.audits

@@ -7,8 +7,7 @@ import click
 
 from repaudit.commands.paper.verify import STUDY
 from repaudit.console.flags import flags
-from repaudit.console.progress import Display
-from repaudit.console.running import run_and_report
+from repaudit.console.running import Display, run_and_report
 from repaudit.record.result import Result
 
 

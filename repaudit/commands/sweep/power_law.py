@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from repaudit.record.sweep import Law, Point, Trend
+from repaudit.record.sections import Law, Point, Trend
 from repaudit.stats.wealth import Floats
 
 SATURATED = 0.6

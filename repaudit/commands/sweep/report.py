@@ -7,7 +7,7 @@ from repaudit.commands.sweep.summary import curves_of, varied
 from repaudit.record.kinds import SweepRecord
 from repaudit.record.parts import columns_of
 from repaudit.record.result import Result
-from repaudit.record.sweep import ChurnLaw, Law
+from repaudit.record.sections import ChurnLaw, Law
 from repaudit.report import churn, defaults, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document

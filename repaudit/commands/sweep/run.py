@@ -12,7 +12,7 @@ from repaudit.commands.sweep.summary import conclude, plan, problems, varied
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import SweepRecord
 from repaudit.record.result import Result
-from repaudit.record.sweep import Curve, Sweep
+from repaudit.record.sections import Curve, Sweep
 from repaudit.review.reproduce import afresh
 from repaudit.studies import cases
 from repaudit.studies.options import Observer, OpenStudy, Options, open_study

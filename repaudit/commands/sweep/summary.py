@@ -10,7 +10,7 @@ from repaudit.commands.sweep.churn import churn_law
 from repaudit.commands.sweep.power_law import Fit, fit_law
 from repaudit.record.kinds import SweepRecord
 from repaudit.record.parts import Verdict
-from repaudit.record.sweep import Curve, Law, Point, Sweep
+from repaudit.record.sections import Curve, Law, Point, Sweep
 from repaudit.studies import cases
 from repaudit.studies.conclusion import has_all_audits
 from repaudit.studies.study import Part

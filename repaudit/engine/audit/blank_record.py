@@ -11,9 +11,9 @@ from repaudit.engine.subject.description import Outline
 from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.session import Session
 from repaudit.record.checks import NONE_MADE
-from repaudit.record.editions import EDITION
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Accuracy, Audited, Evidence, Guards, Provenance, Rule, TableUse
+from repaudit.record.result import EDITION
 from repaudit.version import __version__
 
 

@@ -14,9 +14,9 @@ from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.findings import RETRYABLE
-from repaudit.record.editions import release_of
 from repaudit.record.kinds import AuditRecord, ScopedRecord
 from repaudit.record.parts import Finding, Provenance, has_changed
+from repaudit.record.result import release_of
 
 _KEPT = ("isolation", "loads", "dealt", "dealt_keeping_ids")
 """What a resumed audit takes over of `guards`. Its other checks are made again."""

@@ -13,10 +13,13 @@ from scipy.special import gammaln, xlog1py, xlogy
 from repaudit.stats.wealth import Floats
 
 SHARES = (0.8, 0.1, 0.05, 0.05)
-"""Of the error, by how often a cell was halved. The cells around one p together use it all."""
-LARGEST_N = 10**7
+"""A cell's share of the error, by how often it was halved.
+
+They must add up to 1, as one p lies in one cell of each depth. The split is a choice.
+"""
+LARGEST_N = 10**7  # A choice: a certificate there takes millions of runs on 10 MB each.
 _ALLOWANCE = 1e-6
-"""For the rounding of sums, and for the tails left out, which weigh less than 1e-25."""
+"""The share added to M for the rounding of sums, and for tails, which weigh less than 1e-25."""
 
 
 class Cell(NamedTuple):
@@ -34,7 +37,7 @@ class Cell(NamedTuple):
 
     @property
     def halves(self) -> tuple["Cell", ...]:
-        """None of the narrowest."""
+        """The two cells that it splits into, or none if it is as narrow as cells get."""
         sides = (0, 1) if self.depth + 1 < len(SHARES) else ()
         return tuple(Cell(self.n, 2 * self.number + side) for side in sides)
 

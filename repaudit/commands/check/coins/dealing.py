@@ -14,7 +14,7 @@ from repaudit.engine.audit.request import Request
 from repaudit.engine.streams import FIRST, ROWS
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.loading import LEFT_OUT
-from repaudit.record.forms import Step
+from repaudit.record.sections import CoinStep
 
 Flips = NDArray[np.bool_]
 
@@ -28,15 +28,15 @@ def fair_coin(n: int, rng: np.random.Generator) -> Flips:
 
 
 FUNCTIONS: dict[str, Any] = {"sample": fair_coin, "loss": LEFT_OUT}
-"""In place of the file's. A loss depends on p, and a cell has no one p."""
+"""What replaces the file's own functions. `loss` is left out, since a cell has no single p."""
 
 
-def name_of(step: Step) -> str:
+def name_of(step: CoinStep) -> str:
     return EVERY_COIN if step.p is None else f"coin(p={step.p})"
 
 
-def cells_by_pair(step: Step) -> NDArray[np.int64]:
-    """The cells take turns, so that guards which look at a few pairs see all of [0, 1]."""
+def cells_by_pair(step: CoinStep) -> NDArray[np.int64]:
+    """The cell of each pair. Cells alternate, so that any few pairs come from all over [0, 1]."""
     numbers = sorted(step.pairs)
     in_order = np.repeat(numbers, [step.pairs[number] for number in numbers])
     total = len(in_order)
@@ -45,7 +45,7 @@ def cells_by_pair(step: Step) -> NDArray[np.int64]:
 
 
 def deal(ones: int, places: int, rng: np.random.Generator) -> Flips:
-    """Every arrangement is equally likely, since no step favours a place. A shuffle is slower."""
+    """Flips with exactly so many ones, in a uniformly random order. It is quicker than a shuffle."""
     flips = rng.random(places) < ones / places
     surplus = np.count_nonzero(flips) - ones
     flips[rng.choice(np.flatnonzero(flips == (surplus > 0)), abs(surplus), replace=False)] ^= True
@@ -54,7 +54,7 @@ def deal(ones: int, places: int, rng: np.random.Generator) -> Flips:
 
 @dataclass(frozen=True)
 class _Dealing:
-    step: Step
+    step: CoinStep
     then: Callable[[Subject], Subject] | None
 
     def __call__(self, subject: Subject) -> Subject:
@@ -64,12 +64,12 @@ class _Dealing:
         return subject if self.then is None else self.then(subject)
 
 
-def dealt(request: Request, step: Step) -> Request:
+def dealt(request: Request, step: CoinStep) -> Request:
     """The request, with its samples drawn as the step says."""
     return replace(request, adapt=_Dealing(step, request.adapt))
 
 
-def _of_cells(subject: Subject, step: Step) -> Callable[[int, int], Flips]:
+def _of_cells(subject: Subject, step: CoinStep) -> Callable[[int, int], Flips]:
     n, numbers = subject.job.n, cells_by_pair(step).tolist()
 
     @functools.lru_cache(maxsize=1)
@@ -80,6 +80,6 @@ def _of_cells(subject: Subject, step: Step) -> Callable[[int, int], Flips]:
     return lambda pair, side: (both(pair)[:n] if side == FIRST else both(pair)[n:]).copy()
 
 
-def _of_coin(subject: Subject, step: Step) -> Callable[[int, int], Flips]:
+def _of_coin(subject: Subject, step: CoinStep) -> Callable[[int, int], Flips]:
     n, p = subject.job.n, step.p or 0.0
     return lambda pair, side: subject.streams(side, pair).generator().random(n) < p

@@ -6,13 +6,13 @@ import numpy as np
 
 from repaudit.commands.check.coins.cells import SHARES, Cell, mass, whole_cells
 from repaudit.commands.check.coins.dealing import cells_by_pair
-from repaudit.record.forms import Step
 from repaudit.record.kinds import AuditRecord, CoinsRecord
+from repaudit.record.sections import CoinStep
 from repaudit.review.outcomes import differing
 from repaudit.stats import SequentialTest, betting_interval
 
 _NEVER = 1e-300
-"""A cell that fails refutes nothing, so its test has no use for the other side."""
+"""The error of refuting in a cell's test. It is as good as 0, since a cell can only certify."""
 
 
 class Ledger:
@@ -22,8 +22,8 @@ class Ledger:
         for step, audit in zip(record.coins.steps, record.audits, strict=False):
             self.add(step, audit)
 
-    def add(self, step: Step, audit: AuditRecord) -> None:
-        """Pairs count once the guards have seen them."""
+    def add(self, step: CoinStep, audit: AuditRecord) -> None:
+        """Give each cell its pairs of a round, but only once that round has had its checks."""
         if not step.pairs or not (audit.finished or audit.out_of_time):
             return
         scores, numbers = differing(audit) / audit.rule.repeats, cells_by_pair(step)[: audit.pairs]

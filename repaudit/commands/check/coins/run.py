@@ -20,17 +20,20 @@ from repaudit.engine.audit.progress import Meter, ProgressUpdate
 from repaudit.engine.audit.request import Request, resolved
 from repaudit.engine.subject.contract import Subject
 from repaudit.errors import RepauditError
-from repaudit.record.forms import Coins, Step
 from repaudit.record.kinds import CoinsRecord
 from repaudit.record.parts import usual_budget
 from repaudit.record.result import Result
+from repaudit.record.sections import Coins, CoinStep
 from repaudit.review.reproduce import afresh, replay_all
 from repaudit.studies.options import OpenStudy
 from repaudit.studies.series import Series
 from repaudit.studies.study import Rerun, Study
 
 _BUDGET_OF_A_COIN = 5
-"""Times the usual one. The audit stops early unless its coin is near the claim."""
+"""The budget for one suspect coin, as a multiple of an audit's usual one.
+
+A choice, and a generous one: the audit stops early unless its coin is near the claim.
+"""
 _REFUSED = {
     "data": "a table is one distribution of its own. Leave out --data",
     "over": "--over lists distributions of its own. Leave it out",
@@ -52,7 +55,7 @@ def usual_pairs(n: int, rho: float) -> int:
 
 
 def coins_in(study: OpenStudy, sample: Any = None) -> CoinsRecord:
-    """`sample` is one that the caller gave. It draws no pair."""
+    """Decide the claim. A caller's `sample` only shows what the algorithm expects as data."""
     request = resolved(study.session, replace(study.request, independent_rows=True))
     if request.eps is not None:
         raise _refusal("accuracy depends on p. Leave out --eps, or the file's with --no-accuracy")
@@ -62,7 +65,7 @@ def coins_in(study: OpenStudy, sample: Any = None) -> CoinsRecord:
         raise _refusal("that is for a certificate. Use `assert_replicable`")
     if request.probes is not None or request.compare in ("predictions", "probabilities"):
         raise _refusal("probe rows would depend on p. Compare the outputs themselves")
-    first = plan_audit(study.session, dealt(request, Step(pairs={0: 1})))
+    first = plan_audit(study.session, dealt(request, CoinStep(pairs={0: 1})))
     if first.job.probes or study.session.call(_chooses_size, first.job, local=True):
         raise _refusal("it deals n flips and no more. Write `algorithm(data, rng)` for that sample")
     if first.job.n > LARGEST_N:
@@ -120,7 +123,7 @@ class _Search:
             self._pairs += audit.pairs
         return True
 
-    def _request_of(self, step: Step, number: int) -> Request:
+    def _request_of(self, step: CoinStep, number: int) -> Request:
         request = plan(Coins(steps=self._steps))[number - 1].request_from(self._request, {})
         if step.p is None:
             return replace(request, pairs=sum(step.pairs.values()))

@@ -7,7 +7,7 @@ from scipy.special import rel_entr
 
 from repaudit.commands.check.coins.cells import Cell, mass, whole_count
 from repaudit.commands.check.coins.ledger import Ledger
-from repaudit.record.forms import Step
+from repaudit.record.sections import CoinStep
 from repaudit.stats import pairs_to_settle
 
 # All of these are choices. The first four count pairs, in units of 1 / rho.
@@ -22,7 +22,7 @@ _CELLS_IN_A_FORECAST = 200
 """At the largest n there are 14,000 cells, and each takes milliseconds to work out."""
 
 
-def next_step(ledger: Ledger, tried: Sequence[float], room: int) -> Step | None:
+def next_step(ledger: Ledger, tried: Sequence[float], room: int) -> CoinStep | None:
     """None once every cell is decided, or there is no `room` for more pairs."""
     undecided = [cell for cell in ledger.cover() if not ledger.is_certified(cell)]
     if not undecided or room <= 0:
@@ -30,7 +30,7 @@ def next_step(ledger: Ledger, tried: Sequence[float], room: int) -> Step | None:
     suspects = [cell for cell in undecided if _suspicion(ledger, cell) >= _SUSPECT + len(tried)]
     for cell in sorted(suspects, key=lambda cell: -_suspicion(ledger, cell)):
         if cell.coin not in tried:
-            return Step(p=cell.coin)
+            return CoinStep(p=cell.coin)
     parts = [part for c in undecided for part in (c.halves if _is_too_wide(ledger, c) else [c])]
     cells = [cell for cell in parts if not (ledger.pairs(cell) and ledger.test(cell).decision)]
     # A round has its own guards, so a few last cells get many pairs each.
@@ -40,7 +40,7 @@ def next_step(ledger: Ledger, tried: Sequence[float], room: int) -> Step | None:
         if wanted := min(room, math.ceil(max(least, _wanted(ledger, cell)))):
             pairs[cell.number] = wanted
             room -= wanted
-    return Step(pairs=pairs) if pairs else None
+    return CoinStep(pairs=pairs) if pairs else None
 
 
 def _wanted(ledger: Ledger, cell: Cell) -> float:

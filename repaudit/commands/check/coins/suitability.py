@@ -18,7 +18,7 @@ from repaudit.engine.values.parts import shape_of
 from repaudit.engine.workers.session import Session
 
 _NUMBERS = {"i": int, "u": int, "f": float}
-_PAIRS, _TIMES = 8, 4
+_PAIRS, _TIMES = 8, 4  # Choices: the pairs tried as booleans and as numbers, and how often each.
 
 
 def objection(session: Session, job: Job, sample: Callable[..., Any] | None) -> str | None:

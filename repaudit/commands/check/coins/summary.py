@@ -12,12 +12,12 @@ from repaudit.commands.check.coins.ledger import Ledger
 from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.engine.scoring.verdict import verdict_of
 from repaudit.findings import gravest_first
-from repaudit.record.forms import Coins
 from repaudit.record.kinds import AuditRecord, CoinsRecord
 from repaudit.record.parts import Finding, Verdict
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
-from repaudit.studies.conclusion import remembers
+from repaudit.record.sections import Coins
+from repaudit.studies.conclusion import remembers, weakest_checks
 from repaudit.studies.study import Part
 
 _MOST_IN_A_ROUND = 2**31
@@ -69,13 +69,16 @@ def refutation(record: CoinsRecord) -> tuple[float, AuditRecord] | None:
 
 
 def is_spoilt(audit: Result) -> bool:
-    """A round can end `refuted` with errors, but its pairs then certify no cell."""
+    """Whether a step had an error. Its pairs then certify no cell, even if it ends `refuted`."""
     return audit.verdict == "invalid" or any(each.level == "error" for each in audit.findings)
 
 
 def conclude(record: CoinsRecord) -> CoinsRecord:
     """Refuted by one coin, or certified once every cell is."""
-    record = record._with(findings=_findings(record), **dict.fromkeys(_NEVER_USED))
+    # The certificate rests on the rounds. An audit of one coin can only refute.
+    steps = zip(record.coins.steps, record.audits, strict=False)
+    checks = weakest_checks(record._with(audits=[audit for step, audit in steps if step.p is None]))
+    record = record._with(checks=checks, findings=_findings(record), **dict.fromkeys(_NEVER_USED))
     ledger, refuted = Ledger(record), refutation(record)
     cover = ledger.cover()
     certified = sum(map(ledger.is_certified, cover))

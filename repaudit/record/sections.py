@@ -1,12 +1,77 @@
-"""The sections of a sweep's record."""
+"""The sections of the records of `check --over`, `check --every-coin`, `hunt` and `sweep`."""
 
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from repaudit.record.parts import Accuracy, Verdict
+from repaudit.record.parts import Accuracy, Finding, Verdict
 
 Trend = Literal["falling", "not-falling", "too-fast", "saturated", "all-agree", "one-point"]
+
+
+class Cases(Struct, frozen=True, kw_only=True):
+    """A listed family. Its `audits` and `points` are in order, the last name changing fastest."""
+
+    over: dict[str, list[str]]
+    """The values of each name, as Python literals."""
+    max_pairs: int | None = None
+    """For each case, if the user set it."""
+    worst: int | None = None
+    """The position of the case whose figures the record gives."""
+
+
+class CoinStep(Struct, frozen=True, kw_only=True):
+    """What one audit of `--every-coin` ran on: a round of cells, or else one coin."""
+
+    pairs: dict[int, int] = {}
+    """By cell. Of C whole cells the first is number C, and the halves of k are 2k and 2k + 1."""
+    p: float | None = None
+
+
+class Coins(Struct, frozen=True, kw_only=True):
+    """A claim about every coin. Its `audits` are its steps, whose own verdicts are not its."""
+
+    steps: list[CoinStep] = []
+    cells: int = 0
+    """How many now cover [0, 1]."""
+    certified: int = 0
+    p: float | None = None
+    """The coin on which the claim was refuted."""
+
+
+class Failure(Struct, frozen=True, kw_only=True):
+    """Where the search met an error, with what `check` needs to meet it again."""
+
+    literals: dict[str, str]
+    seed: str
+    pair: int | None = None
+    timeout: float | None = None
+
+
+class Search(Struct, frozen=True, kw_only=True):
+    """What was searched. The search only proposes; the evidence is in the record's `audits`."""
+
+    family: dict[str, str]
+    """Each keyword of `sample`, and its values in words."""
+    budget: int
+    """The most runs that the search may make. Confirmations and guards come on top."""
+    shares: int
+    """The most confirmations. Each gets this share of the error that `confidence` allows."""
+    runs: int = 0
+    distributions: int = 0
+    """How many were given pairs."""
+    boundaries: int = 0
+    """How many of those bisection found, as places where the output changes."""
+    guard_runs: int = 0
+    replayed: int = 0
+    """Runs that followed other distributions under the same r, and were then made afresh."""
+    outputs_vary: bool = False
+    """Whether two of those runs, on different distributions, gave different outputs."""
+    findings: list[Finding] = []
+    """Those that belong to no confirmation."""
+    failure: Failure | None = None
+    log: bytes = b""
+    """While unfinished: four bytes for each pair or single run so far, in the search's order."""
 
 
 class Point(Struct, frozen=True, kw_only=True):

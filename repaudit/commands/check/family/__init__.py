@@ -1,1 +1,0 @@
-"""`check --over`: one claim, decided on every case of a listed family."""
