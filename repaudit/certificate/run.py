@@ -121,7 +121,7 @@ def _fresh(study: Study[Any], record: Any, rerun: Rerun, seed: str) -> Result:
     require_stored_values(record, study.parts(record))
     if study.fresh is not None:
         return study.fresh(record, rerun, seed)
-    section = getattr(record, study.section)
+    section = getattr(record, study.section, None)
     return afresh(record, rerun, seed, partial(run_study, study, section=section))
 
 

@@ -48,7 +48,7 @@ class PlannedAudit(NamedTuple):
 
 
 def run_study(
-    study: Study[S], opened: OpenStudy, section: Any, over: cases.Over | None = None
+    study: Study[S], opened: OpenStudy, section: Any = None, over: cases.Over | None = None
 ) -> S:
     """Run or resume the audits that `study.plan(section)` lists, and conclude."""
     return Series(study, opened, *prepared(study, opened, section, over)).run()
@@ -87,7 +87,7 @@ def prepared(
         rho=max(claimed, default=None if "rho" in over else whole.rho),
         accuracy=first.accuracy and structs.replace(first.accuracy, delta=whole.delta),
         n=None if "n" in over else first.n,
-        **{study.section: section},
+        **({study.section: section} if study.section else {}),
     )
     return blank, planned
 

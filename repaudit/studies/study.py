@@ -82,7 +82,7 @@ class Study(Generic[R]):
 
     record: type[R]
     section: str = ""
-    """The field of the record that says which audits it has."""
+    """The field of the record that says which audits it has, unless they are always the same."""
     plan: Callable[[Any], list[Part]] = lambda _: [Part()]
     """Its audits, from that section alone."""
     conclude: Callable[[R], R] = lambda record: record

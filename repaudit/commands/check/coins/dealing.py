@@ -36,7 +36,7 @@ def name_of(step: CoinStep) -> str:
 
 
 def cells_by_pair(step: CoinStep) -> NDArray[np.int64]:
-    """The cell of each pair. Cells alternate, so that any few pairs come from all over [0, 1]."""
+    """The cell of each pair. Cells alternate, so that any few pairs span [0, 1]."""
     numbers = sorted(step.pairs)
     in_order = np.repeat(numbers, [step.pairs[number] for number in numbers])
     total = len(in_order)
