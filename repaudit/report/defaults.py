@@ -61,7 +61,8 @@ def document_for(
 
 
 def _claim(record: Result, notation: Notation) -> str:
-    if record.audits and not record._bounds and record.estimate is None:
+    tests_nothing = record.verdict == "estimated" or not record._bounds
+    if record.audits and record.estimate is None and tests_nothing:
         return notation.rho  # Each of its audits has a figure, and the whole has none.
     return phrases.claim(record, notation) + phrases.halves(record)
 

@@ -138,7 +138,7 @@ def _lines(table: ShownTable) -> float:
         return math.ceil(_letters(text) / 2 / (ems - 2))
 
     widths = _widths(table)
-    lines = 3 + 1.3 * wrapped(table.caption, 0.8 * _PAGE_EMS)  # A caption's letters are larger.
+    lines: float = 3 + math.ceil(_letters(table.caption) / 2 / _PAGE_EMS)  # It is justified.
     if _is_crowded(widths):
         is_above = _stand_above(widths)
         ems = [0 if above else _ems_for_a_figure(widths) for above in is_above]
@@ -167,7 +167,8 @@ def _table(table: ShownTable) -> str:
         [
             r"\begin{table*}[tbp]",
             r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.3}",
-            f"\\caption{{{escape(table.caption)}}}\\smallskip",
+            # The caption holds every row's caveats. At full size it would crowd out the rows.
+            f"\\caption{{\\footnotesize {escape(table.caption)}}}\\smallskip",
             f"\\begin{{tabular}}{{{types}}}",
             *(r"\hline", rows[0], r"\hline", *rows[1:], r"\hline"),
             r"\end{tabular}",

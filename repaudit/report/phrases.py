@@ -218,6 +218,9 @@ def size(result: Result) -> str:
 def _n(result: Result) -> str:
     if result.cases is not None and "n" in result.cases.over:
         return f"n in {{{', '.join(result.cases.over['n'])}}}"
+    sizes = dict.fromkeys(str(each.n) for each in result.audits if each.n)
+    if result.n is None and len(sizes) > 1:
+        return f"n in {{{', '.join(sizes)}}}"
     if (result.drawn_most is not None and not interacts(result)) or result.n is None:
         given = "" if result.n is None else f" (given n = {result.n:,})"
         return f"n chosen by the algorithm{given}"

@@ -15,6 +15,7 @@ import repaudit
 from repaudit.commands.records import document_of
 from repaudit.record.files import load
 from repaudit.report import latex, markdown
+from repaudit.report.defaults import document_for
 from repaudit.report.document import labelled
 from repaudit.report.formats import ENDINGS, render
 from repaudit.review.outcomes import history
@@ -22,6 +23,7 @@ from tests.certificate.records import AUDITS, saved
 from tests.releases.support import RELEASES, records_in
 
 PAPER = Path(__file__).parents[1] / "releases" / "b8d5cef" / "older" / "paper-1.json"
+PINNED = Path(__file__).parents[1] / "releases" / "7a5f1d5"
 HOSTILE = (
     '=<script>alert(1)</script> \\input{x} \\end{document} $a^b_c$ 5% ~#& {|} "é中ß" -- `c` '
     "*d* _e_ [f](http://g.h) ![i](j) www.k.org &amp; {{ 7 * 7 }} \n\n# \x1b[0m"
@@ -126,6 +128,39 @@ def test_several_records_make_one_table(record, report):
     rows = list(csv.DictReader(report("all.csv", *paths, PAPER).splitlines()))
     assert [row["verdict"] for row in rows[: len(paths)]] == [record(n)["verdict"] for n in AUDITS]
     assert float(rows[0]["high"]) == record("certified")["high"] and rows[-1]["status"] == "holds"
+
+
+def test_a_record_with_no_figures_still_has_its_row(record, report):
+    paths = saved(record("certified")), PINNED / "unfinished-compare.json"
+    assert re.search(r"comparison of 2 models.*\| inconclusive \|", report("all.md", *paths))
+    rows = csv.DictReader(report("all.csv", *paths).splitlines())
+    assert [row["verdict"] for row in rows] == ["certified", "inconclusive"]
+
+
+def test_the_defaults_show_each_audit_of_a_study():
+    study = load(PINNED / "family.json")
+    document = document_for(study)
+    table = [line.text.split()[:3] for line in document.lines[1:4]]
+    assert table == [
+        ["p", "verdict", "pairs"],
+        ["0.1", "certified", str(study.audits[0].pairs)],
+        ["0.3", "certified", str(study.audits[1].pairs)],
+    ]
+    assert [row["high"] for row in document.data] == [audit.high for audit in study.audits]
+    assert len(document.rows) == 2 and document.sentence.endswith("in 2 audits.")
+    assert document.chart is not None
+    over_n = document_for(load(PINNED / "sweep.json")).lines[0].text
+    assert over_n == "rho  for sample(p=0.5), n in {25, 100, 400}, exact comparison"
+
+
+@pytest.mark.slow
+def test_the_terminal_needs_neither_matplotlib_nor_jinja():
+    program = (
+        "import sys, repaudit; [str(repaudit.load(path)) for path in sys.argv[1:]]; "
+        "print({'matplotlib', 'jinja2'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", program, *records_in(PINNED)]
+    assert subprocess.check_output(command, text=True).strip() == "set()"
 
 
 def test_names_stay_text_in_html(hostile, report):
