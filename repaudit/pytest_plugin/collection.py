@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 
 from repaudit.errors import RepauditError
+from repaudit.testing.running import Asserted, SummaryRow, current_test
 
 _ASSERTIONS = frozenset({"assert_replicable", "assert_not_refuted", "assert_probability_at_most"})
 _MATCHES = pytest.StashKey[dict[str, set[Path]]]()
@@ -77,23 +78,16 @@ class AuditItem(pytest.Item):
 
     def runtest(self) -> None:
         from repaudit.commands.check.run import run_check
-        from repaudit.commands.records import as_text
         from repaudit.testing import audits, messages
-        from repaudit.testing.running import Asserted, SummaryRow, current_test
 
-        test = current_test()
         try:
-            options = audits.with_defaults({}, seed=test.run_seed)
+            options = audits.with_defaults({}, seed=current_test().run_seed)
             result = run_check(os.path.relpath(self.path), None, options)
         except RepauditError as error:
-            test.keep(Asserted(SummaryRow("invalid", ""), failed=True))
-            report = str(error)
+            asserted, report = Asserted(SummaryRow("invalid", ""), failed=True), str(error)
         else:
-            test.keep(Asserted(messages.row_of(result), not result, result))
-            if result:
-                return
-            report = as_text(result)
-        pytest.fail("\n".join([report, *messages.how_to_rerun(test)]), pytrace=False)
+            asserted, report = Asserted(messages.row_of(result), not result, result), str(result)
+        _conclude(asserted, report)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"audit of {self.path.name}"
@@ -104,21 +98,19 @@ class StatementItem(pytest.Item):
 
     def runtest(self) -> None:
         from repaudit.paper import run
-        from repaudit.testing import messages
-        from repaudit.testing.running import Asserted, SummaryRow, current_test
 
-        test, file = current_test(), os.path.relpath(self.path)
-        result = run(self.name, statements=file, seed=test.run_seed, jobs=1)
+        seed, file = current_test().run_seed, os.path.relpath(self.path)
+        result = run(self.name, statements=file, seed=seed, jobs=1)
         (found,) = result.statements
         evidence = f"{found.cases - found.vacuous:,} cases"
         evidence += "" if found.tightness is None else f", tightness {found.tightness:.2f}"
-        test.keep(
-            Asserted(
-                SummaryRow(result.verdict, found.title or found.id, evidence), not result, result
-            )
-        )
-        if not result:
-            pytest.fail("\n".join([str(result), *messages.how_to_rerun(test)]), pytrace=False)
+        row = SummaryRow(result.verdict, found.title or found.id, evidence)
+        _conclude(Asserted(row, not result, result), str(result))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"statement {self.name} of {self.path.name}"
+
+
+def _conclude(asserted: Asserted, report: str) -> None:
+    if failure := current_test().conclude(asserted, [report]):
+        pytest.fail(failure, pytrace=False)

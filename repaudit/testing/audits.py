@@ -63,19 +63,17 @@ def audit(
         row = row._replace(verdict="inconclusive")
     if examples is not None:
         examples.has_failed |= failed
-    test.keep(
-        Asserted(row, failed, None if earlier else result, site if examples else None, catches)
-    )
-    if not failed:
-        return result, None
-    report = too_small or messages.report(result, earlier=earlier)
-    return result, "\n".join([*report, *messages.how_to_rerun(test, in_given=bool(examples))])
+    report = too_small or (messages.report(result, earlier=earlier) if failed else [])
+    given_at = site if examples else None
+    asserted = Asserted(row, failed, None if earlier else result, given_at, catches)
+    return result, test.conclude(asserted, report)
 
 
 def _why_too_small(result: Result, *, is_chosen: bool) -> list[str] | None:
     """The failure of a test whose pairs could not have refuted one of its claims.
 
-    A default budget is not held against a claim that looked safe before it ran out.
+    A default budget counts as too small only if it ran out: a test that passed sooner needed no
+    more. One that the user chose (`is_chosen`) always counts.
     """
     for each in audits_of(result):
         needed = max(fewest_to_fail(bound, each.rule.refute_error) for bound in each._bounds)
@@ -136,7 +134,7 @@ def _run_example(
         remembered |= any(finding.name == "carried-state" for finding in result.findings)
         constant = any(finding.name == "constant-output" for finding in result.findings)
         trivial = constant and not needs_workers and _is_point_mass(copies, options)
-        # A late import changes a pickle too, so it counts only if the memory changed as well.
+        # A late import also changes the snapshot, harmlessly. So the memory must differ too.
         irreversible = not snapshot.restore() and memory_of(functions).digest != memory.digest
         return Attempt(result, remembered, trivial, irreversible)
 

@@ -22,8 +22,8 @@ from repaudit.testing.examples import FALSE_ALARMS, current_examples
 from repaudit.testing.power import POWER, caught_from, fewest_to_fail, rounded_up, too_few
 from repaudit.testing.running import Asserted, SummaryRow, current_test
 
-_PASS_ERROR = 0.025
-_MOST_TRIALS = 20_000
+_PASS_ERROR = 0.025  # That of the upper end of a 95% interval, as in an audit.
+_MOST_TRIALS = 20_000  # The budget of an audit at rho = 0.01.
 _SMALLEST_BOUND = 1e-12  # A smaller bound overflows, and no budget could tell the two apart.
 
 
@@ -105,14 +105,11 @@ def try_event(
         if not report and budget < needed and (max_trials or found.trials == budget):
             row, more = row._replace(verdict="inconclusive"), f"Give max_trials={needed} or more"
             report = too_few(row, "trial", budget, needed, more)
-    test.keep(
-        Asserted(row, bool(report), None, site if examples else None, lambda: found.detectable)
-    )
-    if not report:
-        return found, None
     if examples is not None:
-        examples.has_failed = True
-    return found, "\n".join([*report, *messages.how_to_rerun(test, in_given=bool(examples))])
+        examples.has_failed |= bool(report)
+    given_at = site if examples else None
+    asserted = Asserted(row, bool(report), None, given_at, lambda: found.detectable)
+    return found, test.conclude(asserted, report)
 
 
 def _count_events(event: Callable[..., Any], blank: Frequency) -> Frequency:

@@ -6,7 +6,7 @@ from repaudit.commands.records import lines_of
 from repaudit.record import Result
 from repaudit.report import phrases
 from repaudit.report.text import plain
-from repaudit.testing.running import RunningTest, SummaryRow
+from repaudit.testing.running import SummaryRow
 
 _NUMBER_FLAG = re.compile(r"--(max-pairs|tolerance|churn) (\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 _WORD_FLAG = re.compile(r"--(compare|resample) (\w+)")
@@ -30,16 +30,6 @@ def _in_keywords(text: str) -> str:
     return _BARE_FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`", text)
 
 
-def how_to_rerun(test: RunningTest, *, in_given: bool = False) -> list[str]:
-    if test.command is None:
-        texts = ["  The seed is fixed, so running the test again repeats this."]
-    else:
-        texts = ["  To run this test again:", f"      {test.command()}"]
-    if in_given:
-        texts.append("  On another machine, first add the failing arguments as an `@example(...)`.")
-    return texts
-
-
 def row_of(result: Result) -> SummaryRow:
     comparison = "" if result.exact else phrases.comparison(result)
     evidence = ""
@@ -58,9 +48,7 @@ def row_of(result: Result) -> SummaryRow:
             flagged.append("not-replayed")
     flagged += ["dependent rows"] * (not result.independent_rows)
     warnings = tuple(dict.fromkeys(flagged))
-    return SummaryRow(
-        result.verdict, phrases.claim(result), evidence, warnings, comparison=comparison
-    )
+    return SummaryRow(result.verdict, phrases.claim(result), evidence, warnings, comparison)
 
 
 def counted(count: float, total: int, low: float | None, high: float | None) -> str:

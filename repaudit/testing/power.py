@@ -7,7 +7,7 @@ from decimal import ROUND_CEILING, Context
 from repaudit.stats import SequentialTest, detectable_rate
 from repaudit.testing.running import SummaryRow
 
-POWER = 0.9
+POWER = 0.9  # The usual choice in planning a study, and the one that the manual states.
 _detectable_rate = functools.lru_cache(maxsize=256)(detectable_rate)
 
 
@@ -34,7 +34,10 @@ def too_few(row: SummaryRow, unit: str, budget: int, needed: int, remedy: str) -
 
 
 def _level(false_alarms: float) -> float:
-    """Each example of a `@given` test has a rate of its own. A stricter one is on the safe side."""
+    """Rounded down to a power of ten, so that the examples of `@given` share cached answers.
+
+    That understates what a test can catch, which is the safe side.
+    """
     return 10.0 ** math.floor(round(math.log10(false_alarms), 9))
 
 

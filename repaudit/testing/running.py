@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from repaudit.record import Result
 
+_ON_ANOTHER_MACHINE = "  On another machine, first add the failing arguments as an `@example(...)`."
+
 
 class SummaryRow(NamedTuple):
     """One assertion, in the words of the summary table."""
@@ -20,9 +22,9 @@ class SummaryRow(NamedTuple):
     claim: str
     evidence: str = ""
     warnings: tuple[str, ...] = ()
-    catches: str = ""
     comparison: str = ""
     """Given unless it is exact equality of the whole output."""
+    catches: str = ""
 
 
 class Asserted(NamedTuple):
@@ -34,7 +36,7 @@ class Asserted(NamedTuple):
     site: str | None = None
     """Inside `@given`, the line of the assertion. Its examples share one row."""
     catches: Callable[[], float | None] | None = None
-    """The rate that a passing test would have caught. It is slow, and not always shown."""
+    """The rate that a passing test would have caught. A function, since it is slow to find."""
 
 
 class RunningTest(NamedTuple):
@@ -51,6 +53,18 @@ class RunningTest(NamedTuple):
         text = "\0".join([self.run_seed, file.rpartition("/")[2], within])
         digest = hashlib.sha256(text.encode(errors="backslashreplace")).digest()
         return int.from_bytes(digest[:6])
+
+    def conclude(self, asserted: Asserted, report: list[str]) -> str | None:
+        """Tell the plugin. If the assertion failed, return `report` and how to see it again."""
+        self.keep(asserted)
+        if not asserted.failed:
+            return None
+        rerun = ["  The seed is fixed, so running the test again repeats this."]
+        if self.command is not None:
+            rerun = ["  To run this test again:", f"      {self.command()}"]
+        if asserted.site is not None:
+            rerun.append(_ON_ANOTHER_MACHINE)
+        return "\n".join([*report, *rerun])
 
 
 _running_tests: list[RunningTest] = []
