@@ -45,7 +45,7 @@ def cells_by_pair(step: CoinStep) -> NDArray[np.int64]:
 
 
 def deal(ones: int, places: int, rng: np.random.Generator) -> Flips:
-    """Flips with exactly so many ones, in a uniformly random order. It is quicker than a shuffle."""
+    """Flips with exactly so many ones, in a uniformly random order. A shuffle is slower."""
     flips = rng.random(places) < ones / places
     surplus = np.count_nonzero(flips) - ones
     flips[rng.choice(np.flatnonzero(flips == (surplus > 0)), abs(surplus), replace=False)] ^= True
