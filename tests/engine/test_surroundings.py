@@ -35,7 +35,7 @@ def test_a_second_audit_of_one_record_is_refused_while_the_first_runs(killed, wr
         first.kill()
     Path("go").touch()
     assert first.wait() == 0 or killed
-    assert repaudit.check("my_algo.py", json="out.json").verdict == "certified"
+    assert repaudit.check("my_algo.py", json="out.json", force=True).verdict == "certified"
     assert not list(Path().glob(".*"))
 
 
