@@ -1,50 +1,19 @@
-"""What is sent to the process that runs the user's code, and the failures that come back."""
+"""The settings of one audit as a worker gets them, and the failures that come back."""
 
 from __future__ import annotations
 
-import os
-import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
-
-import cloudpickle
 
 from repaudit.engine.privacy import shown, type_of
 from repaudit.record.comparison import Retraining
 from repaudit.record.parts import Finding, Sameness
 
 if TYPE_CHECKING:
-    from repaudit.engine.subject.contract import Subject
-    from repaudit.tables import Resampling, Table
+    from repaudit.tables import Resampling
 
 Answers = Literal["labels", "numbers"]
-
-
-@dataclass(frozen=True)
-class Bundle:
-    """For a machine that cannot see ours: files by absolute path, and the working folder."""
-
-    files: Mapping[str, bytes]
-    folder: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Source:
-    """The user's code and data. A process receives it once."""
-
-    path: str | None = None
-    text: bytes = b""
-    """The audit file as it was when the audit began, whatever is saved over it later."""
-    entry: str | None = None
-    given: Mapping[str, Any] | bytes = field(default_factory=dict)
-    """Names passed from Python, which override the file's. Pickled before their first run."""
-    search_path: tuple[str, ...] = ()
-    table: Table | None = None
-    bundle: Bundle | None = None
-    threads: int = 1
-    began: float | None = field(default_factory=time.time)
-    """Only an older file is an input. None on another machine, where loading is the start."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,7 +27,7 @@ class Job:
     """A loss above this is a miss. The user's functions are never given it."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     independent_rows: bool = True
-    """False where the author has declared that they are not meant to be."""
+    """False where the author has declared that the rows of a sample depend on each other."""
     compare: Sameness = "exact"
     tolerance: float = 0.0
     churn: float | None = None
@@ -73,8 +42,8 @@ class Job:
     """An estimator keeps the number of threads that it was written with."""
     resampling: Resampling | None = None
     retraining: Retraining | None = None
-    adapt: Callable[[Subject], Subject] | None = None
-    """Changes the subject before it runs. This is how a grid rounds its outputs."""
+    adapt: Callable[[Any], Any] | None = None
+    """Given the `Subject`, returns the one to run. This is how a grid rounds its outputs."""
     ranges: Mapping[str, str] = field(default_factory=dict)
     """Words for the values of the parameters that a hunt or a sweep varies."""
 
@@ -102,18 +71,6 @@ class Job:
         return f"{name}({', '.join(listed)})"
 
 
-@dataclass(frozen=True)
-class Pickled:
-    """A pickled value with a name, so that a process which has it is not sent it again."""
-
-    key: str
-    content: bytes = field(repr=False)
-
-    @classmethod
-    def of(cls, value: object) -> Pickled:
-        return cls(os.urandom(16).hex(), cloudpickle.dumps(value))
-
-
 @dataclass(eq=False)
 class RunFailure(Exception):
     """A run that makes the audit invalid. `name` is that of the finding."""
@@ -123,7 +80,7 @@ class RunFailure(Exception):
     pair: int | None = None
     printed: str = ""
     who: str = ""
-    """The subject of `text`, where that is only the rest of a sentence."""
+    """The words before `text`, such as "A run of pair 3", which a caller may replace."""
     trace: str = ""
 
     @classmethod
@@ -146,10 +103,6 @@ class RunFailure(Exception):
 
 
 class Reply:
-    """An answer that plain pickle can carry, which is quick. It may end in a failure."""
+    """A worker's answer that holds none of the user's classes, so the quick `pickle` carries it."""
 
     failure: RunFailure | None = None
-
-
-class Unsendable(Exception):
-    """The user's callables cannot be rebuilt in another process."""

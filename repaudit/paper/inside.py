@@ -7,9 +7,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import STUDY, Streams, canary
 from repaudit.engine.subject.inventory import take_inventory
-from repaudit.engine.subject.loading import Definition, functions_in, load
+from repaudit.engine.subject.loading import functions_in, load
 from repaudit.errors import RepauditError
 from repaudit.paper import cases
 from repaudit.paper.catalogue import (
@@ -55,15 +56,15 @@ class Examined(NamedTuple):
     """The hashes of the user's files, some of which only a check imports."""
 
 
-def describe(definition: Definition, request: SuiteRequest, ids: Sequence[str]) -> SuitePlan:
+def describe(source: LoadedSource, request: SuiteRequest, ids: Sequence[str]) -> SuitePlan:
     """The statements to check, and what the run depends on."""
-    suite, listed = request.suite, _listed(definition, request)
+    suite, listed = request.suite, _listed(source, request)
     chosen = select(ids, listed, suite.file or "The paper") if ids else unasked(listed)
     case = None if suite.case is None else require_case(chosen, suite.case)
     findings: list[Finding] = []
     if suite.using is not None:
-        chosen, findings = _applicable(chosen, _mechanisms(definition), named=bool(ids))
-    inventory = take_inventory(definition)
+        chosen, findings = _applicable(chosen, _mechanisms(source), named=bool(ids))
+    inventory = take_inventory(source)
     provenance = Provenance(
         repaudit=__version__,
         python=inventory.python,
@@ -76,9 +77,9 @@ def describe(definition: Definition, request: SuiteRequest, ids: Sequence[str]) 
     return SuitePlan(list(map(heading, chosen)), len(listed), case, findings, provenance, paths)
 
 
-def examine(definition: Definition, request: SuiteRequest, id: str, note: Path | None) -> Examined:
+def examine(source: LoadedSource, request: SuiteRequest, id: str, note: Path | None) -> Examined:
     """Check one statement. Each case is written to `note` first, in case it never comes back."""
-    suite, listed = request.suite, _listed(definition, request)
+    suite, listed = request.suite, _listed(source, request)
     (statement,) = select([id], listed)
 
     def begin_case(case: Case, earlier: int) -> None:
@@ -89,7 +90,7 @@ def examine(definition: Definition, request: SuiteRequest, id: str, note: Path |
 
     def fresh_copy() -> Any:
         """The user's mechanism, loaded anew so that state it keeps is not shared by a pair."""
-        return suite.using and load(definition.source).namespace.get(statement.mechanism or "")
+        return suite.using and load(source).namespace.get(statement.mechanism or "")
 
     with isolated_hypothesis(note.parent if note else None):
         search = CaseSearch(
@@ -102,7 +103,7 @@ def examine(definition: Definition, request: SuiteRequest, id: str, note: Path |
             listed=len(listed),
         )
         result = search.run() if suite.case is None else search.run_case(suite.case)
-    return Examined(result, take_inventory(definition).files if suite.file else {})
+    return Examined(result, take_inventory(source).files if suite.file else {})
 
 
 def last_case(note: Path) -> tuple[Case | None, int]:
@@ -114,18 +115,18 @@ def last_case(note: Path) -> tuple[Case | None, int]:
     return written[0], written[1]
 
 
-def _listed(definition: Definition, request: SuiteRequest) -> Sequence[Statement]:
+def _listed(source: LoadedSource, request: SuiteRequest) -> Sequence[Statement]:
     if request.suite.file is None:
         return list(STATEMENTS.values())
-    return listed_in(definition.namespace, definition.where)
+    return listed_in(source.namespace, source.where)
 
 
-def _mechanisms(definition: Definition) -> list[str]:
-    namespace = definition.namespace
+def _mechanisms(source: LoadedSource) -> list[str]:
+    namespace = source.namespace
     defined = [name for name in SIGNATURES if namespace.get(name) is not None]
     if not defined:
         raise RepauditError(
-            f"{definition.where} defines none of {', '.join(SIGNATURES.values())}. "
+            f"{source.where} defines none of {', '.join(SIGNATURES.values())}. "
             f"Its functions are: {functions_in(namespace)}."
         )
     for name in defined:

@@ -1,7 +1,6 @@
 """A run of many statements, each in a child interpreter that can be stopped if it hangs."""
 
 import os
-import pickle
 import sys
 import tempfile
 from collections.abc import Callable
@@ -20,12 +19,11 @@ from repaudit.engine.audit.checkpoints import Checkpointer
 from repaudit.engine.audit.progress import Meter, Show
 from repaudit.engine.audit.record_file import RecordFile, sole_writer
 from repaudit.engine.audit.resuming import changes_of_provenance, changes_of_values, require_same
-from repaudit.engine.job import RunFailure, Source
+from repaudit.engine.job import RunFailure
+from repaudit.engine.source import Source, source_of
 from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.calls import Workers
 from repaudit.engine.workers.dispatch import Call, TimeUp
-from repaudit.engine.workers.session import loaded
-from repaudit.engine.workers.sources import source_of
 from repaudit.errors import RepauditError
 from repaudit.paper import inside
 from repaudit.paper.catalogue import STATEMENTS
@@ -96,7 +94,7 @@ def run(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repaudit-paper-")))
         workers = Workers(source, jobs=jobs and int(jobs), timeout=limit, executor=executor)
         stack.enter_context(closing(workers))
-        plan = loaded(workers, partial(inside.describe, request=request, ids=ids))
+        plan = workers.load(partial(inside.describe, request=request, ids=ids))
         listed = None if statements is None else plan.listed
         request = replace(request, suite=structs.replace(suite, case=plan.case, listed=listed))
         progress = _Progress(request, plan, None if file is None else os.fspath(file))
@@ -105,10 +103,7 @@ def run(
             progress.done = {each.id: each for each in kept}
             progress.files = dict(previous.provenance.files)
         if scheduler is not None:
-            from repaudit.engine.workers.bundle import bundled
-            from repaudit.engine.workers.cluster import connect
-
-            workers.move_to(stack.enter_context(connect(scheduler)), bundled(source, plan.paths))
+            workers.move_to(scheduler, plan.paths)
         checkpointer = Checkpointer(progress.record, record_file.checkpoint)
         with checkpointer.saving_on_interrupt(), suppress(TimeUp), workers.until(deadline):
             _gather(workers, progress, scratch, Meter(_show), checkpointer)
@@ -117,7 +112,6 @@ def run(
 
 
 def source_for(statements: File | None, using: File | None) -> Source:
-    nothing = pickle.dumps({})
     if statements is not None and using is not None:
         raise RepauditError(
             "--using puts your mechanisms into the paper's statements. With --statements, leave "
@@ -125,7 +119,7 @@ def source_for(statements: File | None, using: File | None) -> Source:
         )
     file = using if statements is None else statements
     if file is None:
-        return Source(given=nothing, search_path=tuple(map(os.path.abspath, sys.path)))
+        return Source(search_path=tuple(map(os.path.abspath, sys.path)))
     if not isinstance(file, str | os.PathLike):
         raise RepauditError(f"Give the path of a Python file, not a {type(file).__name__}.")
     wanted = f"any of {', '.join(SIGNATURES)}" if statements is None else "the list `statements`"
@@ -135,7 +129,7 @@ def source_for(statements: File | None, using: File | None) -> Source:
         )
     if Path(file).suffix in (".ipynb", ".json", ".csv"):
         raise RepauditError(f"{file} is not a Python file. Name one that defines {wanted}.")
-    return replace(source_of(file, {}), given=nothing)
+    return source_of(file, {})
 
 
 @dataclass

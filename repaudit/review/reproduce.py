@@ -12,7 +12,7 @@ import numpy as np
 from repaudit.engine.audit.plan import plan_audit
 from repaudit.engine.audit.request import Request
 from repaudit.engine.audit.running import run_audit
-from repaudit.engine.workers.sources import split_entry
+from repaudit.engine.source import split_entry
 from repaudit.errors import RepauditError
 from repaudit.findings import OF_REPLAY
 from repaudit.record.changes import Changes

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from repaudit.engine.process import processor
+from repaudit.engine.source import split_entry
 from repaudit.engine.subject.inventory import hash_file
-from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import PaperRecord, ScopedRecord
 from repaudit.record.parts import Provenance, has_changed

@@ -10,13 +10,12 @@ from typing import Any, Protocol
 from repaudit.engine.audit.progress import ProgressUpdate, Show
 from repaudit.engine.audit.record_file import RecordFile, sole_writer
 from repaudit.engine.audit.request import Request
-from repaudit.engine.job import Source
 from repaudit.engine.privacy import without_paths
+from repaudit.engine.source import Source, split_entry
 from repaudit.engine.subject.binding import name_of_callable
 from repaudit.engine.subject.defaults import literals_in
 from repaudit.engine.subject.programs.command import ProgramCommand
 from repaudit.engine.workers.session import Session, Setup, open_session
-from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.record.parts import Resample, Sameness
 from repaudit.record.replacing import subject_named

@@ -16,9 +16,9 @@ import pytest
 
 import repaudit
 from repaudit import cli
-from repaudit.engine.job import Source
 from repaudit.engine.process import private_copy
 from repaudit.engine.process.file_changes import Baseline
+from repaudit.engine.source import Source
 from tests.engine.support import named
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links and sh")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import repaudit
-from repaudit.engine.job import Source
+from repaudit.engine.source import Source
 from repaudit.engine.workers.heavy_imports import heavy_imports
 from tests.engine.support import ROUNDED_MEAN
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import repaudit
 from repaudit.commands.hunt.family import Choices, Drawn, Range, read_family
 from repaudit.commands.records import problems_in
-from repaudit.engine.job import Source
+from repaudit.engine.source import Source
 from repaudit.engine.subject.loading import load
 from repaudit.errors import RepauditError
 from tests.hunt.support import UNIT, coin_mean, hunt_here, threshold

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 from repaudit.engine.audit.plan import plan_audit
 from repaudit.engine.audit.running import run_audit
 from repaudit.engine.process import private_copy
-from repaudit.engine.workers.sources import source_of
+from repaudit.engine.source import source_of
 from repaudit.errors import RepauditError
 from repaudit.outputs import Difference
 from repaudit.record.kinds import AuditRecord

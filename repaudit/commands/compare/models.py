@@ -15,6 +15,7 @@ from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import draw_apart
 from repaudit.engine.privacy import encodable
 from repaudit.engine.process import heartbeat
+from repaudit.engine.source import split_entry
 from repaudit.engine.streams import FIRST, PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.models import anatomy
@@ -22,7 +23,6 @@ from repaudit.engine.subject.models.churn import holds_labels
 from repaudit.engine.subject.models.estimators import label
 from repaudit.engine.subject.models.predictions import can_predict
 from repaudit.engine.values.rows import fingerprint
-from repaudit.engine.workers.sources import split_entry
 from repaudit.errors import RepauditError
 from repaudit.outputs.gaps import matching_blocks, members
 from repaudit.record.comparison import Comparison

@@ -11,7 +11,7 @@ from repaudit.commands.compare.report import document
 from repaudit.commands.compare.summary import conclude, plan, problems
 from repaudit.engine import validation
 from repaudit.engine.audit.resuming import changes, require_same
-from repaudit.engine.workers.sources import split_entry
+from repaudit.engine.source import split_entry
 from repaudit.errors import RepauditError
 from repaudit.record.comparison import Comparison, Retraining, Vary
 from repaudit.record.kinds import ComparisonRecord

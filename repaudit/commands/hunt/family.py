@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 
 from repaudit.engine.privacy import shown, storable, without_paths
+from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.binding import RANDOM_NAMES
 from repaudit.engine.subject.contract import signatures
-from repaudit.engine.subject.loading import Definition
 from repaudit.engine.subject.models import estimators
 from repaudit.engine.validation import is_real
 from repaudit.errors import RepauditError
@@ -123,12 +123,12 @@ class Drawn:
 Axis = Range | Choices | Drawn
 
 
-def read_family(definition: Definition, n: int, given: list[str]) -> dict[str, Axis]:
+def read_family(source: LoadedSource, n: int, given: list[str]) -> dict[str, Axis]:
     """The axes of the family. `given` are the names that --set has fixed."""
-    family = definition.names.get("family")
+    family = source.names.get("family")
     if family is None or (isinstance(family, Mapping) and not family):
         raise RepauditError(
-            f"{definition.where} has {'no' if family is None else 'an empty'} `family`, so there "
+            f"{source.where} has {'no' if family is None else 'an empty'} `family`, so there "
             f"is nothing to search. Give keywords of `sample` their values, as in:\n{_EXAMPLE}"
         )
     if not isinstance(family, Mapping):
@@ -136,13 +136,13 @@ def read_family(definition: Definition, n: int, given: list[str]) -> dict[str, A
             f"`family` must be a dict, not {type(family).__name__}. Write it as:\n{_EXAMPLE}"
         )
     for name in family:
-        _check_key(name, definition, given)
-    keywords = signatures(definition)["sample"].rest
+        _check_key(name, source, given)
+    keywords = signatures(source)["sample"].rest
     return {name: _axis(name, values, keywords[name], n) for name, values in family.items()}
 
 
-def _check_key(name: Any, definition: Definition, given: list[str]) -> None:
-    functions, estimator = signatures(definition), definition.names.get("estimator")
+def _check_key(name: Any, source: LoadedSource, given: list[str]) -> None:
+    functions, estimator = signatures(source), source.names.get("estimator")
     takes = [key for key in functions["sample"].rest if key not in (*RANDOM_NAMES, "n", "rho")]
     if name in ("n", "rho"):
         raise RepauditError(
@@ -161,7 +161,7 @@ def _check_key(name: Any, definition: Definition, given: list[str]) -> None:
     ]
     if estimator is not None and name in estimators.settable(estimator):
         told.append("estimator")
-    if "command" in definition.names and name in definition.names["command"].command.placeholders:
+    if "command" in source.names and name in source.names["command"].command.placeholders:
         told.append("command")
     if told:
         raise RepauditError(

@@ -91,14 +91,14 @@ def _pairs(subject: Subject, start: int, stop: int) -> _Measured:
             for each in batch.outcomes
         ]
         reply.failure, start = batch.failure, start + len(batch.outcomes)
-    reply.files = take_inventory(subject.definition).files
+    reply.files = take_inventory(subject.source).files
     return reply
 
 
 def _label_of_output(subject: Subject, beside: Job | None) -> _Measured:
     run = run_once(subject, 0, FIRST)
     if beside is not None:
-        other = run_once(prepare(subject.definition, beside), 0, FIRST)
+        other = run_once(prepare(subject.source, beside), 0, FIRST)
         if subject.agree(other.outputs[0], run.outputs[0]):
             return _Measured([0])
     return _Measured([_ENTRY.unpack_from(run.outputs[0].digest)[0] | 1])

@@ -15,7 +15,7 @@ from repaudit.commands.hunt.family import Case, as_literal
 from repaudit.engine.job import RunFailure
 from repaudit.engine.process import heartbeat
 from repaudit.engine.process.failures import users_traceback
-from repaudit.engine.subject.loading import Definition
+from repaudit.engine.source import LoadedSource
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
@@ -74,16 +74,16 @@ class _Bad(Exception):
     """A failing example, which Hypothesis goes on to shrink."""
 
 
-def _start(definition: Definition, names: list[str], seed: int, examples: int) -> Case | None:
+def _start(source: LoadedSource, names: list[str], seed: int, examples: int) -> Case | None:
     global _channel
     _channel = _Channel(queue.SimpleQueue(), queue.SimpleQueue())
-    strategies = {name: definition.names["family"][name] for name in names}
+    strategies = {name: source.names["family"][name] for name in names}
     arguments = (_channel, strategies, seed, examples)
     threading.Thread(target=_propose, args=arguments, daemon=True).start()
     return _next_proposal(_channel)
 
 
-def _send_reply(_: Definition, reply: Feedback | None) -> Case | None:
+def _send_reply(_: LoadedSource, reply: Feedback | None) -> Case | None:
     if _channel is None:
         raise RepauditError("The process that drew from the strategies was lost. Try --resume.")
     _channel.replies.put(reply)

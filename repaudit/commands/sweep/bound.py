@@ -14,14 +14,14 @@ Bound = str | Callable[..., float]
 
 def bound_at(subject: Subject, bound: Bound) -> float:
     """Its parameters are filled by name, from n, rho, the settings and the audit's defaults."""
-    definition, job = subject.definition, subject.job
-    function = definition.namespace.get(bound) if isinstance(bound, str) else bound
+    source, job = subject.source, subject.job
+    function = source.namespace.get(bound) if isinstance(bound, str) else bound
     if not callable(function):
         raise RepauditError(
-            f"--bound names a function, such as `def theorem(n, width):`, and {definition.where} "
-            f"has no function {bound!r}. It has: {functions_in(definition.namespace)}."
+            f"--bound names a function, such as `def theorem(n, width):`, and {source.where} "
+            f"has no function {bound!r}. It has: {functions_in(source.namespace)}."
         )
-    known = {k: v for each in signatures(definition).values() for k, v in each.defaults.items()}
+    known = {k: v for each in signatures(source).values() for k, v in each.defaults.items()}
     known |= {"n": job.n, **({} if job.rho is None else {"rho": job.rho}), **job.parameters}
     try:
         taken = inspect.signature(function).parameters

@@ -11,8 +11,7 @@ from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.pair import Batch, FirstRun, finish_pair, run_pairs, start_pair
 from repaudit.engine.workers.batching import Batcher
 from repaudit.engine.workers.dispatch import Call, TimeUp
-from repaudit.engine.workers.pool import InterpreterKind
-from repaudit.engine.workers.session import REPLAY
+from repaudit.engine.workers.pool import REPLAY, InterpreterKind
 
 # Long beside a round trip to the worker, and short beside the wait that it can cause.
 _LOCAL_BATCH_SECONDS = 0.2

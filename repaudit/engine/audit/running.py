@@ -30,8 +30,8 @@ from repaudit.engine.scoring.state import AuditState
 from repaudit.engine.scoring.verdict import would_certify
 from repaudit.engine.subject.description import get_ready
 from repaudit.engine.workers.fresh_runs import fork_time_limit
-from repaudit.engine.workers.pool import InterpreterKind
-from repaudit.engine.workers.session import REPLAY, Session
+from repaudit.engine.workers.pool import REPLAY, InterpreterKind
+from repaudit.engine.workers.session import Session
 from repaudit.findings import gravest_first
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import dealt_pairs

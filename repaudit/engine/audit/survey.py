@@ -15,9 +15,9 @@ from repaudit.engine.job import Answers, RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.process import heartbeat
+from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import FIRST
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.subject.loading import Definition
 from repaudit.engine.subject.models import anatomy, churn, losses, nearest
 from repaudit.engine.subject.models.comparing import view_for
 from repaudit.engine.subject.models.estimators import label, require_estimator
@@ -46,29 +46,29 @@ class Needs:
 
 
 def declared_needs(
-    definition: Definition, compare: str, share: float | None, metric: str | None
+    source: LoadedSource, compare: str, share: float | None, metric: str | None
 ) -> Needs:
-    needs = _needs_to_compare(definition, compare)
+    needs = _needs_to_compare(source, compare)
     if metric is not None:
         from repaudit.engine.subject.models.metrics import require_metric
 
         require_metric(metric)
-        if "loss" in definition.names:
+        if "loss" in source.names:
             raise RepauditError("--metric and the function `loss` both give the loss. Keep one.")
         return replace(needs, scored=True, needs_trial=True)
     surely_labels = needs.compares_probes and needs.answers == "labels"
     return replace(needs, needs_trial=True) if share and not surely_labels else needs
 
 
-def _needs_to_compare(definition: Definition, compare: str) -> Needs:
-    names, on_probes = definition.names, compare in (*ON_PROBES, "clusters")
+def _needs_to_compare(source: LoadedSource, compare: str) -> Needs:
+    names, on_probes = source.names, compare in (*ON_PROBES, "clusters")
     estimator = names.get("estimator")
     if "command" in names and compare == "predictions" and not names["command"].predicts:
         raise RepauditError("To compare a program's predictions, give it {probes} to predict.")
     if estimator is None:
         return Needs(compares_probes=on_probes, needs_trial=on_probes)
     require_estimator(estimator)
-    name, table = label(estimator), definition.source.table
+    name, table = label(estimator), source.table
     if table is not None and table.target is None and anatomy.needs_target(estimator):
         raise RepauditError(
             f"{name} learns from a target. Name that column of {table.name} with --target."
@@ -123,7 +123,7 @@ def tried_needs(subject: Subject, declared: Needs) -> Needs:
 
 
 def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Needs | RepauditError:
-    compare, is_named = subject.job.compare, "estimator" in subject.definition.names
+    compare, is_named = subject.job.compare, "estimator" in subject.source.names
     if anatomy.is_estimator(value) and (why := _obstacle(compare, value, probes)):
         problem = f"--compare {compare} cannot work for {label(value)}: it {why}."
         return RepauditError(f"{problem} {_way_out(value, probes, is_named)}")

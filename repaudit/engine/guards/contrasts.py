@@ -63,9 +63,9 @@ def _drawn(subject: Subject, size: int) -> Any:
 def _ends_of_the_family(subject: Subject) -> Iterator[Contrast]:
     def at(case: dict[str, Any], _: Any, size: int) -> Any:
         job = replace(subject.job, parameters={**subject.job.parameters, **case})
-        return _drawn(prepare(subject.definition, job), size)
+        return _drawn(prepare(subject.source, job), size)
 
-    family = subject.definition.names.get("family")
+    family = subject.source.names.get("family")
     if subject.sample is not None and isinstance(family, Mapping):
         axes = {k: v for k, v in family.items() if isinstance(v, tuple | list | range) and v}
         for end in (0, -1) if axes else ():

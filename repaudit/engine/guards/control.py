@@ -142,7 +142,7 @@ def _round(
 
 
 def _doubt(subject: Subject, seen_to_do: list[str]) -> str | None:
-    if (program := subject.definition.names.get("command")) is None:
+    if (program := subject.source.names.get("command")) is None:
         if not seen_to_do:
             return None
         return (

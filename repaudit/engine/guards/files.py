@@ -29,7 +29,7 @@ from repaudit.engine.streams import FIRST, SECOND_STAGE, SHARED, Stream, Streams
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.programs.scripts import texts_of_scripts
 from repaudit.engine.workers.fresh_runs import Replayer
-from repaudit.engine.workers.session import REPLAY
+from repaudit.engine.workers.pool import REPLAY
 from repaudit.record.parts import found
 
 T = TypeVar("T")
@@ -146,9 +146,9 @@ def _only_grew(path: str, before: os.stat_result) -> bool:
 
 def _spelt_out(subject: Subject) -> Iterator[str]:
     """The paths that the code and its settings hold. A name may go on in a variable."""
-    texts = [os.fsdecode(subject.definition.source.text), repr(dict(subject.job.parameters))]
+    texts = [os.fsdecode(subject.source.text), repr(dict(subject.job.parameters))]
     folder = Path.cwd()
-    if program := subject.definition.names.get("command"):
+    if program := subject.source.names.get("command"):
         texts += [*program.command.words, *texts_of_scripts()]
         folder = program.folder
     for text in map(os.path.expandvars, texts):

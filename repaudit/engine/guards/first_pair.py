@@ -24,7 +24,7 @@ def run_first_pair(subject: Subject, mode: RunMode) -> tuple[Batch, FirstPair, f
     batch = run_pairs(clock.subject, 0, 1, mode)
     if batch.failure is not None:
         raise batch.failure
-    names = subject.definition.names
+    names = subject.source.names
     roots = [names.get(role) for role in ("algorithm", "estimator", "first_stage", "output")]
     roots += [names.get("sample"), *subject.job.parameters.values(), clock.last_data]
     pilot = FirstPair(
@@ -64,4 +64,4 @@ def files_of_a_pair(subject: Subject) -> Inventory:
     with contextlib.suppress(RunFailure):
         is_seeded(subject)
         run_once(subject, 0, SECOND)
-    return take_inventory(subject.definition)
+    return take_inventory(subject.source)

@@ -124,7 +124,7 @@ def _same_in_the_caller(replayer: Replayer, use: FileUse) -> Checked:
     """Workers import modules afresh, and so miss a patch or a setting made by the caller."""
     session = replayer.session
     source = session.source
-    if source.path is not None or isinstance(source.given, bytes):
+    if source.path is not None:
         return PASSED
     if use.writes and any(name.endswith(".py") for name in session.description.inventory.paths):
         # Here such a module has its real `__file__`, so a run could overwrite the user's files.

@@ -84,4 +84,4 @@ class _OfOtherSubjects(Samples):
         is_first = rng.permutation(self._subjects.max() + 1)[self._subjects] % 2 == 0
         pool = np.flatnonzero((is_first == (role == FIRST)) | (role == PROBES))
         rows = subject.streams(role, self._pair).generator().choice(pool, size, size > len(pool))
-        return plain_rows.taker(subject.definition, subject.job)(rows)
+        return plain_rows.taker(subject.source, subject.job)(rows)

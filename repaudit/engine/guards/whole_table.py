@@ -78,9 +78,9 @@ def check(audit: Audit) -> Checked:
 
 
 def _outputs_if_suspected(subject: Subject, runs: int) -> list[Any]:
-    source = subject.definition.source
+    source = subject.source
     assert source.table is not None
-    is_suspected = bool(held_by_the_algorithm(subject.definition.names, source.table.rows))
+    is_suspected = bool(held_by_the_algorithm(subject.source.names, source.table.rows))
     if (file := source.table._file) is not None:
         # Compiled readers open a file unseen.
         is_suspected |= bool(
@@ -111,7 +111,7 @@ def _with_an_excerpt(
 
 def _rows_of_an_excerpt(subject: Subject, excerpt: int) -> Rows:
     """For each row, the one to take its place. Those that stay are their own."""
-    table = subject.definition.source.table
+    table = subject.source.table
     assert table is not None
     rng = subject.streams(ROWS, excerpt).branch("excerpt").generator()
     units = np.arange(table.rows) if table.groups is None else table.groups
@@ -147,9 +147,9 @@ def _changed(
     subject: Subject, rows: Rows, usual: list[Any], has_stand_in: bool
 ) -> tuple[list[bool], bool]:
     """Which outputs changed, and whether the true file was still read. It spoils the process."""
-    table = subject.definition.source.table
+    table = subject.source.table
     assert table is not None
-    for held in held_by_the_algorithm(subject.definition.names, len(rows)):
+    for held in held_by_the_algorithm(subject.source.names, len(rows)):
         overwrite(held, held.take(rows, axis=0))
     outputs = zip(usual, _outputs(subject, len(usual)), strict=True)
     read = watch.inputs if has_stand_in else map(real, watch.inputs)

@@ -95,7 +95,7 @@ def run_pairs(
     heartbeat.rest()
     gpu.rest()
     batch.seconds = time.monotonic() - began
-    batch.inventory = take_inventory(subject.definition)
+    batch.inventory = take_inventory(subject.source)
     return batch
 
 
@@ -112,7 +112,7 @@ def start_pair(subject: Subject, pair: int, imports: list[str]) -> FirstRun:
     import_libraries(imports)
     began = time.monotonic()
     run = pickle.dumps(run_side(subject, pair, FIRST, RunMode(isolated=True)))
-    return FirstRun(run, time.monotonic() - began, take_inventory(subject.definition))
+    return FirstRun(run, time.monotonic() - began, take_inventory(subject.source))
 
 
 def finish_pair(subject: Subject, pair: int, first: FirstRun, imports: list[str]) -> Batch:
@@ -121,7 +121,7 @@ def finish_pair(subject: Subject, pair: int, first: FirstRun, imports: list[str]
     second = run_side(subject, pair, SECOND, RunMode(isolated=True))
     batch.outcomes.append(score(subject, pair, pickle.loads(first.run), second, batch))
     batch.seconds = first.seconds + time.monotonic() - began
-    batch.inventory = take_inventory(subject.definition)
+    batch.inventory = take_inventory(subject.source)
     return batch
 
 

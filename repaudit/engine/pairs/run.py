@@ -79,8 +79,7 @@ def guarded(
     try:
         answer = body(*arguments)
     except BaseException as error:
-        hint = subject.explain(error, samples.given) if subject.explain else ""
-        raise as_failure(error, pair, hint) from None
+        raise as_failure(error, pair, subject.explain(error, samples.given)) from None
     finally:
         file_watch.end_run(close)
     # A run that imports torch does so too late for it to be seeded.

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from repaudit import private_api
-from repaudit.engine.job import Source
 from repaudit.engine.process.installed import is_installed
+from repaudit.engine.source import Source
 from repaudit.outputs.snapshot import at_home, moved_folders
 
 P = TypeVar("P", str, Path)

@@ -10,7 +10,7 @@ from typing import Any
 
 from repaudit.engine.job import Job
 from repaudit.engine.streams import Stream
-from repaudit.engine.subject.defaults import may_be_shown
+from repaudit.engine.subject.defaults import may_be_shown, without_partial
 from repaudit.engine.subject.learner import Stage
 from repaudit.errors import RepauditError
 
@@ -64,19 +64,15 @@ class Signature:
         if code is None or name in code.co_cellvars or name not in code.co_varnames:
             return True
         for step in dis.get_instructions(code):
-            if "FAST" in step.opname and (step.argval == name or name in _as_tuple(step.argval)):
+            names = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+            if "FAST" in step.opname and name in names:
                 return "LOAD" in step.opname
         return "locals" in code.co_names
 
 
 def name_of_callable(function: Any) -> str:
-    while isinstance(function, functools.partial):
-        function = function.func
+    function = without_partial(function)
     return str(getattr(function, "__name__", type(function).__name__))
-
-
-def _as_tuple(value: object) -> tuple[object, ...]:
-    return value if isinstance(value, tuple) else ()
 
 
 def signature_of(role: str, function: Any) -> Signature:

@@ -7,27 +7,33 @@ from dataclasses import dataclass
 from typing import Any
 
 from repaudit.engine.job import Job
+from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import PROBES, ROWS, Streams
 from repaudit.engine.subject.binding import Signature, arguments_for, as_called, bind, signature_of
 from repaudit.engine.subject.kinds import KINDS
-from repaudit.engine.subject.learner import Stage
-from repaudit.engine.subject.loading import Definition, functions_in
-from repaudit.engine.subject.models import plain_rows
-from repaudit.engine.subject.models.comparing import comparison
+from repaudit.engine.subject.learner import Learner, Stage
+from repaudit.engine.subject.loading import functions_in
+from repaudit.engine.subject.models import comparing, plain_rows, predictions
 from repaudit.engine.subject.models.losses import HeldOut
 from repaudit.engine.subject.programs.results import Predicted
 from repaudit.errors import RepauditError
-from repaudit.outputs import Captured, Gap, difference, gap
+from repaudit.outputs import Captured, Gap, difference
+from repaudit.record.parts import ON_PROBES
 
 REPEATS = 64
+"""The values of r for each pair of fits with a second stage. A choice: a pair's score then has a
+standard error of 1/16 at most, and its count fits in a byte. Stored records depend on it."""
 _ROLES = ("algorithm", "sample", "first_stage", "output", "loss")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
-    """One run is `view(output(second_stage(fit(sample))), probes)`, less the parts not there."""
+    """What is audited: a loaded source, bound to one job.
 
-    definition: Definition
+    One run is `view(output(second_stage(fit(sample))), probes)`, without the stages that are None.
+    """
+
+    source: LoadedSource
     job: Job
     streams: Streams
     sample: Stage | None
@@ -43,10 +49,10 @@ class Subject:
     output: Callable[[Any], Any] | None = None
     view: Callable[[Any, Any], Any] | None = None
     """What `--compare` looks at, given the output and the probe rows."""
-    gap: Callable[[Any, Any], Gap | None] = gap
+    gap: Callable[[Any, Any], Gap | None]
     loss: Stage | None = None
     held_out: HeldOut | None = None
-    explain: Callable[[BaseException, Any], str] | None = None
+    explain: Callable[[BaseException, Any], str]
     """A hint on why a fit raised, given its data."""
     is_flat: Callable[[Any], bool] | None = None
     """Whether what was compared gives every probe the same answer."""
@@ -60,9 +66,8 @@ class Subject:
     sampler_reads_stream: bool = False
     calls: Mapping[str, str]
     """Each role's function as it is called, such as `sample(p=0.5)`."""
-    takes_n: bool = True
-    overridden: tuple[str, ...] = ()
-    threads_asked: tuple[str, ...] = ()
+    learner: Learner
+    """The algorithm as the user gave it, before any grid changed the stages above."""
 
     @property
     def repeats(self) -> int:
@@ -85,42 +90,43 @@ class Subject:
         return value if self.view is None else self.view(value, probes)
 
 
-def signatures(definition: Definition) -> dict[str, Signature]:
+def signatures(source: LoadedSource) -> dict[str, Signature]:
     """The functions that an audit will call, after checking that none is missing."""
-    names = dict(definition.names)
+    names = dict(source.names)
     if names.keys().isdisjoint(KINDS):
         raise RepauditError(
-            f"{definition.where} has no `algorithm`. Add `def algorithm(data, rng):` or "
-            f"`estimator = ...` or `command = ...`, or name a function as {definition.where}:NAME "
-            f"(it has: {functions_in(definition.namespace)})."
+            f"{source.where} has no `algorithm`. Add `def algorithm(data, rng):` or "
+            f"`estimator = ...` or `command = ...`, or name a function as {source.where}:NAME "
+            f"(it has: {functions_in(source.namespace)})."
         )
-    if definition.source.table is not None:
+    if source.table is not None:
         names.pop("sample", None)
     elif "sample" not in names:
         raise RepauditError(
-            f"{definition.where} has no `sample`. Add a function that draws n points, or audit "
+            f"{source.where} has no `sample`. Add a function that draws n points, or audit "
             "on a table with --data:\ndef sample(n, rng):\n    return rng.normal(size=n)"
         )
     called = {"sample": "environment"} if "environment" in names else {}
     return {r: signature_of(called.get(r, r), names[r]) for r in _ROLES if r in names}
 
 
-def prepare(definition: Definition, job: Job) -> Subject:
-    functions = signatures(definition)
-    kind = next(name for name in KINDS if name in definition.names)
-    _check_settings(job.parameters, functions, KINDS[kind].settable(definition.names[kind]))
+def prepare(source: LoadedSource, job: Job) -> Subject:
+    """Bind a loaded source to the settings of a job."""
+    functions = signatures(source)
+    kind = next(name for name in KINDS if name in source.names)
+    _check_settings(job.parameters, functions, KINDS[kind].settable(source.names[kind]))
     taken = {name for each in functions.values() for name in each.rest}
-    learner = KINDS[kind].learner(definition.names[kind], job, taken)
+    learner = KINDS[kind].learner(source.names[kind], job, taken)
     arguments, sampler = _arguments(functions, job), functions.get("sample")
     bound = {role: bind(functions[role], arguments[role]) for role in arguments}
-    text = definition.source.text
+    text = source.text
     calls = {role: as_called(functions[role], arguments[role], job, text) for role in arguments}
     if learner.chooses_size and (sampler is None or "first_stage" in functions):
         raise RepauditError(
             "`algorithm(draw, ...)` chooses its own sample size, so it needs `sample`, and cannot "
             "be used with --data or `first_stage`. Name its first parameter `data` instead."
         )
-    interacts = "environment" in definition.names
+    interacts = "environment" in source.names
     if interacts and (kind != "algorithm" or learner.chooses_size or job.probes):
         raise RepauditError(
             "An `environment` is called by `def algorithm(env, rng):`. It has no rows to give to "
@@ -131,11 +137,11 @@ def prepare(definition: Definition, job: Job) -> Subject:
             "With {probes} the program's output is its predictions, so it goes with --compare "
             "predictions or clusters, and with no `first_stage`."
         )
-    streams, compared = Streams(job.seed), comparison(definition, job)
-    output = functions.get("output")
-    table_rows, probe_rows = _table_rows(definition, job, streams)
+    streams, output = Streams(job.seed), functions.get("output")
+    predicts_labels = (job.compare, job.answers) == ("predictions", "labels")
+    table_rows, probe_rows = _table_rows(source, job, streams)
     subject = Subject(
-        definition=definition,
+        source=source,
         job=job,
         streams=streams,
         sample=bound.get("sample"),
@@ -144,22 +150,20 @@ def prepare(definition: Definition, job: Job) -> Subject:
         fit=bound.get("first_stage", learner.fit),
         second_stage=learner.fit if "first_stage" in bound else None,
         output=functools.partial(output.function, **arguments["output"]) if output else None,
-        view=compared.view or learner.view,
-        gap=compared.gap,
+        view=comparing.view_for(job.compare) or learner.view,
+        gap=functools.partial(comparing.gap_between, job),
         loss=bound.get("loss"),
-        held_out=None if "loss" in bound else compared.held_out,
-        explain=compared.explain,
-        is_flat=compared.is_flat,
-        margins=compared.margins,
+        held_out=None if "loss" in bound else comparing.held_out_for(source, job),
+        explain=functools.partial(comparing.explain, source),
+        is_flat=predictions.is_flat if job.compare in (*ON_PROBES, "clusters") else None,
+        margins=predictions.margins if predicts_labels else None,
         chooses_size=learner.chooses_size,
         takes_probes=learner.takes_probes,
         interacts=interacts,
         reads_seed=learner.reads_seed,
         sampler_reads_stream=bool(sampler and any(map(sampler.reads, sampler.random_names))),
         calls={"algorithm": learner.call, **calls},
-        takes_n=learner.takes_n,
-        overridden=learner.overridden,
-        threads_asked=learner.threads_asked,
+        learner=learner,
     )
     return subject if job.adapt is None else job.adapt(subject)
 
@@ -169,7 +173,7 @@ def _arguments(functions: Mapping[str, Signature], job: Job) -> dict[str, dict[s
     declared: dict[str, Any] = {}
     for signature in (functions[role] for role in ("algorithm", "sample") if role in functions):
         declared |= signature.defaults
-    # An algorithm is not told its distribution, but those who judge its result are.
+    # `loss` and `output` may take the defaults of `sample`. The algorithm must not learn them.
     return {
         role: arguments_for(signature, job, declared if role in ("loss", "output") else None)
         for role, signature in functions.items()
@@ -190,12 +194,12 @@ def _check_settings(
 
 
 def _table_rows(
-    definition: Definition, job: Job, streams: Streams
+    source: LoadedSource, job: Job, streams: Streams
 ) -> tuple[Callable[[int, int], Any] | None, Callable[[int], Any] | None]:
-    table, resampling = definition.source.table, job.resampling
+    table, resampling = source.table, job.resampling
     if table is None or resampling is None:
         return None, None
-    take = plain_rows.taker(definition, job)
+    take = plain_rows.taker(source, job)
 
     @functools.lru_cache(maxsize=1)
     def split(pair: int) -> tuple[Any, ...]:

@@ -1,4 +1,8 @@
-"""What a scope may show of defaults and commands. Text that is no literal may be a secret."""
+"""Which defaults, and which words of a command, a record may show.
+
+Text that is written as a literal in the code is shown. Any other text may come from the
+environment or from a file, and so may be a secret.
+"""
 
 import ast
 import functools
@@ -18,7 +22,7 @@ def may_be_shown(value: Any, name: str, function: Callable[..., Any], audit_file
     """Whether all the text in a default is a literal of the function's file or the audit file."""
     texts = set(texts_in(storable(value)))
     if texts:
-        for source in (audit_file, _source_of(function)):
+        for source in (audit_file, _text_of_its_file(function)):
             texts -= _written_for(name, source)
     return not texts
 
@@ -39,10 +43,14 @@ def literals_in(source: bytes) -> set[str]:
     return _literals([_parsed(source)])
 
 
-def _source_of(function: Any) -> str:
+def without_partial(function: Any) -> Any:
     while isinstance(function, functools.partial):
         function = function.func
-    function = inspect.unwrap(function)
+    return function
+
+
+def _text_of_its_file(function: Any) -> str:
+    function = inspect.unwrap(without_partial(function))
     code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
     return "" if code is None else "".join(linecache.getlines(code.co_filename))
 

@@ -8,6 +8,7 @@ from typing import Any
 from repaudit.engine.process import heartbeat
 from repaudit.engine.process.file_watch import watch
 from repaudit.engine.process.forking import fork_is_safe
+from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import canary
 from repaudit.engine.subject.contract import Subject, signatures
 from repaudit.engine.subject.inventory import (
@@ -15,7 +16,6 @@ from repaudit.engine.subject.inventory import (
     import_libraries,
     take_inventory,
 )
-from repaudit.engine.subject.loading import Definition
 from repaudit.engine.values.hashing import glance_hash, stable_hash
 
 _SHAPING = ("algorithm", "estimator", "first_stage", "output", "sample")
@@ -61,24 +61,24 @@ class Outline:
     threads_asked: tuple[str, ...]
 
 
-def describe(definition: Definition) -> Description:
-    functions = signatures(definition)
-    names, is_worker = definition.names, heartbeat.is_attached()
+def describe(source: LoadedSource) -> Description:
+    functions = signatures(source)
+    names, is_worker = source.names, heartbeat.is_attached()
     return Description(
         n=_plain(names.get("n")),
         rho=_plain(names.get("rho")),
-        accuracy=_accuracy_claim(definition.namespace.get("accuracy")),
-        independent_rows=definition.namespace.get("independent_rows") is not False,
+        accuracy=_accuracy_claim(source.namespace.get("accuracy")),
+        independent_rows=source.namespace.get("independent_rows") is not False,
         is_estimator="estimator" in names,
         predicts="command" in names and names["command"].predicts,
         used=[name for name in _OPTIONAL if name in names],
         parameters={role: list(signature.rest) for role, signature in functions.items()},
-        inventory=take_inventory(definition),
+        inventory=take_inventory(source),
         canary=canary(),
         writes_files=bool(watch.written_in_setup),
-        code=stable_hash(definition.given) if definition.given and is_worker else None,
+        code=stable_hash(source.given) if source.given and is_worker else None,
         loaded={role: glance_hash(names[role]) for role in _SHAPING if is_worker and role in names},
-        drawn_at_load=definition.drawn_at_load,
+        drawn_at_load=source.drawn_at_load,
         cpu_seconds=time.process_time(),
     )
 
@@ -105,11 +105,11 @@ def outline(subject: Subject) -> Outline:
     return Outline(
         dict(subject.calls),
         subject.repeats,
-        subject.takes_n,
+        subject.learner.takes_n,
         subject.reads_seed,
         loss_name,
-        subject.overridden,
-        subject.threads_asked,
+        subject.learner.overridden,
+        subject.learner.threads_asked,
     )
 
 

@@ -13,20 +13,23 @@ from pathlib import Path
 from typing import NamedTuple
 
 from repaudit.engine.process import processor
+from repaudit.engine.process.file_changes import Stamp, stamp
 from repaudit.engine.process.file_watch import FileUse, watch
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.private_copy import real
-from repaudit.engine.subject.loading import Definition
+from repaudit.engine.source import LoadedSource
 from repaudit.record.parts import NOT_HASHED, is_hidden
 from repaudit.version import __version__
 
-_LARGEST_TEXT = 64 * 2**20
+_LARGEST_TEXT = 64 * 2**20  # Part of the record's format: see docs/record.md.
 
 
 class _State(NamedTuple):
-    definition: Definition
+    """All that an inventory depends on. While it stays the same, the last one is reused."""
+
+    source: LoadedSource
     modules: int
-    stamps: dict[str, tuple[int, int] | None]
+    stamps: dict[str, Stamp | None]
     use: FileUse
 
 
@@ -35,6 +38,8 @@ _last: tuple[_State, "Inventory"] | None = None
 
 @dataclass(frozen=True)
 class Inventory:
+    """What one process has used so far, for the provenance of a record."""
+
     files: dict[str, str]
     """Hashes, by the name that a record may hold."""
     paths: dict[str, str]
@@ -49,7 +54,7 @@ class Inventory:
 
 
 def hash_content(content: bytes) -> str:
-    """A checkout that changes line endings has not changed a text file."""
+    """SHA-256. Text is hashed with LF line endings, since a checkout may change them."""
     is_text = len(content) <= _LARGEST_TEXT and b"\0" not in content
     return hashlib.sha256(content.replace(b"\r\n", b"\n") if is_text else content).hexdigest()
 
@@ -64,14 +69,14 @@ def hash_file(path: str | os.PathLike[str]) -> str | None:
         return None
 
 
-def take_inventory(definition: Definition) -> Inventory:
+def take_inventory(source: LoadedSource) -> Inventory:
     """A loaded module is hashed once. A file that is read again is hashed again if it changes."""
     global _last
     volatile = _data_files() | set(watch.modules_of_forks.values())
-    stamps = {path: _stamp(path) for path in volatile}
-    state = _State(definition, len(sys.modules), stamps, watch.use)
+    stamps = {path: stamp(path) for path in volatile}
+    state = _State(source, len(sys.modules), stamps, watch.use)
     known = {}
-    if _last is not None and _last[0].definition is definition:
+    if _last is not None and _last[0].source is source:
         before, inventory = _last
         if before[1:] == state[1:]:
             return inventory
@@ -79,46 +84,39 @@ def take_inventory(definition: Definition) -> Inventory:
             path = inventory.paths[name]
             if before.stamps.get(path) == state.stamps.get(path):
                 known[name] = digest
-    _last = state, _inventory(definition, known, state.use)
+    _last = state, _inventory(source, known, state.use)
     return _last[1]
 
 
 def _data_files() -> set[str]:
-    """Their real paths, since a run may have changed the copies."""
+    """The originals of the files that were read. A run may have changed their copies."""
     return set(map(real, watch.inputs))
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
-    with contextlib.suppress(OSError):
-        status = os.stat(path)
-        return status.st_mtime_ns, status.st_size
-    return None
-
-
 def note_modules_of_fork(before: set[str]) -> None:
-    """A fork's imports end with it, so its parent has to be told of them."""
+    """Note the user's modules that this fork imported, which its parent would never see."""
     loaded = _loaded()
     new = {name: loaded[name] for name in loaded.keys() - before}
     watch.modules_of_forks |= {name: path for name, path in new.items() if not is_installed(path)}
 
 
-def _inventory(definition: Definition, known: dict[str, str], use: FileUse) -> Inventory:
+def _inventory(source: LoadedSource, known: dict[str, str], use: FileUse) -> Inventory:
     paths, packages = {}, {}
     # In the caller's own process, loaded modules say nothing about what this audit uses.
-    in_place = not isinstance(definition.source.given, bytes)
+    in_place = source.pickled is None
     modules = {"numpy": str(sys.modules["numpy"].__file__)} if in_place else _loaded()
     for name, path in (modules | watch.modules_of_forks).items():
         if not is_installed(path):
-            paths[_record_name(path, definition.folder, name)] = path
+            paths[_record_name(path, source.folder, name)] = path
         elif "." not in name and (version := _version(name, path)):
             packages[name] = version
     for path in sorted(_data_files()):
-        paths.setdefault(name := _record_name(path, definition.folder), path)
+        paths.setdefault(name := _record_name(path, source.folder), path)
         if is_hidden(name):
             known = {**known, name: NOT_HASHED}
-    if definition.source.path is not None:
-        known = {**known, definition.where: hash_content(definition.source.text)}
-        paths[definition.where] = definition.source.path
+    if source.path is not None:
+        known = {**known, source.where: hash_content(source.text)}
+        paths[source.where] = source.path
     hashes = {name: known.get(name) or hash_file(path) for name, path in paths.items()}
     return Inventory(
         {name: digest for name, digest in hashes.items() if digest},
@@ -128,7 +126,7 @@ def _inventory(definition: Definition, known: dict[str, str], use: FileUse) -> I
         [
             name
             for name, path in modules.items()
-            if name not in definition.modules_at_load and is_installed(path)
+            if name not in source.modules_at_load and is_installed(path)
         ],
         f"{platform.python_implementation()} {platform.python_version()}",
         processor.described(),

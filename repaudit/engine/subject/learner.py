@@ -1,10 +1,9 @@
-"""The contract of a kind of subject: how the thing that the user names makes one fit."""
+"""What a function, an estimator and a program all become: a way to make one fit."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from repaudit.engine.job import Job
 from repaudit.engine.streams import Stream
 
 Stage = Callable[[Any, Stream], Any]
@@ -29,12 +28,3 @@ class Learner:
     """The settings that the audit has changed, such as `n_jobs=1`."""
     threads_asked: tuple[str, ...] = ()
     """Those of them that asked for several threads, as they were written."""
-
-
-class Kind(NamedTuple):
-    """Both functions get what the audit file defines under the kind's name."""
-
-    settable: Callable[[Any], set[str]]
-    """The names that `--set` may use."""
-    learner: Callable[[Any, Job, Collection[str]], Learner]
-    """Its last argument is the parameters of the audit's other functions."""

@@ -1,16 +1,18 @@
-"""Gathering the files that a machine with another file system needs in order to run an audit."""
+"""Taking an audit's files to a machine with another file system, and unpacking them there."""
 
 import ast
 import os
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from repaudit.engine.job import Bundle, Source
+from repaudit.engine.process.file_changes import CLOCK_SLACK
 from repaudit.engine.process.installed import is_installed
+from repaudit.engine.source import Source
 from repaudit.errors import RepauditError
 
-MAX_BYTES = 2**30
+MAX_BYTES = 2**30  # A choice: the bundle is held in memory here and on each worker.
 
 
 def bundled(source: Source, loaded: Iterable[str]) -> Source:
@@ -19,7 +21,7 @@ def bundled(source: Source, loaded: Iterable[str]) -> Source:
     What a run imports or opens later is found by reading the code: its import statements, and
     any string that names a file.
     """
-    folders = [str(Path(source.path).parent)] if source.path else []
+    folders = [str(source.folder)] if source.path else []
     roots = [entry for entry in source.search_path if not is_installed(os.path.join(entry, ""))]
     files: dict[str, bytes] = {}
     waiting, size = list(loaded), 0
@@ -36,7 +38,28 @@ def bundled(source: Source, loaded: Iterable[str]) -> Source:
         files[path] = source.text if path == source.path else Path(path).read_bytes()
         if path.endswith(".py"):
             waiting += _named_in(files[path], Path(path).parent, [*folders, *roots])
-    return replace(source, search_path=tuple(roots), bundle=Bundle(files, os.getcwd()), began=None)
+    return replace(source, search_path=tuple(roots), bundle=(os.getcwd(), files), began=None)
+
+
+def unbundled(source: Source, scratch: Path) -> Source:
+    """Write out the source's bundle, if it has one, and move to the working folder in it."""
+    if source.bundle is None:
+        return source
+    folder, files = source.bundle
+
+    def here(path: str) -> Path:
+        return scratch.resolve().joinpath("files", *Path(path).parts[1:])
+
+    for path, content in files.items():
+        here(path).parent.mkdir(parents=True, exist_ok=True)
+        here(path).write_bytes(content)
+        here(path).chmod(0o700)  # It may be the program of a command.
+    here(folder).mkdir(parents=True, exist_ok=True)
+    os.chdir(here(folder))
+    time.sleep(CLOCK_SLACK)  # So that these files are older than the audit.
+    roots = tuple(str(here(entry)) for entry in source.search_path)
+    moved = source.path and str(here(source.path))
+    return replace(source, path=moved, search_path=roots, bundle=None)
 
 
 def _named_in(code: bytes, folder: Path, roots: list[str]) -> Iterator[str]:

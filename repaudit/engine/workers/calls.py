@@ -4,7 +4,7 @@ import os
 import pickle
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import partial
@@ -14,14 +14,19 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from repaudit import private_api
-from repaudit.engine.job import Job, Pickled, Reply, RunFailure, Source
+from repaudit.engine.job import Job, Reply, RunFailure
 from repaudit.engine.process import file_watch, private_copy, threads
 from repaudit.engine.process.temporary_space import require_room
+from repaudit.engine.source import Source
 from repaudit.engine.streams import globals_restored
+from repaudit.engine.subject.loading import load
+from repaudit.engine.subject.pickling import Unsendable, pickled_forms
 from repaudit.engine.workers import pool
+from repaudit.engine.workers.bundle import bundled
 from repaudit.engine.workers.child import Host
 from repaudit.engine.workers.dispatch import Call, Dispatcher
 from repaudit.engine.workers.heavy_imports import heavy_imports
+from repaudit.engine.workers.interpreter import Pickled
 from repaudit.engine.workers.keeping import keep_written
 from repaudit.engine.workers.pool import InterpreterKind, Message
 from repaudit.errors import RepauditError
@@ -43,7 +48,7 @@ class _Answer(Future[T]):
 
 
 class Workers(Dispatcher):
-    """Makes calls in child interpreters."""
+    """Makes calls in child interpreters. `load` comes first."""
 
     room_on_gpu: int | None = None
     """How many fit in a GPU's memory, once a run has been seen to use one."""
@@ -58,13 +63,28 @@ class Workers(Dispatcher):
         keep: str | None = None,
     ) -> None:
         self.jobs, self.timeout, self._keep = jobs, timeout, keep
-        self._threads_per_run = source.threads
-        self._imports = heavy_imports(source, has_table=source.table is not None)
-        self._source = self._source_abroad = Pickled.of(source)
+        self._source, self._executor = source, executor
         self._jobs: weakref.WeakKeyDictionary[Job, Pickled] = weakref.WeakKeyDictionary()
-        self._executor = executor
         # One thread more than workers, for the replay interpreter that loads meanwhile.
         self._threads = ThreadPoolExecutor((jobs or usable_cores()) + 1, "repaudit")
+        self._closing = ExitStack()
+        self._closing.callback(self._threads.shutdown, cancel_futures=True)
+        self.close = self._closing.close
+
+    def load(self, describe: Callable[..., T], early: Iterable[InterpreterKind] = ()) -> T:
+        """Send the source to a first worker. `early` are interpreters to start meanwhile."""
+        for form in pickled_forms(self._source):
+            self._imports = heavy_imports(form)
+            self._sent = self._sent_abroad = Pickled.of(form)
+            self._closing.callback(pool.close, self._sent.key)
+            for kind in early:
+                pool.start_early(self._sent.key, self._completed(kind))
+            try:
+                return super().load(describe)
+            except Unsendable as error:
+                reason = error
+                pool.close(self._sent.key)
+        raise reason
 
     @property
     def is_local(self) -> bool:
@@ -73,16 +93,16 @@ class Workers(Dispatcher):
     @property
     def most(self) -> int:
         """How many tasks can usefully run at once."""
-        fitting = max(1, usable_cores() // self._threads_per_run)
+        fitting = max(1, usable_cores() // self._source.threads)
         fitting = min(fitting, self.room_on_gpu or fitting)
         return self.jobs or private_api.executor_size(self._executor) or fitting
 
-    def move_to(self, executor: Executor, source: Source) -> None:
-        """From now on use an executor on other machines, which need the source in this form."""
-        self._executor, self._source_abroad = executor, Pickled.of(source)
+    def move_to(self, scheduler: str, files: Iterable[str]) -> None:
+        """From now on use a Dask cluster. `files` are those that loading the source has read."""
+        from repaudit.engine.workers.cluster import connect
 
-    def start_early(self, kind: InterpreterKind) -> None:
-        pool.start_early(self._source.key, self._completed(kind))
+        self._executor = self._closing.enter_context(connect(scheduler))
+        self._sent_abroad = Pickled.of(bundled(pickle.loads(self._sent.content), files))
 
     def submit(self, call: Call[T]) -> Future[T]:
         executor = self._threads if call.local or self._executor is None else self._executor
@@ -93,7 +113,7 @@ class Workers(Dispatcher):
         # A run's own limit must end it first, so that the message is the right one.
         patience = max(self.patience, 2 * (limit or 0))
         request = Message(kind, content, limit, call.another, abroad, patience)
-        source = self._source_abroad if abroad else self._source
+        source = self._sent_abroad if abroad else self._sent
         answer: Future[T] = _Answer()
         try:
             task = executor.submit(pool.serve, source, self._pickled(call.job), request)
@@ -103,16 +123,13 @@ class Workers(Dispatcher):
         answer.add_done_callback(lambda done: done.cancelled() and task.cancel())
         return answer
 
-    def close(self) -> None:
-        pool.close(self._source.key)
-        self._threads.shutdown(cancel_futures=True)
-
     def _completed(self, kind: InterpreterKind) -> InterpreterKind:
+        """The kind with the settings that hold for all of these workers."""
         kind = kind._replace(imports=self._imports)
         if kind.hash_seed == pool.WORKER_HASH_SEED and not kind.single_use:
-            kind = kind._replace(keep=self._keep)  # These run the pairs, and others only checks.
-        is_settled = kind.threads is not None or self._threads_per_run == 1
-        return kind if is_settled else kind._replace(threads=self._threads_per_run)
+            kind = kind._replace(keep=self._keep)  # Only those that run the pairs save files.
+        is_settled = kind.threads is not None or self._source.threads == 1
+        return kind if is_settled else kind._replace(threads=self._source.threads)
 
     def _pickled(self, job: Job | None) -> Pickled | None:
         if job is not None and job not in self._jobs:
@@ -144,7 +161,7 @@ def _deliver(task: Future[tuple[bytes, str]], answer: Future[Any]) -> None:
 
 
 def _blamed(error: BaseException) -> BaseException:
-    """A worker that dies for want of temporary space is no fault of the user's code."""
+    """The error to report: ours if the temporary folder is full, since the code is not at fault."""
     try:
         if isinstance(error, RunFailure | OSError | RepauditError):
             require_room(str(error))
@@ -174,7 +191,7 @@ class InPlace(Dispatcher):
             stack.enter_context(globals_restored())
             stack.enter_context(threads.limited_to(source.threads))
             with self._inside():
-                self._host = Host(source)
+                self._host = Host(load(source))
             self.close = stack.pop_all().close
 
     def submit(self, call: Call[T]) -> Future[T]:

@@ -1,6 +1,5 @@
 """A child interpreter: it loads the user's code, and then answers its parent's requests."""
 
-import dataclasses
 import faulthandler
 import gc
 import mmap
@@ -8,42 +7,45 @@ import os
 import pickle
 import sys
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from repaudit.engine.job import Reply, RunFailure, Source, Unsendable
+from repaudit.engine.job import Reply, RunFailure
 from repaudit.engine.process import file_watch, heartbeat, private_copy, run_folders
 from repaudit.engine.process.failures import as_failure, broke
-from repaudit.engine.process.file_changes import CLOCK_SLACK, Baseline
+from repaudit.engine.process.file_changes import Baseline
+from repaudit.engine.source import LoadedSource, Source
 from repaudit.engine.subject.contract import Subject, prepare
 from repaudit.engine.subject.loading import load
+from repaudit.engine.subject.pickling import Unsendable
+from repaudit.engine.workers.bundle import unbundled
 from repaudit.engine.workers.heavy_imports import heavy_imports
 from repaudit.errors import RepauditError
 
-_USUAL_GC_THRESHOLD = 700
+_USUAL_GC_THRESHOLD = 700  # That of Python 3.11 and 3.12.
+# An exception of ours in these modules fails one check, and does not end the audit.
 _EXPERIMENTS = tuple(
     f"repaudit.engine.{name}" for name in ("guards", "causes", "notes", "workers.fresh_runs")
 )
-_for_good = ExitStack()
+_for_good = ExitStack()  # Never closed: a worker stays in its private copy until it ends.
 
 
 class Host:
     """Holds the loaded code and its current subject, in a worker or in the caller's process."""
 
-    def __init__(self, source: Source) -> None:
-        self._definition = load(source)
+    def __init__(self, source: LoadedSource) -> None:
+        self._source = source
         self._subject: Subject | None = None
 
     def answer(self, function: Any, job: Any, arguments: tuple[Any, ...]) -> Any:
-        """Call a function with the subject for a job or, given no job, with the definition."""
+        """Call a function with the subject for a job or, given no job, with the source."""
         if job is None:
-            return function(self._definition, *arguments)
+            return function(self._source, *arguments)
         if self._subject is None or self._subject.job is not job:
-            self._subject = prepare(self._definition, job)
+            self._subject = prepare(self._source, job)
         try:
             return function(self._subject, *arguments)
         except (RepauditError, RunFailure):
@@ -56,6 +58,7 @@ class Host:
 
 
 def serve(scratch: str) -> None:
+    """Answer each request of `Interpreter.ask`, until the parent closes the pipe."""
     # The pipes move aside, so that the user's code can print and read without touching them.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -69,7 +72,7 @@ def serve(scratch: str) -> None:
         os.lseek(2, 0, os.SEEK_END)  # The parent has emptied it, and Windows does not append.
         try:
             if host is None:
-                host = _host_for(pickle.loads(new_source), Path(scratch))
+                host = Host(_load_in_a_copy(pickle.loads(new_source), Path(scratch)))
                 del new_source
                 gc.freeze()  # Or each fork would copy every page that the collector visits.
                 gc.set_threshold(_USUAL_GC_THRESHOLD)
@@ -77,7 +80,8 @@ def serve(scratch: str) -> None:
                 job = _unpickled(new_job)
             function, arguments = pickle.loads(call)
             answer = host.answer(function, job if uses_job else None, arguments)
-            succeeded, reply = True, _pickled(answer)
+            pickler = pickle if isinstance(answer, Reply) else cloudpickle
+            succeeded, reply = True, pickler.dumps(answer)
         except (RepauditError, RunFailure, Unsendable) as error:
             succeeded, reply = False, pickle.dumps(error)
         except BaseException as error:
@@ -87,16 +91,16 @@ def serve(scratch: str) -> None:
         replies.flush()
 
 
-def _host_for(source: Source, scratch: Path) -> Host:
+def _load_in_a_copy(source: Source, scratch: Path) -> LoadedSource:
     """Copy the project, move into the copy, and load the code there."""
-    source = _unpacked(source, scratch)
+    source = unbundled(source, scratch)
     file_watch.reset(source.began)
     run_folders.of_worker = scratch
     copy = private_copy.PrivateCopy(scratch).take_in_projects(source)
     tempfile.tempdir = str(copy.private_temporary_folder())
     _for_good.enter_context(private_copy.entered(copy))
-    if copy.crowded and heavy_imports(source, has_table=source.table is not None):
-        copy.settle()  # They may be loaded already, and they write unseen.
+    if copy.crowded and heavy_imports(source):
+        copy.settle()  # Compiled libraries can write files without our noticing.
     os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tempfile.tempdir), PWD=os.getcwd())
     if (file := scratch / "stand-in").exists():
         original, stand_in = pickle.loads(file.read_bytes())
@@ -104,14 +108,10 @@ def _host_for(source: Source, scratch: Path) -> Host:
             path.unlink()
             private_copy.clone(stand_in, path)
     sys.path[:] = dict.fromkeys([*map(copy.moved, source.search_path), *sys.path])
-    host = Host(source)
+    loaded = load(source)
     with file_watch.unwatched():
         file_watch.baseline = Baseline(copy)
-    return host
-
-
-def _pickled(answer: Any) -> bytes:
-    return pickle.dumps(answer) if isinstance(answer, Reply) else cloudpickle.dumps(answer)
+    return loaded
 
 
 def _unpickled(job: bytes) -> Any:
@@ -119,26 +119,3 @@ def _unpickled(job: bytes) -> Any:
         return pickle.loads(job)
     except Exception as error:
         raise RepauditError(f"A parameter cannot be sent to another process: {error}") from None
-
-
-def _unpacked(source: Source, scratch: Path) -> Source:
-    """On another machine, give the source its files."""
-    if source.bundle is not None:
-
-        def here(path: str) -> Path:
-            return scratch.resolve().joinpath("files", *Path(path).parts[1:])
-
-        for path, content in source.bundle.files.items():
-            here(path).parent.mkdir(parents=True, exist_ok=True)
-            here(path).write_bytes(content)
-            here(path).chmod(0o700)  # It may be the program of a command.
-        here(source.bundle.folder).mkdir(parents=True, exist_ok=True)
-        os.chdir(here(source.bundle.folder))
-        source = dataclasses.replace(
-            source,
-            path=source.path and str(here(source.path)),
-            search_path=tuple(str(here(entry)) for entry in source.search_path),
-            bundle=None,
-        )
-        time.sleep(CLOCK_SLACK)  # So that these files are older than the audit.
-    return source

@@ -17,8 +17,9 @@ from collections.abc import Coroutine, Iterator
 from concurrent.futures import Executor, Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from repaudit.engine.job import Pickled, RunFailure
+from repaudit.engine.job import RunFailure
 from repaudit.engine.workers import pool
+from repaudit.engine.workers.interpreter import Pickled
 from repaudit.errors import RepauditError
 
 if TYPE_CHECKING:
@@ -26,12 +27,13 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_KNOCK_SECONDS = 2
-_CONNECT_SECONDS = 15
-_SENT_EVERY_TIME = 2**16
-_PICKLES_KEPT = 8
-_POLL_SECONDS = 0.5
-_ALLOWED_LOSSES = 3
+# Choices: a wrong address should fail at once, and a busy scheduler should not.
+_KNOCK_SECONDS, _CONNECT_SECONDS = 2, 15
+# A job of up to this many bytes goes with each task. A worker keeps larger ones, and sources,
+# for the last few audits. Both are choices between traffic and memory.
+_SENT_EVERY_TIME, _PICKLES_KEPT = 2**16, 8
+_POLL_SECONDS = 0.5  # A choice: how soon a lost worker is noticed.
+_ALLOWED_LOSSES = 3  # The default of Dask's own `allowed-failures`.
 _KILLS_WORKERS = "A run brought down each Dask worker that it was given to."
 _NO_WORKERS = "The scheduler has no workers. Waiting for `dask worker` to add one."
 
@@ -129,7 +131,7 @@ class Cluster(Executor):
         return asyncio.run_coroutine_threadsafe(work, loop.asyncio_loop)
 
     async def _count_threads(self) -> None:
-        """Workers come and go."""
+        """Keep the count of the cluster's threads up to date, since workers come and go."""
         warned = False
         while self._client.status == "running":
             with contextlib.suppress(OSError):
@@ -140,7 +142,7 @@ class Cluster(Executor):
             await asyncio.sleep(_POLL_SECONDS)
 
     async def _watched(self, work: Coroutine[Any, Any, T]) -> T:
-        """Dask can wait for ever on a scheduler that it has lost. This does not."""
+        """Await `work`, but fail if the scheduler is lost, where Dask could wait for ever."""
         from distributed import KilledWorker
 
         task = asyncio.ensure_future(work)
@@ -194,7 +196,7 @@ class Cluster(Executor):
         return worker not in await self._client.nthreads()
 
     async def _deliver(self, pickles: list[Pickled], worker: str) -> None:
-        """Each thread of a worker asks, and only the first is sent anything."""
+        """Send a worker the pickles that it lacks: once, although each of its threads asks."""
         run = self._client.run
         async with self._deliveries[worker]:
             try:
@@ -214,7 +216,7 @@ class _Opaque:
 
 
 def _serve(arguments: _Opaque) -> tuple[bytes, str] | str:
-    """On a worker: the reply, or the worker's own address if it lacks a pickled."""
+    """On a worker: the reply, or the worker's own address if it lacks the source or job."""
     from distributed import get_worker
 
     source, job, request = arguments.content

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from repaudit.engine.process.private_copy import moved
-from repaudit.engine.workers.sources import (
+from repaudit.engine.subject.pickling import (
     CachedFunction,
     SourcePickler,
     awkward_homes,
@@ -76,9 +76,10 @@ def dump_as_sent(
 
 
 def _copies_faithfully(value: Any) -> bool:
-    """The rest is shared, so that the engine still sees if a worker's copy of it acts otherwise.
+    """Whether a pickled copy is sure to act as the value does. Any other value is shared.
 
-    That includes classes: loading one where it was pickled would overwrite the original's methods.
+    So the replay still sees if a worker's copy acts otherwise. Classes are shared too: loading one
+    where it was pickled would overwrite the original's methods.
     """
     kind = type(value)
     if isinstance(value, _CODE + _DATA) or kind is np.ndarray:

@@ -9,19 +9,19 @@ from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Generic, TypeVar
 
-from repaudit.engine.job import Job
-from repaudit.engine.workers.pool import InterpreterKind
+from repaudit.engine.job import Job, RunFailure
+from repaudit.engine.workers.pool import ORDINARY, InterpreterKind
+from repaudit.errors import RepauditError
 
 T = TypeVar("T")
 Tick = Callable[[], None]
 
-ORDINARY = InterpreterKind()
-_TICK_SECONDS = 0.2
+_TICK_SECONDS = 0.2  # A choice: often enough for a progress display to look alive.
 
 
 @dataclass(frozen=True, eq=False)
 class Call(Generic[T]):
-    """`function(subject, *arguments)`. Given no job, it gets the definition for a subject."""
+    """`function(subject, *arguments)`, or with no job `function(loaded_source, *arguments)`."""
 
     function: Callable[..., T]
     job: Job | None
@@ -33,7 +33,7 @@ class Call(Generic[T]):
     another: bool = False
     """Start one more interpreter for it, even if one is idle."""
     limit: float | None = None
-    """Stands in for a missing time-out."""
+    """The seconds that a run may take, if the user gave no --timeout."""
 
 
 class TimeUp(KeyboardInterrupt):
@@ -41,7 +41,7 @@ class TimeUp(KeyboardInterrupt):
 
 
 class Dispatcher(ABC):
-    """Makes calls beside the user's code."""
+    """Makes calls in a process that has loaded the user's code."""
 
     deadline = math.inf
     """On the monotonic clock. From then on `map` raises TimeUp."""
@@ -71,6 +71,13 @@ class Dispatcher(ABC):
 
     @abstractmethod
     def submit(self, call: Call[T]) -> Future[T]: ...
+
+    def load(self, describe: Callable[..., T]) -> T:
+        """Load the code, and call `describe` on it. A failure is bad usage, and no finding."""
+        try:
+            return self.submit(Call(describe, None, local=True)).result()
+        except RunFailure as failure:
+            raise RepauditError(f"{failure}\n{failure.printed}".strip()) from None
 
     def map(
         self, next_call: Callable[[], Call[T] | None], width: Callable[[], int], tick: Tick

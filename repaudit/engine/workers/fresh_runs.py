@@ -18,8 +18,8 @@ from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.description import describe, get_ready
 from repaudit.engine.subject.inventory import import_libraries
 from repaudit.engine.workers.dispatch import Call, Tick
-from repaudit.engine.workers.pool import InterpreterKind
-from repaudit.engine.workers.session import REPLAY, Session
+from repaudit.engine.workers.pool import REPLAY, InterpreterKind
+from repaudit.engine.workers.session import Session
 
 KindFor = Callable[[int], InterpreterKind]
 T = TypeVar("T")

@@ -7,20 +7,21 @@ import sys
 from collections.abc import Iterator
 from importlib.machinery import PathFinder
 
-from repaudit.engine.job import Source
 from repaudit.engine.process.installed import is_installed
+from repaudit.engine.source import Source
 
 # These survive a fork, and make no generator of their own that a fork would have to reseed.
 _HEAVY = ("pandas", "scipy", "sklearn", "statsmodels", "networkx", "lightgbm", "xgboost", "torch")
 _IN_A_PICKLE = re.compile(rb"(?:%b)(?:\.\w+)*(?=\x94)" % "|".join(_HEAVY).encode())
-_SEARCHED_BYTES = 2**20
+_SEARCHED_BYTES = 2**20  # A choice: more would be mostly data. A missed name only costs time.
 
 
-def heavy_imports(source: Source, has_table: bool) -> tuple[str, ...]:
-    """Import statements."""
+def heavy_imports(source: Source, has_table: bool = False) -> tuple[str, ...]:
+    """The import statements for a warm parent. `has_table` is for a table not yet read."""
+    has_table = has_table or source.table is not None
     found = [("pandas", "import pandas")] * has_table + list(_at_the_top(source.text))
-    if isinstance(source.given, bytes) and source.path is None:
-        names = map(bytes.decode, _IN_A_PICKLE.findall(source.given[:_SEARCHED_BYTES]))
+    if source.pickled is not None and source.path is None:
+        names = map(bytes.decode, _IN_A_PICKLE.findall(source.pickled[:_SEARCHED_BYTES]))
         found += [(name, f"import {name}") for name in names if name in sys.modules]
     folders = [os.path.dirname(source.path or ""), *source.search_path]
     libraries = {name.partition(".")[0] for name, _ in found}
@@ -30,7 +31,7 @@ def heavy_imports(source: Source, has_table: bool) -> tuple[str, ...]:
 
 
 def _at_the_top(text: bytes) -> Iterator[tuple[str, str]]:
-    """Any other statement, or an unknown module, could change how a library is imported."""
+    """The heavy imports that a file begins with, before any code that could change their effect."""
     try:
         statements = ast.parse(text).body
     except (SyntaxError, ValueError):

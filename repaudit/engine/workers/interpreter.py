@@ -14,10 +14,13 @@ import subprocess
 import tempfile
 import threading
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Self
 
-from repaudit.engine.job import Pickled, RunFailure
+import cloudpickle
+
+from repaudit.engine.job import RunFailure
 from repaudit.engine.process import heartbeat, private_copy, run_folders
 from repaudit.engine.process.failures import crash, place, without_our_frames
 from repaudit.engine.process.run_folders import USERS_HASH_SEED
@@ -28,9 +31,23 @@ from repaudit.engine.workers.keeping import keep_written
 from repaudit.engine.workers.process_tree import ProcessTree
 from repaudit.findings import remedy
 
+# All four are choices. Loading gets this many seconds beyond --timeout, for slow imports.
 _LOADING_ALLOWANCE = 30.0
-_TICK = 0.1
-_PRINTED_BYTES = 16_000
+_TICK = 0.1  # Seconds between the watchdog's looks, and so how late a time-out may come.
+# Of what the code prints, enough is shown for a traceback, and too little is kept to fill a disk.
+_PRINTED_BYTES, _MOST_PRINTED_BYTES = 16_000, 2**26
+
+
+@dataclass(frozen=True)
+class Pickled:
+    """A pickled value with a key, so that a process which has it is not sent it again."""
+
+    key: str
+    content: bytes = field(repr=False)
+
+    @classmethod
+    def of(cls, value: object) -> Self:
+        return cls(os.urandom(16).hex(), cloudpickle.dumps(value))
 
 
 def environment_for(hash_seed: int, threads: int | None) -> dict[str, str]:
@@ -77,7 +94,7 @@ class Interpreter:
         self._patience = math.inf
         self._fell_silent = False
         self._asked_at: float | None = None
-        self._overran: heartbeat.Beat | None = None
+        self._overran = False
         self._closed = threading.Event()
         self._closing = threading.Lock()
         threading.Thread(target=self._watch, name="repaudit-watchdog", daemon=True).start()
@@ -100,25 +117,21 @@ class Interpreter:
         """
         assert self._process.stdin is not None and self._process.stdout is not None
         new_job = job.content if job is not None and job.key != self._job_key else None
-        request: Any = (None if self.loaded else source.content, new_job, job is not None, call)
+        request = (None if self.loaded else source.content, new_job, job is not None, call)
         heartbeat.rest(self._beat)
         self._limit, self._patience, self._asked_at = timeout, patience, time.monotonic()
         try:
             os.truncate(self._printed, 0)
             pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
-            self.loaded, self._job_key, reply = self._acknowledged(job)
+            self.loaded, succeeded, reply = pickle.load(self._process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             raise self._cause_of_death() from None
         finally:
             self._asked_at = None
-        return reply
-
-    def _acknowledged(self, job: Pickled | None) -> tuple[bool, str | None, bytes]:
-        assert self._process.stdout is not None
-        loaded, succeeded, reply = pickle.load(self._process.stdout)
-        job_key = self._job_key if job is None else job.key
-        return loaded, job_key if succeeded else None, reply
+        if job is not None or not succeeded:
+            self._job_key = job.key if job and succeeded else None
+        return bytes(reply)
 
     def printed(self) -> str:
         """The end of what the user's code printed during the last request."""
@@ -142,34 +155,30 @@ class Interpreter:
             return RunFailure(
                 "guard-failed", f"{seen} If it is only slow, give a longer --timeout."
             )
-        if self._overran is None:
+        if not self._overran:
             return crash(self._process.returncode or 0, pair, printed, what)
         text = f"went past the time limit of {self._limit:g} s. {remedy('timeout')}"
         return RunFailure("timeout", text, pair, printed, what, complaints)
 
     def _watch(self) -> None:
+        """The watchdog's thread: kill an interpreter that is past its time limit or silent."""
         while not self._closed.wait(_TICK):
             asked_at, limit = self._asked_at, self._limit
-            if self._printed_too_much():
-                os.truncate(self._printed, 0)
+            with contextlib.suppress(OSError):
+                if self._printed.stat().st_size > _MOST_PRINTED_BYTES:
+                    os.truncate(self._printed, 0)
             if asked_at is None:
                 continue
             beat = heartbeat.read(self._beat)
             if limit is not None and (beat.started or not self.loaded):
                 since = beat.started or asked_at + _LOADING_ALLOWANCE
-                if time.monotonic() - since > limit:
-                    self._overran = beat
+                self._overran |= time.monotonic() - since > limit
             self._fell_silent |= (
                 not self._overran and time.monotonic() - beat.since > self._patience
             )
             if self._overran or self._fell_silent or self._process.poll() is not None:
                 # Also when it has died: a grandchild may hold its pipe open.
                 self._kill()
-
-    def _printed_too_much(self) -> bool:
-        with contextlib.suppress(OSError):
-            return self._printed.stat().st_size > 2**26
-        return False
 
     def hang_up(self) -> None:
         """Let an idle interpreter exit by itself, so that the user's clean-up code runs."""

@@ -8,10 +8,11 @@ import time
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from repaudit.engine.job import Pickled, RunFailure
-from repaudit.engine.workers.interpreter import Interpreter
+from repaudit.engine.job import RunFailure
+from repaudit.engine.workers.interpreter import Interpreter, Pickled
 
 WORKER_HASH_SEED = 1
+# A choice: longer than the pauses of an audit, and short for memory that is held on a cluster.
 _IDLE_SECONDS = 7.0
 
 
@@ -35,13 +36,20 @@ class InterpreterKind(NamedTuple):
         return Interpreter(self.hash_seed, self.threads, self.imports, self.keep)
 
 
+ORDINARY = InterpreterKind()
+REPLAY = InterpreterKind(pristine=True, hash_seed=2)
+"""It has another hash seed than the pairs, so an output that depends on that fails the replay."""
+
+
 class Message(NamedTuple):
+    """A pickled `Call`, with what `serve` needs to know about it."""
+
     kind: InterpreterKind
     call: bytes
     timeout: float | None
     another: bool
     expires: bool
-    """Nobody will come to close this session here, so its interpreters go when idle."""
+    """Whether idle interpreters end by themselves, as they must on an executor that is not ours."""
     patience: float = math.inf
 
 

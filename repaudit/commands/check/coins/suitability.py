@@ -45,7 +45,7 @@ def objection(session: Session, job: Job, sample: Callable[..., Any] | None) -> 
 
 
 def _kind_in_file(subject: Subject) -> str:
-    return _kind(subject.definition.namespace.get("sample"), subject.job)
+    return _kind(subject.source.namespace.get("sample"), subject.job)
 
 
 def _kind(sample: Any, job: Job) -> str:

@@ -1,33 +1,18 @@
 """What each `--compare` looks at, and how it measures a difference."""
 
-import functools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from repaudit.engine.job import Job
+from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.models import churn, features, predictions, rejections
 from repaudit.engine.subject.models.losses import HeldOut, held_out
 from repaudit.engine.subject.models.parameters import parameters
 from repaudit.outputs import Captured, Gap, Uncomparable, cluster_gap, gap
 from repaudit.outputs.gaps import selection_gap
-from repaudit.record.parts import ON_PROBES
-
-if TYPE_CHECKING:
-    from repaudit.engine.subject.loading import Definition
 
 View = Callable[[Any, Any], Any]
-
-
-@dataclass(frozen=True)
-class Comparer:
-    view: View | None
-    gap: Callable[[Any, Any], Gap | None]
-    held_out: HeldOut | None
-    explain: Callable[[BaseException, Any], str]
-    is_flat: Callable[[Any], bool] | None
-    margins: View | None
 
 
 def view_for(compare: str) -> View | None:
@@ -42,40 +27,28 @@ def view_for(compare: str) -> View | None:
     return views.get(compare)
 
 
-def comparison(definition: "Definition", job: Job) -> Comparer:
-    return Comparer(
-        view=view_for(job.compare),
-        gap=cluster_gap if job.compare == "clusters" else functools.partial(_gap, job),
-        held_out=_held_out(definition, job),
-        margins=predictions.margins
-        if (job.compare, job.answers) == ("predictions", "labels")
-        else None,
-        explain=functools.partial(_explain, definition),
-        is_flat=predictions.is_flat if job.compare in (*ON_PROBES, "clusters") else None,
-    )
-
-
-def _explain(definition: "Definition", error: BaseException, data: Any) -> str:
+def explain(source: LoadedSource, error: BaseException, data: Any) -> str:
+    """A hint on why a run raised, to follow the error."""
     if not isinstance(error, Uncomparable):
-        return rejections.explain(definition.source.table, error, data)
-    return (
-        "\nHere `result` is what your `output` returns now." if "output" in definition.names else ""
-    )
+        return rejections.explain(source.table, error, data)
+    return "\nHere `result` is what your `output` returns now." if "output" in source.names else ""
 
 
-def _held_out(definition: "Definition", job: Job) -> HeldOut | None:
+def held_out_for(source: LoadedSource, job: Job) -> HeldOut | None:
     if job.metric is not None and job.probes:
         from repaudit.engine.subject.models.metrics import held_out_by
 
-        is_whole = job.compare == "predictions" and "output" not in definition.names
+        is_whole = job.compare == "predictions" and "output" not in source.names
         return held_out_by(job.metric, job.answers, view_predicts=is_whole)
     if not (job.scored and job.probes and job.answers):
         return None
     return held_out(job.answers, view_predicts=job.compare == "predictions")
 
 
-def _gap(job: Job, a: Captured, b: Captured) -> Gap | None:
-    # Audits of predictions measured otherwise before there was --churn, and still do.
+def gap_between(job: Job, a: Captured, b: Captured) -> Gap | None:
+    """How far apart two outputs are, in the measure that suits the comparison."""
+    if job.compare == "clusters":
+        return cluster_gap(a, b)
     if job.churn or (job.flips_rows and (job.retraining or job.compare == "probabilities")):
         return churn.churn_gap(job, a, b)
     if job.compare == "probabilities":

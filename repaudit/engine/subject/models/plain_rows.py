@@ -4,16 +4,14 @@ pandas takes longer to hand over a small sample, and scikit-learn to check it, t
 """
 
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from repaudit import private_api
 from repaudit.engine.job import Job
+from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.models import anatomy
-
-if TYPE_CHECKING:
-    from repaudit.engine.subject.loading import Definition
 
 # A search slices its input first, and slices of a frame lie otherwise in memory: last bits change.
 MODULES = (
@@ -24,9 +22,9 @@ _ANSWERS = ("predictions", "probabilities", "clusters")
 _EXACT_AS_FLOAT = 2**53
 
 
-def taker(definition: "Definition", job: Job) -> Callable[[Any], Any]:
+def taker(source: LoadedSource, job: Job) -> Callable[[Any], Any]:
     """The quickest way from row numbers to a sample that changes no result."""
-    names, table = definition.names, definition.source.table
+    names, table = source.names, source.table
     assert table is not None
     is_unseen = (
         job.compare in _ANSWERS
