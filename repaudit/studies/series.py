@@ -128,6 +128,7 @@ class Series(Generic[S]):
 
     A study that lists its audits gives them as `planned`, and they take turns. One that searches
     asks for each with `audit`, and its `searched` writes the search's state into a record.
+    `changed` says how a search differs from the one in the record to resume, which is then refused.
     """
 
     def __init__(
@@ -137,6 +138,7 @@ class Series(Generic[S]):
         blank: S,
         planned: Sequence[PlannedAudit] = (),
         searched: Callable[[S], S] = lambda record: record,
+        changed: Sequence[str] = (),
     ) -> None:
         self._study, self._opened, self._blank = study, opened, blank
         self._planned, self._searched = planned, searched
@@ -145,14 +147,14 @@ class Series(Generic[S]):
         self.checkpointer = Checkpointer(self._record, opened.record_file.checkpoint)
         self._previous = opened.record_file.resumed(study.record)
         if self._previous is not None:
-            self._resume(self._previous)
+            self._resume(self._previous, list(changed))
 
-    def _resume(self, previous: S) -> None:
-        study, blank, found = self._study, self._blank, []
+    def _resume(self, previous: S, changed: list[str]) -> None:
+        study, blank = self._study, self._blank
         before, now = study.parts(previous), study.parts(blank)
         if not study.searches and before != now:
-            found = [f"the {study.noun}s have changed from {_listed(before)} to {_listed(now)}"]
-        require_same(found + changes(self._opened.session, previous, blank))
+            changed = [f"the {study.noun}s have changed from {_listed(before)} to {_listed(now)}"]
+        require_same(changed + changes(self._opened.session, previous, blank))
         self.files |= previous.provenance.files
         self._audits = list(previous.audits)
         previous.__dict__["_unsaved"] = replace(blank._unsaved)

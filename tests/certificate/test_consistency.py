@@ -160,7 +160,9 @@ def test_going_on_past_a_refutation_fails_though_every_figure_fits(record):
     scores = bytes([1] * 10 + [0] * 190)
     audit = repaudit.load(saved(record("fixed"), {"rule.sequential": True, "rule.budget": 200}))
     audit = audit._with(evidence=Evidence(outcomes=pack_outcomes(scores, 1), digest="1" * 64))
-    audit = conclude(audit._with(runs=400, witness=None), {0.0: 190, 1.0: 10}, "certified")
+    audit = conclude(
+        audit._with(runs=audit.runs + 400, witness=None), {0.0: 190, 1.0: 10}, "certified"
+    )
     assert audit.high < audit.rho
     [problem] = repaudit.verify(audit).problems
     assert "refuted, but the record goes on" in problem
@@ -197,6 +199,8 @@ def test_a_million_pairs_stay_under_a_megabyte_and_verify(record, folder):
     audit = repaudit.load(saved(record("fixed"), {"rule.budget": 10**6, "witness": None}))
     evidence = Evidence(outcomes=pack_outcomes(scores.tobytes(), 1), digest="1" * 64)
     tally = dict(zip((0.0, 1.0), np.bincount(scores).tolist(), strict=True))
-    conclude(audit._with(evidence=evidence, runs=2 * 10**6), tally, None).save("large.json")
+    conclude(audit._with(evidence=evidence, runs=audit.runs + 2 * 10**6), tally, None).save(
+        "large.json"
+    )
     assert (folder / "large.json").stat().st_size < 200_000
     assert repaudit.verify("large.json").ok

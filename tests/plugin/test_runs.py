@@ -202,9 +202,10 @@ def test_audit_files_named_on_the_command_line_fail_with_their_report(tmp_path):
 def test_an_inconclusive_record_keeps_what_a_resume_needs(tmp_path, pytestconfig):
     recorder = Recorder(pytestconfig, "0")
     recorder._folder = tmp_path
+    stored = repaudit.load(Path(__file__).parents[1] / "releases" / "7a5f1d5" / "inconclusive.json")
     with recorder._running("t.py::t"):
         for finished in (True, False):
-            result = repaudit.Result(verdict="inconclusive", finished=finished, progress=Progress())
+            result = stored._with(finished=finished, progress=Progress())
             current_test().keep(Asserted(row_of(result), True, result))
     kept = [repaudit.load(path).progress for path in sorted(tmp_path.iterdir())]
     assert kept == [Progress(), None]

@@ -13,7 +13,7 @@ from repaudit.commands.hunt.search import Searcher, centre_of, targets, usual_ru
 from repaudit.commands.hunt.simplify import simplified
 from repaudit.engine.audit.plan import plan_audit
 from repaudit.engine.audit.progress import Meter
-from repaudit.engine.audit.resuming import require_same, retried
+from repaudit.engine.audit.resuming import retried
 from repaudit.engine.guards.first_pair import run_first_pair
 from repaudit.engine.guards.sampler import UNSEEDED_SAMPLER, is_seeded
 from repaudit.engine.pairs.pair import RunMode
@@ -51,8 +51,8 @@ class Hunt:
             HuntRecord, confidence=request.confidence, search=self._search
         )
         previous = study.record_file.resumed(HuntRecord)
-        require_same([] if previous is None else _changes(previous, blank))
-        self._series = Series(hunts, study, blank, searched=self._with_search)
+        changed = [] if previous is None else _changes(previous, blank)
+        self._series = Series(hunts, study, blank, searched=self._with_search, changed=changed)
         self._resumed = None if previous is None else previous.search
         self._findings = [] if self._resumed is None else retried(self._resumed.findings)
         log = b"" if self._resumed is None else self._resumed.log
