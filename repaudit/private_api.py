@@ -43,6 +43,13 @@ def numpy_bit_generator(generator: Any) -> Any:
     return getattr(generator, "_bit_generator", generator)
 
 
+def folders_of_editable_packages() -> list[str]:
+    """Those that setuptools finds by a table of its own, so that `sys.path` does not list them."""
+    finders = [module for name, module in sys.modules.items() if name.startswith("__editable__")]
+    tables = [vars(finder).get("MAPPING", {}) for finder in finders]
+    return [str(Path(path).parent) for table in tables for path in table.values()]
+
+
 def sklearn_output_was_set(estimator: Any) -> bool:
     """Whether `set_output` was called on it. scikit-learn has no getter."""
     return "_sklearn_output_config" in vars(estimator)

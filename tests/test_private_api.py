@@ -144,3 +144,12 @@ def test_the_handles_and_junctions_of_windows(folder):
 
 def test_the_registry_of_an_abstract_class():
     assert private_api.ABC_ATTRIBUTE in vars(abc.ABC)
+
+
+def test_the_folders_of_setuptools_editable_packages(folder, monkeypatch):
+    wheels = pytest.importorskip("setuptools.command.editable_wheel")
+    name = "__editable___mine_finder"
+    text = wheels._finder_template(name, {"mine": str(folder / "lib" / "mine")}, {})
+    monkeypatch.setitem(sys.modules, name, finder := type(sys)(name))
+    exec(text, vars(finder))
+    assert str(folder / "lib") in private_api.folders_of_editable_packages()

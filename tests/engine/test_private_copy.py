@@ -249,6 +249,54 @@ def test_python_writes_nothing_through_a_link(place, write, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("place", "line"),
+    [
+        ("study", "os.system('echo 1 > ../models/best.pt')"),
+        ("notebooks", "os.system('echo 1 > ../mod' + 'els/best.pt')"),
+        ("study", "Path('../mod' + 'els/best.pt').resolve().write_text('1')"),
+    ],
+)
+def test_a_folder_beside_the_code_is_safe_with_no_repository(place, line, write, monkeypatch):
+    write("mine", "models/best.pt")
+    write(audit_of(line), f"{place}/a.py")
+    monkeypatch.chdir(place)
+    assert repaudit.check("a.py", jobs=1).verdict == "certified"
+    assert Path("../models/best.pt").read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_a_program_imports_the_projects_package_from_the_copy(write, folder, monkeypatch):
+    write("mine", "best.pt")
+    write("open(__file__[: -len('lib/saving.py')] + 'best.pt', 'w'); print(1)", "lib/saving.py")
+    monkeypatch.setenv("PYTHONPATH", str(folder / "lib"))
+    path = write(f"command = [{sys.executable!r}, '-Sc', 'import saving']\n{HEAD}")
+    assert repaudit.check(path, pairs=1, replay=False, jobs=1).runs
+    assert Path("best.pt").read_text() == "mine"
+
+
+@pytest.mark.slow
+def test_a_cache_is_no_log_for_its_name(write):
+    fill("logs", 10_001)
+    stage = 'f=logs/$2.out; [ -e $f ] || cksum < "$1" > $f; cat $f'
+    write(stage + ROUNDED_IN_AWK, "fit.sh")
+    result = repaudit.check(write(f'command = "sh fit.sh {{data}} {{seed}}"\n{HEAD}'))
+    assert (result.verdict, named(result, "error")) == ("invalid", {"outside-files"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("query", "verdict"),
+    [("select * from t", "certified"), ("insert into t values (1)", "invalid")],
+)
+def test_a_database_outside_the_copy_may_be_read(query, verdict, write, tmp_path):
+    connect = f"__import__('sqlite3').connect({str(tmp_path / 'a.db')!r}, isolation_level=None)"
+    eval(connect).execute("create table t (x)").connection.close()
+    path = write(audit_of(f"{connect}.execute({query!r}).connection.close()"))
+    assert repaudit.check(path, jobs=1).verdict == verdict
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("logs", [False, True])
 def test_code_that_loses_nothing_needs_no_copy_of_a_crowded_folder(logs, write, folder):
     fill(".", 10_001)

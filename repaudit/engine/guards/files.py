@@ -21,7 +21,12 @@ from repaudit.engine.causes.left_files import left_inside, second_among_files, t
 from repaudit.engine.guards.contract import PASSED, Checked
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.process import file_watch, private_copy
-from repaudit.engine.process.file_changes import CLOCK_SLACK, under, written_since
+from repaudit.engine.process.file_changes import (
+    CLOCK_SLACK,
+    read_since_written,
+    under,
+    written_since,
+)
 from repaudit.engine.process.file_watch import FileUse, is_outside, users_path, watch
 from repaudit.engine.process.forking import forked
 from repaudit.engine.process.library_files import is_librarys_own
@@ -99,7 +104,7 @@ def _under_an_unused_r(
 
 def _pair_and_its_files(subject: Subject, pair: int, kept_in: Path | None, since: float) -> _Left:
     """This spoils the process."""
-    sought = _note_what_is_sought()
+    sought, began = _note_what_is_sought(), time.time() - CLOCK_SLACK
     run_once(subject, pair, FIRST, replaying=True)
     inside, first = left_inside(), watch.run
     places = {path for path in sought - first.saved - first.logged if os.path.isfile(path)}
@@ -113,6 +118,7 @@ def _pair_and_its_files(subject: Subject, pair: int, kept_in: Path | None, since
     places = {os.path.realpath(path) for path in places - watch.written_in_setup | watch.handles}
     places = {path for path in places if is_outside(path) and not private_copy.is_broad(Path(path))}
     before = {path: os.stat(path) for path in written_since(since - CLOCK_SLACK, places)}
+    between = time.time()
     time.sleep(CLOCK_SLACK)
     digest = second_among_files(subject, pair, kept_in)
     if is_unseen or file_watch.may_write_unseen():
@@ -120,6 +126,8 @@ def _pair_and_its_files(subject: Subject, pair: int, kept_in: Path | None, since
     logs = {_NUMBERS.sub("", path) for path in before if _only_grew(path, before[path])}
     changed = written_since(since - CLOCK_SLACK, places)
     outside = [path for path in changed if _NUMBERS.sub("", path) not in logs]
+    if is_unseen and private_copy.current is not None:
+        outside += read_since_written(began, between, {*places, *private_copy.current.linked})
     return _Left(digest, inside, [*filter(None, [watch.use.read_outside]), *sorted(outside)])
 
 

@@ -45,10 +45,23 @@ def under(folder: str) -> Iterator[os.DirEntry[str]]:
 
 def written_since(time: float, places: Iterable[str]) -> Iterator[str]:
     """The files in these places that have changed, but for logs and our own records."""
+    for path in _paths_in(places):
+        if (changed_at(path) or 0) >= time and not (_LOG.search(path) or _is_a_record(path)):
+            yield path
+
+
+def read_since_written(start: float, end: float, places: Iterable[str]) -> Iterator[str]:
+    """What was last written between two times, and then read. It is no log, whatever its name."""
+    for path in _paths_in(places):
+        if start <= (changed_at(path) or 0) < end and not path.endswith(".pyc"):
+            with contextlib.suppress(OSError):
+                if (status := _stat(path)).st_atime_ns > status.st_mtime_ns:
+                    yield path
+
+
+def _paths_in(places: Iterable[str]) -> Iterator[str]:
     for place in places:
-        for path in map(os.fspath, under(place)) if os.path.isdir(place) else [place]:
-            if (changed_at(path) or 0) >= time and not (_LOG.search(path) or _is_a_record(path)):
-                yield path
+        yield from map(os.fspath, under(place)) if os.path.isdir(place) else [place]
 
 
 def _is_a_record(path: str) -> bool:

@@ -239,7 +239,11 @@ def _note_file(path: str, flags: int) -> None:
     if reads and path not in run.saved:
         run.read.update([path] if watch.phase == "algorithm" else [])
         is_new = (watch.use.first_run or 0) <= (changed_at(path) or 0) < watch.start - CLOCK_SLACK
-        if is_new or (path in watch.written_by_runs and path not in run.logged):
+        # SQLite opens a database for writing even to read it, and may write only to its journal.
+        is_written = path in watch.written_by_runs and (
+            not is_input(path) or os.path.exists(f"{path}-wal")
+        )
+        if is_new or (is_written and path not in run.logged):
             is_left = path in watch.written_by_runs or path not in watch.written_in_setup
             outside = real(path) if is_left and is_outside(path) else None
             watch.use |= FileUse(True, True, True, None if writes else real(path), outside)
@@ -252,6 +256,19 @@ def _note_file(path: str, flags: int) -> None:
 @functools.cache
 def _install_hook() -> None:
     sys.addaudithook(_hook)
+    realpath = os.path.realpath
+
+    @functools.wraps(realpath)
+    def within_the_copy(path: Any, **options: Any) -> Any:
+        """`Path.resolve` would follow the copy's links, and hand the code a real path to write."""
+        found, copy = realpath(path, **options), private_copy.current
+        if copy is None or watch.phase is None or getattr(_hooked, "busy", False):
+            return found
+        if not isinstance(found, str) or found.startswith(str(copy.scratch)) or is_installed(found):
+            return found
+        return str(copy.here(found)) if os.path.abspath(path).startswith(str(copy.base)) else found
+
+    os.path.realpath = within_the_copy  # type: ignore[assignment]
 
 
 def reset(began: float | None = None) -> None:
@@ -325,7 +342,10 @@ def require_links_unwritten(since: float) -> None:
 def _require_nothing_refused() -> None:
     if (path := watch.too_large) is not None:
         watch.too_large = None
-        raise _too_large(f"The code was about to write {real(path)}, and was stopped.")
+        raise _too_large(
+            f"The code was about to open {real(path)} for writing, and was stopped. If it only "
+            "reads, open the file read-only, as with `mode='r'` or SQLite's `file:NAME?mode=ro`."
+        )
 
 
 def _too_large(seen: str) -> RunFailure:

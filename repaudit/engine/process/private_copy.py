@@ -28,6 +28,8 @@ P = TypeVar("P", str, Path)
 _MOST_ENTRIES, _MOST_COPIES = 10_000, 2_000
 _MOST_BYTES = 2**30  # Generous, since a saved model is what runs overwrite most.
 _MARKS_OF_A_PROJECT = (".git", ".hg", "pyproject.toml", "setup.py", "DESCRIPTION")
+_FOLDERS_OF_CODE = ("audits", "code", "notebooks", "R", "scripts", "src")
+_NAME_IN_A_PATH = re.compile(r"""[/"']([\w.-]+)""")
 _MARKS_OF_A_TOOL = ("pyvenv.cfg", "conda-meta")
 _NAMES_OF_TOOLS = (".git", ".hg", ".svn", ".tox", "node_modules", "renv")
 _CACHES_OF_TOOLS = (".hypothesis", ".mypy_cache", ".pytest_cache", ".ruff_cache")
@@ -63,7 +65,25 @@ class PrivateCopy:
             folders += [script] * (script.is_dir() and not (is_broad(script) or is_a_tools(script)))
         for folder in dict.fromkeys([*folders, *map(project_of, folders)]):
             self.take_in(folder)
+        self.take_in_neighbours(source.text.decode(errors="replace"))
         return self
+
+    def take_in_neighbours(self, code: str) -> None:
+        """Copy what lies beside the project if this code names it, as in `../models/best.pt`."""
+        names = set(_NAME_IN_A_PATH.findall(code))
+        for above in {Path(root).parent for root in self._roots} - self._taken:
+            entries = None if is_broad(above) else _entries_of(above, _MOST_ENTRIES)
+            for path in (Path(entry) for entry in entries or () if entry.name in names):
+                if path.is_file():
+                    self._copy_within_limits([str(path)])
+                elif _entries_of(path, _MOST_COPIES) is not None and not is_a_tools(path):
+                    self.take_in(path)
+
+    def import_paths(self) -> list[str]:
+        """The copy's names for the project's folders in PYTHONPATH and in editable installs."""
+        folders = [os.path.abspath(entry) for entry in sys.path]
+        folders += private_api.folders_of_editable_packages()
+        return [self.moved(folder) for folder in folders if self.moved(folder) != folder]
 
     def private_temporary_folder(self) -> Path:
         """One that shows the real one's files. Its path is short, as those of sockets must be."""
@@ -237,11 +257,12 @@ def is_broad(folder: Path) -> bool:
 
 
 def project_of(folder: Path) -> Path:
-    """The root of the repository or the package that holds a folder, or else that folder."""
+    """The repository or package that holds a folder. With none, it or what holds its `src`."""
     for each in itertools.takewhile(lambda each: not is_broad(each), (folder, *folder.parents)):
         if any(os.path.exists(each / mark) for mark in _MARKS_OF_A_PROJECT):
             return each
-    return folder
+    is_part = folder.name in _FOLDERS_OF_CODE and not is_broad(folder.parent)
+    return folder.parent if is_part else folder
 
 
 def is_a_tools(folder: Path) -> bool:

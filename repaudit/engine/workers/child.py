@@ -107,7 +107,10 @@ def _load_in_a_copy(source: Source, scratch: Path) -> LoadedSource:
         if os.path.lexists(path := copy.here(original)) and copy.own(str(path.parent)):
             path.unlink()
             private_copy.clone(stand_in, path)
-    sys.path[:] = dict.fromkeys([*map(copy.moved, source.search_path), *sys.path])
+    if own := copy.import_paths():  # For the programs that runs start.
+        inherited = filter(None, [os.environ.get("PYTHONPATH")])
+        os.environ["PYTHONPATH"] = os.pathsep.join([*own, *inherited])
+    sys.path[:] = dict.fromkeys([*map(copy.moved, source.search_path), *sys.path, *own])
     loaded = load(source)
     with file_watch.unwatched():
         file_watch.baseline = Baseline(copy)

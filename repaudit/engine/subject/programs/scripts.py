@@ -31,10 +31,12 @@ def as_seen_here(word: str, folder: Path) -> str:
     if (copy := private_copy.current) is None:
         return word
     copy.settle()
+    copy.take_in_neighbours(word)
     for name in _names([word]):
-        if _is_input(path := Path(os.path.abspath(folder / name))) and _script_in(path):
+        if _is_input(path := Path(os.path.abspath(folder / name))) and (text := _script_in(path)):
             for project in _projects_of(Path(real(path.resolve())), Path(real(folder))):
                 copy.take_in(project, even_if_crowded=True)
+            copy.take_in_neighbours(text)
     if (whole := copy.moved(word)) != word:  # Only a whole word may hold spaces.
         return whole
     return _ABSOLUTE.sub(lambda match: copy.moved(match[0]), word)
