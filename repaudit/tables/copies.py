@@ -44,9 +44,13 @@ def exact_copies(used: pd.DataFrame, unused: pd.DataFrame) -> int:
     """How many rows are evidently copies of others, or 0 if that is a harmless few.
 
     Rows that an unused column tells apart may be draws of the same thing, such as sales of one
-    product. They count only if their numbers are too even for draws.
+    product. They count only if their numbers are too even for draws. Row numbers tell nothing
+    apart, since a table is often numbered after its rows were copied.
     """
-    used = used.loc[:, [not numbers_the_rows(column) for _, column in used.items()]]
+    used, unused = (
+        frame.loc[:, [not numbers_the_rows(column) for _, column in frame.items()]]
+        for frame in (used, unused)
+    )
     most = (1 - _HARMLESS_SHARE) * len(used)
     if used.empty or any(_codes(column).max() >= most for _, column in used.items()):
         return 0

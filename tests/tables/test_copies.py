@@ -48,9 +48,11 @@ def test_evident_copies_are_refused_in_every_mode(name, mode):
     assert "--group" in str(refusal.value) and "bootstrap" not in str(refusal.value)
 
 
-def test_unused_row_numbers_do_not_excuse_even_counts():
-    with pytest.raises(RepauditError, match="540 of the 600 rows"):
-        planned(COPIED["numbered afterwards"](np.random.default_rng(0)), features=list("abc"))
+@pytest.mark.parametrize("rows", [600, 571])
+def test_unused_row_numbers_excuse_no_copies(rows):
+    frame = COPIED["numbered afterwards"](np.random.default_rng(0))[:rows]
+    with pytest.raises(RepauditError, match=f"{rows - 60} of the {rows} rows"):
+        planned(frame, features=list("abc"))
 
 
 def test_each_piece_of_the_advice_works():
