@@ -67,7 +67,8 @@ class Recorder:
                 record = record if record.finished else record._with(progress=None)
                 record.save(path, force=True)
 
-        with running(RunningTest(nodeid, self._seed, self._command, keep)):
+        has_junit_file = bool(self._config.getoption("xmlpath", None))
+        with running(RunningTest(nodeid, self._seed, self._command, keep, has_junit_file)):
             yield
 
     def _command(self) -> str:

@@ -1,6 +1,7 @@
 """The sections of an audit's record. Fields are only ever added, each with a default."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -219,8 +220,14 @@ NOT_HASHED = "not hashed"
 """In place of the hash of a hidden file, such as `.env`, from which a password could be guessed."""
 
 
+_HIDDEN = re.compile(
+    r"\.+[^.].*|.*\.env|(.*[_-])?(secrets?|passwords?|credentials?|token)(\.(?!py$)\w+)?", re.I
+)
+
+
 def is_hidden(name: str) -> bool:
-    return any(part.startswith(".") and part.strip(".") for part in name.split("/"))
+    """Whether a file may hold a password, which could be guessed from its hash."""
+    return any(map(_HIDDEN.fullmatch, name.split("/")))
 
 
 def has_changed(recorded: str, found: str | None) -> bool:

@@ -262,14 +262,14 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
 
 def to_json(result: Result) -> str:
     """The record as it may be published, with a checksum that shows a later edit."""
-    fields = msgspec.json.decode(msgspec.json.encode(_for_publishing(result)))
+    fields = msgspec.json.decode(msgspec.json.encode(for_publishing(result)))
     for each in (fields, *fields.get("audits", ())):
         each |= {name: each.pop(name, blank) for name, blank in BLANKS.items()}
     fields["checksum"] = checksum(fields)
     return json.dumps(fields, indent=2) + "\n"
 
 
-def _for_publishing(result: Result) -> Result:
+def for_publishing(result: Result) -> Result:
     known = [each._unsaved for each in (result, *result.audits)]
     if "_file_name" in result.__dict__ or any(each.shows_rows for each in known):
         return result  # One that was read from a file stays as it was.

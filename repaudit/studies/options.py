@@ -84,6 +84,7 @@ def open_study(
     given = {name: value for name, value in options.items() if value is not None}
     path, grid = given.pop("json", None), given.pop("grid", None)
     force = given.pop("force", False)
+    is_file = isinstance(algorithm, str | os.PathLike)
     with sole_writer(path):
         record_file = RecordFile(
             path,
@@ -91,6 +92,7 @@ def open_study(
             subject_for(algorithm, given.get("command")),
             resume=given.pop("resume", False),
             force=force,
+            audit_file=Path(split_entry(os.fspath(algorithm))[0]) if is_file else None,
             tell=observer.tell if observer else lambda _: None,
         )
         setup = {name: given.pop(name) for name in Setup.__annotations__ if name in given}

@@ -20,6 +20,7 @@ from repaudit.engine.workers.copies import copies_of
 from repaudit.errors import RepauditError
 from repaudit.record import Finding, Result
 from repaudit.record.kinds import audits_of
+from repaudit.record.result import for_publishing
 from repaudit.studies.options import OpenStudy
 from repaudit.testing import messages
 from repaudit.testing.examples import FALSE_ALARMS, current_examples
@@ -63,7 +64,8 @@ def audit(
         row = row._replace(verdict="inconclusive")
     if examples is not None:
         examples.has_failed |= failed
-    report = too_small or (messages.report(result, earlier=earlier) if failed else [])
+    shown = for_publishing(result) if failed and test.is_published else result
+    report = too_small or (messages.report(shown, earlier=earlier) if failed else [])
     given_at = site if examples else None
     asserted = Asserted(row, failed, None if earlier else result, given_at, catches)
     return result, test.conclude(asserted, report)

@@ -45,6 +45,8 @@ class RunningTest(NamedTuple):
     command: Callable[[], str] | None = None
     """Gives the command line that runs this test again."""
     keep: Callable[[Asserted], None] = lambda _: None
+    is_published: bool = False
+    """Whether a failure's message goes into a report file, and so must hold no cell."""
 
     @property
     def seed(self) -> int:

@@ -105,3 +105,14 @@ def test_a_log_behind_a_standard_stream_is_added_to(stream, record, write):  # n
         subprocess.run([sys.executable, *command.split()], check=True, **{stream: log})
     text = Path("log.txt").read_text()
     assert text.startswith("earlier\n") and text.count('"checksum"') == 1
+
+
+@pytest.mark.slow
+def test_another_file_of_the_same_name_is_another_subject(cli, write):  # noqa: F811
+    model = "sample = lambda n, rng: rng.random(n)\nalgorithm = lambda data: data.mean()\n"
+    flags = ("--pairs", "2", "--no-replay", "--json", "out.json")
+    assert cli("check", write(model, "a/model.py"), *flags)[0] == 0
+    before = Path("out.json").read_bytes()
+    code, printed = cli("check", write(NEVER, "b/model.py"), *flags)
+    assert (code, Path("out.json").read_bytes()) == (2, before) and "--force" in printed
+    assert cli("check", write(f"{model}n = 7", "a/model.py"), *flags)[0] == 0

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from repaudit import RepauditError
 from repaudit.commands.hunt.family import as_literal
 from repaudit.engine.subject.defaults import may_be_shown, shown_command
 from repaudit.grids import load_grid
-from repaudit.record.parts import Finding
+from repaudit.record.parts import Finding, is_hidden
 from repaudit.record.publishing import published
 from repaudit.record.result import to_json
 from tests.certificate.records import cli, saved  # noqa: F401
@@ -221,19 +222,23 @@ KIND = "named"
 SECRET = "elsewhere"
 def f(data, a="plain", b=KIND, c=os.environ.get("C", "usual"), *, d=dict(k=["v"])): ...
 g = partial(max, method="lower", e=Path("x.csv"))
+table = read_csv("t.csv")
+OLDEST = table.age.max()
+def h(pin=int(os.environ.get("PIN", -7)), top=[OLDEST], width=np.sqrt(2) / 3): ...
 """
 
 
 @pytest.mark.parametrize(
     ("name", "value", "is_shown"),
     [
-        *[("a", "plain", True), ("b", "named", True), ("c", "usual", True), ("c", 0.5, True)],
+        *[("a", "plain", True), ("b", "named", True), ("c", "usual", True)],
+        *[("pin", 4711, False), ("pin", -7, True), ("top", [93.0], False), ("width", 0.47, True)],
         *[("d", {"k": ["v"]}, True), ("e", Path("x.csv"), True), ("method", "lower", True)],
         *[("c", "elsewhere", False), ("a", ["plain", "s"], False), ("d", {"s": 1}, False)],
         *[("e", Path("/a/s.csv"), False), ("a", np.array(["s"]), False)],
     ],
 )
-def test_a_text_default_is_shown_only_if_it_is_written_for_that_name(name, value, is_shown):
+def test_a_default_is_shown_only_if_it_is_written_for_that_name(name, value, is_shown):
     assert may_be_shown(value, name, functools.partial(max), SOURCE) == is_shown
 
 
@@ -269,3 +274,27 @@ def test_a_function_from_python_shows_the_literals_of_its_own_file():
 def test_a_finding_keeps_its_words_and_loses_its_quotation(name, message):
     kept = published(Finding(name, "error", message), (), 0).message
     assert CELL not in kept and kept[:6] == message[:6]
+
+
+def test_a_number_that_a_command_looks_up_is_not_shown():
+    source = b"""command = f"fit -k 3 --pin {os.getenv('PIN')}" """
+    assert shown_command("fit -k 3 --pin 4711", source) == "fit -k 3 --pin <str>"
+
+
+def test_a_file_named_for_its_secrets_is_not_hashed():
+    secret = ["prod.env", "conf/secrets.yaml", "db_password.txt", "secrets/db", "a/.aws/config"]
+    others = ["secrets.py", "tokens.csv", "../environment.yml", "secretaries.csv"]
+    assert list(filter(is_hidden, secret + others)) == secret
+
+
+@pytest.mark.slow
+def test_a_junit_file_holds_no_cell(planted, write):
+    test = """
+        from repaudit.testing import assert_replicable
+
+        def test_it():
+            assert_replicable(lambda rows: set(rows["who"]), data="table.csv", n=2, rho=0.3)
+        """
+    words = [sys.executable, "-m", "pytest", write(test, "test_it.py"), "--junitxml=out.xml"]
+    subprocess.run(words, capture_output=True)
+    assert "REFUTED" in (text := Path("out.xml").read_text()) and CELL not in text

@@ -1,7 +1,7 @@
 """Which defaults, and which words of a command, a record may show.
 
 Text that is written as a literal in the code is shown. Any other text may come from the
-environment or from a file, and so may be a secret.
+environment or from a file, and so may be a secret. So may a number that is looked up by name.
 """
 
 import ast
@@ -19,22 +19,23 @@ from repaudit.record.settings import texts_in
 
 
 def may_be_shown(value: Any, name: str, function: Callable[..., Any], audit_file: bytes) -> bool:
-    """Whether all the text in a default is a literal of the function's file or the audit file."""
-    texts = set(texts_in(storable(value)))
-    if texts:
-        for source in (audit_file, _text_of_its_file(function)):
-            texts -= _written_for(name, source)
-    return not texts
+    """Whether a default is as written in the function's file or the audit file."""
+    stored, sources = storable(value), (audit_file, _text_of_its_file(function))
+    trees = [tree for source in sources for tree in _written_for(name, source)]
+    is_written = set(texts_in(stored)) <= _literals(trees)
+    return is_written and not _may_be_looked_up(_numbers_in(stored), trees)
 
 
 def shown_command(text: str, audit_file: bytes) -> str:
     """An audit file's `command`, with `<str>` for each argument that is not written in it."""
-    literals = _written_for("command", audit_file)
+    trees = _written_for("command", audit_file)
+    literals = _literals(trees)
 
     def shown(word: re.Match[str]) -> str:
         is_written = any(word[0] in literal for literal in literals)
-        is_number = re.fullmatch(r"-?[\d.]+(e[-+]?\d+)?", word[0])
-        return word[0] if is_written or is_number or not word.start() else "<str>"
+        if not is_written and re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", word[0]):
+            is_written = not _may_be_looked_up([float(word[0])], trees)
+        return word[0] if is_written or not word.start() else "<str>"
 
     return re.sub(r"""[^\s='"]+""", shown, without_paths(text))
 
@@ -65,8 +66,8 @@ def _parsed(source: str | bytes) -> ast.Module:
 
 
 @functools.lru_cache(maxsize=64)
-def _written_for(name: str, source: str | bytes) -> set[str]:
-    """The literals in each default, keyword or variable of this name, and in those that it uses."""
+def _written_for(name: str, source: str | bytes) -> list[ast.AST]:
+    """Each default, keyword or variable of this name, and the variables that those use."""
     given: list[ast.AST] = []
     assigned: dict[str, list[ast.AST]] = defaultdict(list)
     for node in ast.walk(_parsed(source)):
@@ -82,9 +83,28 @@ def _written_for(name: str, source: str | bytes) -> set[str]:
                 | ast.AnnAssign(target=ast.Name(id=variable), value=ast.expr() as value)
             ):
                 assigned[variable].append(value)
-    given += assigned[name]
-    used = [node.id for each in given for node in ast.walk(each) if isinstance(node, ast.Name)]
-    return _literals([*given, *(value for variable in used for value in assigned[variable])])
+    given += assigned.pop(name, [])
+    for tree in given:  # The list grows as it is read.
+        for node in ast.walk(tree):
+            given += assigned.pop(node.id, []) if isinstance(node, ast.Name) else []
+    return given
+
+
+def _numbers_in(stored: Any) -> list[float]:
+    if isinstance(stored, dict | list | tuple):
+        items = stored.items() if isinstance(stored, dict) else stored
+        return [number for item in items for number in _numbers_in(item)]
+    return [stored] if type(stored) in (int, float) else []
+
+
+def _may_be_looked_up(numbers: list[float], trees: list[ast.AST]) -> bool:
+    """As by `os.environ["PIN"]` or `read_csv("t.csv")`. A literal or plain arithmetic is not."""
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    written = {node.value for node in nodes if isinstance(node, ast.Constant)}
+    keys = [node.slice for node in nodes if isinstance(node, ast.Subscript)]
+    keys += [each for node in nodes if isinstance(node, ast.Call) for each in node.args]
+    by_name = any(isinstance(key, ast.Constant) and isinstance(key.value, str) for key in keys)
+    return by_name and not set(map(abs, numbers)) <= written
 
 
 def _literals(trees: Iterable[ast.AST]) -> set[str]:
