@@ -168,7 +168,12 @@ def test_a_claim_that_rests_on_a_whole_table_is_not_certified_in_any_form(form):
 
     result = check_here(algorithm, sample, n=N, rho=0.3)
     assert result.verdict == "invalid"
-    assert named(result, "error") <= {"repeated-sample", "dependent-rows", "wrong-sample-size"}
+    assert named(result, "error") <= {
+        "repeated-sample",
+        "overlapping-samples",
+        "dependent-rows",
+        "wrong-sample-size",
+    }
 
 
 def test_the_message_names_the_column_and_the_share():

@@ -32,6 +32,11 @@ MISTAKEN = {
         "kept = {}",
         OF_THE_FIRST,
     ),
+    "an arm that is kept from a generator at the top level": (
+        TWO_ARMS.format("arm() + own.normal(0, 1e-9, 9)"),
+        "own = np.random.default_rng(); arm = functools.cache(lambda: own.normal(size=9))",
+        "return data[0].mean().round(3), data[1].mean() > 9",
+    ),
     "an unseeded arm that is cached": (
         TWO_ARMS.format("arm() + np.random.default_rng().normal(0, 1e-9, 9)"),
         "arm = functools.cache(lambda: np.random.default_rng().normal(size=9))",

@@ -1,10 +1,11 @@
 """A step of the replay, for a sampler with randomness or state of its own.
 
 Such a sampler cannot be replayed, and may keep a draw from its first call for good. So the claim
-is tested again with each run in an interpreter that has drawn nothing.
+is tested again with each run in a process that has drawn nothing.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from repaudit.engine.guards.contract import (
     NOT_APPLICABLE,
@@ -19,11 +20,17 @@ from repaudit.engine.guards.second_pairs import PAIRS_FROM, SPOILT
 from repaudit.engine.pairs.pair import Batch, score
 from repaudit.engine.pairs.run import Run, run_once
 from repaudit.engine.pairs.samples import Samples
+from repaudit.engine.process import file_watch
+from repaudit.engine.process.forking import forked
 from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.streams import FIRST, PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.subject.description import get_ready
+from repaudit.engine.workers.pool import REPLAY
 from repaudit.record.parts import Finding
 from repaudit.record.progress import PairOutcome
+
+T = TypeVar("T")
 
 _FROM_RNG = "Draw all of a sample in every call, from the `rng` that `sample` is given."
 
@@ -34,11 +41,12 @@ def check(audit: Audit) -> Checked:
         return NOT_APPLICABLE
     if not audit.claim_stands:
         return NOT_NEEDED if state.record._bounds else NOT_APPLICABLE
-    test, how = SecondTest(state.record, state.rule), {"kind": SPOILT, "local": True}
+    test, in_forks = SecondTest(state.record, state.rule), _forks_will_do(audit)
+    how = {"kind": REPLAY if in_forks else SPOILT, "local": True}
     while not test.is_over:
         pair = PAIRS_FROM + test.pairs
-        first = session.call(_first_run, audit.job, pair, **how)
-        test.add(session.call(_second_run, audit.job, pair, *first, **how))
+        first = session.call(_first_run, audit.job, pair, in_forks, **how)
+        test.add(session.call(_second_run, audit.job, pair, in_forks, *first, **how))
         state.extra_runs += 2
         audit.tick()
     seen = f"When each sample was the first that its process drew, {test}."
@@ -50,16 +58,36 @@ def check(audit: Audit) -> Checked:
     return judged([Finding("repeated-sample", "error", message)])
 
 
-def _first_run(subject: Subject, pair: int) -> tuple[Run, Any]:
+def _forks_will_do(audit: Audit) -> bool:
+    """Forks are many times quicker than new interpreters, but share what a load has drawn."""
+    session, one = audit.session, audit.session.description
+    other = session.second_load().result()
+    return (
+        (one.loaded, one.drawn_at_load) == (other.loaded, other.drawn_at_load)
+        and session.forks_work
+        and session.workers.room_on_gpu is None
+        and session.call(get_ready, audit.job, audit.state.imports, kind=REPLAY, local=True)
+    )
+
+
+def _afresh(run: Callable[[], T], in_a_fork: bool) -> T:
+    file_watch.restore()
+    return forked(run) if in_a_fork else run()
+
+
+def _first_run(subject: Subject, pair: int, in_a_fork: bool) -> tuple[Run, Any]:
     samples = Samples(subject, pair, FIRST)
-    return run_once(subject, pair, FIRST, samples), samples.asked
+    return _afresh(lambda: (run_once(subject, pair, FIRST, samples), samples.asked), in_a_fork)
 
 
-def _second_run(subject: Subject, pair: int, first: Run, probes: Any) -> PairOutcome:
+def _second_run(
+    subject: Subject, pair: int, in_a_fork: bool, first: Run, probes: Any
+) -> PairOutcome:
     class WithTheSameProbes(Samples):
         def _take(self, role: int, size: int, index: int) -> Any:
             drawn = super()._take(role, size, index)  # It keeps both runs' generators in step.
             return probes if role == PROBES else drawn
 
-    second = run_once(subject, pair, SECOND, WithTheSameProbes(subject, pair, SECOND))
+    samples = WithTheSameProbes(subject, pair, SECOND)
+    second = _afresh(lambda: run_once(subject, pair, SECOND, samples), in_a_fork)
     return score(subject, pair, first, second, Batch(pair))

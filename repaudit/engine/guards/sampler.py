@@ -181,7 +181,7 @@ def _shared_values(subject: Subject, n: int, layout: Layout) -> list[Finding]:
                         for each in keys
                     )
                 )
-            if test.accused and test.share >= _SLIGHT_SHARE:
+            if test.repeated or (test.accused and test.share >= _SLIGHT_SHARE):
                 findings.append(_accusation(test, view, is_whole=len(view) == len(samples[0])))
                 if findings[-1].level == "error":
                     return findings[-1:]
@@ -210,13 +210,13 @@ def _views(ours: dict[str, Column], theirs: dict[str, Column]) -> Iterator[tuple
         is_laid_out = own.is_sorted or own.is_evenly_spaced
         shortest = min(len(own.keys), len(other.keys))
         is_fixed = 2 * np.count_nonzero(own.keys[:shortest] == other.keys[:shortest]) > shortest
-        if is_measured and (own.values % 1 > 0).any() and not (is_laid_out or is_fixed):
+        if is_measured and (np.modf(own.values)[0] != 0).any() and not (is_laid_out or is_fixed):
             yield (name,)
 
 
 def _accusation(test: OverlapTest, view: tuple[str, ...], *, is_whole: bool) -> Finding:
     what = "rows" if is_whole else f"values in `{view[0]}`"
-    if test.always_tied:
+    if test.repeated or test.always_tied:
         seen = f"The rows of a sample do not look independent: two samples hold the same {what}."
         return Finding("repeated-sample", "error", f"{seen} {remedy('overlapping-samples')}")
     seen = (

@@ -53,7 +53,7 @@ class Column:
     @property
     def is_evenly_spaced(self) -> bool:
         """In some order, as row numbers and the ticks of a clock are."""
-        if self.values.dtype.kind not in "iuf":
+        if self.values.dtype.kind not in "iuf" or not np.isfinite(self.values).all():
             return False
         steps = np.diff(np.sort(self.values.astype(float)))
         return bool(np.allclose(steps, steps[:1], rtol=1e-3, atol=0))

@@ -67,6 +67,8 @@ class OverlapTest:
         self._pairs = self._rows = self._rows_in_both = 0
         self._imbalance = self._fair_imbalance = 0.0
         self.always_tied, self._varied = True, False
+        self.repeated = False
+        """Whether some two samples held the same rows, beyond any chance."""
 
     def add(self, first: Keys, second: Keys) -> None:
         one, other = counts_in_both(first, second)
@@ -78,8 +80,10 @@ class OverlapTest:
         self._imbalance += float(weights @ np.square(one - other, dtype=float))
         self._fair_imbalance += float(weights @ (pooled * (2.0 * n - pooled) / (2 * n - 1)))
         self._varied |= len(pooled) > 1
-        self.always_tied &= bool((one == other).all())
-        self._log_wealth_on_ties -= _log_chance_of_tie(one) if self.always_tied else math.inf
+        self.always_tied &= (is_tied := bool((one == other).all()))
+        log_chance = _log_chance_of_tie(one) if is_tied else math.inf
+        self._log_wealth_on_ties -= log_chance
+        self.repeated |= log_chance < math.log(_BEYOND_CHANCE)
         chosen = np.flatnonzero(pooled > 1)[:_MOST_VALUES]
         if len(chosen) and len(pooled) > 1 and not self.accused:
             colours = np.append(pooled[chosen], 2 * n - pooled[chosen].sum())
@@ -96,7 +100,7 @@ class OverlapTest:
     @property
     def accused(self) -> bool:
         best = max(self._log_wealth.max(), self._log_wealth_on_ties)
-        return bool(best >= self._enough)
+        return self.repeated or bool(best >= self._enough)
 
     @property
     def cleared(self) -> bool:
