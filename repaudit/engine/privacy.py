@@ -11,7 +11,7 @@ import numpy as np
 _QUOTED_PATH = re.compile(r"""(["'])(?:~?/|[A-Za-z]:\\)[^"'\n]*[/\\]([^"'\n/\\]*)\1""")
 _BARE_PATH = re.compile(r"""(?<![\w./:)\]])(?:~?/|[A-Za-z]:\\)(?:[^\s/\\"']+[/\\])+""")
 _ANY_HOME = r"""(?:/home|/Users|[A-Za-z]:\\+Users)[/\\]+[^\s/\\"']+"""
-_LONGEST_LIST = 32
+_LONGEST_LIST = 32  # A choice: a longer list is likelier to be data than a setting.
 _SECRETS_NAME = re.compile("PASSW|SECRET|(PASS|PHRASE|_PWD?|TOKEN|KEY)$", re.IGNORECASE)
 _WORDS = re.compile(r"[A-Za-z_ -]*")
 # Shorter values, such as `1`, `true` or `3.12.1`, turn up in other text by chance.
@@ -39,7 +39,11 @@ def _without_environment(text: str) -> str:
 
 
 def _may_be_secret(name: str, value: str) -> bool:
-    """Mere words, such as a CI job's name, are in honest text too. Paths have their own rule."""
+    """Whether to hide the value of an environment variable wherever it appears.
+
+    Plain words, such as a CI job's name, also appear in harmless text, so they are hidden only if
+    the variable is named like a secret. Paths are shortened and not hidden.
+    """
     if os.path.isabs(value) and os.path.exists(value):
         return False
     if _SECRETS_NAME.search(name):
@@ -48,7 +52,10 @@ def _may_be_secret(name: str, value: str) -> bool:
 
 
 def _without_user(text: str) -> str:
-    """A home folder ends in the user's name, and a space hides the rest of a path from patterns."""
+    """Replace home folders, which end in the user's name, with `~`.
+
+    So too the working folder's parent if it holds a space, where the patterns for paths would stop.
+    """
     if "/" not in text and "\\" not in text:
         return text
     known = [os.path.expanduser("~")]

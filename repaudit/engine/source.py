@@ -25,6 +25,8 @@ class Source:
     """An audit file, functions passed from Python, or both. A process receives it once."""
 
     path: str | None = None
+    typed_path: str | None = None
+    """The path as the user wrote it, where `path` is absolute."""
     text: bytes = b""
     """The audit file as it was when the audit began, whatever is saved over it later."""
     entry: str | None = None
@@ -70,7 +72,8 @@ def source_of(algorithm: Any, names: Mapping[str, Any]) -> Source:
     source = Source(given=given, search_path=tuple(map(os.path.abspath, sys.path)))
     if isinstance(algorithm, str | os.PathLike):
         path, entry = split_entry(os.fspath(algorithm))
-        return replace(source, text=_read(path), path=str(Path(path).resolve()), entry=entry)
+        text, resolved = _read(path), str(Path(path).resolve())
+        return replace(source, path=resolved, typed_path=path, text=text, entry=entry)
     if algorithm is None and "command" not in given:
         raise RepauditError("There is nothing to audit. Name an audit file, or give --command.")
     if algorithm is not None and "command" in given:

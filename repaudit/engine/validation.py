@@ -12,11 +12,11 @@ from repaudit.record.parts import DIALECT
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400}
 
-_MOST_THREADS = 1_024
+_MOST_THREADS = 1_024  # A choice: more is likelier a slip than a machine.
 
 
 def count(name: str, value: Any, example: str = "1000") -> int:
-    """A whole number of at least 1. 1e5 is one."""
+    """A whole number of at least 1, which may be written as a float such as 1e5."""
     whole = isinstance(value, numbers.Integral) or (is_real(value) and value % 1 == 0)
     if isinstance(value, bool) or not whole or value < 1:
         raise RepauditError(

@@ -12,6 +12,7 @@ from repaudit.record.result import R, Result
 
 Save = Callable[[R], None]
 
+# Choices: a kill loses about a second of work, unless saving would then take over 5% of the time.
 _LEAST_PAUSE = 1.0
 _PAUSE_TIMES_COST = 20
 

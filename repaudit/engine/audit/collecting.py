@@ -13,12 +13,15 @@ from repaudit.engine.workers.batching import Batcher
 from repaudit.engine.workers.dispatch import Call, TimeUp
 from repaudit.engine.workers.pool import REPLAY, InterpreterKind
 
-# Long beside a round trip to the worker, and short beside the wait that it can cause.
+# How long a batch should take. Choices: a round trip to the worker must be small beside it, and
+# an audit that is decided may still have to wait for one batch.
 _LOCAL_BATCH_SECONDS = 0.2
 _REMOTE_BATCH_SECONDS = 0.8
 
 
 class Collector:
+    """Sends batches of pairs to the workers, and files their outcomes in the audit's state."""
+
     def __init__(self, audit: Audit, deadline: float) -> None:
         self._allowance = Allowance(audit, deadline)
         self._audit, self._state = audit, audit.state

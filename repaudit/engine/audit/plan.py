@@ -19,35 +19,25 @@ from repaudit.engine.subject.models.churn import probes_for
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import AuditRecord
-from repaudit.record.parts import (
-    ON_PROBES,
-    Finding,
-    Rule,
-    found,
-    usual_budget,
-)
+from repaudit.record.parts import ON_PROBES, Finding, Rule, usual_budget
 
 if TYPE_CHECKING:
     from repaudit.tables import Table
 
-DEFAULT_N = 1_000
-DEFAULT_PAIRS = 1_000
-DEFAULT_PROBES = 100
+# Round choices, which the manual states. 1,000 pairs give rho to within about 0.03, and a
+# comparison takes more probe rows since it must tell two churns apart.
+DEFAULT_N, DEFAULT_PAIRS, DEFAULT_PROBES = 1_000, 1_000, 100
 _PROBES_IN_A_COMPARISON = 1_000
-_MOST_DEFAULT_PROBES = 10**7
+_MOST_DEFAULT_PROBES = 10**7  # A choice: more could fill the memory, so the user must ask.
 _FEWEST_HALVES, _PASSES_OVER_A_TABLE = 30, 10
 """After K pairs that each use a share f of a table, an interval's width goes with sqrt(f + 1/K).
 From K = 10/f on, no number of further fits would narrow it by 5%. The spread takes 30 to judge."""
 
-_NEAREST_ROW = found(
-    "nearest-row",
-    "The model has no `predict`, so each probe row got the label of the nearest row that it was "
-    "fitted on. Noise counts as one cluster.",
-)
-
 
 @dataclass(frozen=True)
 class Plan:
+    """An audit with every setting decided, and no pair run."""
+
     job: Job
     rule: Rule
     outline: Outline
@@ -56,7 +46,7 @@ class Plan:
     trial_runs: int = 0
     """Runs made to see what the algorithm returns."""
     has_default_pairs: bool = False
-    """It is an estimate, and nobody has said from how many pairs."""
+    """Whether it is an estimate for which the user gave no --pairs."""
     shows_rows: bool = False
 
 
@@ -89,11 +79,9 @@ def plan_audit(session: Session, request: Request) -> Plan:
         )
     rule = structs.replace(rule, repeats=shape.repeats)
     record = blank_record(session, request, job, rule, shape)
-    findings = needs.findings + (_NEAREST_ROW,) * needs.by_nearest_row
     by_default = request.pairs is None and not rule.sequential
-    return Plan(
-        job, rule, shape, record, findings, int(declared.needs_trial), by_default, request.show_rows
-    )
+    trials = int(declared.needs_trial)
+    return Plan(job, rule, shape, record, needs.findings, trials, by_default, request.show_rows)
 
 
 def _tried(session: Session, request: Request, declared: Needs) -> Needs:
@@ -186,18 +174,14 @@ def error_of_each_end(confidence: float) -> float:
 
 
 def _on_table(
-    table: Table,
-    request: Request,
-    job: Job,
-    rule: Rule,
-    *,
-    for_loss_only: bool,
+    table: Table, request: Request, job: Job, rule: Rule, *, for_loss_only: bool
 ) -> tuple[Job, Rule]:
+    """Fit the sample size, the probe rows and the number of pairs to what a table can give."""
     from repaudit.tables import default_probes, plan_resampling
 
     probes = job.probes
     if probes and request.probes is None:
-        # More than the usual number may take a third of the table, and nothing from the samples.
+        # Probes beyond the default may use up to a third of the table, but no row of a sample.
         samples = 0 if request.resample == "bootstrap" else 2 * (request.n or 0)
         spare = min(table.units // 3, table.units - samples) if probes > DEFAULT_PROBES else 0
         probes = max(default_probes(table), min(probes, spare))

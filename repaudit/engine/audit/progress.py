@@ -19,7 +19,7 @@ class ProgressUpdate:
 
 Show = Callable[[ProgressUpdate], None]
 
-_SHOW_SECONDS = 0.2
+_SHOW_SECONDS = 0.2  # A choice: five updates a second can still be read.
 
 
 class Meter:

@@ -13,7 +13,8 @@ from repaudit.record.comparison import Retraining
 from repaudit.record.parts import Resample, Sameness
 
 SUBSPACE_TOLERANCE = 1e-9
-"""Another basis of the same subspace changes the last bits of its projector."""
+"""Another basis of the same subspace changes the last bits of its projector. The value is a
+choice, far above such rounding and far below any real difference."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +108,7 @@ def resolved(session: Session, request: Request) -> Request:
 
 
 def _independent_rows(session: Session, request: Request) -> bool:
-    """The file's declaration is about its `sample`, which a table replaces."""
+    """The option, or else the file's declaration, which holds for its `sample` and no table."""
     given, has_table = request.independent_rows, session.source.table is not None
     if not isinstance(given, bool | None):
         raise RepauditError(f"`independent_rows` is True or False, not {given!r}.")

@@ -38,7 +38,8 @@ def continued(session: Session, previous: AuditRecord, blank: AuditRecord) -> Au
         raise _refusal("its sampler is unseeded, and might draw the earlier samples again")
     if blank.rule.budget < previous.pairs:
         raise _refusal(f"it already has {previous.pairs:,} pairs, more than --max-pairs")
-    # An estimate may have stray randomness, and so never repeat. But it must not mix two rules.
+    # An estimate need not repeat its first pair, since it may have stray randomness. One of an
+    # older release must, or its pairs and today's would be made under different rules.
     if previous._bounds or previous._is_older:
         _require_same_first_pair(session, previous)
     progress = structs.replace(previous.progress, retried=retried(previous.findings))
@@ -57,7 +58,7 @@ def continued(session: Session, previous: AuditRecord, blank: AuditRecord) -> Au
 
 
 def retried(findings: list[Finding]) -> list[Finding]:
-    """A failure that a resumed audit gets past is still reported."""
+    """A warning for each failure that a resumed audit has got past."""
     return [finding for finding in findings if finding.name == "retried"] + [
         Finding("retried", "warning", f"Resumed after a failure: {error.message.splitlines()[0]}")
         for error in findings
@@ -66,7 +67,7 @@ def retried(findings: list[Finding]) -> list[Finding]:
 
 
 def _require_same_first_pair(session: Session, previous: AuditRecord) -> None:
-    """Hashes miss an environment variable, or a path to another file of the same name."""
+    """Run pair 0 again, since hashes miss a change of an environment variable or of a path."""
     pilot = previous.progress and previous.progress.pilot
     recorded = pilot.second.hex() if pilot else previous.provenance.first_output
     if not recorded or any(finding.name == "unseeded-sampler" for finding in previous.findings):

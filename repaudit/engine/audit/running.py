@@ -38,7 +38,7 @@ from repaudit.record.parts import dealt_pairs
 from repaudit.record.progress import FirstPair
 
 ISOLATED_FROM_SECONDS = 0.25
-"""Beside a run this long, a fork for each costs next to nothing."""
+"""From this length on, each run gets a fork of its own. A fork takes about 5 ms, so 2% of it."""
 
 
 def run_audit(
@@ -141,7 +141,7 @@ class _Auditor:
         if batch.inventory is not None:
             state.note(batch.inventory)
         in_forks, loads = None, self._loads_for(first)
-        # Forks share a generator made at the top level, and only the replay would show that.
+        # Forks start from one state of any top-level generator, so they need the replay's check.
         forks_pay = seconds >= ISOLATED_FROM_SECONDS and first.room_on_gpu is None
         if forks_pay and seeded and state.guards.replay == "pending":
             in_forks = self._first_pair_in_forks(fork_time_limit(batch.seconds), loads)
@@ -157,13 +157,17 @@ class _Auditor:
         return first
 
     def _loads_for(self, first: FirstPair) -> int:
-        """Two, unless the whole replay is needed anyway, and would name the cause better."""
+        """How many loads of the code the two runs of a pair are spread over.
+
+        With two, randomness drawn at load time shows in rho itself, and few replays are needed.
+        One is used where the whole replay is needed anyway, since that names a cause better.
+        """
         job = self._plan.job
         needs_replay = first.hash_sensitive or first.shares_files or self._state.file_use.may_leave
         return 1 if needs_replay or job.retraining else 2
 
     def _first_pair_in_forks(self, limit: float, loads: int) -> Batch | None:
-        """None if it cannot run in a fork. It then shares a process, like any quick algorithm."""
+        """Pair 0 again, each run in a fork. None if that fails, and runs then share a process."""
         session, job, kind = self._session, self._plan.job, InterpreterKind(pristine=True)
         try:
             if not session.call(get_ready, job, self._state.imports, kind=kind):
@@ -179,6 +183,7 @@ class _Auditor:
         return batch if batch.outcomes else None
 
     def _result(self, **ending: Any) -> AuditRecord:
+        """The record so far. A check that broke is an error only if it blocks a certificate."""
         state = self._state
         runs = self._plan.trial_runs + 2 * state.pairs + len(state.progress.replayed)
         runs += (state.guards.isolation == "every-run") + state.extra_runs

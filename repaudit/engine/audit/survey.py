@@ -25,8 +25,13 @@ from repaudit.engine.subject.models.predictions import can_predict, predictions
 from repaudit.errors import RepauditError
 from repaudit.outputs import Uncomparable, capture
 from repaudit.outputs.gaps import members
-from repaudit.record.parts import ON_PROBES, Finding
+from repaudit.record.parts import ON_PROBES, Finding, found
 
+_NEAREST_ROW = found(
+    "nearest-row",
+    "The model has no `predict`, so each probe row got the label of the nearest row that it was "
+    "fitted on. Noise counts as one cluster.",
+)
 _BY_NEAREST_ROW = "Use --compare clusters: each probe row then gets its nearest fitted row's label."
 _NO_PREDICT = (
     "It labels only the rows it was fitted on, and two samples have other rows. Name it as "
@@ -42,12 +47,12 @@ class Needs:
     """Whether there is a held-out loss to give."""
     needs_trial: bool = False
     findings: tuple[Finding, ...] = ()
-    by_nearest_row: bool = False
 
 
 def declared_needs(
     source: LoadedSource, compare: str, share: float | None, metric: str | None
 ) -> Needs:
+    """What can be told without a run, and whether a trial run is needed for the rest."""
     needs = _needs_to_compare(source, compare)
     if metric is not None:
         from repaudit.engine.subject.models.metrics import require_metric
@@ -92,19 +97,19 @@ def _declared_answers(role: str | None) -> Answers | None:
 
 def tried_needs(subject: Subject, declared: Needs) -> Needs:
     """Make one run, under the usual guards. If it fails, the first pair will too, and says why."""
-    found: list[Needs | RepauditError] = []
+    seen: list[Needs | RepauditError] = []
     outputs, samples = [], Samples(subject, 0, FIRST)
 
     def look(value: Any, probes: Any) -> None:
-        if not found:
+        if not seen:
             outputs.append(value)
-            found.append(_needs_of(subject, declared, value, probes))
-            if isinstance(found[0], Needs) and (why := _no_churn(subject, found[0], value, probes)):
-                found[0] = RepauditError(why)
+            seen.append(_needs_of(subject, declared, value, probes))
+            if isinstance(seen[0], Needs) and (why := _no_churn(subject, seen[0], value, probes)):
+                seen[0] = RepauditError(why)
 
     def score(result: Any, _: Any, probes: Any) -> float:
-        if isinstance(found[0], Needs):
-            found[0] = _under_metric(subject.job.metric or "", found[0], result, probes)
+        if isinstance(seen[0], Needs):
+            seen[0] = _under_metric(subject.job.metric or "", seen[0], result, probes)
         return 0.0
 
     held_out = losses.HeldOut("", score, lambda *_: 0.0) if subject.job.metric else None
@@ -112,10 +117,10 @@ def tried_needs(subject: Subject, declared: Needs) -> Needs:
     with suppress(RunFailure):
         run_once(replace(subject, view=look, loss=None, held_out=held_out), 0, FIRST, samples)
     heartbeat.rest()
-    needs = found[0] if found else declared
+    needs = seen[0] if seen else declared
     if isinstance(needs, RepauditError):
         raise needs
-    if found and subject.job.compare == "clusters" and not needs.compares_probes:
+    if seen and subject.job.compare == "clusters" and not needs.compares_probes:
         return replace(
             needs, findings=unaligned_labels.findings(subject, outputs[0], samples.given)
         )
@@ -128,7 +133,7 @@ def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Nee
         problem = f"--compare {compare} cannot work for {label(value)}: it {why}."
         return RepauditError(f"{problem} {_way_out(value, probes, is_named)}")
     if compare == "clusters" and nearest.has_rows(value):
-        return Needs(compares_probes=True, by_nearest_row=True)
+        return Needs(compares_probes=True, findings=(_NEAREST_ROW,))
     if compare == "clusters" and not can_predict(value):
         return Needs()
     if compare == "probabilities" and (why := _obstacle(compare, value, probes)):

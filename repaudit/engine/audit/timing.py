@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 
 from repaudit.engine.guards.contract import Audit
 
-_LONG_WAIT = 30.0
-_LEAST_SECONDS = 0.5
-_WORTH_ANOTHER_TURN = 0.15
+# All three are choices, about what a person will wait for.
+_LONG_WAIT = 30.0  # Seconds of default pairs from which the user is warned.
+_LEAST_SECONDS = 0.5  # Pairs get this long even after the deadline, so each resume gets somewhere.
+_WORTH_ANOTHER_TURN = 0.15  # With less of the time left, another round would be mostly checks.
 
 _log = logging.getLogger("repaudit")
 
@@ -19,7 +20,6 @@ class Allowance:
 
     def __init__(self, audit: Audit, deadline: float) -> None:
         now = time.monotonic()
-        # However slow the start-up was, each resume gets somewhere.
         self.deadline = max(deadline, now + _LEAST_SECONDS)
         self._state, self._most_kept_back = audit.state, (self.deadline - now) / 2
 
@@ -46,7 +46,7 @@ def turns(deadline: float, unfinished: Callable[[], list[int]]) -> Iterator[tupl
 
 
 def warn_of_long_default(audit: Audit) -> None:
-    """Call it once a first pair has been timed."""
+    """Warn if the default number of pairs will take long, going by the first pair's time."""
     state, record = audit.state, audit.state.record
     workers = 1 if audit.serial else audit.session.workers.most
     run_seconds, left = state.run_seconds or 0, state.rule.budget - state.pairs

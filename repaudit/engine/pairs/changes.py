@@ -13,7 +13,7 @@ from repaudit.outputs.describe import describe
 from repaudit.outputs.gaps import matching_blocks
 from repaudit.record.changes import ChangeLog
 
-# With more labels than this, one might name a single row.
+# A choice for privacy: with more labels than this, one of them might identify a single row.
 _MOST_CLASSES = 30
 
 

@@ -35,12 +35,14 @@ from repaudit.engine.worlds.parting import parting
 from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
 from repaudit.record.progress import Detail, GlobalPlaces, PairOutcome, Sign
 
+# Looks that cost about as much as a cheap run are taken on the first so many pairs only. Each
+# number is a choice between that cost and the precision of what is reported.
 PAIRS_WITH_GAP = 2_000
 PAIRS_WITH_NEAR_MISS = 256
 PAIRS_WITH_NAN_CHECK = 32
 _PAIRS_THAT_SHOW_THE_KIND_OF_GAP = 8
 _PAIRS_READ_AS_TEXT = 4
-_LONGEST_BATCH_SECONDS = 1.0
+_LONGEST_BATCH_SECONDS = 1.0  # A choice: about how stale progress and checkpoints may be.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +55,7 @@ class RunMode:
     """Where to keep the samples that a replay of `kept` pairs may need, for an unseeded sampler."""
     kept: int = 0
     samples: MakeSamples = Samples
-    """Other than this only in a second test, whose outcomes are not the audit's."""
+    """What gives each run its data. A second test passes its own, to change the samples."""
 
 
 @dataclass
@@ -204,11 +206,11 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
         if subject.chooses_size or subject.interacts
         else None,
         detail,
-        misses(losses, subject.job.eps) if losses else 0,
+        _misses(losses, subject.job.eps) if losses else 0,
     )
 
 
-def misses(losses: Sequence[float], eps: float | None) -> int:
+def _misses(losses: Sequence[float], eps: float | None) -> int:
     # NaN fails every comparison, so it is a miss.
     return 0 if eps is None else sum(not loss <= eps for loss in losses)
 

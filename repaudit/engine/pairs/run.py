@@ -24,18 +24,21 @@ from repaudit.record.progress import GlobalPlaces, Sign
 
 T = TypeVar("T")
 
-# Checks that cost as much as a cheap run are made on the first pairs only.
+# Checks that cost as much as a cheap run are made on the first so many pairs only. Each number is
+# a choice between that cost and the chance to see a rare fault.
 _EARLY_PAIRS = 2
 _PAIRS_CHECKED_FOR_USE_OF_R = 32
 PAIRS_CHECKED_FOR_STEP = 1_000
 _PAIRS_WITH_MARGINS = 16
 REPEATS_WITH_LOSS = 8
+"""The values of r at which a second stage's loss is taken. A choice, since a loss may be slow.
+Stored records depend on it."""
 
 
 class Run:
     """What one run left behind. With a second stage, it has one output for each value of r."""
 
-    # Most runs keep these values, and a cheap algorithm would notice each assignment.
+    # Defaults on the class: to set each of them for every run would slow a cheap algorithm.
     trivial: float | None = None
     margins: Any = None
     signs = 0
@@ -45,7 +48,7 @@ class Run:
     saved: dict[str, str] | None = None
     """Texts of the output that name what a run saved, each with a hash of that."""
     digest: bytes
-    """Of all its outputs."""
+    """A hash of all its outputs."""
 
     def __init__(self, sizes: list[int]) -> None:
         self.outputs: list[Captured] = []
@@ -82,7 +85,7 @@ def guarded(
         raise as_failure(error, pair, subject.explain(error, samples.given)) from None
     finally:
         file_watch.end_run(close)
-    # A run that imports torch does so too late for it to be seeded.
+    # Make the run again if it imported torch, which was then unseeded, or mixed a world's luck.
     if (had_torch or "torch" not in sys.modules) and not samples.mixed_luck:
         return answer
     samples.restart()

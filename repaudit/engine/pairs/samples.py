@@ -34,8 +34,8 @@ from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.values.splicing import spliced
 from repaudit.engine.worlds.world import World
 
-_EAGER = frozenset({np.ndarray, tuple, list})  # To look for a missing method takes a microsecond.
-_MOST_SEEN = 50_000
+_EAGER = frozenset({np.ndarray, tuple, list})  # Known not to be lazy, which saves a microsecond.
+_MOST_SEEN = 50_000  # Fingerprints of an unseeded sampler's samples. A choice, to bound memory.
 _SEEN: WeakKeyDictionary[Job, dict[bytes | None, tuple[int, ...]]] = WeakKeyDictionary()
 
 
@@ -218,14 +218,14 @@ class KeptSamples(Samples):
 
 
 def samples_to_replay(subject: Subject, pair: int, kept_in: Path | None) -> Samples:
-    """Those that the second run of a pair had."""
+    """The samples that the second run of a pair had."""
     if kept_in is None:
         return Samples(subject, pair, SECOND)
     return KeptSamples(subject, pair, SECOND, kept_in / str(pair), replaying=True)
 
 
 def _require_new(subject: Subject, points: Any, size: int, address: tuple[int, ...]) -> None:
-    """Such a sampler may go round in circles, or share a generator that the algorithm reseeds."""
+    """Fail if an unseeded sampler repeats a sample, as one with a fixed list or seed would."""
     seen = _SEEN.setdefault(subject.job, {})
     if len(seen) >= _MOST_SEEN:
         seen.clear()

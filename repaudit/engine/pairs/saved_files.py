@@ -13,7 +13,7 @@ from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.values.texts import texts_of
 from repaudit.outputs import Captured
 
-_MOST_FILES = 2_000
+_MOST_FILES = 2_000  # Hashed in a named folder. A choice, to bound the time of each run.
 
 
 def named_files(output: Captured) -> dict[str, str]:

@@ -11,7 +11,7 @@ from repaudit.stats import SequentialTest, pairs_to_settle
 
 
 class Scoreboard:
-    """It starts with the outcomes that a record holds, up to the one that decides."""
+    """The scores of each claim. It starts from a record's outcomes, up to the one that decides."""
 
     def __init__(self, record: AuditRecord) -> None:
         self._rule = rule = record.rule
@@ -28,7 +28,7 @@ class Scoreboard:
 
     @property
     def decision(self) -> str | None:
-        """That of the sequential tests together. Each stays decided while the others go on."""
+        """The joint decision of the sequential tests. Each stays decided while the others go on."""
         return together([each.decision for each in self._tested])
 
     def certifies(self, record: AuditRecord) -> bool:

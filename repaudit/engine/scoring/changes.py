@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 K = TypeVar("K")
 
+# All of these are choices. The first two keep a report short, and the next two a checkpoint small.
 _SHOWN, _FEATURES_SHOWN = 5, 20
-_MOST_NAMES = 1_000
-_LONGEST_LOG = 800_000  # bytes, which every checkpoint holds
-_FEWEST_FLIPS_FOR_A_SHARE = 20
+_MOST_NAMES, _LONGEST_LOG = 1_000, 800_000  # names, bytes
+_FEWEST_FLIPS_FOR_A_SHARE = 20  # With fewer, the 90th percentile is little more than the largest.
 
 
 def add(log: ChangeLog, pair: ChangeLog) -> None:
@@ -25,13 +25,14 @@ def add(log: ChangeLog, pair: ChangeLog) -> None:
         log.probed += pair.probed
         log.flipped += pair.flipped
     for name, others in pair.swaps.items():
-        _count(log.swaps.setdefault(name, {}), others)
-    _count(log.nearness, pair.nearness)
-    _count(log.chosen, pair.chosen)
+        add_counts(log.swaps.setdefault(name, {}), others)
+    add_counts(log.nearness, pair.nearness)
+    add_counts(log.chosen, pair.chosen)
     log.selections += pair.selections
 
 
-def _count(totals: dict[K, int], counts: dict[K, int]) -> None:
+def add_counts(totals: dict[K, int], counts: dict[K, int]) -> None:
+    """Add to the totals, which take no new key once they are full."""
     for key, times in counts.items():
         if key in totals or len(totals) < _MOST_NAMES:
             totals[key] = totals.get(key, 0) + times
@@ -61,7 +62,11 @@ def _commonest(counts: dict[K, int], most: int) -> list[tuple[K, int]]:
 
 
 def _flipping_rows(log: ChangeLog, table: Table, with_values: bool) -> list[FlippingRow]:
-    """One flip marks no row out. Of the rest, a rate from few pairs is shrunk before ranking."""
+    """The rows that flip most often, of those that flipped at least twice.
+
+    They are ranked as if each had been probed four more times without a flip. That is a choice, so
+    that a row which was seldom probed does not lead by luck.
+    """
     rows, flips = np.unique(np.frombuffer(log.flipped, "<u4"), return_counts=True)
     rows, flips = rows[flips > 1], flips[flips > 1]
     probed = np.bincount(np.frombuffer(log.probed, "<u4"))[rows]

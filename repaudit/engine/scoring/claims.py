@@ -34,7 +34,7 @@ def disagreement(rho: float | None, rule: Rule) -> Claim:
 
 
 def inaccuracy(delta: float | None, rule: Rule) -> Claim:
-    """The share of a pair's losses above eps is at most delta. They share r, so are one trial."""
+    """The share of losses above eps is at most delta. A pair is one trial, as its runs share r."""
     return Claim(attrgetter("missed"), 2 * min(rule.repeats, REPEATS_WITH_LOSS), delta)
 
 
@@ -63,7 +63,7 @@ class Scores:
 
     @property
     def decision(self) -> str | None:
-        """None also if the test was decided only by pairs that were then not kept."""
+        """The test's decision. None if another claim ended the audit before the deciding pair."""
         test = self.test
         return test.decision if test is not None and test.pairs <= len(self.counts) else None
 

@@ -13,7 +13,8 @@ from repaudit.record.result import Result
 from repaudit.stats import t_interval
 
 _MOST_LUCK = 10
-"""Beyond this an interval would be six standard deviations of one pair to each side, or more."""
+"""The largest `luck_of_the_table` for which an interval is given. A choice: beyond it, one would
+reach six standard deviations of a single pair to each side."""
 _UNBOUNDED_METRICS = ("neg_", "r2", "d2_", "explained_variance")
 _METRICS_FROM_MINUS_ONE = ("adjusted_", "matthews")
 
@@ -81,17 +82,25 @@ def approximate_mean(tally: Mapping[float, int], record: Result, quantity: Quant
     mean = math.fsum(value * times for value, times in tally.items()) / count
     squares = math.fsum(times * (value - mean) * (value - mean) for value, times in tally.items())
     ends = interval_of_mean(mean, squares, count, record, quantity) or ()
-    return Figure(mean, *(end if math.isfinite(end) else None for end in ends))
+    return figure(mean, ends)
+
+
+def figure(estimate: float, ends: tuple[float, ...]) -> Figure:
+    """An estimate with the ends of its interval, if any. JSON cannot hold an infinite end."""
+    return Figure(float(estimate), *(float(end) if math.isfinite(end) else None for end in ends))
 
 
 def mean_churn(audit: Result) -> Figure | None:
-    """From the pairs' own values, so a report never repeats an interval that was only stored."""
+    """The mean churn, worked out again from the pairs' values and not read from the record."""
     tally = audit.spread and audit.spread.tally
     return approximate_mean(tally, audit, SHARE) if tally else None
 
 
 def shown_loss_interval(audit: Result) -> tuple[float, float] | None:
-    """That of an older record has no allowance for the luck of a table, and may leave its range."""
+    """The stored interval of the loss, cut to the loss's range.
+
+    None for an older record by halves, whose interval does not allow for the luck of the table.
+    """
     if audit.loss_interval is None or (audit._is_older and audit.resample == "halves"):
         return None
     return loss_quantity(audit, is_signed=True).clip(audit.loss_interval)

@@ -8,9 +8,11 @@ from repaudit.record.progress import PairOutcome
 from repaudit.record.result import Result
 from repaudit.stats import SequentialTest
 
-# The most often that a second test may accuse a claim which holds on its samples too.
+# The chance at most that a second test accuses a claim which holds on its samples too. A choice:
+# far below an audit's own error, at the price of more pairs before a failure shows.
 _FALSE_ALARM = 1e-4
-# A second test looks for a gross failure. To certify twice the claim takes half the pairs or less.
+# A second test looks for a gross failure, so it passes on twice the claim, which takes half the
+# pairs or less. This caps the difference for large claims, and is a choice.
 _LOOSER_BY_AT_MOST = 0.1
 
 

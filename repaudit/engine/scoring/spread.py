@@ -1,18 +1,23 @@
 """How different the outputs are, beside whether they differ."""
 
-import math
 import statistics
 from collections import Counter
 
 from repaudit.engine.pairs.pair import PAIRS_WITH_GAP
 from repaudit.engine.privacy import storable
-from repaudit.engine.scoring.means import SHARE, approximate_mean, interval_of_mean, loss_quantity
+from repaudit.engine.scoring.means import (
+    SHARE,
+    approximate_mean,
+    figure,
+    interval_of_mean,
+    loss_quantity,
+)
 from repaudit.record.parts import Figure, Spread
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
 from repaudit.stats import betting_interval, mean_interval, median_interval
 
-_FLIPS_SHOWN = 10
+_FLIPS_SHOWN = 10  # A choice, to keep a report short.
 
 
 def spread_of(record: Result, progress: Progress) -> Spread | None:
@@ -26,7 +31,7 @@ def spread_of(record: Result, progress: Progress) -> Spread | None:
         if not apart:
             return None
         ends = median_interval(apart, error=error) if error else ()
-        return Spread(kind=kind, pairs=pairs, value=_figure(statistics.median(apart), ends))
+        return Spread(kind=kind, pairs=pairs, value=figure(statistics.median(apart), ends))
     when_equal = 1.0 if kind == "overlap" else 0.0
     values = progress.gaps + [when_equal] * (pairs - len(progress.gaps))
     ends = mean_interval(values, error=error) if error else ()
@@ -40,13 +45,13 @@ def spread_of(record: Result, progress: Progress) -> Spread | None:
         pairs=pairs,
         approximate=approximate_mean(tally, record, SHARE) if tally else None,
         tally=tally,
-        value=_figure(statistics.fmean(values), ends),
+        value=figure(statistics.fmean(values), ends),
         flips={storable(name): _rate(times, pairs, each) for name, times in worst},
     )
 
 
 def _shows_churn(record: Result, kind: str, values: list[float]) -> bool:
-    """The churn of a single label says no more than rho does."""
+    """Whether to give the mean churn. For an output of one label it would only repeat rho."""
     has_rows = record.compare != "exact" or record.churn or any(0 < value < 1 for value in values)
     return kind == "churn" and bool(has_rows and values)
 
@@ -63,8 +68,4 @@ def loss_interval(record: Result, progress: Progress) -> tuple[float, float] | N
 def _rate(times: int, pairs: int, error: float | None) -> Figure:
     tally = {0.0: pairs - times, 1.0: times}
     ends = betting_interval(tally, low_error=error, high_error=error) if error else ()
-    return _figure(times / pairs, ends)
-
-
-def _figure(estimate: float, ends: tuple[float, ...]) -> Figure:
-    return Figure(float(estimate), *(float(end) if math.isfinite(end) else None for end in ends))
+    return figure(times / pairs, ends)

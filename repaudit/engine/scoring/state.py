@@ -3,6 +3,7 @@
 import hashlib
 import math
 import statistics
+from collections import Counter
 from typing import Any
 
 import msgspec
@@ -15,14 +16,13 @@ from repaudit.engine.process import processor
 from repaudit.engine.process.file_watch import FileUse
 from repaudit.engine.scoring.board import Scoreboard
 from repaudit.engine.scoring.changes import add as add_changes
+from repaudit.engine.scoring.changes import add_counts
 from repaudit.engine.scoring.spread import loss_interval, spread_of
 from repaudit.engine.subject.inventory import Inventory
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Finding, Parting, Witness, found
 from repaudit.record.progress import Detail, PairOutcome, Progress, Sign
 from repaudit.version import __version__
-
-_MOST_FLIPS = 1_000
 
 
 class AuditState:
@@ -171,9 +171,7 @@ class AuditState:
             progress.gap_kind = detail.gap_kind if consistent and measured else "none"
         if detail.gap is not None and progress.gap_kind != "none":
             progress.gaps.append(detail.gap)
-        for name in detail.flipped:
-            if name in progress.flips or len(progress.flips) < _MOST_FLIPS:
-                progress.flips[name] = progress.flips.get(name, 0) + 1
+        add_counts(progress.flips, Counter(detail.flipped))
 
     def result(self, findings: list[Finding], **changes: Any) -> AuditRecord:
         """The record as it stands."""

@@ -10,12 +10,7 @@ from repaudit.findings import OF_REPLAY
 from repaudit.record.checks import in_the_way
 from repaudit.record.kinds import AuditRecord, ScopedRecord
 from repaudit.record.parts import Accuracy, Method, Verdict
-from repaudit.stats import (
-    Tally,
-    betting_interval,
-    clopper_pearson,
-    pairs_to_settle,
-)
+from repaudit.stats import Tally, betting_interval, clopper_pearson, pairs_to_settle
 
 FIGURES = (
     "disagreements",
@@ -117,7 +112,7 @@ def interval(record: AuditRecord, tally: Tally) -> Interval:
 
 
 def accuracy_interval(record: AuditRecord, tally: Tally) -> Interval:
-    """Clopper-Pearson is never right here, since a pair can score a half."""
+    """The interval of the rate of misses. A pair can score a half, so it is no binomial one."""
     return _interval(record, tally, record._delta, _method(record) and "betting")
 
 
@@ -155,7 +150,8 @@ def verdict_of(
         if errors:
             return "invalid", None
         return "inconclusive", "The audit stopped before its pairs and guards were done."
-    # What a failed replay finds can only hide disagreement. A loss it can move either way.
+    # The faults that a replay finds can only hide disagreement, so a refutation of rho stands.
+    # They can move a loss either way, so a refutation of accuracy does not.
     if rho_is_refuted or (decision == "refuted" and not errors):
         return "refuted", None
     broke = any(finding.name == "guard-failed" for finding in record.findings)

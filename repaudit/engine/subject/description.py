@@ -11,11 +11,7 @@ from repaudit.engine.process.forking import fork_is_safe
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import canary
 from repaudit.engine.subject.contract import Subject, signatures
-from repaudit.engine.subject.inventory import (
-    Inventory,
-    import_libraries,
-    take_inventory,
-)
+from repaudit.engine.subject.inventory import Inventory, import_libraries, take_inventory
 from repaudit.engine.values.hashing import glance_hash, stable_hash
 
 _SHAPING = ("algorithm", "estimator", "first_stage", "output", "sample")
@@ -84,7 +80,7 @@ def describe(source: LoadedSource) -> Description:
 
 
 def _accuracy_claim(value: Any) -> dict[str, Any]:
-    """Empty unless it has the shape of a claim: the name may be the user's own, as for a score."""
+    """The file's `accuracy` if it has the shape of a claim. Otherwise it is the user's own name."""
     if not (isinstance(value, dict) and {"eps"} <= value.keys() <= {"eps", "delta"}):
         return {}
     claim = {name: _plain(each) for name, each in value.items() if each is not None}

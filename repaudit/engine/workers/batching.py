@@ -5,8 +5,9 @@ import itertools
 import math
 from collections.abc import Iterable
 
-_LARGEST_BATCH = 2_000
-_BATCHES_AHEAD = 4
+# Choices: larger values spare round trips and waits, and waste more pairs when an audit ends early.
+# benchmarks/many_workers.py simulates their effect.
+_LARGEST_BATCH, _BATCHES_AHEAD = 2_000, 4
 
 
 class Batcher:
@@ -50,6 +51,7 @@ class Batcher:
         self._end = min(self._end, pair)
 
     def timed(self, pairs: int, seconds: float) -> None:
+        """Size later batches by this one's speed. They grow in steps, in case it was lucky."""
         if pairs:
             worthwhile = int(self._batch_seconds / max(seconds / pairs, 1e-6))
             self._size = max(1, min(worthwhile, 8 * self._size, _LARGEST_BATCH))

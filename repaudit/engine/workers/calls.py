@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,7 +29,7 @@ from repaudit.engine.workers.dispatch import Call, Dispatcher
 from repaudit.engine.workers.heavy_imports import heavy_imports
 from repaudit.engine.workers.interpreter import Pickled
 from repaudit.engine.workers.keeping import keep_written
-from repaudit.engine.workers.pool import InterpreterKind, Message
+from repaudit.engine.workers.pool import ORDINARY, InterpreterKind, Message
 from repaudit.errors import RepauditError
 
 T = TypeVar("T")
@@ -71,19 +72,28 @@ class Workers(Dispatcher):
         self._closing.callback(self._threads.shutdown, cancel_futures=True)
         self.close = self._closing.close
 
-    def load(self, describe: Callable[..., T], early: Iterable[InterpreterKind] = ()) -> T:
-        """Send the source to a first worker. `early` are interpreters to start meanwhile."""
-        for form in pickled_forms(self._source):
-            self._imports = heavy_imports(form)
-            self._sent = self._sent_abroad = Pickled.of(form)
-            self._closing.callback(pool.close, self._sent.key)
-            for kind in early:
-                pool.start_early(self._sent.key, self._completed(kind))
+    def load(
+        self,
+        describe: Callable[..., T],
+        kinds: Iterable[InterpreterKind] = (ORDINARY,),
+        read_table: Callable[[], Any] | None = None,
+    ) -> T:
+        """Start an interpreter of each kind, and send the source to the first.
+
+        The table is read while they import their libraries, and then goes with the source.
+        """
+        for source in pickled_forms(self._source):
+            key, self._imports = os.urandom(16).hex(), heavy_imports(source, bool(read_table))
+            self._closing.callback(pool.close, key)
+            for kind in kinds:
+                pool.start_early(key, self._completed(kind))
+            source = replace(source, table=read_table() if read_table else None)
+            self._sent = self._sent_abroad = Pickled(key, cloudpickle.dumps(source))
             try:
                 return super().load(describe)
             except Unsendable as error:
                 reason = error
-                pool.close(self._sent.key)
+                pool.close(key)
         raise reason
 
     @property

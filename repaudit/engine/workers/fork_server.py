@@ -60,7 +60,7 @@ def next_fork(imports: list[str]) -> tuple[str, int]:
 
 
 def _leave_quickly() -> None:
-    """Close what the user's modules hold. Taking the libraries apart too would take a second."""
+    """Exit after closing what the user's modules hold. A usual exit would take a second more."""
     for module in reversed(list(sys.modules.values())):
         members = getattr(module, "__dict__", {})
         if isinstance(file := members.get("__file__"), str) and not is_installed(file):
@@ -83,7 +83,10 @@ def _tell(news: int, number: int) -> None:
 
 
 def _reseed() -> None:
-    """Or a draw with no seed would come out alike in every load. `random` sees to itself."""
+    """Reseed the global generators, or unseeded draws would be alike in every fork.
+
+    Python reseeds `random` after a fork by itself.
+    """
     np.random.seed()
     if torch := sys.modules.get("torch"):
         torch.default_generator.seed()

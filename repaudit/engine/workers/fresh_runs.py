@@ -78,6 +78,7 @@ class Replayer:
     """The start of the second output's digest, for each pair that may be replayed."""
     imports: list[str]
     kept_in: Path | None
+    """Where an unseeded sampler's samples were kept."""
     run_seconds: float | None
     serial: bool
     hash_sensitive: bool
@@ -104,7 +105,7 @@ class Replayer:
         """The digests of these pairs' second runs, as they finish.
 
         With `together` they share a process, which suits runs that are costly to set up. They go
-        backwards there, so that each has another past than it had at first.
+        backwards there, so that each follows other runs than it did at first.
         """
         kind_for, together = kind_for or self.kind_for, together and self.may_share
         could_fork = self.can_fork, self.session.forks_work

@@ -50,7 +50,7 @@ class Pickled:
         return cls(os.urandom(16).hex(), cloudpickle.dumps(value))
 
 
-def environment_for(hash_seed: int, threads: int | None) -> dict[str, str]:
+def _environment_for(hash_seed: int, threads: int | None) -> dict[str, str]:
     own = {"PYTHONHASHSEED": str(hash_seed), "PYTHONIOENCODING": "utf-8:backslashreplace"}
     users = {USERS_HASH_SEED: os.environ.get("PYTHONHASHSEED") or "random"}
     return {**users, **os.environ, **variables(threads), **own}
@@ -69,7 +69,7 @@ class Interpreter:
         with open(self.scratch / "heartbeat", "w+b") as file:
             file.truncate(heartbeat.SIZE)
             self._beat: heartbeat.Shared = mmap.mmap(file.fileno(), heartbeat.SIZE)
-        environment = environment_for(hash_seed, threads)
+        environment = _environment_for(hash_seed, threads)
         lifeline, self._lifeline = os.pipe()
         self._tree: ProcessTree | warm_parents.Forked
         with self._printed.open("ab") as printed:

@@ -40,7 +40,7 @@ def keep_written(scratch: Path, working: Path, since: float, folder: str) -> Non
             real = Path(os.path.abspath(path[len(base) :]))
             if not os.path.isfile(path) or now in ("link", stamp(real)):
                 continue
-            # The user may have changed the original meanwhile.
+            # A copy that no run wrote also differs, if the user has edited the original since.
             is_as_copied = real.exists() and os.path.getmtime(path) < since
             if is_as_copied or "__pycache__" in real.parts:
                 continue

@@ -32,6 +32,7 @@ else:
 
     _kernel = ctypes.WinDLL("kernel32")
     _kernel.CreateJobObjectW.restype = HANDLE
+    # From winnt.h: two classes of job information, a limit's flag, and the layout of the limits.
     _ACCOUNTS, _LIMITS, _KILL_ON_CLOSE = 1, 9, 0x2000
     _LIMITS_LAYOUT = "16xI124x" if sys.maxsize > 2**32 else "16xI92x"
 
@@ -51,7 +52,7 @@ else:
             self.root.kill()
 
         def wait(self) -> None:
-            """For the others too, since a file that one holds open cannot be removed."""
+            """Wait for the child's own children too, since their open files cannot be removed."""
             self.root.wait()
             accounts, deadline = ctypes.create_string_buffer(48), time.monotonic() + 2
             while time.monotonic() < deadline:

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from repaudit.engine import validation
 from repaudit.engine.job import Job
 from repaudit.engine.process.file_watch import watch
-from repaudit.engine.source import Source, source_of, split_entry
+from repaudit.engine.source import Source, source_of
 from repaudit.engine.subject.description import Description, describe, get_ready
 from repaudit.engine.subject.pickling import Unsendable
 from repaudit.engine.subject.programs.command import ProgramCommand
@@ -19,8 +20,6 @@ from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers import warm_parents
 from repaudit.engine.workers.calls import InPlace, Workers
 from repaudit.engine.workers.dispatch import Call
-from repaudit.engine.workers.heavy_imports import heavy_imports
-from repaudit.engine.workers.interpreter import environment_for
 from repaudit.engine.workers.keeping import folder_to_keep_in
 from repaudit.engine.workers.pool import ORDINARY, REPLAY, InterpreterKind
 from repaudit.errors import RepauditError
@@ -151,31 +150,34 @@ def open_session(
     if keep is not None and (executor or scheduler):
         raise RepauditError("--keep needs workers of our own, and no cluster or executor.")
     keep = None if keep is None else folder_to_keep_in(keep, force=force)
-    kinds = (ORDINARY, REPLAY) if will_replay else (ORDINARY,)
-    with ExitStack() as stack:
-        stack.enter_context(warm_parents.kept())
-        if source.path is not None and not in_place and warm_parents.are_used():
-            _warm_up(source, kinds, has_table=data is not None)
-        source = replace(source, table=None if data is None else _table(setup))
-        unsaved = _as_typed(algorithm, setup)
-        code = stable_hash(source.given) if source.given and not in_place else None
+    read_table = None if data is None else cache(lambda: _table(setup))
+    command, features = setup.get("command"), setup.get("features")
+    unsaved = Unsaved(
+        path=source.typed_path,
+        command=None if command is None else ProgramCommand.of(command).text,
+        data=os.fspath(data) if isinstance(data, str | os.PathLike) else None,
+    )
+    code = stable_hash(source.given) if source.given and not in_place else None
+    with warm_parents.kept(), ExitStack() as stack:
         workers: Workers | InPlace | None = None
         unsendable = None
         if not in_place:
             workers = Workers(source, jobs=jobs, timeout=timeout, executor=executor, keep=keep)
             stack.callback(workers.close)
+            kinds = (ORDINARY, REPLAY) if will_replay else (ORDINARY,)
             try:
-                description = workers.load(describe, () if executor or scheduler else kinds)
+                description = workers.load(describe, kinds, read_table)
             except Unsendable as reason:
                 if source.path is not None:
                     message = f"A function cannot be sent to a worker: {reason}"
                     raise RepauditError(message) from None
                 workers, unsendable = None, str(reason)
+        source = replace(source, table=read_table() if read_table else None)
         if workers is None:
             workers = InPlace(source, private=not in_place, keep=keep)
             stack.callback(workers.close)
             description = workers.load(describe)
-        workers.deadline, features = deadline, setup.get("features")
+        workers.deadline = deadline
         session = Session(
             source=source,
             workers=workers,
@@ -193,25 +195,6 @@ def open_session(
                 if will_replay:
                     wait([session.second_load()])  # From here on the user's files may go.
         yield session
-
-
-def _warm_up(source: Source, kinds: Sequence[InterpreterKind], has_table: bool) -> None:
-    """Let the libraries load while this process reads the table."""
-    imports = heavy_imports(source, has_table)
-    threads = None if source.threads == 1 else source.threads
-    for kind in kinds:
-        warm_parents.warm_up(environment_for(kind.hash_seed, threads), imports)
-
-
-def _as_typed(algorithm: Any, setup: Setup) -> Unsaved:
-    """The paths and the command as the user wrote them. Reports show them, and no record does."""
-    data, command = setup.get("data"), setup.get("command")
-    is_file = isinstance(algorithm, str | os.PathLike)
-    return Unsaved(
-        path=split_entry(os.fspath(algorithm))[0] if is_file else None,
-        command=None if command is None else ProgramCommand.of(command).text,
-        data=os.fspath(data) if isinstance(data, str | os.PathLike) else None,
-    )
 
 
 def _table(setup: Setup) -> Any:

@@ -20,7 +20,8 @@ from pathlib import Path
 BOOTSTRAP = Path(__file__).with_name("bootstrap.py")
 PYTHON = [sys.executable, "-P", "-u", str(BOOTSTRAP), str(BOOTSTRAP.parents[3])]
 
-_MOST = 8
+_MOST = 8  # Idle parents that are kept. A choice: each holds its libraries in memory.
+# These change often, and each fork sets them for itself, so they need no parent of their own.
 _NOT_READ_BY_IMPORTS = ("PYTEST_CURRENT_TEST", "PWD", "OLDPWD")
 
 _parents: dict[str, "_WarmParent"] = {}
@@ -113,11 +114,6 @@ def kept() -> Iterator[None]:
             _holders = max(0, _holders - 1)
             while _parents and not _holders:
                 _parents.popitem()[1].close()
-
-
-def warm_up(environment: dict[str, str], imports: tuple[str, ...]) -> None:
-    with _lock:
-        _parent_for(environment, imports)
 
 
 def fork(

@@ -54,7 +54,7 @@ def defaults(function: Any) -> dict[str, Any]:
 
 
 def constructor_defaults(estimator: Any) -> dict[str, Any]:
-    """`get_params` may leave some of these out: CatBoost's lists only those that were set."""
+    """The defaults of its constructor. CatBoost's `get_params` lists only those that were set."""
     own = defaults(type(estimator))
     if own.pop("**", None) is not None and comes_from(estimator, "catboost"):
         parents = type(estimator).__mro__

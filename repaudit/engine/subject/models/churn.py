@@ -9,6 +9,8 @@ from repaudit.outputs import Captured, Gap
 from repaudit.outputs.cells import is_numeric
 from repaudit.outputs.gaps import changed_cells, looks_like_labels, matching_blocks
 
+# By default a churn at its limit is this many changed rows. A choice between the cost of probes and
+# the noise of that count, which is then about a fifth of it.
 _ROWS_AT_THE_LIMIT = 20
 
 

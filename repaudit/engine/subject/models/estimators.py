@@ -59,7 +59,7 @@ def learner(estimator: Any, job: Job, taken: Collection[str]) -> Learner:
 
 
 def label(estimator: Any) -> str:
-    """Class names alone: a repr may hold paths, data and addresses, and a record must not."""
+    """Its name in a record. Only classes are named, since a repr may hold paths and data."""
     name = type(estimator).__name__
     if anatomy.is_pipeline(estimator):
         inner = [label(step) for _, step in estimator.steps if anatomy.is_estimator(step)]
@@ -151,7 +151,7 @@ def _learns_nothing(estimator: Any) -> bool:
 
 
 def _for_repeatable_runs(part: Any) -> dict[str, Any]:
-    """The audit's threads, since they change last bits, and no cache, since it links the runs."""
+    """The settings to override: threads, which change last bits, and caches, which link runs."""
     params = part.get_params(deep=False)
     prefit = params.get("prefit") is True or str(params.get("cv")) == "prefit"
     if prefit and not any(anatomy.is_frozen(inner) for _, inner in anatomy.parts(part)):

@@ -25,7 +25,7 @@ class HeldOut:
 
 
 def held_out(answers: Answers, *, view_predicts: bool) -> HeldOut:
-    """Where the view holds the predictions, they are not made a second time."""
+    """The loss on the probe rows. With `view_predicts` it reuses the compared predictions."""
 
     def of_model(result: Any, viewed: Any, probes: Any) -> float:
         try:

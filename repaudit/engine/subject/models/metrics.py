@@ -53,7 +53,7 @@ def loss_by(name: str, model: Any, probes: Any, predicted: Any = None) -> float:
 
 
 def held_out_by(name: str, answers: Answers | None, *, view_predicts: bool) -> HeldOut:
-    """Where the view holds the predictions, they are not made a second time."""
+    """The loss on the probe rows. With `view_predicts` it reuses the compared predictions."""
 
     def of_model(result: Any, viewed: Any, probes: Any) -> float:
         try:

@@ -13,7 +13,8 @@ from repaudit.engine.job import Job
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.models import anatomy
 
-# A search slices its input first, and slices of a frame lie otherwise in memory: last bits change.
+# The modules of scikit-learn that fit alike on a frame and on its array. `model_selection` does
+# not: it slices first, and a frame's slices have another layout in memory, which changes last bits.
 MODULES = (
     *("cluster", "decomposition", "discriminant_analysis", "ensemble", "impute", "linear_model"),
     *("mixture", "naive_bayes", "neighbors", "neural_network", "preprocessing", "svm", "tree"),

@@ -10,7 +10,7 @@ from repaudit.engine.subject.models import anatomy, nearest
 from repaudit.outputs import Uncomparable, partition
 from repaudit.outputs.libraries import is_instance
 
-_FEWEST_TO_BE_FLAT = 10
+_FEWEST_TO_BE_FLAT = 10  # A choice: fewer probes often get one answer by chance.
 
 
 def can_predict(model: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Saying which columns a model choked on, which its own error leaves out."""
+"""Naming the columns that made a model raise, which its own error leaves out."""
 
 import re
 from typing import Any
@@ -11,7 +11,7 @@ _ABOUT_MISSING = re.compile(r"\bnans?\b|NAType|missing|did not converge", re.IGN
 _ABOUT_TEXT = re.compile(r"string|\bstr\b|dtypes?\b|non-numeric|input types", re.IGNORECASE)
 _ABOUT_LABELS = re.compile(r"Invalid classes|Unknown label type")
 _ABOUT_TARGET = re.compile(r"argument: 'y'|requires y|y cannot be None")
-_MOST_NAMED = 12
+_MOST_NAMED = 12  # A choice, to keep the message short.
 
 
 def explain(table: Any, error: BaseException, data: Any) -> str:

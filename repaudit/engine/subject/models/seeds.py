@@ -62,7 +62,7 @@ def redrawn(seeds: Mapping[str, Any], seed_at: SeedAt, path: str) -> dict[str, A
 
 
 def seeds_of_fit(estimator: Any) -> dict[str, Any]:
-    """Those that are arguments of `fit`, as in `fit(X, y, seed=0)`."""
+    """The seeds that are arguments of `fit`, as in `fit(X, y, seed=0)`."""
     return _seeds_among(anatomy.defaults(estimator.fit))
 
 
@@ -152,7 +152,7 @@ def _only_keeps_its_arguments(part: Any) -> bool:
 
 
 def _build_again(part: Any, seeds: Mapping[str, Any]) -> None:
-    """As `clone` would, but in place: `set_params` misses a generator that `__init__` makes."""
+    """Run `__init__` again with new seeds, since `set_params` misses a generator made there."""
     copier = inspect.getmodule(getattr(type(part), "__sklearn_clone__", None))
     if copier is not None and copier.__name__ != "sklearn.base":
         assign(part, seeds)  # It holds more than its arguments.
