@@ -48,8 +48,9 @@ def _own_problems(study: Study[Any], record: SeriesRecord) -> Iterator[str]:
         yield from (f"{name}: {problem}" for problem in audit_problems(audit))
         if audit.kind != "check":
             yield f"{name}: It is not an audit."
-        # An older audit that can go on gets today's checks when it does.
-        if audit._is_older != record._is_older and not (audit._is_older and audit.progress):
+        # A resume may end before an older audit gets today's checks, but never in a certificate.
+        may_be_older = not record._is_older and record.verdict != "certified"
+        if audit._is_older != record._is_older and not may_be_older:
             yield f"{name} is of another `edition` than the record, and had other checks."
         is_sound = audit.finished and audit.verdict != "invalid"
         if study.searches and not is_sound and number < len(record.audits):

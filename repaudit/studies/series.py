@@ -265,12 +265,12 @@ class Series(Generic[S]):
         return self._has_worked and time.monotonic() > self._opened.session.workers.deadline
 
     def _goes_on(self, index: int, request: Request) -> bool:
-        """Whether an audit is yet to finish, or was left open by a smaller budget."""
+        """Whether an audit is unfinished, was left open by a smaller budget, or lacks a check."""
         if index >= len(self._audits):
             return True
         audit = self._audits[index]
         has_room = audit.progress is not None and audit.rule.budget < (request.max_pairs or 0)
-        return not audit.finished or has_room
+        return not audit.finished or has_room or audit._is_older
 
     def _advance(
         self, index: int, opened: OpenStudy, label: str, whole: Iterable[str] = ()

@@ -47,7 +47,7 @@ FIRST = ("audits", 0)
         ("sweep", {"estimate": 0.0}, "`estimate`"),
         ("sweep", {(*FIRST, "exponent"): -1.0}, "no place"),
         ("sweep", {(*FIRST, "kind"): "hunt"}, "not an audit"),
-        ("sweep", {"edition": 3}, "another `edition`"),
+        ("sweep", {(*FIRST, "edition"): 3}, "another `edition`"),
         ("sweep", {(*FIRST, "high"): 0.9}, "Point 1: `high`"),
     ],
 )

@@ -287,3 +287,10 @@ def test_a_resume_that_runs_out_of_time_keeps_no_case_that_lacks_todays_checks(r
     resumed = repaudit.load("unfinished-family.json")
     assert resumed.verdict == "inconclusive" and repaudit.verify(resumed).ok
     assert all(each.checks for each in resumed.audits)
+
+
+@pytest.mark.parametrize("name", ["family", "coins"])
+def test_a_certificate_of_today_cannot_rest_on_older_audits(name, folder):
+    stored = read(Path(__file__).parent / "7a5f1d5" / f"{name}.json")
+    found = repaudit.verify(saved(stored, {"edition": 3}))
+    assert stored["verdict"] == "certified" and "another `edition`" in found.problems[0]
