@@ -89,7 +89,7 @@ class RecordFile:
         return None if self._path is None else self.save
 
     def _set_aside_unfinished_work(self, path: Path) -> None:
-        """Forgetting `--resume` must not cost days of pairs."""
+        """Rename an unfinished record, so that forgetting `--resume` does not lose its pairs."""
         try:
             old = read(path)[0] if path.is_file() and not is_stream(path) else None
         except RepauditError:

@@ -1,1 +1,1 @@
-"""Where the user's code runs. Nothing here knows of pairs."""
+"""The processes in which the user's code runs, and the calls that are made there."""

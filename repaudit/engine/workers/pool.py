@@ -11,7 +11,7 @@ from typing import NamedTuple
 from repaudit.engine.job import RunFailure
 from repaudit.engine.workers.interpreter import Interpreter, Pickled
 
-WORKER_HASH_SEED = 1
+WORKER_HASH_SEED = 1  # Any fixed value would do, but records that depend on it must replay.
 # A choice: longer than the pauses of an audit, and short for memory that is held on a cluster.
 _IDLE_SECONDS = 7.0
 

@@ -20,7 +20,7 @@ MODULES = (
     *("mixture", "naive_bayes", "neighbors", "neural_network", "preprocessing", "svm", "tree"),
 )
 _ANSWERS = ("predictions", "probabilities", "clusters")
-_EXACT_AS_FLOAT = 2**53
+_EXACT_AS_FLOAT = 2**53  # A float64 holds every integer up to this.
 
 
 def taker(source: LoadedSource, job: Job) -> Callable[[Any], Any]:

@@ -46,7 +46,7 @@ def read_content(content: bytes) -> Any:
 
 
 def with_numbers(result: Any) -> Any:
-    """Text as its words and its decimals, so that a tolerance reaches those. Printers pad them."""
+    """Text split into words and decimals, so that a tolerance applies. Padding is dropped."""
     if isinstance(result, dict):
         return {name: with_numbers(each) for name, each in result.items()}
     if not isinstance(result, str) or len(parts := _DECIMAL.split(result)) == 1:
@@ -109,7 +109,7 @@ def _as_numbers(rows: list[list[Any]]) -> Any:
 
 
 def _array(cells: Any) -> np.ndarray:
-    """Packed only where that changes no value."""
+    """An array of numbers or truth values if that changes no cell, and otherwise of objects."""
     kinds = set(map(type, cells))
     fits = kinds <= {int, float} and all(abs(cell) <= 2**53 for cell in cells if type(cell) is int)
     return np.array(cells, None if fits or kinds == {bool} else object)

@@ -47,7 +47,7 @@ class Program:
 
     @classmethod
     def of(cls, given: Any, of_audit_file: Path | None, source: bytes) -> "Program":
-        """`source` is the audit file's text. It counts where the command is that file's own."""
+        """`of_audit_file` and `source` are the folder and text of the file that defines it."""
         command = ProgramCommand.of(given)
         folder = folder_to_run_in(command.words, of_audit_file)
         command = replace(command, words=tuple(as_seen_here(w, folder) for w in command.words))
@@ -150,7 +150,7 @@ class _Runner:
         environment |= {"PWD": str(self._program.folder), "PYTHONDONTWRITEBYTECODE": "1"}
         if hash_seed := environment.pop(run_folders.USERS_HASH_SEED, None):
             environment["PYTHONHASHSEED"] = hash_seed
-        # A worker's parent kills its whole process group. Elsewhere the run needs a group.
+        # A worker is killed with its whole process group. Outside one, the run needs its own.
         alone = os.name == "posix" and not heartbeat.is_attached()
         with contextlib.ExitStack() as stack:
             try:

@@ -14,11 +14,12 @@ _NAME = re.compile(r"""[^\s'"`=,;()<>|&$]+""")
 _QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
 _ABSOLUTE = re.compile(r"""(?<![\w./~})])/[^\s'"`,;:()<>|&$]+""")
 _REDIRECTION = re.compile(r">\s*\S+")
-_LONGEST_SCRIPT, _LONGEST_NAME = 2**20, 250
+_LONGEST_SCRIPT = 2**20  # The bytes searched for names. A choice: a longer file is likely data.
+_LONGEST_NAME = 250  # Just under the 255 bytes that file systems allow.
 
 
 def folder_to_run_in(words: Iterable[str], of_audit_file: Path | None) -> Path:
-    """That of the audit file if it holds a file that the command names, else the working one."""
+    """The audit file's folder if the command names a file in it, or else the working folder."""
     for name in _names(words):
         if of_audit_file and not os.path.isabs(name) and os.path.isfile(of_audit_file / name):
             return of_audit_file
@@ -27,7 +28,10 @@ def folder_to_run_in(words: Iterable[str], of_audit_file: Path | None) -> Path:
 
 @unwatched()
 def as_seen_here(word: str, folder: Path) -> str:
-    """Have a word name the project's files in the private copy, which takes in its scripts too."""
+    """A word of a command, with its paths moved into the private copy.
+
+    If it names a script, that script's project is copied first.
+    """
     if (copy := private_copy.current) is None:
         return word
     copy.settle()
@@ -43,7 +47,7 @@ def as_seen_here(word: str, folder: Path) -> str:
 
 
 def _projects_of(script: Path, folder: Path) -> list[Path]:
-    """Where a script may keep files: beside it, or in what also holds its working folder."""
+    """Where a script may write: its own project, and the nearest folder above it and `folder`."""
     if script.parent.name == "bin" and not script.is_relative_to(folder):
         return []
     shared = [each for each in script.parents if folder.is_relative_to(each)][:1]
@@ -56,7 +60,7 @@ def texts_of_scripts() -> list[str]:
 
 
 def note_named_files(words: list[str], folder: Path) -> None:
-    """Count them as inputs, with the scripts of their own language that they name in turn."""
+    """Count the files that a command names as inputs, and the scripts that those name in turn."""
     is_interpreter = os.path.isabs(words[0]) and _text_of(Path(words[0])) is None
     waiting = [folder / name for name in _names(words[is_interpreter:])]
     seen = set()
