@@ -123,6 +123,8 @@ def require_same_results(release, name, case, ended, path):
     changed = changes_to_outputs(release, old)
     skip = WORDING | BOOKKEEPING | ({"spread"} if name in OTHER_SPREAD else set())
     skip |= INTERVALS if old.get("table") else set()
+    if old.get("loss_interval"):  # It now stays within the range of these losses.
+        old["loss_interval"][0] = max(old["loss_interval"][0], 0.0)
     require_same(results(old), results(new), changed, skip)
     assert ended.code == read(release / "exit-codes.json")[name]
     if "writes" in case:
