@@ -12,6 +12,7 @@ GlobalPlaces = tuple[float, float, int | None]
 """Marks of where `random`, `numpy.random` and torch's generator stand."""
 
 
+@enum.unique
 class Sign(enum.IntEnum):
     """Bits of `PairOutcome.signs`: what the guards noticed in a pair's runs."""
 
@@ -23,12 +24,11 @@ class Sign(enum.IntEnum):
     SAME_SAMPLE = 32
     FLAT = 64
     NAN_PART = 128
-    PRINTED = 256
-    NAN_ENTRY = 512
     SEED_MIXED = 512
     RESET_SEEDED = 1024
     ACTIONS_SEEDED = 2048
     WORLD_USES_GLOBALS = 4096
+    NAN_ENTRY = 8192
 
 
 class Detail(Struct, array_like=True):

@@ -157,6 +157,8 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
     runs: int = 0
     drawn_mean: float | None = None
     drawn_most: int | None = None
+    sample_rows: int | None = None
+    """How many rows a sample held, where that was more than the sampler was asked for."""
     loss: float | None = None
     loss_name: str | None = None
     metric: str | None = None

@@ -206,7 +206,11 @@ def interacts(result: Result) -> bool:
 
 
 def size(result: Result) -> str:
-    """For an environment that is its calls, since nothing need read n."""
+    """With a sample's rows if they are more than n, or an environment's calls."""
+    every = result.audits or [result]
+    if rows := max(each.sample_rows or 0 for each in every):
+        up_to = "" if all(each.sample_rows == rows for each in every) else "up to "
+        return f"{up_to}{rows:,} rows a sample (given {_n(result)})"
     audits = [each for each in (result, *result.audits) if each.drawn_most]
     if not (interacts(result) and audits):
         return _n(result)
@@ -243,6 +247,7 @@ def comparison(result: Result) -> str:
 
 
 def scope(result: Result, *, with_size: bool = True) -> str:
+    with_size |= any(each.sample_rows for each in result.audits)
     parts = [distribution(result), *[size(result)] * with_size, comparison(result)]
     if result.audited and result.audited.grid:
         parts.append(result.audited.grid_scope or "rounded to a shared grid")

@@ -247,7 +247,9 @@ def _result_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str]
     if audit._is_older:  # It had other checks, and computed its approximate figures otherwise.
         return
     again = _without_names_left_out(audit, again)
-    for name in ("spread", "loss_interval", "rounds"):
+    if audit.verdict == "certified" and audit.checks != again.checks:
+        yield "`checks` is not the one that the replay gives."
+    for name in ("sample_rows", "spread", "loss_interval", "rounds"):
         if not agree(*(msgspec.to_builtins(getattr(each, name)) for each in (audit, again))):
             yield f"`{name}` is not the one that the replay gives."
     if audit.changes is not None and _placeless(audit.changes) != _placeless(again.changes):

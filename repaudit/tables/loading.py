@@ -47,14 +47,13 @@ def load_table(
             "An array becomes one with pandas.DataFrame(array)."
         )
     name = "DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
-    file = None if isinstance(source, pd.DataFrame) else Path(source).expanduser().absolute()
     try:
         reading = (
             _adopt(source, dialect)
             if isinstance(source, pd.DataFrame)
             else read_file(Path(source), dialect)
         )
-        return replace(_select(reading, name, target, features, group), dialect=dialect, _file=file)
+        return replace(_select(reading, name, target, features, group), dialect=dialect)
     except RepauditError as error:
         raise RepauditError(f"{name or source}: {error}") from error.__cause__
 

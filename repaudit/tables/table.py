@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -44,7 +43,6 @@ class Table:
     where: Places = field(default_factory=Places)
     _is_numbered: bool = False
     """Whether a column that is not used numbers the rows, to say that they are independent."""
-    _file: Path | None = field(default=None, repr=False)
 
     def take(self, indices: ArrayLike) -> pd.DataFrame | tuple[pd.DataFrame, pd.Series]:
         """A fresh copy of these rows, numbered from 0: `(X, y)` if there is a target."""

@@ -4,9 +4,12 @@ An honest subject has rho below 0.01, and a mistaken one has above 0.8 on dealt 
 of 0.2, a wrong verdict has a chance below 1e-6. Each test of a law is made at the level 1e-6.
 """
 
-from collections import Counter, deque, namedtuple
+import array
+import itertools
+from collections import Counter, UserList, deque, namedtuple
 from dataclasses import dataclass
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -180,7 +183,8 @@ NO_ROWS = {
     "an adjacency matrix": lambda n, rng: (rng.random((n, n)) < 0.5, rng.random(n)),
     "an adjacency list": lambda n, rng: [list(rng.choice(n, n // 2)) for _ in range(n)],
     "counts with sums": lambda n, rng: (rng.multinomial(n, [0.5, 0.5]), rng.random(2)),
-    "rows that feed an iterator": lambda n, rng: (x := rng.random(n), iter(x.tolist())),
+    "a graph": lambda n, rng: (nx.gnp_random_graph(n, 0.1, int(rng.integers(99))), rng.random(n)),
+    "an endless iterator": lambda n, rng: (rng.normal(0, n**-0.5, 3), itertools.count()),
 }
 
 
@@ -275,6 +279,90 @@ def test_a_claim_that_fails_on_dealt_rows_is_certified_only_once_they_are_declar
     assert "independent_rows = False" in result.findings[0].message
     declared = check_here(*functions, n=n, rho=0.2, independent_rows=False)
     assert (declared.verdict, declared.checks["dealing"]) == ("certified", "declared")
+
+
+class Slotted:
+    __slots__ = ("x",)
+
+    def __init__(self, x):
+        self.x = x
+
+
+class Shaped(Slotted):
+    shape = property(lambda self: self.x.shape)
+
+
+class Callable(Slotted):
+    def __call__(self):
+        return self.x
+
+
+class Parsed:
+    """It has no part that grows, and gives its rows as they are read."""
+
+    def __init__(self, x):
+        self.size, self.packed = len(x), int.from_bytes(x.tobytes())
+
+    def __len__(self):
+        return self.size
+
+    def __getitem__(self, k):
+        return np.frombuffer((self.packed >> 64 * k & 2**64 - 1).to_bytes(8))[0]
+
+
+# How each holds a column, and how to read it.
+HOLDERS = {
+    "slots": (Slotted, lambda data: data.x),
+    "a shape": (Shaped, lambda data: data.x),
+    "a callable": (Callable, lambda data: data()),
+    "a data set": (Parsed, lambda data: [data[k] for k in range(len(data))]),
+    "a set": (set, lambda data: sorted(data | data)),
+    "an array of Python's": (lambda x: array.array("d", x), list),
+    "an array of pandas": (pd.array, list),
+    "a list of a library's": (UserList, list),
+    "an iterator": (lambda x: {"rows": iter(x)}, lambda data: [next(data["rows"]), *data["rows"]]),
+    "a column beside a set": (lambda x: (x, set(range(len(x)))), lambda data: data[0]),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", HOLDERS)
+def test_rows_are_dealt_whatever_holds_them(name):
+    form, column = HOLDERS[name]
+
+    def audited(values):
+        return check_here(
+            lambda data, rng: fine_mean(column(data), rng),
+            lambda n, rng: form(values(n, rng)),
+            n=100,
+            rho=0.2,
+        )
+
+    honest = audited(lambda n, rng: rng.normal(0, 1e-4, n))
+    assert (honest.verdict, honest.checks["dealing"]) == ("certified", "passed")
+    mistaken = audited(lambda n, rng: NOISE[:n] + rng.normal(0, 1e-4, n))
+    assert named(mistaken, "error") == {"dependent-rows"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("names", "outcome"), [(3, "failed"), (10**9, "not-made")])
+def test_samples_that_cannot_be_pooled_never_count_as_dealt(names, outcome):
+    def sample(n, rng):
+        return pd.DataFrame({"x": jittered(n, rng), f"is {rng.integers(names)}": True})
+
+    result = check_here(lambda data, rng: fine_mean(data.x, rng), sample, n=400, rho=0.4)
+    assert (result.verdict, result.checks["dealing"]) == ("invalid", outcome)
+    assert outcome == "failed" or "the same columns" in result.findings[0].message
+
+
+def test_a_sampler_that_refuses_other_sizes_is_not_taken_to_have_no_rows():
+    def sample(n, rng):
+        assert n == 400
+        return tuple(np.split(NOISE + rng.normal(0, 1e-4, n), [300]))
+
+    result = check_here(lambda data, rng: fine_mean(data[0], rng), sample, n=400, rho=0.2)
+    assert (result.verdict, result.checks["dealing"]) == ("invalid", "not-made")
+    assert "accept n // 2" in result.findings[0].message
 
 
 @pytest.mark.slow

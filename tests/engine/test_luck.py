@@ -19,8 +19,6 @@ from tests.engine.support import check_here, named
 CALLS = 40
 TAPE = np.random.default_rng(0).normal(size=CALLS)
 ROWS = np.random.default_rng(1).normal(size=(300, 2)).tolist()
-FROZEN = TAPE.copy()
-FROZEN.setflags(write=False)
 
 
 class World:
@@ -90,9 +88,6 @@ FROM_R = {
 FIXED = {
     "a seed at each reset": {"draw": of_kept, "start": keeps(lambda _: np.random.default_rng(7))},
     "a global seed": {"draw": lambda *_: np.random.normal(), "start": restarts_numpy},
-    "a tape": {"draw": lambda world, _: TAPE[next(world.clock)]},
-    "a tape that is read-only": {"draw": lambda world, _: FROZEN[next(world.clock)]},
-    "a tape of lists": {"draw": lambda world, _: ROWS[next(world.clock)][1]},
 }
 
 
@@ -140,10 +135,8 @@ def test_luck_from_r_fails(name, role):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", FIXED)
 def test_fixed_luck_fails_unless_it_is_declared(name):
-    before = copy.deepcopy([TAPE.tolist(), FROZEN.tolist(), ROWS])
     result = audit(**FIXED[name])
     assert (result.checks["luck"], named(result, "error")) == ("failed", {"shared-luck"})
-    assert ([TAPE.tolist(), FROZEN.tolist(), ROWS], FROZEN.flags.writeable) == (before, False)
     assert audit(**FIXED[name], independent_rows=False).checks["luck"] == "declared"
 
 
@@ -225,16 +218,21 @@ def test_nor_is_a_run_that_turns_tracing_off():
     assert (result.checks["luck"], result.verdict == "certified") == ("not-made", False)
 
 
-def test_a_tape_that_is_mapped_to_a_file_is_never_written(tmp_path):
-    np.save(path := tmp_path / "tape.npy", TAPE)
-    tape, seen = np.asarray(np.load(path, mmap_mode="r+")), set()
+@pytest.mark.slow
+@pytest.mark.parametrize(("noise", "outcome"), [(1, "failed"), (1e-6, "passed")])
+def test_a_data_set_may_draw_from_a_global_generator_only_if_the_claim_bears_it(noise, outcome):
+    class Augmented:
+        def __init__(self, n, rng):
+            self.x = rng.normal(0, 1e-6, n)
 
-    def draw(world, _):
-        seen.add(path.read_bytes())
-        return tape[next(world.clock)]
+        def __getitem__(self, k):
+            return self.x[k] + np.random.normal(0, noise)
 
-    audit(draw, pairs=2, rho=None)
-    assert len(seen) == 1
+    def algorithm(data, rng):
+        return round(np.mean(list(data)) / 0.01 - rng.random())
+
+    result = check_here(algorithm, lambda n, rng: Augmented(n, rng), n=CALLS, rho=0.3)
+    assert (result.checks["luck"], result.verdict == "certified") == (outcome, outcome == "passed")
 
 
 def test_a_plain_sample_costs_no_run():

@@ -61,3 +61,4 @@ def test_an_entry_that_is_only_sometimes_nan_is_compared():
 def test_what_certifies_nothing_gets_a_warning(claim, verdict):
     result = check_here(lambda data: (data.mean(), NAN), bernoulli, **claim)
     assert (result.verdict, named(result, "warning")) == (verdict, {"no-output"})
+    assert "seeded-world" not in named(result)

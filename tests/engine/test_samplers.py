@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
+import repaudit
+from repaudit.commands.records import document_of
 from tests.engine.support import check_here, named
 
 TABLE = np.random.default_rng(0).normal(size=(250, 3))
@@ -126,3 +128,36 @@ def test_overlap_is_judged_at_the_size_that_the_algorithm_draws():
 
     result = check_here(lambda draw: draw(15_000).mean(), sample, n=10, pairs=2)
     assert named(result, "error") == {"overlapping-samples"}
+
+
+MORE_THAN_N = """
+n, rho = 100, 0.5
+family = {"k": [2, 64]}
+
+def sample(n, rng, k=64):
+    return rng.random(n), rng.random(k * n)
+
+def algorithm(data, rng):
+    return round(data[1].mean() / 50 - rng.random())
+"""
+
+
+@pytest.mark.slow
+def test_the_scope_gives_the_rows_of_a_sample_that_has_more_than_n(write):
+    result = repaudit.check(path := write(MORE_THAN_N))
+    document = document_of(result)
+    assert result.verdict == "certified"
+    for scope in (str(result), document.headline, document.sentence, document.data[0]["scope"]):
+        assert "6,400 rows a sample (given n = 100)" in scope.splitlines()[0]
+    assert repaudit.verify(result, replay=path).ok
+    assert not repaudit.verify(result._with(sample_rows=None), replay=path).ok
+    forged = result._with(checks=result.checks | {"luck": "passed"})
+    assert not repaudit.verify(forged, replay=path).ok
+
+
+@pytest.mark.slow
+def test_the_scope_of_a_study_gives_the_most_rows(write):
+    path = write(MORE_THAN_N)
+    assert "up to 6,400 rows a sample" in str(repaudit.check(path, over={"k": [1, 64]}))
+    assert "rows a sample" in str(repaudit.hunt(path, budget=200))
+    assert "up to 12,800 rows a sample" in str(repaudit.sweep(path, over={"n": [100, 200]}))

@@ -131,30 +131,25 @@ def test_what_only_looks_so_is_certified(name, audited):
     assert audited(*HONEST[name]).verdict == "certified"
 
 
-MEAN_ANSWER = "(u := rng.random()) + round(np.mean([world(k % 2) for k in range(n)]) / 0.1 - u)"
-BEST_ARM = "7 * np.argmax([world(7 * k) for k in range(n)])"
-WORLDS = {
-    "a tape of shocks": ("TABLE[next(clock), 0]", MEAN_ANSWER, "invalid"),
-    "a tape for each arm": ("own[arm, next(clock)]", MEAN_ANSWER, "invalid"),
-    "a tape that does not matter": ("TABLE[next(clock), 0]", "world(0) > 99", "certified"),
-    "many arms": ("TABLE[arm, 0]", BEST_ARM, "certified"),
-    "a population": ("rng.choice(TABLE[:, 0]) / 999", MEAN_ANSWER, "certified"),
-}
-
-
-@pytest.mark.parametrize("name", WORLDS)
-def test_a_world_may_not_read_most_of_its_luck_from_a_fixed_tape(name, write):
-    answer, output, verdict = WORLDS[name]
-    path = write(f"""
-        import itertools
+def test_a_fixed_table_of_noise_is_part_of_a_world_as_it_is_written(write):
+    path = write("""
         import numpy as np
-        TABLE = np.random.default_rng(0).normal(0, 8, (1_000, 2))
+        SHOCKS = np.random.default_rng(0).normal(0, 8, 100)
         def environment(n, rng):
-            clock, own = itertools.count(), np.random.default_rng(1).normal(0, 8, (2, n))
-            return lambda arm: {answer} + rng.normal(0, 1e-3)
+            return lambda step: SHOCKS[step] + rng.normal(0, 1e-3)
         def algorithm(world, rng, n):
-            return {output}
+            return round(np.mean([world(step) for step in range(n)]) / 0.1 - rng.random())
     """)
-    result = repaudit.check(path, n=100, rho=0.2)
-    assert result.verdict == verdict
-    assert named(result, "error") <= {"shared-luck"}
+    assert repaudit.check(path, n=100, rho=0.2).verdict == "certified"
+
+
+def test_a_table_that_the_code_reads_for_itself_is_a_constant_of_the_code(write):
+    table = write("\n".join(["spend", *(str(k / 7) for k in range(6_000))]), "t.csv")
+    path = write("""
+        import pandas as pd
+        whole = pd.read_csv("t.csv")
+        def algorithm(data):
+            return whole.spend.mean()
+    """)
+    result = repaudit.check(path, data=table, n=50, rho=0.3)
+    assert result.verdict == "certified" and "ignores-data" in named(result, "warning")

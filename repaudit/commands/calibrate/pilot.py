@@ -58,7 +58,8 @@ class Pilot:
 
     def check_sampler(self) -> None:
         """Refuse a broken sampler now. The audit would too, but only after all the pilot's fits."""
-        for finding in self._session.call(check_sampler, self._job, self._job.n, local=True):
+        findings, _ = self._session.call(check_sampler, self._job, self._job.n, local=True)
+        for finding in findings:
             if finding.level == "error":
                 raise RunFailure.of(finding)
 

@@ -60,7 +60,7 @@ def cases_to_guard(searcher: Searcher) -> list[Case]:
 
 def _check_sampler(subject: Subject, n: int) -> list[Finding]:
     # The end of a range is often a point mass, which repeats honestly wherever its draws are from.
-    return check_sampler(replace(subject, sampler_reads_stream=True), n)
+    return check_sampler(replace(subject, sampler_reads_stream=True), n)[0]
 
 
 class FamilyGuard:

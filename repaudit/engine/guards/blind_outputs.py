@@ -1,15 +1,8 @@
-"""Steps of the control, for outputs that cannot show a difference: None, NaN or a printed `...`."""
+"""Steps of the control, for outputs that cannot show a difference: None or NaN."""
 
-import sys
-
-import numpy as np
-
-from repaudit.engine.guards.contract import NOT_APPLICABLE, Audit, Checked, judged, not_made
-from repaudit.engine.guards.second_pairs import SPOILT, second_test
-from repaudit.engine.job import RunFailure
+from repaudit.engine.guards.contract import NOT_APPLICABLE, Audit, Checked, judged
 from repaudit.engine.pairs.pair import PAIRS_WITH_NAN_CHECK
 from repaudit.engine.pairs.run import run_once
-from repaudit.engine.pairs.samples import MakeSamples, Samples
 from repaudit.engine.streams import FIRST, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.nan_entries import in_both, nan_entries, without
@@ -18,7 +11,6 @@ from repaudit.record.progress import Sign
 
 _MOST_PAIRS_WITH_NAN = 50
 """An entry that is NaN in all their runs is so in 97% of all runs, at 95% confidence."""
-_RUNS_PRINTED = 2
 
 
 def empty_outputs(audit: Audit) -> Checked:
@@ -35,7 +27,7 @@ def empty_outputs(audit: Audit) -> Checked:
     return judged(findings)
 
 
-def entries_that_are_nan(audit: Audit) -> Checked:
+def always_nan(audit: Audit) -> Checked:
     state = audit.state
     if not state.count_with(Sign.NAN_ENTRY):
         return NOT_APPLICABLE
@@ -65,48 +57,3 @@ def _without_nan(subject: Subject, pairs: int) -> tuple[str | None, int]:
         if entries is None:
             return None, run + 1
     return without(entries, output, "result"), 2 * pairs
-
-
-def printed_arrays(audit: Audit) -> Checked:
-    """An output may be a printed array, or a hash of one, with its middle left out."""
-    if not (audit.state.count_with(Sign.PRINTED) and audit.claim_stands):
-        return NOT_APPLICABLE
-    audit.state.extra_runs += 2 * _RUNS_PRINTED
-    if not audit.session.call(_printing_matters, audit.job, kind=SPOILT, local=True):
-        return NOT_APPLICABLE
-    test = second_test(audit, _printing_in_full, SPOILT)
-    seen = (
-        "The output holds text, and long arrays and tables are printed with `...` for their "
-        f"middle. With them printed in full, {test}."
-    )
-    way_on = "Return the values themselves."
-    if test.decision is None:
-        return not_made(seen, way_on)
-    failure = Finding("uncomparable-output", "error", f"{seen} {way_on}")
-    return judged([failure] * (test.decision == "refuted"))
-
-
-def _printing_matters(subject: Subject) -> bool:
-    def digests(samples: MakeSamples) -> list[bytes]:
-        return [
-            run_once(subject, k, SECOND, samples(subject, k, SECOND), replaying=True).digest
-            for k in range(_RUNS_PRINTED)
-        ]
-
-    try:
-        return digests(Samples) != digests(_printing_in_full)
-    except RunFailure:
-        return True  # The second test meets the same failure, and reports it.
-
-
-def _printing_in_full(subject: Subject, pair: int, side: int) -> Samples:
-    """This spoils the process."""
-    np.set_printoptions(threshold=sys.maxsize)
-    if pandas := sys.modules.get("pandas"):
-        for limit in ("max_rows", "max_columns", "max_seq_items", "max_colwidth"):
-            pandas.set_option(f"display.{limit}", None)
-    if polars := sys.modules.get("polars"):
-        polars.Config.set_tbl_rows(-1).set_tbl_cols(-1)
-    if torch := sys.modules.get("torch"):
-        torch.set_printoptions(threshold=sys.maxsize)
-    return Samples(subject, pair, side)

@@ -1,5 +1,6 @@
 """Samples that have the form of an ordinary one, and are as unlike it as can be."""
 
+import copy
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -13,6 +14,7 @@ from repaudit.engine.pairs.samples import draw_points
 from repaudit.engine.streams import SAMPLER_CHECK
 from repaudit.engine.subject.contract import Subject, prepare
 from repaudit.engine.values import parts
+from repaudit.engine.values.columns import fields_of, with_fields
 from repaudit.engine.values.taking import can_take, take
 from repaudit.engine.worlds import distortions
 from repaudit.outputs.libraries import is_instance, is_sparse
@@ -120,37 +122,20 @@ def _repeated(part: Any, rows: int, choice: int) -> Any:
     return taken.set_axis(part.index) if hasattr(part, "iloc") else taken
 
 
-def _columns(part: Any) -> dict[Any, Any] | None:
-    """Those of a table of pandas, polars or Arrow, or of a list of records."""
-    if is_instance(part, "pandas", "DataFrame") or is_instance(part, "polars", "DataFrame"):
-        return {name: part[name] for name in part.columns}
-    if is_instance(part, "pyarrow", "Table", "RecordBatch"):
-        return {name: part[name] for name in part.column_names}
-    if isinstance(part, list) and part and all(type(row) is dict for row in part):
-        return {key: [row.get(key) for row in part] for key in part[0]}
-    return None
-
-
-def _with_columns(table: Any, columns: dict[Any, Any]) -> Any:
-    if isinstance(table, list):
-        rows = zip(*columns.values(), strict=True)
-        return [dict(zip(columns, row, strict=True)) for row in rows]
-    return getattr(type(table), "from_pydict", type(table))(columns)
-
-
 def _columns_rolled(part: Any) -> Any:
     """Each column of fractions takes the values of the one before, so other features matter."""
-    if (columns := _columns(part)) is None:
+    if (columns := fields_of(part)) is None:
         is_matrix = len(parts.shape_of(part)) == 2
         return _on_numbers(part, partial(np.roll, shift=1, axis=-1)) if is_matrix else part
     names = [name for name, column in columns.items() if np.asarray(column).dtype.kind == "f"]
-    return _with_columns(part, columns | {n: columns[names[k - 1]] for k, n in enumerate(names)})
+    return with_fields(copy.copy(part), {n: columns[names[k - 1]] for k, n in enumerate(names)})
 
 
 def _on_numbers(part: Any, change: Callable[[Array], Array]) -> Any:
     """A part of the same kind, with `change` applied to each of its arrays of numbers."""
-    if (columns := _columns(part)) is not None:
-        return _with_columns(part, {k: _on_numbers(each, change) for k, each in columns.items()})
+    if (columns := fields_of(part)) is not None:
+        changed = {name: _on_numbers(column, change) for name, column in columns.items()}
+        return with_fields(copy.copy(part), changed)
     if is_instance(part, "torch", "Tensor"):
         return part.new_tensor(_on_numbers(part.detach().cpu().numpy(), change))
     if is_sparse(part):

@@ -26,11 +26,13 @@ from repaudit.engine.pairs.samples import Samples, draw_apart, draw_points
 from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.streams import FIRST, PROBES, ROWS, SECOND
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.values.dealing import dealt
-from repaudit.engine.values.parts import Layout, parts_at, with_parts
+from repaudit.engine.values.dealing import dealt, holds_only_counts
+from repaudit.engine.values.parts import Layout, as_rows, parts_at, with_parts
 from repaudit.record.parts import found
 
 _TRIAL_DEALS = 4
+_MOST_DRAWS = 50
+"""For one pair. If a fifth of all pairs of samples can be pooled, one in 70,000 finds none."""
 _LEAST_SECONDS = 0.5
 """However late it starts, each resume under `--time` gets somewhere."""
 _DECLARE = "If the rows are not meant to be independent, write `independent_rows = False`."
@@ -47,6 +49,9 @@ def check(audit: Audit) -> Checked:
     layout = audit.of_the_sampler(_layout_to_deal)
     if layout is None:
         return NOT_APPLICABLE
+    if not layout.is_known:
+        why = "The rows could not be dealt, since we could not tell where the sample has them."
+        return not_made(why, f"Let `sample` accept n // 2, and return arrays or lists. {_DECLARE}")
     try:
         test = _on_dealt_rows(audit, layout)
     except RunFailure as failure:
@@ -66,10 +71,12 @@ def _layout_to_deal(subject: Subject, n: int) -> Layout | None:
     """None where there are no points to deal, or where we draw them ourselves."""
     if subject.table_rows is not None or subject.interacts or n < 1:
         return None
-    layout, rng = survey(subject, n), subject.streams(ROWS).generator()
-    for trial in range(_TRIAL_DEALS * any(layout)):
+    layout = survey(subject, n)
+    if layout.rows or not layout.is_known:
+        return layout
+    for trial in range(_TRIAL_DEALS if layout.counts else 0):
         both = draw_apart(subject, n, 2 * trial), draw_apart(subject, n, 2 * trial + 1)
-        if dealt(both, n, layout, rng) is not None:
+        if holds_only_counts(both, n, layout):
             return layout
     return None
 
@@ -120,16 +127,24 @@ class _Dealt(Samples):
         return hands[self._side]
 
     def _hands(self, size: int, index: int) -> tuple[Any, Any]:
-        # Runs that choose unequal sizes must not be dealt from overlapping pools.
-        subject, of_size = self._subject, str(size)
-        first, second, deal = (
-            subject.streams(role, self._pair, index).branch(of_size)
-            for role in (FIRST, SECOND, ROWS)
+        """Samples that cannot be pooled are drawn again. As drawn, they would test nothing."""
+        subject, layout = self._subject, self._layout
+        for attempt in range(_MOST_DRAWS):
+            # Runs that choose unequal sizes must not be dealt from overlapping pools.
+            first, second, deal = (
+                subject.streams(role, self._pair, index).branch(str(size) + " again" * attempt)
+                for role in (FIRST, SECOND, ROWS)
+            )
+            sample = draw_points(subject, size, first)
+            # Copies, since a sampler may hand out the same buffer again.
+            parts = parts_at(sample, [*layout.rows, *layout.counts])
+            sample = with_parts(sample, {at: copy.copy(as_rows(x)) for at, x in parts.items()})
+            both = sample, draw_points(subject, size, second)
+            hands = dealt(both, size, layout, deal.generator(), keeping_ids=self._keeping_ids)
+            if hands or not size:
+                return hands or both
+        raise RunFailure(
+            "guard-failed",
+            f"In {_MOST_DRAWS} tries no two samples had the same form. Give every sample the same "
+            "columns, as one-hot coding of a fixed list of categories does.",
         )
-        sample = draw_points(subject, size, first)
-        # Copies, since a sampler may hand out the same buffer again.
-        parts = parts_at(sample, [*self._layout.rows, *self._layout.counts])
-        sample = with_parts(sample, {place: copy.copy(part) for place, part in parts.items()})
-        both = sample, draw_points(subject, size, second)
-        hands = dealt(both, size, self._layout, deal.generator(), keeping_ids=self._keeping_ids)
-        return hands or both

@@ -16,7 +16,7 @@ from repaudit.engine.guards.contract import (
     judged,
     not_made,
 )
-from repaudit.engine.guards.second_pairs import PAIRS_FROM, SPOILT
+from repaudit.engine.guards.second_pairs import PAIRS_FROM
 from repaudit.engine.pairs.pair import Batch, score
 from repaudit.engine.pairs.run import Run, run_once
 from repaudit.engine.pairs.samples import Samples
@@ -26,7 +26,7 @@ from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.streams import FIRST, PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.description import get_ready
-from repaudit.engine.workers.pool import REPLAY
+from repaudit.engine.workers.pool import REPLAY, InterpreterKind
 from repaudit.record.parts import Finding
 from repaudit.record.progress import PairOutcome
 
@@ -42,7 +42,7 @@ def check(audit: Audit) -> Checked:
     if not audit.claim_stands:
         return NOT_NEEDED if state.record._bounds else NOT_APPLICABLE
     test, in_forks = SecondTest(state.record, state.rule), _forks_will_do(audit)
-    how = {"kind": REPLAY if in_forks else SPOILT, "local": True}
+    how = {"kind": REPLAY if in_forks else InterpreterKind(single_use=True), "local": True}
     while not test.is_over:
         pair = PAIRS_FROM + test.pairs
         first = session.call(_first_run, audit.job, pair, in_forks, **how)

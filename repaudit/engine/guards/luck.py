@@ -10,7 +10,6 @@ import sys
 from collections.abc import Hashable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from repaudit.engine.guards.contract import (
@@ -23,25 +22,23 @@ from repaudit.engine.guards.contract import (
     judged,
     not_made,
 )
-from repaudit.engine.guards.second_pairs import refused, second_pairs
+from repaudit.engine.guards.second_pairs import refused, second_test
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples, draw_apart
 from repaudit.engine.process import heartbeat
-from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.streams import FIRST, PROBES, SECOND, Stream
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.worlds.following import Follower, settings_of
 from repaudit.engine.worlds.fresh_luck import FreshLuck
-from repaudit.engine.worlds.tapes import redrawn, tapes_of
 from repaudit.record.parts import Finding
 from repaudit.record.progress import Sign
 
 _PAIR = 2**40
 """Beyond any audit's own pairs, so that nothing that those left behind serves these runs."""
 _BEYOND_CHANCE = 20
-"""So many fair coins agree once in a million. It is the fewest answers, rows or worlds compared."""
+"""So many fair coins agree once in a million. It is how many worlds are compared."""
 _WAYS_ON = (
     "Make all the world's draws from the `rng` that it is built with. If that luck is meant to be "
     "fixed, and is not r, write `independent_rows = False`."
@@ -50,7 +47,6 @@ _HOLDS_A_GLOBAL = (
     "The sample holds a method of a global generator. That is r while the algorithm runs, so both "
     "runs of a pair get the same luck. Draw from `rng`, or rename `sample` to `environment`."
 )
-_A_TAPE = "a table of noise that every world holds"
 _NEVER_CALLED = (
     "The algorithm never calls the world that `environment` gives it, and all worlds are built "
     "alike. Whatever it simulates for itself draws from r. Take the data from that world."
@@ -63,8 +59,6 @@ class _Shared:
 
     sources: list[str] = field(default_factory=list)
     """Those that a second test can make fresh, in words."""
-    tapes: frozenset[int] = frozenset()
-    least_rows: int = 0
     beyond_a_test: str | None = None
     """Shared luck that a second test cannot make fresh, or need not, in words."""
     is_declared: bool = False
@@ -102,9 +96,7 @@ def _with_fresh_luck(audit: Audit, shared: _Shared) -> Checked:
         if (high := audit.state.result([]).high) is None or high >= 1:
             return NOT_NEEDED
         record = record._with(rho=high)
-    samples = partial(_Fresh, tapes=shared.tapes, least_rows=shared.least_rows)
-    test = SecondTest(record, audit.state.rule)
-    audit.state.extra_runs += sum(2 for _ in second_pairs(audit, test, samples))
+    test = second_test(audit, _Fresh, record)
     seen = f"Both runs of a pair get the same luck from {' and '.join(shared.sources)}."
     again = f"{seen} When each run had luck of its own, {test}"
     if test.decision is None:
@@ -119,17 +111,8 @@ def _with_fresh_luck(audit: Audit, shared: _Shared) -> Checked:
 class _Fresh(Samples):
     """The samples of a run whose world has fresh luck. Afterwards it holds what that run showed."""
 
-    def __init__(
-        self,
-        subject: Subject,
-        pair: int,
-        side: int,
-        tapes: frozenset[int] = frozenset(),
-        least_rows: int = 0,
-        kept: int = 0,
-    ) -> None:
+    def __init__(self, subject: Subject, pair: int, side: int) -> None:
         super().__init__(subject, pair, side)
-        self._tapes, self._least_rows, self._kept = tapes, least_rows, kept
         self._stream = subject.streams(side, pair).branch("fresh luck")
         self.restart()
 
@@ -143,18 +126,14 @@ class _Fresh(Samples):
     def _take(self, role: int, size: int, index: int) -> Any:
         points = super()._take(role, size, index)
         if role != PROBES:
-            self.built = points
             self.follower.take(points, self._subject.interacts)
         return points
 
     def fit(self, data: Any, r: Stream) -> Any:
         if self.world is not None:
             self.world.on_call, self.luck.gate = self._note_call, self.world
-        found = tapes_of(self.built, self._least_rows) if self._tapes else ()
-        tapes = [tape for mark, tape in found if mark in self._tapes]
         with ExitStack() as undo:
             undo.callback(lambda: self.drew.update(self.luck.finish()))
-            undo.enter_context(redrawn(tapes, self._stream, self._kept))
             undo.callback(sys.settrace, sys.gettrace())
             sys.settrace(tracer := self.follower.on_call)
             result = super().fit(data, r)
@@ -196,15 +175,14 @@ def _compare(subject: Subject, size: int) -> _Shared | None:
         shared.is_declared = common <= third.drew.keys() and (
             one.luck.unseen == third.luck.unseen or one.answers != other.answers
         )
-    if subject.interacts and not (shared.is_declared or one.luck.globals.drew()):
-        _find_tapes(subject, shared, one, other)
-        if not (one.has_luck or other.has_luck):
-            _without_luck(subject, shared, one, other)
+    has_luck = one.has_luck or other.has_luck or one.luck.globals.drew()
+    if subject.interacts and not (shared.is_declared or has_luck):
+        _without_luck(subject, shared, one, other)
     return shared
 
 
-def _run(subject: Subject, shared: _Shared, pair: int, side: int, **tapes: Any) -> _Fresh:
-    samples = _Fresh(subject, pair, side, **tapes)
+def _run(subject: Subject, shared: _Shared, pair: int, side: int) -> _Fresh:
+    samples = _Fresh(subject, pair, side)
     shared.runs += 1
     try:
         run_once(subject, pair, side, samples, replaying=True)
@@ -212,30 +190,6 @@ def _run(subject: Subject, shared: _Shared, pair: int, side: int, **tapes: Any) 
         raise refused(failure) from None
     heartbeat.rest()
     return samples
-
-
-def _find_tapes(subject: Subject, shared: _Shared, one: _Fresh, other: _Fresh) -> None:
-    """A tape is read in order, unlike a population or the means of many arms.
-
-    So when all but its first rows are redrawn, the first answers stay and later ones change.
-    """
-    calls = len(one.answers)
-    least = max(_BEYOND_CHANCE, calls - 1 if calls >= _BEYOND_CHANCE else subject.job.n)
-    ours, theirs = ({mark for mark, _ in tapes_of(each.built, least)} for each in (one, other))
-    if not (marks := frozenset(ours & theirs)):
-        return
-    # Enough that a population would show in the answers, and few enough that each of ten arms with
-    # a tape of its own reads past them.
-    kept = max(_BEYOND_CHANCE // 2, calls // 10)
-    answers = _run(subject, shared, _PAIR, FIRST, tapes=marks, least_rows=least, kept=kept).answers
-    starts_alike = answers[: kept - 1] == one.answers[: kept - 1]
-    if answers == one.answers:
-        return
-    if not one.has_luck and sorted(one.answers) == sorted(other.answers):
-        shared.beyond_a_test = f"Two worlds gave the same answers, from {_A_TAPE}. {_WAYS_ON}"
-    elif starts_alike:
-        shared.tapes, shared.least_rows = marks, least
-        shared.sources.append(_A_TAPE)
 
 
 def _without_luck(subject: Subject, shared: _Shared, one: _Fresh, other: _Fresh) -> None:

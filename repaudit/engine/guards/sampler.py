@@ -10,17 +10,23 @@ from typing import Any
 import numpy as np
 
 from repaudit.engine.guards.contract import NOT_APPLICABLE, Audit, Checked, judged
-from repaudit.engine.guards.lazy_samples import draws_when_read
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.samples import draw_apart, try_size
-from repaudit.engine.process import file_watch
 from repaudit.engine.streams import SAMPLER_CHECK
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.columns import Column, columns_of, joined
 from repaudit.engine.values.overlap import OverlapTest, is_beyond_chance
-from repaudit.engine.values.parts import Layout, counts_of, layout_of, parts_at, parts_of, shape_of
+from repaudit.engine.values.parts import (
+    Layout,
+    as_rows,
+    counts_of,
+    layout_of,
+    parts_at,
+    parts_of,
+    shape_of,
+)
 from repaudit.engine.values.rows import fingerprint
-from repaudit.findings import Level, remedy
+from repaudit.findings import remedy
 from repaudit.record.parts import Finding, found
 from repaudit.record.progress import Sign
 
@@ -42,7 +48,9 @@ UNSEEDED_SAMPLER = found(
 def check(audit: Audit) -> Checked:
     if "environment" in audit.session.description.used:
         return NOT_APPLICABLE
-    return judged(audit.of_the_sampler(check_sampler))
+    findings, rows = audit.of_the_sampler(check_sampler)
+    audit.state.record = audit.state.record._with(sample_rows=rows if rows > audit.size else None)
+    return judged(findings)
 
 
 def in_the_pairs(audit: Audit) -> Checked:
@@ -69,7 +77,7 @@ def is_seeded(subject: Subject) -> bool:
             "itself, such as `gymnasium.make(name)`.",
         )
     mark = fingerprint(first)
-    if subject.interacts:  # What it draws later is left to `world_luck` and to the replay.
+    if subject.interacts:  # What it draws later is left to the check `luck` and to the replay.
         return fingerprint(draw_apart(subject, n, 0)) == mark
     if mark is None:
         raise RunFailure(
@@ -77,14 +85,6 @@ def is_seeded(subject: Subject) -> bool:
             f"`sample` returns {type(first).__name__}, which cannot be looked into, so nothing "
             "shows that two samples differ. Return arrays, DataFrames or lists.",
         )
-    with file_watch.setting_up():
-        if draws_when_read(first):
-            raise RunFailure(
-                "unchecked-sample",
-                "The sample draws from a global generator when it is read. During a run that "
-                "generator is r, so both runs of a pair would get the same draws. Draw everything "
-                "inside `sample`, or from the `rng` that it is given.",
-            )
     del first
     # Two small discrete samples are often equal by chance, so those are drawn again and again.
     again = 1 if n >= 100_000 else 3 if n >= 100 else 40
@@ -99,41 +99,35 @@ def survey(subject: Subject, n: int) -> Layout:
     return layout_of(draw_apart(subject, n, 0), n)
 
 
-def check_sampler(subject: Subject, n: int) -> list[Finding]:
-    """Draw samples of size n on streams of their own, and look for what they share."""
+def check_sampler(subject: Subject, n: int) -> tuple[list[Finding], int]:
+    """What samples of size n share, drawn on streams of their own, and how many rows one holds."""
     if subject.table_rows is not None or subject.interacts or n < 1:
-        return []
+        return [], 0
     layout, sample = survey(subject, n), draw_apart(subject, n, 0)
-    mark, rows, sizes = fingerprint(sample), _most_rows(sample, layout), []
-    if not layout.counts and rows > 1 and not layout_of(sample, n).rows:
+    mark, sizes = fingerprint(sample), []
+    rows = 0 if layout.counts else _most_rows(sample, layout)
+    if rows > 1 and not layout_of(sample, n).rows:
         # Without n rows it may be a summary, or be filtered, but then it has to change with n.
-        ignores_n = fingerprint(try_size(subject, 2 * n)) == mark
-        if ignores_n or (layout.rows and rows > n):
-            seen = f"`sample` was asked for n = {n:,} points and returned {rows:,}"
-            level: Level = "error" if ignores_n else "warning"
-            sizes = [
-                found("wrong-sample-size", f"{seen}, so the result would name the wrong n.", level)
-            ]
-        layout = layout_of(sample, rows) if ignores_n else layout
+        seen = f"`sample` was asked for n = {n:,} points and returned {rows:,}"
+        if fingerprint(try_size(subject, 2 * n)) == mark:
+            layout = layout_of(sample, rows)
+            sizes = [found("wrong-sample-size", f"{seen}, so the result would name the wrong n.")]
+        elif layout.rows and rows > n:
+            sizes = [Finding("wrong-sample-size", "warning", f"{seen}. The scope gives both.")]
     if all(fingerprint(draw_apart(subject, n, k)) == mark for k in range(1, _EQUAL_BY_CHANCE)):
-        return _about_a_constant(subject, n, layout) or sizes
+        return _about_a_constant(subject, n, layout) or sizes, rows
     shared = _shared_values(subject, n, layout) if subject.job.independent_rows else []
-    return shared if any(each.level == "error" for each in shared) else sizes + shared
+    return (shared if any(each.level == "error" for each in shared) else sizes + shared), rows
 
 
 def _most_rows(sample: Any, layout: Layout) -> int:
     """Where nothing grows with n, the length of its longest array or list of numbers."""
-
-    def is_whole(place: Any, part: Any) -> bool:
-        return place in layout.rows if layout.rows else isinstance(part, list) and len(part) > 8
-
-    shapes = {at: shape_of(part) for at, part in parts_of(sample, is_whole).items()}
-    lengths = [
-        shape[layout.rows.get(at, 0)]
-        for at, shape in shapes.items()
-        if shape and (at in layout.rows or not layout.rows)
-    ]
-    return max(lengths, default=0)
+    if layout.rows:
+        parts = {at: as_rows(part) for at, part in parts_at(sample, layout.rows).items()}
+    else:
+        parts = parts_of(sample, lambda _, part: isinstance(part, list) and len(part) > 8)
+    shapes = {at: shape for at, part in parts.items() if (shape := shape_of(part))}
+    return max((shape[layout.rows.get(at, 0)] for at, shape in shapes.items()), default=0)
 
 
 def _about_a_constant(subject: Subject, n: int, layout: Layout) -> list[Finding]:

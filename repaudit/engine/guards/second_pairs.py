@@ -12,43 +12,36 @@ from repaudit.engine.workers.batching import Batcher
 from repaudit.engine.workers.dispatch import Call
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.record.progress import PairOutcome
+from repaudit.record.result import Result
 
 PAIRS_FROM = 2**41
 """The number of its first pair: beyond any audit's own, so that it has streams of its own."""
-SPOILT = InterpreterKind(single_use=True)
-"""For a test that leaves its process unfit for other runs."""
 
 _BATCH_SECONDS = 0.5
 
 
-def second_test(
-    audit: Audit, samples: MakeSamples, kind: InterpreterKind | None = None
-) -> SecondTest:
-    """A whole second test. Only the decision `certified` is a pass."""
-    test = SecondTest(audit.state.record, audit.state.rule)
-    for _ in second_pairs(audit, test, samples, kind):
-        audit.state.extra_runs += 2
+def second_test(audit: Audit, samples: MakeSamples, claims: Result | None = None) -> SecondTest:
+    """A whole second test, by default of the audit's claims. Only `certified` is a pass."""
+    test = SecondTest(audit.state.record if claims is None else claims, audit.state.rule)
+    audit.state.extra_runs += sum(2 for _ in second_pairs(audit, test, samples))
     return test
 
 
-def second_pairs(
-    audit: Audit, test: SecondTest, samples: MakeSamples, kind: InterpreterKind | None = None
-) -> Iterator[None]:
+def second_pairs(audit: Audit, test: SecondTest, samples: MakeSamples) -> Iterator[None]:
     """Add pairs to the test, in order, until it is over. It yields after each.
 
     The code need not accept samples that its author never draws. So a run that fails is no fault
     of the code, and is raised as `guard-failed`.
     """
     session, state = audit.session, audit.state
-    isolated = audit.mode.isolated and kind is None
-    kind = kind or InterpreterKind(pristine=isolated)
-    mode = replace(audit.mode, isolated=isolated, keep_in=None, samples=samples)
+    kind = InterpreterKind(pristine=audit.mode.isolated)
+    mode = replace(audit.mode, keep_in=None, samples=samples)
     batcher, workers = Batcher(test.pairs, test.budget, (), _BATCH_SECONDS), 1
     ahead: dict[int, PairOutcome | RunFailure] = {}
 
     def width() -> int:
         nonlocal workers
-        if not (audit.serial or kind.single_use):
+        if not audit.serial:
             left = max(test.fewest_to_pass(), test.pairs // 2)
             seconds = 2 * left * (state.run_seconds or 0)
             limits = {"calls_left": left, "most_calls": test.budget}

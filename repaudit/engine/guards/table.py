@@ -12,7 +12,6 @@ from repaudit.engine.guards import (
     replay,
     sampler,
     table_rows,
-    whole_table,
 )
 from repaudit.engine.guards.contract import Step
 from repaudit.record.checks import CheckName
@@ -30,18 +29,13 @@ CHECKS: dict[CheckName, Check] = {
     "control": Check(
         after_the_pairs=(
             blind_outputs.empty_outputs,
-            blind_outputs.entries_that_are_nan,
+            blind_outputs.always_nan,
             control.check,
-            blind_outputs.printed_arrays,
         ),
     ),
     "samples": Check(
         before_the_pairs=(table_rows.near_copies, sampler.check),
-        after_the_pairs=(
-            sampler.in_the_pairs,
-            whole_table.check,
-            table_rows.few_subjects,
-        ),
+        after_the_pairs=(sampler.in_the_pairs, table_rows.few_subjects),
     ),
     "dealing": Check(after_the_pairs=(dealing.check,)),
     "luck": Check(after_the_pairs=(luck.check,)),

@@ -30,7 +30,6 @@ from repaudit.engine.subject.inventory import (
     take_inventory,
 )
 from repaudit.engine.values.nan_entries import nan_entries
-from repaudit.engine.values.texts import may_be_abbreviated
 from repaudit.engine.worlds.parting import parting
 from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
 from repaudit.record.progress import Detail, GlobalPlaces, PairOutcome, Sign
@@ -41,7 +40,6 @@ PAIRS_WITH_GAP = 2_000
 PAIRS_WITH_NEAR_MISS = 256
 PAIRS_WITH_NAN_CHECK = 32
 _PAIRS_THAT_SHOW_THE_KIND_OF_GAP = 8
-_PAIRS_READ_AS_TEXT = 4
 _LONGEST_BATCH_SECONDS = 1.0  # A choice: about how stale progress and checkpoints may be.
 
 
@@ -181,8 +179,6 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
         signs |= Sign.NAN_PART
     if pair == 0 and nan_entries(first.outputs[0]) is not None:
         signs |= Sign.NAN_ENTRY
-    if pair < _PAIRS_READ_AS_TEXT and may_be_abbreviated(first.outputs[0]):
-        signs |= Sign.PRINTED
     if first.glimpse == second.glimpse and drew_the_same(subject, pair, first.glimpse):
         signs |= Sign.SAME_SAMPLE
     differing = [] if first.digest == second.digest else _differing(subject, first, second)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from repaudit.engine.values.parts import Layout, members, parts_at, shape_of, with_members
+from repaudit.engine.values.parts import Layout, as_rows, members, parts_at, shape_of, with_members
 from repaudit.engine.values.rows import fingerprint
 from repaudit.outputs.libraries import is_instance, is_sparse
 
@@ -92,12 +92,12 @@ def joined(columns: Iterable[Column]) -> Keys:
 
 def columns_of(sample: Any, layout: Layout) -> dict[str, Column]:
     """The columns of its longest parts, each by words such as `[0]['age']`."""
-    parts = {at: each for at, each in parts_at(sample, layout.rows).items() if shape_of(each)}
-    lengths = {at: shape_of(each)[layout.rows[at]] for at, each in parts.items()}
+    parts = {at: as_rows(each) for at, each in parts_at(sample, layout.rows).items()}
+    lengths = {at: shape_of(each)[layout.rows[at]] for at, each in parts.items() if shape_of(each)}
     rows = max(lengths.values(), default=0)
     found: dict[str, Column] = {}
     for place, part in parts.items():
-        if lengths[place] == rows > 0:
+        if lengths.get(place) == rows > 0:
             part = list(part.values()) if isinstance(part, Mapping) else part
             for key, field in (fields_of(part) or {None: part}).items():
                 name = "".join(f"[{each}]" for each in (*place, key) if each is not None)
@@ -153,7 +153,7 @@ def with_fields(part: Any, fields: Mapping[Any, Any]) -> Any:
         return type(part)(map(with_members, part, changes)) if fields else part
     for name, field in fields.items():
         if is_instance(part, "polars", "DataFrame"):
-            part = part.with_columns(field)
+            part = part.with_columns(field.alias(name))
         elif is_instance(part, "pyarrow", "Table", "RecordBatch"):
             part = part.set_column(part.column_names.index(name), name, field)
         else:

@@ -5,7 +5,7 @@ where depends on none of their values. If they are not, dealing puts back the va
 sampler left out.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.random import Generator
 from repaudit.engine.values.columns import Column, fields_of, with_fields
 from repaudit.engine.values.parts import (
     Layout,
+    as_rows,
     counts_of,
     like_mapping,
     parts_at,
@@ -40,12 +41,12 @@ def dealt(
     places = [*layout.rows, *layout.counts]
     ours, theirs = (parts_at(sample, places) for sample in both)
     shared = [place for place in ours if place in theirs]
-    if not shared or (layout.counts and not _holds_only_counts(both, n, layout)):
+    if not shared or (layout.counts and not holds_only_counts(both, n, layout)):
         return None
     deals: dict[tuple[int, ...], tuple[Index, Index]] = {}
     halves = {}
     for place in shared:
-        parts = ours[place], theirs[place]
+        parts = as_rows(ours[place]), as_rows(theirs[place])
         if layout.counts:
             halves[place] = _dealt_counts(parts, n, rng)
         elif _fit_together(parts, axis := layout.rows[place]):
@@ -55,6 +56,9 @@ def dealt(
             halves[place] = _dealt_rows(parts, deals[lengths], axis, keeping_ids)
         if not halves.get(place):
             return None
+        if isinstance(like := theirs[place], set | frozenset | Iterator):
+            form: Any = iter if isinstance(like, Iterator) else type(like)
+            halves[place] = list(map(form, halves[place]))
     first, second = (
         with_parts(both[side], {at: each[side] for at, each in halves.items()}) for side in (0, 1)
     )
@@ -123,7 +127,7 @@ def _are_ids(ours: Any, theirs: Any) -> bool:
     return own.is_evenly_spaced or not (kind in "fc" or is_frozen)
 
 
-def _holds_only_counts(both: tuple[Any, Any], n: int, layout: Layout) -> bool:
+def holds_only_counts(both: tuple[Any, Any], n: int, layout: Layout) -> bool:
     """Anything else that is drawn, such as a sum for each cell, could not follow its points."""
     rests = [
         {at: part for at, part in parts.items() if at not in layout.counts}

@@ -2,8 +2,9 @@
 
 import copy
 import dataclasses
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -32,6 +33,8 @@ class Layout(NamedTuple):
     rows: Mapping[Place, int] = {}
     """For each part that holds rows, their axis."""
     counts: Sequence[Place] = ()
+    is_known: bool = True
+    """False if the sample may hold rows besides these, which we could not find or take."""
 
 
 def members(value: Any) -> dict[Any, Any] | None:
@@ -46,8 +49,17 @@ def members(value: Any) -> dict[Any, Any] | None:
         return {"dataset": value.dataset}
     is_plain = isinstance(value, SimpleNamespace) or Walk().is_own(type(value))
     if is_plain or is_instance(value, "torch.utils.data", "TensorDataset"):
-        return None if callable(value) or can_take(value) else attribute(value, "__dict__")
+        if not (isinstance(value, type) or can_take(value)):
+            state: Any = object.__getstate__(value)  # With slots, it is a pair of dicts.
+            return {**(state[0] or {}), **state[1]} if isinstance(state, tuple) else state
     return None
+
+
+def as_rows(part: Any) -> Any:
+    """The part, or a list of its items if it is of a kind that we cannot take rows from."""
+    if can_take(part) or isinstance(part, Mapping):
+        return part
+    return list(part) if isinstance(part, Iterable) else [part[k] for k in range(len(part))]
 
 
 def with_members(container: Any, changes: Mapping[Any, Any]) -> Any:
@@ -141,15 +153,16 @@ def layout_of(sample: Any, n: int, other: tuple[Any, int] | None = None) -> Layo
     """Where a sample of size n has its points.
 
     `other` is a sample of another size, with that size. It shows which axes grow with n. Without
-    it, rows are found only where there are exactly n.
+    it, rows are found only where there are exactly n. With it, iterators in both are used up.
     """
     found = dict(_Surveyor(n, other).kinds(sample, other[0] if other else None, ()))
     rows = {place: axis for place, axis in found.items() if isinstance(axis, int)}
-    if "unfit" in found.values():
+    if "graph" in found.values():
         return Layout()
     counts = [place for place, kind in found.items() if kind == "counts"]
     has_n_rows = any(n in shape_of(part) for part in parts_at(sample, rows).values())
-    return Layout(counts=counts) if counts and not has_n_rows else Layout(rows)
+    is_known = "unknown" not in found.values() and bool(found or other)
+    return Layout({}, counts, is_known) if counts and not has_n_rows else Layout(rows, (), is_known)
 
 
 class _Surveyor:
@@ -157,10 +170,10 @@ class _Surveyor:
         self._n, self._m = n, other[1] if other else None
 
     def kinds(self, value: Any, other: Any, place: Place) -> Iterator[tuple[Place, int | str]]:
-        """For each part that holds points: the axis of its rows, `counts`, or `unfit`.
+        """For each part that holds points: the axis of its rows, `counts`, `graph` or `unknown`.
 
-        A part is unfit if it grows and cannot be dealt, as an adjacency matrix cannot. To deal
-        the rest without it would tear the sample apart.
+        A graph grows in two ways at once, as an adjacency matrix does. To deal the rest of the
+        sample without it would tear the sample apart.
         """
         n, shape = self._n, shape_of(value)
         axes = self._growing(shape, shape_of(other))
@@ -174,15 +187,29 @@ class _Surveyor:
             return  # It only numbers the rows.
         elif axes and not has_n_rows and (batches := self._batches(value, place)):
             yield from ((each, 0) for each in batches)
+        elif axes and (can_take(value) or isinstance(value, Mapping)):
+            is_graph = len(axes) > 1 or self._items_grow(value, other)
+            yield place, "graph" if is_graph else axes[0]
+        elif found := list(self._inside(value, other, place)):
+            yield from found
+        elif len(axes) > 1 or hasattr(type(value), "edges"):
+            yield place, "graph"
+        elif self._growing(self._items_in(value), self._items_in(other)):
+            yield place, 0  # Such as a set, or a data set that makes its rows as they are read.
         elif axes:
-            fits = len(axes) == 1 and (can_take(value) or isinstance(value, Mapping))
-            yield place, axes[0] if fits and not self._items_grow(value, other) else "unfit"
-        elif len(place) < _DEEPEST and (inside := members(value)) is not None:
-            others = members(other) or {}
-            for key, member in inside.items():
-                yield from self.kinds(member, others.get(key), (*place, str(key)))
-        elif isinstance(value, Iterator) or self._growing(_length(value), _length(other)):
-            yield place, "unfit"
+            yield place, "unknown"
+
+    def _inside(self, value: Any, other: Any, place: Place) -> Iterator[tuple[Place, int | str]]:
+        others = members(other) or {}
+        for key, member in (members(value) or {}).items() if len(place) < _DEEPEST else ():
+            yield from self.kinds(member, others.get(key), (*place, str(key)))
+
+    def _items_in(self, value: Any) -> tuple[int, ...]:
+        """This uses an iterator up. One that never ends has the same count at both sizes."""
+        if isinstance(value, Iterator) and self._m is not None:
+            return (sum(1 for _ in itertools.islice(value, 2 * max(self._n, self._m))),)
+        has_items = isinstance(value, Iterable) or hasattr(type(value), "__getitem__")
+        return _length(value) if has_items else ()
 
     def _counts(self, value: Any, other: Any) -> bool:
         """Shares that are the same at another size are the chances of a distribution."""

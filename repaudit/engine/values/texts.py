@@ -1,9 +1,8 @@
-"""The texts inside an output, which may stand for more than they show."""
+"""The texts inside an output, which may be the names of files."""
 
 import ast
 import itertools
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,16 +11,10 @@ import numpy as np
 from repaudit.outputs import Captured
 
 _MOST_TEXTS = 2_000
-_DOTS_OR_A_HASH = re.compile(r"\.\.\.|…|[0-9a-f]{8}")
 
 
 def texts_of(output: Captured) -> set[str]:
     return set(itertools.islice(_texts(output), _MOST_TEXTS))
-
-
-def may_be_abbreviated(output: Captured) -> bool:
-    """Whether it holds what could be a printed array with its middle left out, or a hash of one."""
-    return any(map(_DOTS_OR_A_HASH.search, texts_of(output)))
 
 
 def _texts(part: Any) -> Iterator[str]:

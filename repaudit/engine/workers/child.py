@@ -102,11 +102,6 @@ def _load_in_a_copy(source: Source, scratch: Path) -> LoadedSource:
     if copy.crowded and heavy_imports(source):
         copy.settle()  # Compiled libraries can write files without our noticing.
     os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tempfile.tempdir), PWD=os.getcwd())
-    if (file := scratch / "stand-in").exists():
-        original, stand_in = pickle.loads(file.read_bytes())
-        if os.path.lexists(path := copy.here(original)) and copy.own(str(path.parent)):
-            path.unlink()
-            private_copy.clone(stand_in, path)
     if own := copy.import_paths():  # For the programs that runs start.
         inherited = filter(None, [os.environ.get("PYTHONPATH")])
         os.environ["PYTHONPATH"] = os.pathsep.join([*own, *inherited])

@@ -2,7 +2,6 @@
 
 import math
 import os
-import pickle
 import threading
 import time
 from dataclasses import dataclass, field
@@ -25,8 +24,6 @@ class InterpreterKind(NamedTuple):
     single_use: bool = False
     threads: int | None = None
     """None is the session's setting. 1 also holds back libraries that choose their own number."""
-    stand_in: tuple[str, str] | None = None
-    """A file of the project, and one to take its place in this interpreter's copy."""
     imports: tuple[str, ...] = ()
     """What its warm parent has imported, where it has one."""
     keep: str | None = None
@@ -84,8 +81,6 @@ def serve(source: Pickled, job: Pickled | None, request: Message) -> tuple[bytes
     """The task that executors run: a pickled reply, and what the user's code printed."""
     pool, interpreter = _borrow(source.key, request)
     try:
-        if request.kind.stand_in is not None and not interpreter.loaded:
-            (interpreter.scratch / "stand-in").write_bytes(pickle.dumps(request.kind.stand_in))
         reply = interpreter.ask(source, job, request.call, request.timeout, request.patience)
         return reply, interpreter.printed()
     finally:
