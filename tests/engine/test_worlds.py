@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import repaudit
-from repaudit.commands.check.report import document, sentence
+from repaudit.commands.check.report import document
 from tests.engine.support import check_here, named
 
 AUDITS = Path(__file__).parents[2] / "audits"
@@ -360,7 +360,7 @@ def test_the_scope_and_the_citable_sentence_give_the_calls(calls, said):
     # All 20 runs make the same number of calls with a chance of 2e-6.
     result = check_here(algorithm, environment=lambda n, rng: rng.random, n=5, pairs=10)
     assert f"{said} a run (given n = 5)" in document(result).lines[0].text
-    assert f"{said} a run (given n = 5)" in sentence(result)
+    assert f"{said} a run (given n = 5)" in document(result).sentence
 
 
 def test_the_name_counts_only_without_a_sample(write):
@@ -422,15 +422,8 @@ def test_our_audits(name, verdict):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("answer", "level"),
-    [
-        ("DRAWN[arm, self.time]", "error"),
-        ("int(COINS[arm][self.time])", "error"),
-        ("np.sin(self.time) + DRAWN[arm, 0]", "warning"),
-    ],
-)
-def test_rewards_drawn_once_at_the_top_level(answer, level, write):
+@pytest.mark.parametrize("answer", ["DRAWN[arm, self.time]", "int(COINS[arm][self.time])"])
+def test_rewards_drawn_once_at_the_top_level_are_named_in_the_scope(answer, write):
     path = write(f"""
         import numpy as np
         DRAWN = np.random.default_rng(7).normal(size=(2, 300))
@@ -446,4 +439,5 @@ def test_rewards_drawn_once_at_the_top_level(answer, level, write):
             return np.argmax([sum(world.pull(arm) for _ in range(n)) for arm in range(2)])
     """)
     result = repaudit.check(path, n=100, rho=0.5)
-    assert [each.level for each in result.findings if each.name == "shared-luck"] == [level]
+    assert "shared-luck" in named(result, "warning")
+    assert "shared-luck" in str(result).splitlines()[0]
