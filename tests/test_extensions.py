@@ -63,6 +63,7 @@ def test_the_new_study_resumes_verifies_and_reports(extended, write):
     audit = "doubling my_algo.py 10 --pairs 40 --jobs 1"
     code, printed = extended(f"{audit} --time 0.001s --json r.json")
     assert code == 3 and len(read("r.json")["audits"]) == 1, printed
+    assert " n verdict " in " ".join(printed.split()), printed  # Its one audit says which it is.
     assert (
         "audits have changed" in extended(f"{audit.replace('10', '11')} --json r.json --resume")[1]
     )

@@ -35,12 +35,12 @@ def shown_audits(study: Result) -> list[Any]:
 
 
 def settings_that_vary(study: Result) -> list[dict[str, str]]:
-    """For each audit, its values of the settings in which the audits differ."""
+    """For each audit, its values of the settings that the study varies."""
     every = [{"n": each.n, "rho": each.rho, **each.parameters} for each in study.audits]
-    return [
-        {k: repr(value) for k, value in own.items() if any(o.get(k) != value for o in every)}
-        for own in every
-    ]
+    # The study keeps the values that all its audits share, so one audit is enough to tell.
+    fixed = {"n": study.n, "rho": every[0]["rho"] if every else None, **study.parameters}
+    varied = {k for own in every for k in own if k not in fixed or fixed[k] != own[k]}
+    return [{k: repr(value) for k, value in own.items() if k in varied} for own in every]
 
 
 def point_rows(

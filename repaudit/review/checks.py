@@ -60,7 +60,12 @@ def _dealing_follows(audit: AuditRecord, outcome: Outcome) -> bool:
 
 
 def checks_lacking(record: Result) -> Iterator[str]:
-    """A note on a certificate from before checks were listed. It does not fail for that."""
+    """Notes on what an earlier release's record cannot show. It does not fail for that."""
+    if record._is_older and record.rows:
+        yield (
+            "An earlier release computed the intervals that this record stores, and they were not "
+            "checked. Those in this and every other report are worked out again from its rounds."
+        )
     if record.verdict != "certified" or record.checks is not None or record.guards is None:
         return
     lacking = ["`control`"] * (record.guards.control in (None, "impossible"))

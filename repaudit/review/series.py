@@ -43,13 +43,14 @@ def _own_problems(study: Study[Any], record: SeriesRecord) -> Iterator[str]:
         yield "`confidence`, `rho` and `delta` must lie between 0 and 1."
     if not record.audited.literals.keys() <= record.parameters.keys():
         yield "`parameters` and `audited.literals` name different settings."
+    # A resume may stop before an older audit gets today's checks. A search takes those first.
+    ends_early = ("invalid",) if study.searches else ("invalid", "refuted")
+    may_be_older = not record._is_older and (not record.finished or record.verdict in ends_early)
     for number, audit in enumerate(record.audits, 1):
         name = f"{study.noun.capitalize()} {number}"
         yield from (f"{name}: {problem}" for problem in audit_problems(audit))
         if audit.kind != "check":
             yield f"{name}: It is not an audit."
-        # A resume may end before an older audit gets today's checks, but never in a certificate.
-        may_be_older = not record._is_older and record.verdict != "certified"
         if audit._is_older != record._is_older and not may_be_older:
             yield f"{name} is of another `edition` than the record, and had other checks."
         is_sound = audit.finished and audit.verdict != "invalid"

@@ -62,6 +62,8 @@ def prepared(
     `over` has the values of the cases, of which a record's literals may hold only the types.
     """
     session, parts = opened.session, study.plan(section)
+    if not parts:
+        raise RepauditError(f"There is nothing to run: these arguments give no {study.noun}.")
     values = cases.cases_of(over) if over else [_values_of(part) for part in parts]
     over = over or {name: cases.from_literals(texts) for name, texts in _varied(parts).items()}
     whole = resolved(session, opened.request)

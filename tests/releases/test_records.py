@@ -291,8 +291,13 @@ def test_a_resume_that_runs_out_of_time_keeps_no_case_that_lacks_todays_checks(r
     assert all(each.checks for each in resumed.audits)
 
 
-@pytest.mark.parametrize("name", ["family", "coins"])
-def test_a_certificate_of_today_cannot_rest_on_older_audits(name, folder):
+@pytest.mark.parametrize("name", ["family", "coins", "hunt", "sweep"])
+def test_a_finished_record_of_today_cannot_rest_on_older_audits(name, folder):
     stored = read(Path(__file__).parent / "7a5f1d5" / f"{name}.json")
     found = repaudit.verify(saved(stored, {"edition": 3}))
-    assert stored["verdict"] == "certified" and "another `edition`" in found.problems[0]
+    assert stored["finished"] and "another `edition`" in found.problems[0]
+
+
+def test_verify_says_that_it_did_not_check_the_intervals_of_an_older_comparison():
+    found = repaudit.verify(Path(__file__).parent / "7a5f1d5" / "compare.json")
+    assert found.ok and "they were not checked" in found.notes[0]
