@@ -433,7 +433,7 @@ def out_of_time(result: Result) -> str | None:
     """For an answer that rests on fewer pairs than were planned."""
     if not result.out_of_time or result.verdict in ("inconclusive", "invalid"):
         return None
-    return f"The time ran out before all the pairs were done. {HOW_TO_RESUME}"
+    return f"The time ran out before all the pairs and checks were done. {HOW_TO_RESUME}"
 
 
 def why_undecided(result: Result) -> str | None:

@@ -72,7 +72,8 @@ def _rule(audit: AuditRecord) -> Rules:
     rule, audited, claims = audit.rule, audit.audited, len(audit._bounds)
     level = error_of_each_end(audit.confidence)
     allowed = f"but a confidence of {audit.confidence} allows {level}."
-    has_pairs_left = 0 < audit.pairs < rule.budget or audit.guards.dealt is not None
+    has_work_left = 0 < audit.pairs < rule.budget or audit.guards.dealt is not None
+    has_work_left |= audit.pairs > 0 and (audit.checks or {}).get("samples") == "not-made"
     each = f" for each of {claims} claims" if claims > 1 else ""
     yield (
         rule.refute_error * max(1, claims) <= level,
@@ -84,7 +85,7 @@ def _rule(audit: AuditRecord) -> Rules:
     )
     yield not claims or audit.confidence >= 0.9, "A claim needs a confidence of 0.9 or more."
     yield (
-        not audit.out_of_time or (has_pairs_left and not audit.finished),
+        not audit.out_of_time or (has_work_left and not audit.finished),
         "It is marked out of time, but it had no pairs left to run, or has run none.",
     )
     yield (

@@ -220,3 +220,63 @@ def test_the_search_for_noise_stops_at_the_time_and_says_if_a_resume_cannot_help
     assert repaudit.verify("r.json").ok and not caplog.messages
     assert not decide(time=2, resume=True).finished and "added nothing" in caplog.messages[0]
     assert decide(resume=True).calibration.grid is not None
+
+
+@pytest.fixture
+def slow_coin(slow):
+    """A sampler whose draws take a second each, by the same clock."""
+
+    def sample(n, rng, p=0.5):
+        slow(np.zeros(1), np.random.default_rng(0))
+        return rng.random(n) < p
+
+    return sample
+
+
+def coin_audit(sample, work=check_in, kind="check", **options):
+    options = {"n": 100, "replay": False, "json": "r.json", **options}
+    with open_study(kind, lambda data, rng: rng.random(), sample, options, in_place=True) as study:
+        return work(study)
+
+
+def test_a_check_of_the_samples_that_the_time_stops_is_not_made(slow_coin, folder):
+    began = time.monotonic()
+    cut = coin_audit(slow_coin, pairs=1, time=3)
+    assert time.monotonic() - began < 25  # The whole check takes over 60 draws.
+    assert cut.out_of_time and not cut.finished and cut.checks["samples"] == "not-made"
+    assert "during the check `samples`" in str(cut) and repaudit.verify("r.json").ok
+    resumed = coin_audit(slow_coin, pairs=1, resume=True)
+    assert resumed.finished and resumed.checks["samples"] == "passed"
+    assert "guard-failed" not in {finding.name for finding in resumed.findings}
+
+
+def test_no_certificate_rests_on_a_check_that_the_time_stopped(slow_coin, folder):
+    for _ in range(40):
+        cut = coin_audit(slow_coin, rho=0.5, time=40, resume=True)
+        assert cut.verdict == "inconclusive" and repaudit.verify("r.json").ok
+        if "the check `samples` was not made" in cut.reason:
+            break
+    else:
+        pytest.fail("The pairs never decided.")
+    assert coin_audit(slow_coin, rho=0.5, resume=True).verdict == "certified"
+
+
+@pytest.mark.slow
+def test_a_hunt_stops_in_the_check_of_its_samplers(slow_coin, folder):
+    def hunt(**options):
+        options |= {"rho": 0.5, "family": {"p": (0.2, 0.8)}}
+        return coin_audit(slow_coin, lambda study: hunt_in(study, 100), "hunt", **options)
+
+    began = time.monotonic()
+    cut = hunt(time=500)
+    assert time.monotonic() - began < 520 and cut.audits[-1].finished
+    assert cut.verdict == "inconclusive" and repaudit.verify("r.json").ok
+    assert hunt(resume=True).verdict == "not-refuted"
+
+
+@pytest.mark.slow
+def test_a_resume_works_out_no_cell_that_has_too_few_pairs_to_end(slow, folder):
+    cut = every_coin(slow, n=10_000, time=60, json="r.json")
+    cells.mass.cache_clear()
+    assert cut.pairs > 20 and repaudit.verify("r.json").ok
+    assert cells.mass.cache_info().misses == 0

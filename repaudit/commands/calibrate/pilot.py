@@ -8,7 +8,7 @@ from msgspec import convert
 
 from repaudit.commands.calibrate import fits
 from repaudit.engine.audit.checkpoints import uninterrupted
-from repaudit.engine.guards.sampler import check_sampler, is_seeded
+from repaudit.engine.guards.sampler import check_sampler, is_seeded, seconds_until
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.workers.dispatch import Call
 from repaudit.engine.workers.session import Session
@@ -58,7 +58,8 @@ class Pilot:
 
     def check_sampler(self) -> None:
         """Refuse a broken sampler now. The audit would too, but only after all the pilot's fits."""
-        findings, _ = self._session.call(check_sampler, self._job, self._job.n, local=True)
+        seconds = seconds_until(self._session.workers.deadline)
+        findings, _ = self._session.call(check_sampler, self._job, self._job.n, seconds, local=True)
         for finding in findings:
             if finding.level == "error":
                 raise RunFailure.of(finding)

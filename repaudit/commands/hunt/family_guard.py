@@ -20,11 +20,12 @@ from repaudit.commands.hunt.search import Searcher
 from repaudit.engine.causes.diagnosis import diagnose
 from repaudit.engine.guards import files
 from repaudit.engine.guards.checklist import patience_for
-from repaudit.engine.guards.sampler import check_sampler, is_seeded
+from repaudit.engine.guards.sampler import OUT_OF_TIME, check_sampler, is_seeded, seconds_until
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.pairs.pair import RunMode, run_pairs
 from repaudit.engine.pairs.replay_choice import DIGEST_KEPT
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.workers.dispatch import TimeUp
 from repaudit.engine.workers.fresh_runs import Replayer
 from repaudit.engine.workers.session import Session
 from repaudit.record.parts import Finding
@@ -58,9 +59,9 @@ def cases_to_guard(searcher: Searcher) -> list[Case]:
     return list(distinct.values())
 
 
-def _check_sampler(subject: Subject, n: int) -> list[Finding]:
+def _check_sampler(subject: Subject, n: int, seconds: float) -> list[Finding]:
     # The end of a range is often a point mass, which repeats honestly wherever its draws are from.
-    return check_sampler(replace(subject, sampler_reads_stream=True), n)[0]
+    return check_sampler(replace(subject, sampler_reads_stream=True), n, seconds)[0]
 
 
 class FamilyGuard:
@@ -77,17 +78,21 @@ class FamilyGuard:
         self._first_output: dict[int | str, bytes] = {}
         self.runs = 3 * self.replayed
 
-    def check_samplers(self, jobs: Sequence[Job], largest_draw: int) -> None:
+    def check_samplers(self, jobs: Sequence[Job], largest_draw: int, deadline: float) -> None:
+        """Raises TimeUp if they cannot all be checked in time. A resume then starts them again."""
+        end = time.monotonic() + seconds_until(deadline)
         for job in jobs:
             size = largest_draw or job.n
             with self._patiently():
-                findings = ask(self._session, _check_sampler, job, size)
+                findings = ask(self._session, _check_sampler, job, size, end - time.monotonic())
             for finding in findings:
                 if finding.level == "error":
                     raise FailedAt(job, RunFailure.of(finding))
+            if OUT_OF_TIME in findings:
+                raise TimeUp
             self._tick()
 
-    def replay(self, jobs: Sequence[Job]) -> None:
+    def replay(self, jobs: Sequence[Job], deadline: float) -> None:
         """Run one pair of each job in turn in one worker, and its second run again afresh."""
         for job in jobs[self.replayed :]:
             with tempfile.TemporaryDirectory(prefix="repaudit-") as folder, self._patiently():
@@ -97,6 +102,9 @@ class FamilyGuard:
                     raise FailedAt(job, failure) from None
             self.replayed += 1
             self._tick()
+            can_stop = self.replayed < len(jobs) and not self.replayed % _SHARING_R
+            if can_stop and time.monotonic() > deadline:
+                raise TimeUp
 
     def _patiently(self) -> AbstractContextManager[None]:
         """The search has made runs of every case, so none takes longer than the hunt so far."""

@@ -89,8 +89,10 @@ class Hunt:
                 audit = self._confirm(searcher, suspect, end - start)
                 if audit.verdict in ("refuted", "invalid"):
                     return audit.finished
-        with self._study.session.workers.until(math.inf):
-            self._guard_the_family(first, pilot)
+        workers = self._study.session.workers
+        deadline = workers.deadline
+        with workers.until(math.inf):  # The guard itself knows where it can stop.
+            self._guard_the_family(first, pilot, deadline)
         return True
 
     def _suspects(self, searcher: Searcher, start: int, end: int) -> Iterator[Candidate]:
@@ -130,16 +132,16 @@ class Hunt:
         request = self._parts[number - 1].request_from(self._request, candidate.case)
         return self._series.audit(request, whole=candidate.case)
 
-    def _guard_the_family(self, searcher: Searcher, pilot: FirstPair) -> None:
+    def _guard_the_family(self, searcher: Searcher, pilot: FirstPair, deadline: float) -> None:
         session, request = self._study.session, self._request
         jobs = [
             self._measurer.job_for(case, guard_seed(request.seed, index))
             for index, case in enumerate(cases_to_guard(searcher))
         ]
         self._phase = "guards"
-        self._guard.check_samplers(jobs, pilot.largest_draw)
+        self._guard.check_samplers(jobs, pilot.largest_draw, deadline)
         if request.replay and not session.in_place:
-            self._guard.replay(jobs)
+            self._guard.replay(jobs, deadline)
         candidates = [candidate for candidate in searcher.candidates.values() if candidate.pairs]
         if silent := sum(candidate.silent == candidate.pairs for candidate in candidates):
             message = (

@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 from repaudit.engine.job import Job
 from repaudit.engine.pairs.pair import RunMode
 from repaudit.engine.scoring.state import AuditState
-from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.description import Outline
 from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.dispatch import Tick
@@ -32,7 +31,7 @@ class Audit:
     serial: bool
     """Runs must be made one at a time, on this machine."""
     deadline: float
-    """When the `--time` is up, on the monotonic clock. Only work that can be resumed heeds it."""
+    """When the `--time` is up, on the monotonic clock. A step that stops there is not made."""
     tick: Tick
     """Shows progress and saves a checkpoint. Call it while waiting."""
 
@@ -46,10 +45,15 @@ class Audit:
         """Whether the pairs decide for the claims. If not, a second test has nothing to protect."""
         return self.state.board.certifies(self.state.record)
 
-    def of_the_sampler(self, function: Callable[[Subject, int], T]) -> T:
-        """`function(subject, size)`, whose answer depends on the sampler alone.
+    def of_the_sampler(
+        self,
+        function: Callable[..., T],
+        *arguments: Any,
+        is_final: Callable[[T], bool] = lambda _: True,
+    ) -> T:
+        """`function(subject, size, *arguments)`, whose answer depends on the sampler alone.
 
-        The cases of a family that give the sampler the same settings share one answer.
+        The cases of a family that give the sampler the same settings share one final answer.
         """
         job, session = self.job, self.session
         given = {**job.parameters, "rho": job.rho}
@@ -57,8 +61,8 @@ class Audit:
         depends_on = [settings, job.n, self.size, job.seed, job.independent_rows]
         key = function, self.outline.calls.get("sample"), stable_hash(depends_on)
         known = _OF_THE_SAMPLER.setdefault(session.workers, {})
-        if key not in known:
-            known[key] = session.call(function, job, self.size, local=True)
+        if key not in known or not is_final(known[key]):
+            known[key] = session.call(function, job, self.size, *arguments, local=True)
         answer: T = known[key]
         return answer
 

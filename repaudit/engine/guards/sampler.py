@@ -4,6 +4,8 @@ It makes no run. It has two exact tests: samples that are equal, and values that
 beyond chance. Any other dependence is left to the check `dealing`.
 """
 
+import math
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -37,7 +39,16 @@ _TELLING_SIZE = 1_000
 _MOST_PAIRS, _MOST_COLUMNS = 400, 8
 _SLIGHT_SHARE, _GRAVE_SHARE = 0.01, 0.08
 """Of a table. Taking a share s of it makes rho read low by about s/2: 4% at the second."""
+# Choices. The check leaves some of the `--time` to the pairs, so that a resume gets somewhere.
+# It gets the seconds even when the time is up, and they are ample for most samplers.
+_SHARE_OF_THE_TIME, _LEAST_SECONDS = 0.75, 2.0
 
+OUT_OF_TIME = Finding(
+    "guard-failed",
+    "warning",
+    "The time ran out during the check `samples`, so it was not made. It starts again on "
+    "--resume: give that a longer --time, or none.",
+)
 UNSEEDED_SAMPLER = found(
     "unseeded-sampler",
     "`sample` has randomness or state of its own, so the seed may not fix this result and "
@@ -48,9 +59,19 @@ UNSEEDED_SAMPLER = found(
 def check(audit: Audit) -> Checked:
     if "environment" in audit.session.description.used:
         return NOT_APPLICABLE
-    findings, rows = audit.of_the_sampler(check_sampler)
+    findings, rows = audit.of_the_sampler(
+        check_sampler, seconds_until(audit.deadline), is_final=lambda got: OUT_OF_TIME not in got[0]
+    )
     audit.state.record = audit.state.record._with(sample_rows=rows if rows > audit.size else None)
+    if OUT_OF_TIME in findings and judged(findings).outcome == "passed":
+        audit.state.ran_out_of_time = True
+        return Checked("not-made", findings)
     return judged(findings)
+
+
+def seconds_until(deadline: float) -> float:
+    """How long `check_sampler` may take. It runs in a worker, which may have another clock."""
+    return max(_SHARE_OF_THE_TIME * (deadline - time.monotonic()), _LEAST_SECONDS)
 
 
 def in_the_pairs(audit: Audit) -> Checked:
@@ -99,8 +120,12 @@ def survey(subject: Subject, n: int) -> Layout:
     return layout_of(draw_apart(subject, n, 0), n)
 
 
-def check_sampler(subject: Subject, n: int) -> tuple[list[Finding], int]:
-    """What samples of size n share, drawn on streams of their own, and how many rows one holds."""
+def check_sampler(subject: Subject, n: int, seconds: float = math.inf) -> tuple[list[Finding], int]:
+    """What samples of size n share, drawn on streams of their own, and how many rows one holds.
+
+    If that takes over `seconds`, it stops, and OUT_OF_TIME is among the findings.
+    """
+    deadline = time.monotonic() + seconds
     if subject.table_rows is not None or subject.interacts or n < 1:
         return [], 0
     layout, sample = survey(subject, n), draw_apart(subject, n, 0)
@@ -116,7 +141,7 @@ def check_sampler(subject: Subject, n: int) -> tuple[list[Finding], int]:
             sizes = [Finding("wrong-sample-size", "warning", f"{seen}. The scope gives both.")]
     if all(fingerprint(draw_apart(subject, n, k)) == mark for k in range(1, _EQUAL_BY_CHANCE)):
         return _about_a_constant(subject, n, layout) or sizes, rows
-    shared = _shared_values(subject, n, layout) if subject.job.independent_rows else []
+    shared = _shared_values(subject, n, layout, deadline) if subject.job.independent_rows else []
     return (shared if any(each.level == "error" for each in shared) else sizes + shared), rows
 
 
@@ -154,8 +179,8 @@ def _about_a_constant(subject: Subject, n: int, layout: Layout) -> list[Finding]
     return doubtful if reads_stream and not counts else repeated
 
 
-def _shared_values(subject: Subject, n: int, layout: Layout) -> list[Finding]:
-    rng, findings = subject.streams(SAMPLER_CHECK, 1).generator(), []
+def _shared_values(subject: Subject, n: int, layout: Layout, deadline: float) -> list[Finding]:
+    rng, findings = subject.streams(SAMPLER_CHECK, 1).generator(), list[Finding]()
 
     def draw(pair: int) -> list[dict[str, Column]]:
         return [columns_of(draw_apart(subject, n, 2 * pair + side), layout) for side in (0, 1)]
@@ -164,6 +189,8 @@ def _shared_values(subject: Subject, n: int, layout: Layout) -> list[Finding]:
     views = list(_views(*draw(_MOST_PAIRS))) if layout.rows else []
     tests = {view: OverlapTest(rng, among=len(views)) for view in views}
     for pair in range(_MOST_PAIRS):
+        if tests and time.monotonic() > deadline:
+            return [*findings[:1], OUT_OF_TIME]
         samples = draw(pair) if tests else []
         for view, test in list(tests.items()):
             if all(sample.keys() >= set(view) for sample in samples):
@@ -190,15 +217,18 @@ def _views(ours: dict[str, Column], theirs: dict[str, Column]) -> Iterator[tuple
     Row numbers, a fixed X and balanced arms recur by design, so rows that hold one are not tested.
     """
     names = tuple(name for name in ours if name in theirs)
+    if len(names) == 1:
+        yield names
+        return
     varied = [name for name in names if ours[name].distinct > 1]
     is_designed = any(ours[k].is_sorted or ours[k].has_the_values_of(theirs[k]) for k in varied)
-    if len(names) == 1 or (names and not is_designed):
+    if names and not is_designed:
         yield names
     elif names and len(varied) == len(names):
         rows = [Column(joined(sample[name] for name in names)) for sample in (ours, theirs)]
         if rows[0].has_the_values_of(rows[1]):
             yield names
-    for name in varied[:: 1 + len(varied) // _MOST_COLUMNS] if len(names) > 1 else ():
+    for name in varied[:: 1 + len(varied) // _MOST_COLUMNS]:
         own, other = ours[name], theirs[name]
         is_measured = own.values.dtype.kind == "f" and 2 * own.distinct > len(own.values)
         is_laid_out = own.is_sorted or own.is_evenly_spaced

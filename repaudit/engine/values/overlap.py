@@ -23,13 +23,20 @@ _HALF = 2
 _DEALS, _MOST_VALUES, _COMMON = 199, 128, 8
 
 
-def counts_in_both(first: Keys, second: Keys) -> tuple[Counts, Counts]:
-    """How often each distinct row is in the first sample, and in the second."""
-    values, pooled = tally(np.concatenate([first, second]))
-    in_first, times = tally(first)
-    one = np.zeros_like(pooled)
-    one[np.searchsorted(values, in_first)] = times
-    return one, pooled - one
+def _counts_of_repeats(first: Keys, second: Keys) -> tuple[Counts, Counts]:
+    """For each row that comes more than once in all: how often in the first, and in the second.
+
+    Measurements nearly all come once, and to list those would take most of the time.
+    """
+    if max(first.itemsize, second.itemsize) == 1:  # Coins and labels need no sorting.
+        one, other = (np.bincount(keys, minlength=256) for keys in (first, second))
+        return one[one + other > 1], other[one + other > 1]
+    pooled = np.concatenate([first, second])
+    pooled.sort()
+    repeats, further = tally(pooled[1:][pooled[1:] == pooled[:-1]])
+    ours = np.sort(first)
+    one = ours.searchsorted(repeats, side="right") - ours.searchsorted(repeats)
+    return one, 1 + further - one
 
 
 def is_beyond_chance(sample: dict[str, Column], others: Sequence[dict[str, Column]] = ()) -> bool:
@@ -71,24 +78,28 @@ class OverlapTest:
         """Whether some two samples held the same rows, beyond any chance."""
 
     def add(self, first: Keys, second: Keys) -> None:
-        one, other = counts_in_both(first, second)
+        one, other = _counts_of_repeats(first, second)
         pooled, n = one + other, len(first)
+        singles = 2 * n - int(pooled.sum())  # Each adds 1 to the imbalance of any deal.
+        is_varied = len(pooled) + singles > 1
         self._pairs += 1
         self._rows += n
         self._rows_in_both += int(np.minimum(one, other).sum())
         weights = _COMMON / np.maximum(pooled, _COMMON)
-        self._imbalance += float(weights @ np.square(one - other, dtype=float))
-        self._fair_imbalance += float(weights @ (pooled * (2.0 * n - pooled) / (2 * n - 1)))
-        self._varied |= len(pooled) > 1
-        self.always_tied &= (is_tied := bool((one == other).all()))
+        self._imbalance += singles + float(weights @ np.square(one - other, dtype=float))
+        self._fair_imbalance += singles + float(weights @ (pooled * (2.0 * n - pooled))) / (
+            2 * n - 1
+        )
+        self._varied |= is_varied
+        self.always_tied &= (is_tied := not singles and bool((one == other).all()))
         log_chance = _log_chance_of_tie(one) if is_tied else math.inf
         self._log_wealth_on_ties -= log_chance
         self.repeated |= log_chance < math.log(_BEYOND_CHANCE)
-        chosen = np.flatnonzero(pooled > 1)[:_MOST_VALUES]
-        if len(chosen) and len(pooled) > 1 and not self.accused:
-            colours = np.append(pooled[chosen], 2 * n - pooled[chosen].sum())
+        if len(pooled) and is_varied and not self.accused:
+            one, pooled = one[:_MOST_VALUES], pooled[:_MOST_VALUES]
+            colours = np.append(pooled, 2 * n - pooled.sum())
             dealt = self._rng.multivariate_hypergeometric(colours, n, size=_DEALS)[:, :-1]
-            self._bet(np.vstack([one[chosen], dealt]), pooled[chosen])
+            self._bet(np.vstack([one, dealt]), pooled)
 
     def _bet(self, deals: NDArray[np.float64], pooled: Counts) -> None:
         """Rank the real deal, the first, among random ones by how likely an overlap makes each."""

@@ -89,7 +89,7 @@ def conclude(record: CoinsRecord) -> CoinsRecord:
         p, figures = refuted[0], {name: getattr(refuted[1], name) for name in _OF_THE_COIN}
         parameters.setdefault("p", p)
     elif verdict != "invalid":
-        figures |= {"low": 0.0, "high": max(map(ledger.bound, cover))}
+        figures |= {"low": 0.0, "high": ledger.highest_bound(cover)}
     goes_on = not record.finished or (verdict == "inconclusive" and certified < len(cover))
     return record._with(
         verdict=verdict,
