@@ -148,7 +148,7 @@ def runs(project):
     seed = re.search(r"^repaudit: (--repaudit-seed=\d+)$", spread.text, re.M)[1]
     stale = project / "serial" / record_name("tests/test_mine.py::test_certified", 2)
     stale.parent.mkdir()
-    stale.write_text("left by an earlier run")
+    stale.write_bytes(min((project / "spread/records").iterdir()).read_bytes())
     serial = run(
         project,
         *("-p", "no:xdist", "-p", "no:randomly", "-m", "repaudit", seed, "--repaudit-dir=serial"),
