@@ -26,15 +26,20 @@ def encodable(text: str) -> str:
 
 def without_paths(text: str) -> str:
     """Shorten every absolute path to its last part, and name each value from the environment."""
-    text = _without_user(encodable(_without_environment(text)))
+    text = _without_user(encodable(without_secrets(text)))
     return _BARE_PATH.sub("", _QUOTED_PATH.sub(r"\1\2\1", text))
 
 
-def _without_environment(text: str) -> str:
-    found = [(value, name) for name, value in os.environ.items() if value in text]
-    for value, name in sorted(found, key=lambda each: -len(each[0])):
-        if _may_be_secret(name, value):
-            text = text.replace(value, f"<{name}>")
+def secrets_of_environment() -> dict[str, str]:
+    """The name of the variable that holds each value to hide, longest value first."""
+    found = {value: name for name, value in os.environ.items() if _may_be_secret(name, value)}
+    return dict(sorted(found.items(), key=lambda each: -len(each[0])))
+
+
+def without_secrets(text: str, secrets: dict[str, str] | None = None) -> str:
+    """Pass `secrets_of_environment()` where there are many texts."""
+    for value, name in (secrets_of_environment() if secrets is None else secrets).items():
+        text = text.replace(value, f"<{name}>")
     return text
 
 
@@ -71,7 +76,7 @@ def storable(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, str | os.PathLike):
         text = encodable(os.fsdecode(value))
-        if _without_environment(text) != text:
+        if without_secrets(text) != text:
             return _HIDDEN_TEXT
         if os.path.isabs(text):
             return os.path.basename(_without_user(text).rstrip(os.sep))

@@ -20,6 +20,7 @@ import repaudit
 from repaudit import RepauditError
 from repaudit.commands.hunt.family import as_literal
 from repaudit.engine.subject.defaults import may_be_shown, shown_command
+from repaudit.engine.values.hashing import stable_hash
 from repaudit.grids import load_grid
 from repaudit.record.parts import Finding, is_hidden
 from repaudit.record.publishing import published
@@ -298,3 +299,15 @@ def test_a_junit_file_holds_no_cell(planted, write):
     words = [sys.executable, "-m", "pytest", write(test, "test_it.py"), "--junitxml=out.xml"]
     subprocess.run(words, capture_output=True)
     assert "REFUTED" in (text := Path("out.xml").read_text()) and CELL not in text
+
+
+def test_the_hash_of_a_callable_does_not_depend_on_a_password(monkeypatch):
+    def hash_with(text):
+        return stable_hash(lambda n, rng, db=f"postgres://me:{text}@db": rng.random(n))
+
+    assert hash_with("hunter2") != hash_with("hunter3")
+    hashes = set()
+    for password in ("hunter2", "hunter3"):
+        monkeypatch.setenv("DB_PASSWORD", password)
+        hashes.add(hash_with(password))
+    assert len(hashes) == 1

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from repaudit.engine.privacy import secrets_of_environment, without_secrets
 from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.values.walk import PLAIN, Walk, members_of
 from repaudit.outputs.snapshot import at_home, moved_folders
@@ -42,12 +43,15 @@ class _Hasher(Walk):
     def __init__(self, most_objects: int, most_items: int | None, imported: bool) -> None:
         super().__init__(imported=imported)
         self._most_objects, self._most_items = most_objects, most_items
+        self._secrets = {} if most_items else secrets_of_environment()  # A glance is not stored.
         # The objects are kept too, or a new one could take over the id of a dead one.
         self._seen: dict[int, tuple[Any, bytes]] = {}
 
     def of(self, value: Any, depth: int) -> bytes:
         if moved_folders and type(value) in (str, type(Path())):
             value = type(value)(at_home(str(value)))  # Each load has its own copy of the project.
+        if type(value) is str:  # A short password could be guessed from a published hash.
+            value = without_secrets(value, self._secrets)
         if type(value) in PLAIN:
             text = hex(value) if type(value) is int else repr(value)
             return hashlib.sha256(text.encode()).digest()
