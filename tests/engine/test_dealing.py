@@ -348,11 +348,21 @@ def test_rows_are_dealt_whatever_holds_them(name):
 @pytest.mark.parametrize(("names", "outcome"), [(3, "failed"), (10**9, "not-made")])
 def test_samples_that_cannot_be_pooled_never_count_as_dealt(names, outcome):
     def sample(n, rng):
-        return pd.DataFrame({"x": jittered(n, rng), f"is {rng.integers(names)}": True})
+        return pd.DataFrame({"x": jittered(n, rng), f"is {rng.integers(names)}": "yes"})
 
     result = check_here(lambda data, rng: fine_mean(data.x, rng), sample, n=400, rho=0.4)
     assert (result.verdict, result.checks["dealing"]) == ("invalid", outcome)
     assert outcome == "failed" or "the same columns" in result.findings[0].message
+
+
+def test_one_hot_columns_that_a_sample_lacks_are_dealt_as_zeros():
+    def sample(n, rng):
+        return pd.get_dummies(rng.integers(130, size=n)).assign(y=rng.random(n))
+
+    first, second = deal(sample, 400, np.random.default_rng(0))
+    assert list(first) == list(second) and list(first)[-1] == "y"
+    for coded in (hand.drop(columns="y") for hand in (first, second)):
+        assert (coded.dtypes == "bool").all() and (coded.sum(axis=1) == 1).all()
 
 
 def test_a_sampler_that_refuses_other_sizes_is_not_taken_to_have_no_rows():

@@ -46,7 +46,7 @@ def dealt(
     deals: dict[tuple[int, ...], tuple[Index, Index]] = {}
     halves = {}
     for place in shared:
-        parts = as_rows(ours[place]), as_rows(theirs[place])
+        parts = _with_all_columns(as_rows(ours[place]), as_rows(theirs[place]))
         if layout.counts:
             halves[place] = _dealt_counts(parts, n, rng)
         elif _fit_together(parts, axis := layout.rows[place]):
@@ -71,6 +71,25 @@ def _deal(*lengths: int, rng: Generator) -> tuple[Index, Index]:
     is_first = np.zeros(len(order), bool)
     is_first[rng.choice(len(order), lengths[0], replace=False, shuffle=False)] = True
     return order[is_first], order[~is_first]
+
+
+def _with_all_columns(first: Any, second: Any) -> tuple[Any, Any]:
+    """One-hot coding gives no column to a category that a sample lacks. It is a column of zeros."""
+    if not all(is_instance(part, "pandas", "DataFrame") for part in (first, second)):
+        return first, second
+
+    def filled(own: Any, other: Any) -> Any:
+        own, after = own.copy(deep=False), 0
+        for name, kind in other.dtypes.items():
+            if name not in own and kind.kind in "biuf":
+                own.insert(after, name, np.zeros(len(own), kind.type))
+            after = list(own).index(name) + 1 if name in own else after
+        return own
+
+    if set(first) == set(second):
+        return first, second
+    first, second = filled(first, second), filled(second, first)
+    return first, second[list(first)] if set(first) == set(second) else second
 
 
 def _fit_together(parts: tuple[Any, Any], axis: int) -> bool:
