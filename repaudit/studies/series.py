@@ -284,9 +284,10 @@ class Series(Generic[S]):
 
         def keep(audit: AuditRecord) -> None:
             audit = _storing(audit, values)
-            is_final = audit.finished and self._study.searches  # Others may get more pairs.
+            # A search never returns to an audit. A listed one may later get a larger budget.
+            is_final = audit.finished and self._study.searches
             self._audits[index : index + 1] = [audit._with(progress=None) if is_final else audit]
-            # An audit paces itself, and may have nothing more to save for minutes.
+            # Save without the usual pause: the audit's next checkpoint may be minutes away.
             self.checkpointer.tick(soon=True)
 
         shown = show and (lambda status: show(replace(status, phase=f"{label}: {status.phase}")))

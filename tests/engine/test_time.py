@@ -16,9 +16,12 @@ from repaudit.commands.check.run import check_in, open_check
 from repaudit.commands.hunt.run import hunt_in
 from repaudit.commands.sweep.run import sweep_in
 from repaudit.engine import validation
+from repaudit.record.kinds import SeriesRecord
+from repaudit.report.defaults import document_for
 from repaudit.stats import betting_interval
 from repaudit.studies import series
 from repaudit.studies.options import open_study
+from repaudit.studies.study import Study
 from tests.engine.support import ROUNDED_MEAN, bernoulli, rounded_mean
 
 
@@ -280,3 +283,9 @@ def test_a_resume_works_out_no_cell_that_has_too_few_pairs_to_end(slow, folder):
     cells.mass.cache_clear()
     assert cut.pairs > 20 and repaudit.verify("r.json").ok
     assert cells.mass.cache_info().misses == 0
+
+
+def test_a_study_that_plans_no_audit_says_so():
+    empty = Study(record=SeriesRecord, plan=lambda _: [], document=document_for)
+    with pytest.raises(repaudit.RepauditError, match="nothing to run"):
+        here("check", rounded_mean, lambda opened: series.run_study(empty, opened))

@@ -136,3 +136,15 @@ def test_outputs_that_differ_across_the_family_do_not_ignore_the_data(write):
     assert "ignores-data" in named(result.audits[0])
     assert result.verdict == "not-refuted" and "ignores-data" not in str(result)
     assert not list(problems_in(result))
+
+
+@pytest.mark.slow
+def test_the_replay_across_the_family_stops_at_the_time_and_goes_on(write, monkeypatch):
+    file, replay = write(THRESHOLD), FamilyGuard.replay
+    options = {"rho": 0.9, "budget": 100, "family": {"p": (0.8, 1.0)}, "json": "r.json", "jobs": 1}
+    with monkeypatch.context() as late:
+        late.setattr(FamilyGuard, "replay", lambda guard, jobs, _: replay(guard, jobs, 0.0))
+        cut = repaudit.hunt(file, **options)
+    assert (cut.verdict, cut.search.replayed) == ("inconclusive", 8) and problems_in(cut) == []
+    resumed = repaudit.hunt(file, resume=True, **options)
+    assert resumed.verdict == "not-refuted" and resumed.search.replayed > 8

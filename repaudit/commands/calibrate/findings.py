@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from repaudit.findings import Level
 from repaudit.record.calibration import Regret
+from repaudit.record.kinds import CalibrationRecord
 from repaudit.record.parts import Finding, found
-from repaudit.record.result import Result
 
 NAMES = frozenset({"no-better-than-trivial", "unpriced-loss", "nothing-to-round", "more-churn"})
 _LEAST_GAIN_KEPT = 0.1
 """A grid that keeps less of the gain over a trivial answer gets a warning. It is a choice."""
 
 
-def about_the_grid(result: Result) -> Iterator[Finding]:
+def about_the_grid(result: CalibrationRecord) -> Iterator[Finding]:
     section = result.calibration
-    if section is None or section.grid is None or result.estimate is None:
+    if section.grid is None or result.estimate is None:
         return
     if section.regret is not None:
         yield from _against_blind(section.regret)
@@ -63,8 +63,7 @@ def _against_blind(regret: Regret) -> Iterator[Finding]:
         )
 
 
-def _against_trivial(result: Result, is_array: bool) -> Iterator[Finding]:
-    assert result.calibration is not None
+def _against_trivial(result: CalibrationRecord, is_array: bool) -> Iterator[Finding]:
     loss, unrounded = result.loss, result.loss_unrounded
     of_zeros = result.trivial_loss is None and is_array
     trivial = (

@@ -19,7 +19,7 @@ from repaudit.engine import validation
 from repaudit.engine.audit.checkpoints import Interrupted, uninterrupted
 from repaudit.engine.audit.plan import DEFAULT_PROBES, Plan, plan_audit
 from repaudit.engine.audit.request import Request, resolved
-from repaudit.engine.audit.resuming import require_same
+from repaudit.engine.audit.resuming import changes_of_values, require_same
 from repaudit.engine.audit.running import run_audit
 from repaudit.engine.job import RunFailure
 from repaudit.errors import RepauditError
@@ -123,14 +123,13 @@ def _calibrated(
     study: OpenStudy, size: int, data: Any, decision: Decision | None
 ) -> CalibrationRecord:
     previous = study.record_file.resumed(CalibrationRecord)
-    before = None if previous is None else previous.calibration
-    if before is not None and before.pilot_pairs != size:
-        require_same([f"--pilot has changed from {before.pilot_pairs} to {size}"])
-    flag = None if decision is None else decision._flag
-    if before is not None and before.decide != flag:
-        require_same([f"--decide has changed from {before.decide or 'none'} to {flag or 'none'}"])
+    if previous is not None:
+        before = previous.calibration
+        was = {"--pilot": before.pilot_pairs, "--decide": before.decide or "none"}
+        now = {"--pilot": size, "--decide": decision._flag if decision else "none"}
+        require_same(changes_of_values(was, now))
     request, plan = _planned(study, decision)
-    if previous is not None and before is not None and before.grid is not None:
+    if previous is not None and previous.calibration.grid is not None:
         previous = _with_whole_grid(study, plan, previous, data, decision)
         return _audited(study, request, previous, data, previous)
     frozen = Freezing(study, request, plan, size, data, decision).run()

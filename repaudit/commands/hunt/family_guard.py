@@ -33,9 +33,9 @@ from repaudit.record.sections import Search
 
 T = TypeVar("T")
 
-_SPREAD = 12
-_MOST = 64
-_SHARING_R = 8
+# Choices, which keep the guard to a few hundred runs.
+_MOST, _SPREAD = 64, 12  # The distributions guarded, and how many are spread over those tried.
+_SHARING_R = 8  # So many distributions in a row are run with one r.
 
 
 def ask(session: Session, function: Callable[..., T], job: Job, *arguments: Any, **how: Any) -> T:

@@ -10,10 +10,10 @@ from repaudit.record.parts import Spread
 from repaudit.record.result import Result
 from repaudit.record.sections import ChurnLaw
 
-_FLATTEST = -0.1  # A choice: along a flatter slope, churn is not taken to fall with n.
-"""No flatter law is extrapolated: at this exponent, halving churn takes 1,000 times the data."""
+_FLATTEST = -0.1
+"""No flatter law is extrapolated. A choice: at this exponent, halving churn takes 1,000 times n."""
 _FURTHEST = 1_000
-"""The longest extrapolation, as a multiple of the largest n measured."""
+"""The longest extrapolation, as a multiple of the largest n measured. A choice."""
 
 Points = Sequence[tuple[int, float]]
 

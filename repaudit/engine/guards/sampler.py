@@ -36,7 +36,7 @@ _EQUAL_BY_CHANCE = 40
 """Two samples of one fair coin are equal half the time, and this many once in 10^12."""
 _TELLING_SIZE = 1_000
 """At this size a sample that is the same by chance is a point mass, or nearly."""
-_MOST_PAIRS, _MOST_COLUMNS = 400, 8
+_MOST_PAIRS, _MOST_COLUMNS = 400, 8  # Choices, which bound the cost of the test of shared values.
 _SLIGHT_SHARE, _GRAVE_SHARE = 0.01, 0.08
 """Of a table. Taking a share s of it makes rho read low by about s/2: 4% at the second."""
 # Choices. The check leaves some of the `--time` to the pairs, so that a resume gets somewhere.

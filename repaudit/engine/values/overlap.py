@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from repaudit.engine.values.columns import Column, Counts, Keys, joined, tally
 
 FALSE_ALARM = 1e-8
-_BEYOND_CHANCE = 1e-12
+_BEYOND_CHANCE = 1e-12  # For one tie alone. Both are choices, small enough never to be seen.
 _SHARES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 """The shares of a table that the bets suppose a sample to take."""
-_HALF = 2
+_HALF = 2  # The place of the share 0.5 in that list.
 # These three bound the cost of a bet, and how much one common value weighs in the share.
 _DEALS, _MOST_VALUES, _COMMON = 199, 128, 8
 
