@@ -151,12 +151,15 @@ def test_the_survey_is_certified_from_blocks(real_tables, folder, start):
 def test_copied_rows_are_no_fresh_blocks():
     copies = table(rows=50).sample(5_000, replace=True, random_state=0)
     options = {"rho": 0.5, "pairs": None, "features": ["a"]}
-    with pytest.raises(RepauditError, match="4,950 of the 5,000 rows of DataFrame are copies"):
-        audit(sign_of_slope, data=copies, **options)
-    for honest in (copies.assign(number=range(5_000)), (copies > 0) + 0.5):
-        result = audit(mean, data=honest, **options)
-        assert result.resample == "blocks" and result.pairs
-        assert "duplicate-rows" in named(result, "note") and not named(result, "error")
+    numbered = copies.assign(number=range(5_000))
+    for refused in (copies, numbered):
+        with pytest.raises(RepauditError, match="4,950 of the 5,000 rows of DataFrame are copies"):
+            audit(sign_of_slope, data=refused, **options)
+    declared = audit(mean, data=numbered, group="number", **options)
+    assert declared.resample == "blocks" and declared.pairs and not named(declared, "error")
+    discrete = audit(mean, data=(copies > 0) + 0.5, **options)
+    assert discrete.resample == "blocks" and discrete.pairs
+    assert "duplicate-rows" in named(discrete, "note") and not named(discrete, "error")
 
 
 def test_one_probe_row_shows_no_partition():
