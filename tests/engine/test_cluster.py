@@ -112,6 +112,7 @@ def test_a_cluster_gives_the_local_result(cluster, write, start, folder, tmp_pat
 
     table = {"data": pd.DataFrame({"x": np.arange(20_000.0)}), "n": 10, "pairs": 5, "replay": False}
     on_cluster = repaudit.check(lambda rows: rows.x.mean(), scheduler=address, **table)
+    assert on_cluster.verdict == "estimated", str(on_cluster)
     assert on_cluster.evidence == repaudit.check(lambda rows: rows.x.mean(), **table).evidence
 
     survivor.kill()

@@ -264,8 +264,11 @@ def _install_hook() -> None:
         found, copy = realpath(path, **options), private_copy.current
         if copy is None or watch.phase is None or getattr(_hooked, "busy", False):
             return found
-        if not isinstance(found, str) or found.startswith(str(copy.scratch)) or is_installed(found):
+        if not isinstance(found, str) or found.startswith(str(copy.scratch)):
             return found
+        with unwatched():  # `is_installed` resolves paths too.
+            if is_installed(found):
+                return found
         return str(copy.here(found)) if os.path.abspath(path).startswith(str(copy.base)) else found
 
     os.path.realpath = within_the_copy  # type: ignore[assignment]
