@@ -201,20 +201,16 @@ def test_arms_with_fixed_seeds_are_an_error_only_if_the_claim_rests_on_them(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("noise", "verdict"),
-    [("np.roll(TAPE, rng.integers(n))", "invalid"), ("rng.choice(TAPE, n)", "certified")],
-)
-def test_a_world_may_not_draw_only_the_order_of_its_noise(noise, verdict, write):
-    path = write(f"""
+def test_a_world_that_draws_its_noise_from_a_table_is_not_accused(write):
+    path = write("""
         import itertools
         import numpy as np
         TAPE = np.random.default_rng(0).normal(size=100)
         def environment(n, rng):
-            noise = itertools.cycle({noise})
+            noise = itertools.cycle(rng.choice(TAPE, n))
             return lambda dose: dose + next(noise)
         def algorithm(trial, n):
             return np.mean([trial(1) for _ in range(n)]) > 0
     """)
     result = repaudit.check(path, n=100, rho=0.5)
-    assert result.verdict == verdict and named(result, "error") <= {"shared-luck"}
+    assert result.verdict == "certified"

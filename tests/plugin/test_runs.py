@@ -162,7 +162,9 @@ def test_workers_and_order_change_nothing(project, runs):
     assert "1 failed, 6 passed in" in runs.spread.text, runs.spread.text
     assert "1 failed, 5 passed, 1 deselected in" in runs.serial.text, runs.serial.text
     assert table(runs.spread) == table(runs.serial)
-    assert message(runs.spread) == message(runs.serial)
+    # With a JUnit file, which may be published, the message quotes no output.
+    unquoted = [re.sub(r"(differs at output): .*", r"\1", line) for line in message(runs.serial)]
+    assert message(runs.spread) == unquoted != message(runs.serial)
     assert records(project / "spread/records") == records(project / "serial")
 
     assert table(runs.serial).endswith(f"2 certified, 6 not-refuted, 1 refuted, with {runs.seed}")
