@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from msgspec import structs
 
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import STUDY, Streams, canary
@@ -13,52 +14,33 @@ from repaudit.engine.subject.inventory import take_inventory
 from repaudit.engine.subject.loading import functions_in, load
 from repaudit.errors import RepauditError
 from repaudit.paper import cases
-from repaudit.paper.catalogue import (
-    STATEMENTS,
-    listed_in,
-    require_case,
-    select,
-    unasked,
-)
+from repaudit.paper.catalogue import STATEMENTS, listed_in, require_case, select, unasked
 from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import CaseSearch, heading
 from repaudit.paper.statement import Case, Statement
 from repaudit.private_api import isolated_hypothesis
+from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import StatementResult, Suite
 from repaudit.record.parts import Finding, Provenance
+from repaudit.record.result import EDITION
 from repaudit.version import __version__
 
 _LIBRARIES = ("hypothesis", "numpy", "scipy", "statsmodels")
 
 
-@dataclass(frozen=True)
-class SuiteRequest:
-    suite: Suite
-    seed: int | str
-
-
 class SuitePlan(NamedTuple):
     """What a run will check, and what it depends on."""
 
-    headings: list[StatementResult]
-    """One for each statement to check."""
-    listed: int
-    case: Case | None
-    findings: list[Finding]
-    provenance: Provenance
+    blank: PaperRecord
+    """The record before any statement is checked."""
+    headings: dict[str, StatementResult]
+    """By id, the result of each statement before any case is checked."""
     paths: list[str]
     """The files that loading the code read."""
 
 
-class Examined(NamedTuple):
-    result: StatementResult
-    files: dict[str, str]
-    """The hashes of the user's files, some of which only a check imports."""
-
-
-def describe(source: LoadedSource, request: SuiteRequest, ids: Sequence[str]) -> SuitePlan:
-    """The statements to check, and what the run depends on."""
-    suite, listed = request.suite, _listed(source, request)
+def describe(source: LoadedSource, suite: Suite, seed: int | str, ids: Sequence[str]) -> SuitePlan:
+    listed = _listed(source, suite)
     chosen = select(ids, listed, suite.file or "The paper") if ids else unasked(listed)
     case = None if suite.case is None else require_case(chosen, suite.case)
     findings: list[Finding] = []
@@ -73,20 +55,36 @@ def describe(source: LoadedSource, request: SuiteRequest, ids: Sequence[str]) ->
         files=inventory.files,
         canary=canary(),
     )
-    paths = list(inventory.paths.values())
-    return SuitePlan(list(map(heading, chosen)), len(listed), case, findings, provenance, paths)
+    headings = {each.id: heading(each) for each in chosen}
+    count = None if suite.file is None else len(listed)
+    blank = PaperRecord(
+        edition=EDITION,
+        verdict="inconclusive",
+        finished=False,
+        seed=seed,
+        findings=findings,
+        provenance=provenance,
+        statements=[],
+        suite=structs.replace(suite, case=case, listed=count, pending=list(headings)),
+    )
+    return SuitePlan(blank, headings, list(inventory.paths.values()))
 
 
-def examine(source: LoadedSource, request: SuiteRequest, id: str, note: Path | None) -> Examined:
-    """Check one statement. Each case is written to `note` first, in case it never comes back."""
-    suite, listed = request.suite, _listed(source, request)
+def examine(
+    source: LoadedSource, suite: Suite, seed: int | str, id: str, note: Path | None
+) -> tuple[StatementResult, dict[str, str]]:
+    """One statement's result, and the hashes of the user's files, which its check may import.
+
+    Each case is written to `note` first, in case it never comes back.
+    """
+    listed = _listed(source, suite)
     (statement,) = select([id], listed)
 
     def begin_case(case: Case, earlier: int) -> None:
         if note is not None:
             note.write_text(json.dumps([case, earlier + 1]))
         if suite.file is not None:  # A check that ignores its rng then replays all the same.
-            Streams(f"{request.seed} {id} {cases.key(case)}")(STUDY).seed_globals()
+            Streams(f"{seed} {id} {cases.key(case)}")(STUDY).seed_globals()
 
     def fresh_copy() -> Any:
         """The user's mechanism, loaded anew so that state it keeps is not shared by a pair."""
@@ -97,13 +95,13 @@ def examine(source: LoadedSource, request: SuiteRequest, id: str, note: Path | N
             statement=statement,
             implementation=fresh_copy(),
             twin=fresh_copy(),
-            seed=request.seed,
+            seed=seed,
             effort=suite.effort,
             on_case=begin_case,
             listed=len(listed),
         )
         result = search.run() if suite.case is None else search.run_case(suite.case)
-    return Examined(result, take_inventory(source).files if suite.file else {})
+    return result, take_inventory(source).files if suite.file else {}
 
 
 def last_case(note: Path) -> tuple[Case | None, int]:
@@ -115,8 +113,8 @@ def last_case(note: Path) -> tuple[Case | None, int]:
     return written[0], written[1]
 
 
-def _listed(source: LoadedSource, request: SuiteRequest) -> Sequence[Statement]:
-    if request.suite.file is None:
+def _listed(source: LoadedSource, suite: Suite) -> Sequence[Statement]:
+    if suite.file is None:
         return list(STATEMENTS.values())
     return listed_in(source.namespace, source.where)
 

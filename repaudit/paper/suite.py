@@ -3,10 +3,9 @@
 import os
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from time import monotonic
@@ -23,18 +22,16 @@ from repaudit.engine.job import RunFailure
 from repaudit.engine.source import Source, source_of
 from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.calls import Workers
-from repaudit.engine.workers.dispatch import Call, TimeUp
+from repaudit.engine.workers.dispatch import Call, Tick, TimeUp
 from repaudit.errors import RepauditError
 from repaudit.paper import inside
 from repaudit.paper.catalogue import STATEMENTS
-from repaudit.paper.inside import Examined, SuitePlan, SuiteRequest
 from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import FALSE_ALARM, filled, require_effort
 from repaudit.paper.statement import Case
 from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import JUDGED, StatementResult, Suite, verdict_of
 from repaudit.record.replacing import THE_PAPER
-from repaudit.record.result import EDITION
 
 File = str | os.PathLike[str]
 
@@ -83,32 +80,33 @@ def run(
         false_alarm=FALSE_ALARM,
         case=case,
     )
-    file = statements or using
     limit = timeout or (None if using is None else _HANG_SECONDS)
     with ExitStack() as stack:
         stack.enter_context(sole_writer(json))
         subject = suite.source or THE_PAPER
         record_file = RecordFile(json, "paper", subject, resume=resume, force=force, tell=_tell)
         previous = record_file.resumed(PaperRecord)
-        request = SuiteRequest(suite, validation.seed(seed))
+        describe = partial(inside.describe, suite=suite, seed=validation.seed(seed), ids=ids)
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="repaudit-paper-")))
         workers = Workers(source, jobs=jobs and int(jobs), timeout=limit, executor=executor)
-        stack.enter_context(closing(workers))
-        plan = workers.load(partial(inside.describe, request=request, ids=ids))
-        listed = None if statements is None else plan.listed
-        request = replace(request, suite=structs.replace(suite, case=plan.case, listed=listed))
-        progress = _Progress(request, plan, None if file is None else os.fspath(file))
+        record, headings, paths = stack.enter_context(closing(workers)).load(describe)
+        record._unsaved.path = source.typed_path
         if previous is not None:
-            kept = _kept(previous, progress.record(), Path(source.path or ".").parent)
-            progress.done = {each.id: each for each in kept}
-            progress.files = dict(previous.provenance.files)
+            kept = _kept(previous, record, Path(source.path or ".").parent)
+            record = _with_results(record, list(headings), kept, previous.provenance.files)
         if scheduler is not None:
-            workers.move_to(scheduler, plan.paths)
-        checkpointer = Checkpointer(progress.record, record_file.checkpoint)
+            workers.move_to(scheduler, paths)
+        checkpointer, meter = Checkpointer(lambda: record, record_file.checkpoint), Meter(_show)
+
+        def tick() -> None:
+            meter.update("statements", len(record.statements), len(headings))
+            checkpointer.tick(len(record.statements), soon=True)
+
         with checkpointer.saving_on_interrupt(), suppress(TimeUp), workers.until(deadline):
-            _gather(workers, progress, scratch, Meter(_show), checkpointer)
-        record_file.finish(result := progress.record())
-    return result
+            for result, files in _examined(workers, record, headings, scratch, tick):
+                record = _with_results(record, list(headings), [result], files)
+        record_file.finish(record)
+    return record
 
 
 def source_for(statements: File | None, using: File | None) -> Source:
@@ -132,71 +130,52 @@ def source_for(statements: File | None, using: File | None) -> Source:
     return source_of(file, {})
 
 
-@dataclass
-class _Progress:
-    request: SuiteRequest
-    plan: SuitePlan
-    path: str | None
-    done: dict[str, StatementResult] = field(default_factory=dict)
-    files: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def pending(self) -> list[StatementResult]:
-        return [each for each in self.plan.headings if each.id not in self.done]
-
-    def record(self) -> PaperRecord:
-        request, plan = self.request, self.plan
-        results = [self.done[each.id] for each in plan.headings if each.id in self.done]
-        suite = structs.replace(request.suite, pending=[each.id for each in self.pending])
-        files = dict(sorted((self.files | plan.provenance.files).items()))
-        result = PaperRecord(
-            edition=EDITION,
-            verdict=verdict_of(results, suite),
-            finished=not suite.pending,
-            seed=request.seed,
-            findings=plan.findings,
-            provenance=structs.replace(plan.provenance, files=files),
-            statements=results,
-            suite=suite,
-        )
-        result._unsaved.path = self.path
-        return result
+def _with_results(
+    record: PaperRecord, ids: list[str], results: list[StatementResult], files: dict[str, str]
+) -> PaperRecord:
+    """The record with more statements done. `ids` gives their order, whichever ended first."""
+    done = {each.id: each for each in [*record.statements, *results]}
+    statements = [done[id] for id in ids if id in done]
+    suite = structs.replace(record.suite, pending=[id for id in ids if id not in done])
+    files = dict(sorted((files | record.provenance.files).items()))
+    return record._with(
+        verdict=verdict_of(statements, suite),
+        finished=not suite.pending,
+        provenance=structs.replace(record.provenance, files=files),
+        statements=statements,
+        suite=suite,
+    )
 
 
-def _gather(
+def _examined(
     workers: Workers,
-    progress: _Progress,
+    record: PaperRecord,
+    headings: dict[str, StatementResult],
     scratch: Path,
-    meter: Meter,
-    checkpointer: Checkpointer[PaperRecord],
-) -> None:
-    headings = {each.id: each for each in progress.pending}
-    notes = {id: scratch / str(number) for number, id in enumerate(headings)}
+    tick: Tick,
+) -> Iterator[tuple[StatementResult, dict[str, str]]]:
+    """What `inside.examine` gives for each pending statement, as they end."""
+    suite = record.suite
+    notes = {id: scratch / str(number) for number, id in enumerate(suite.pending)}
 
-    def examining(id: str, *, here: bool) -> Call[Examined]:
-        arguments = progress.request, id, notes[id] if here else None
+    def examining(id: str, *, here: bool) -> Call[Any]:
+        arguments = suite, record.seed, id, notes[id] if here else None
         return Call(inside.examine, None, arguments, local=here)
 
-    def tick() -> None:
-        meter.update("statements", len(progress.done), len(progress.plan.headings))
-        checkpointer.tick(len(progress.done), soon=True)
-
-    waiting = [examining(id, here=workers.is_local) for id in reversed(headings)]
+    waiting = [examining(id, here=workers.is_local) for id in reversed(suite.pending)]
     for call, answer in workers.map(
         lambda: waiting.pop() if waiting else None, lambda: workers.most, tick
     ):
-        id = call.arguments[1]
+        id = call.arguments[2]
         try:
-            result, files = answer.result()
+            yield answer.result()
         except RunFailure as failure:
             if not call.local:  # Only a worker on this machine can leave a note of its case.
                 waiting.append(examining(id, here=True))
                 continue
-            mechanism = STATEMENTS[id].mechanism if progress.request.suite.file is None else None
+            mechanism = STATEMENTS[id].mechanism if suite.file is None else None
             who = SIGNATURES.get(mechanism or "", "A trial")
-            result, files = _cut_short(headings[id], who, failure, notes[id], workers.timeout), {}
-        progress.files |= files
-        progress.done[id] = result
+            yield _cut_short(headings[id], who, failure, notes[id], workers.timeout), {}
 
 
 def _cut_short(

@@ -10,7 +10,6 @@ from repaudit.findings import Level
 from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import JUDGED, Rate, StatementResult, Tightest, own_tightest
 from repaudit.record.parts import Finding
-from repaudit.record.result import Result
 from repaudit.report import defaults, phrases, shell
 from repaudit.report.charts import ACCENT, BAND, INK, TARGET_LINE
 from repaudit.report.command_lines import verify_line
@@ -26,6 +25,7 @@ _LEGEND = (
     "Tightness is the observed value over its bound, on the tightest case found, measured again "
     "afresh."
 )
+_CAPTION = "How near each statement came to its bound, with one standard error."
 _WIDEST_TITLE = 48  # With the other columns, a row then fits in 100.
 _VISIBLY_ABOVE = 1.005  # The least tightness that does not round to 1.00.
 
@@ -40,6 +40,7 @@ def document(result: PaperRecord) -> Document:
     cases = phrases.plural(sum(each.cases for each in statements), "case")
     others = "".join(f"; {each.id}: {each.status}" for each in failed)
     others += "".join(f"; {id}: not yet checked" for id in suite.pending)
+    chart = Chart(lambda axes: _draw(axes, statements), _CAPTION, 0.8 + 0.19 * len(statements))
     return defaults.document_for(
         result,
         claim=lambda _: _summary(result),
@@ -74,7 +75,7 @@ def document(result: PaperRecord) -> Document:
             **{f"See how {each.id} fails": _case_command(result, each) for each in failed},
         },
         facts=defaults.facts(result, Effort=phrases.number(suite.effort)),
-        chart=_chart(statements) if statements else None,
+        chart=chart if statements else None,
     )
 
 
@@ -229,7 +230,7 @@ def _row(statement: StatementResult, code: str) -> dict[str, str]:
     }
 
 
-def _data(result: Result, statement: StatementResult, code: str) -> dict[str, Value]:
+def _data(result: PaperRecord, statement: StatementResult, code: str) -> dict[str, Value]:
     own, case = own_tightest(statement.tightest), statement.counterexample
     return {
         "kind": result.kind,
@@ -250,11 +251,6 @@ def _finding(statement: StatementResult) -> Finding:
         statement.message or "",
     ]
     return Finding(f"{statement.id} {statement.status}", level, "\n".join(said).rstrip())
-
-
-def _chart(statements: list[StatementResult]) -> Chart:
-    caption = "How near each statement came to its bound, with one standard error."
-    return Chart(lambda axes: _draw(axes, statements), caption, 0.8 + 0.19 * len(statements))
 
 
 def _draw(axes: Axes, statements: list[StatementResult]) -> None:

@@ -10,7 +10,6 @@ from repaudit.commands.paper.report import document
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import StatementResult, Suite, own_tightest, verdict_of
-from repaudit.record.result import Result
 from repaudit.review.consistency import provenance_problems
 from repaudit.review.figures import agree, differences
 from repaudit.review.rerun import mismatch, require_same_files, require_same_files_used
@@ -84,7 +83,7 @@ def _statement_problems(statement: StatementResult, suite: Suite) -> Iterator[st
 def _replay(record: PaperRecord, rerun: Rerun) -> None:
     if not record.statements:
         raise RepauditError("This record holds no finished statement, so nothing can be replayed.")
-    again = _run(record, rerun, record.seed, [])
+    again = _run(record, rerun, record.seed, with_pending=False)
     found = list(differences(record.suite, again.suite, ("listed",), "the replay gives"))
     # The wording of our own statements may improve. A file's is fixed by its hash.
     compared = _FINDINGS if record.suite.file is None else (*_FINDINGS, "title", "bound", "note")
@@ -108,11 +107,9 @@ def _measurements(statement: StatementResult) -> Any:
     return cases, rates
 
 
-def _fresh(record: PaperRecord, rerun: Rerun, seed: str) -> Result:
-    return _run(record, rerun, seed, record.suite.pending)
-
-
-def _run(record: PaperRecord, rerun: Rerun, seed: int | str, more: list[str]) -> PaperRecord:
+def _run(
+    record: PaperRecord, rerun: Rerun, seed: int | str, with_pending: bool = True
+) -> PaperRecord:
     from repaudit.paper import run
 
     suite, provenance = record.suite, record.provenance
@@ -127,7 +124,7 @@ def _run(record: PaperRecord, rerun: Rerun, seed: int | str, more: list[str]) ->
         require_same_files(rerun, provenance, suite.source)
     again = run(
         *(statement.id for statement in record.statements),
-        *more,
+        *(suite.pending if with_pending else ()),
         statements=suite.file and rerun.file,
         using=suite.using and rerun.file,
         seed=seed,
@@ -147,5 +144,5 @@ STUDY = Study(
     noun="statement",
     problems=_problems,
     replay=_replay,
-    fresh=_fresh,
+    fresh=_run,
 )

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-from repaudit.commands.sweep.summary import swept_values
 from repaudit.engine.privacy import shown
 from repaudit.engine.scoring.means import mean_churn
 from repaudit.record.kinds import SweepRecord
-from repaudit.record.result import Result
 from repaudit.report import churn, phrases
 from repaudit.report.charts import ABOVE, GREY, INK, RHO_AXIS, TARGET_LINE
 from repaudit.report.document import Chart
+from repaudit.studies import cases
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,84 +33,71 @@ def sweep_chart(result: SweepRecord, curves: Curves) -> Chart | None:
     if not (curves and result.points):
         return None
     intervals = f"{phrases.percent(result.confidence)} intervals{phrases.whose(result)}"
-    if churn.is_measured(result) and result.sweep.bound is None:
-        caption = f"Mean churn against {result.sweep.over}, with approximate {intervals}."
-        return Chart(lambda axes: _draw_churn(axes, result, curves), caption, height=3.1)
-    caption = f"{phrases.RHO} against {result.sweep.over}"
-    if result.points[0].high is not None:
-        caption += f", with {intervals}"
+    of_churn = churn.is_measured(result) and result.sweep.bound is None
+    caption = f"{'Mean churn' if of_churn else phrases.RHO} against {result.sweep.over}"
+    if of_churn or result.points[0].high is not None:
+        caption += f", with {'approximate ' * of_churn}{intervals}"
     if result.sweep.bound is not None:
         caption += ". A dash-dotted line is the author's own bound"
-    return Chart(lambda axes: _draw(axes, result, curves), f"{caption}.", height=3.1)
+    return Chart(lambda axes: _draw(axes, result, curves, of_churn), f"{caption}.", height=3.1)
 
 
-def _draw(axes: Axes, result: SweepRecord, curves: Curves) -> None:
-    points, places = result.points or [], _places(axes, result)
-    logarithmic = result.sweep.over == "n" and any(point.estimate for point in points)
+def _draw(axes: Axes, result: SweepRecord, curves: Curves, of_churn: bool) -> None:
+    places, estimates = _places(axes, result), [point.estimate for point in result.points]
+    if result.sweep.over == "n" and any(estimates) and not of_churn:
+        axes.set_yscale("log")
     for (name, curve), colour, marker in zip(curves, cycle(_COLOURS), cycle(_MARKERS)):
-        _draw_points(axes, places, curve, logarithmic, label=name, color=colour, marker=marker)
+        figures = map(mean_churn, curve.audits) if of_churn else curve.points
+        label, width = name or ("churn" if of_churn else "estimate"), int(bool(name) or of_churn)
+        _draw_points(axes, places, figures, colour, label=label, marker=marker, linewidth=width)
         own = sorted(zip(places, curve.sweep.bounds, strict=False))
         axes.plot([x for x, _ in own], [min(1.0, y) for _, y in own], "-.", color=colour, lw=1)
-    if result.sweep.bound is not None:
-        axes.plot([], [], "-.", color=GREY, linewidth=1, label=f"bound: {result.sweep.bound}")
-    if logarithmic and not all(point.estimate for point in points):
-        axes.plot([], [], "v", color=INK, markerfacecolor="none", label="none differed")
-    _draw_law(axes, result)
-    if result.rho is not None:
-        label = f"target {phrases.number(result.rho)}"
-        axes.axhline(result.rho, label=label, **TARGET_LINE)
-    if logarithmic:
-        axes.set_yscale("log")
-        _label_plainly(axes.yaxis)
-    else:
-        axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
-    _finish(axes, places, result, RHO_AXIS)
-
-
-def _draw_churn(axes: Axes, result: SweepRecord, curves: Curves) -> None:
-    from matplotlib.ticker import PercentFormatter
-
-    places = _places(axes, result)
-    for (name, curve), colour, marker in zip(curves, cycle(_COLOURS), cycle(_MARKERS)):
-        means = zip(places, map(mean_churn, curve.audits), strict=False)
-        known = sorted(((x, mean) for x, mean in means if mean), key=lambda each: each[0])
-        style: dict[str, Any] = {"color": colour, "linewidth": 1, "markersize": 4}
-        heights = [mean.estimate for _, mean in known]
-        axes.plot([x for x, _ in known], heights, marker=marker, label=name or "churn", **style)
-        for x, mean in known:
-            if mean.low is not None and mean.high is not None:
-                axes.plot([x, x], [mean.low, mean.high], "_-", **style)
-    if result.churn is not None:
-        axes.axhline(result.churn, label=f"limit {phrases.percent(result.churn)}", **TARGET_LINE)
-    axes.set_ylim(bottom=0)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    _finish(axes, places, result, "churn")
-
-
-def _finish(axes: Axes, places: list[float], result: SweepRecord, measured: str) -> None:
-    if axes.get_xscale() == "log":
-        _label_plainly(axes.xaxis)
-    axes.set(xlabel=result.sweep.over, ylabel=measured)
+    (_mark_churn if of_churn else _mark_rho)(axes, result)
+    for axis in (axes.xaxis, axes.yaxis):
+        if axis.get_scale() == "log":
+            _label_plainly(axis)
+    axes.set(xlabel=result.sweep.over, ylabel="churn" if of_churn else RHO_AXIS)
     handles = axes.get_legend_handles_labels()[0]
     handles += [] if result.sweep.by else _draw_loss(axes, places, result)
     axes.legend(handles=handles, ncols=3, **ABOVE)
 
 
 def _draw_points(
-    axes: Axes, places: list[float], curve: Result, logarithmic: bool, label: str, **style: Any
+    axes: Axes, places: list[float], figures: Iterable[Any], colour: str, **style: Any
 ) -> None:
-    """A curve with a label is one of several, and its points are joined."""
-    points = sorted(zip(places, curve.points or [], strict=False), key=lambda each: each[0])
-    seen = [(x, point.estimate or 0.0) for x, point in points if point.estimate or not logarithmic]
-    style |= {"markersize": 4, "linewidth": 1 if label else 0}
-    axes.plot([x for x, _ in seen], [y for _, y in seen], label=label or "estimate", **style)
-    for x, point in points:
-        if logarithmic and not point.estimate:
+    """Each figure is a `Point`, or a mean churn where there is one."""
+    known = [(x, each) for x, each in zip(places, figures, strict=False) if each is not None]
+    known.sort(key=lambda each: each[0])
+    logarithmic = axes.get_yscale() == "log"
+    seen = [(x, each.estimate or 0.0) for x, each in known if each.estimate or not logarithmic]
+    axes.plot([x for x, _ in seen], [y for _, y in seen], color=colour, markersize=4, **style)
+    for x, each in known:
+        if logarithmic and not each.estimate:
             # A logarithmic axis has no zero, so such a point is drawn as the most that it could be.
-            top = point.high or 1 / point.pairs
-            axes.plot([x], [top], "v", color=style["color"], markerfacecolor="none")
-        elif point.low is not None and point.high is not None:
-            axes.plot([x, x], [point.low, point.high], "_-", color=style["color"], linewidth=1)
+            axes.plot([x], [each.high or 1 / each.pairs], "v", color=colour, markerfacecolor="none")
+        elif each.low is not None and each.high is not None:
+            axes.plot([x, x], [each.low, each.high], "_-", color=colour, linewidth=1)
+
+
+def _mark_rho(axes: Axes, result: SweepRecord) -> None:
+    if result.sweep.bound is not None:
+        axes.plot([], [], "-.", color=GREY, linewidth=1, label=f"bound: {result.sweep.bound}")
+    if axes.get_yscale() == "log" and not all(point.estimate for point in result.points):
+        axes.plot([], [], "v", color=INK, markerfacecolor="none", label="none differed")
+    _draw_law(axes, result)
+    if result.rho is not None:
+        axes.axhline(result.rho, label=f"target {phrases.number(result.rho)}", **TARGET_LINE)
+    if axes.get_yscale() != "log":
+        axes.set_ylim(bottom=-0.02 * axes.get_ylim()[1])
+
+
+def _mark_churn(axes: Axes, result: SweepRecord) -> None:
+    from matplotlib.ticker import PercentFormatter
+
+    if result.churn is not None:
+        axes.axhline(result.churn, label=f"limit {phrases.percent(result.churn)}", **TARGET_LINE)
+    axes.set_ylim(bottom=0)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
 def _label_plainly(axis: Axis) -> None:
@@ -127,7 +114,7 @@ def _label_plainly(axis: Axis) -> None:
 
 def _places(axes: Axes, result: SweepRecord) -> list[float]:
     """The x of each point: its value if all are numbers, and otherwise its place in the list."""
-    values = swept_values(result)[: len(result.points or [])]
+    values = cases.from_literals(result.sweep.values[: len(result.points)])
     numbers = [float(v) for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
     if len(numbers) < len(values):
         axes.set_xticks(range(len(values)), [str(as_cell(value))[:20] for value in values])
@@ -152,8 +139,8 @@ def _draw_law(axes: Axes, result: SweepRecord) -> None:
         axes.plot(sizes, heights, style, color=INK, linewidth=1, label=label)
 
 
-def _draw_loss(axes: Axes, places: list[float], result: Result) -> list[Any]:
-    points = zip(places, result.points or [], strict=True)
+def _draw_loss(axes: Axes, places: list[float], result: SweepRecord) -> list[Any]:
+    points = zip(places, result.points, strict=True)
     known = sorted((x, point.loss) for x, point in points if point.loss is not None)
     if not known:
         return []

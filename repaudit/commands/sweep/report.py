@@ -6,7 +6,6 @@ from repaudit.commands.sweep.chart import as_cell, sweep_chart
 from repaudit.commands.sweep.summary import curves_of, varied
 from repaudit.record.kinds import SweepRecord
 from repaudit.record.parts import columns_of
-from repaudit.record.result import Result
 from repaudit.record.sections import ChurnLaw, Law
 from repaudit.report import churn, defaults, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
@@ -42,13 +41,10 @@ def document(result: SweepRecord) -> Document:
     if result.verdict != "estimated":
         sweep = f"sweep of {RHO} against {swept} {scope}"
         opening = f"For {name}, repaudit's {sweep}, was {result.verdict}."
-    table, state, commands = (
-        _table(result),
-        defaults.state(result, "point"),
-        verify_commands(result),
-    )
+    table, commands = _table(result), verify_commands(result)
+    state = defaults.state(result, "point")
     if result.verdict == "inconclusive" and not result.finished:
-        done = f"{len(result.points or [])} of {cases.count_of(over)} are"
+        done = f"{len(result.points)} of {cases.count_of(over)} are"
         state = [f"{result.reason} {done}. {phrases.HOW_TO_RESUME}"]
     if result.audits:
         commands["Run its last point"] = check_command(result.audits[-1])
@@ -148,7 +144,7 @@ def _about_rho(result: SweepRecord, law: Law, notation: Notation) -> list[str]:
     return said
 
 
-def _exponent(result: Result, law: Law, notation: Notation) -> str:
+def _exponent(result: SweepRecord, law: Law, notation: Notation) -> str:
     verb = "falls like" if law.trend == "falling" and law.fits else "goes like"
     text = f"{notation.rho} {verb} n^{result.exponent:.2f}"
     if law.exponent_low is None or law.exponent_high is None:
@@ -157,12 +153,12 @@ def _exponent(result: Result, law: Law, notation: Notation) -> str:
         level = phrases.percent(result.confidence)
         text += f", {level} interval [{law.exponent_low:.2f}, {law.exponent_high:.2f}]"
     text += phrases.whose(result)
-    if any(point.n not in law.fitted for point in result.points or []):
+    if any(point.n not in law.fitted for point in result.points):
         text += f", from n = {law.fitted[0]:,} on; below that it is too near 1"
     return f"{text}."
 
 
-def _samples_needed(result: Result, law: Law, notation: Notation) -> str:
+def _samples_needed(result: SweepRecord, law: Law, notation: Notation) -> str:
     if result.rho is None:
         return "Give --rho to learn about how many samples would reach it."
     goal = phrases.rho_claim(result, notation)
@@ -181,7 +177,7 @@ def _samples_needed(result: Result, law: Law, notation: Notation) -> str:
 
 def _data(result: SweepRecord) -> list[dict[str, Any]]:
     section, found = result.sweep, []
-    every = zip(cases.cases_of(varied(section)), result.points or [], result.audits, strict=False)
+    every = zip(cases.cases_of(varied(section)), result.points, result.audits, strict=False)
     for index, (case, point, audit) in enumerate(every):
         values = dict(zip(case, map(as_cell, cases.from_literals(case.values())), strict=True))
         law = section.curves[index // len(section.values)] if section.curves else result

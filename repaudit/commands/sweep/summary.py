@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from typing import Any
 
 from msgspec import structs
 
@@ -14,10 +13,6 @@ from repaudit.record.sections import Curve, Law, Point, Sweep
 from repaudit.studies import cases
 from repaudit.studies.conclusion import has_all_audits
 from repaudit.studies.study import Part
-
-
-def swept_values(record: SweepRecord) -> list[Any]:
-    return cases.from_literals(record.sweep.values)
 
 
 def varied(section: Sweep) -> dict[str, list[str]]:
@@ -96,7 +91,7 @@ def _fit(record: SweepRecord, points: Sequence[Point]) -> Fit:
     independent = record.resample in (None, "bootstrap")
     fit = fit_law(points, record.rho, record.confidence, independent=independent)
     of_churn = churn_law(record)
-    fit = Fit(structs.replace(fit.law, churn=of_churn), fit.exponent, fit.n_needed)
+    fit = fit._replace(law=structs.replace(fit.law, churn=of_churn))
     if of_churn is not None and record.churn is not None:
         law = Law(trend=fit.law.trend, n_enough=fit.law.n_enough, churn=of_churn)
         fit = Fit(law, None, of_churn.n_mean if record.rho is None else of_churn.n_claim)
