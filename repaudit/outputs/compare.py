@@ -1,8 +1,11 @@
 """Find the first place where two captured outputs differ."""
 
+import functools
+import itertools
 import math
+import operator
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -64,7 +67,35 @@ def matching_parts(
     return None
 
 
-def matching_numbers(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:
+def fold_numbers(
+    a: Captured,
+    b: Captured,
+    measure: Callable[[np.ndarray, np.ndarray], float],
+    combine: Callable[[float, float], float],
+) -> float | None:
+    """Measure each pair of matching arrays of numbers, and combine the measures.
+
+    NaN if anything but numbers differs, and None for equal outputs that hold no numbers.
+    """
+
+    @functools.cache  # Shared parts are measured once.
+    def fold(x: Captured, y: Captured, exact: bool = False) -> float | None:
+        if not exact and (numbers := _matching_numbers(x, y)) is not None:
+            return measure(*numbers)
+        if exact or (parts := matching_parts(x, y)) is None:
+            return math.nan if x != y else 0.0 if x.kind == "number" and not exact else None
+        measures = []
+        for _, one, other, is_exact in parts:
+            if (found := fold(one, other, is_exact)) is not None:
+                if math.isnan(found):
+                    return found
+                measures.append(found)
+        return functools.reduce(combine, measures) if measures else None
+
+    return fold(a, b)
+
+
+def _matching_numbers(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:
     """The numbers of two scalars or packed arrays of one form, side by side, or else None."""
     if a.kind != b.kind:
         return None
@@ -189,8 +220,7 @@ def _mismatch(a: Captured, b: Captured) -> Difference:
 
 
 def _shared_length(first: Any, second: Any) -> int:
-    unequal = (i for i, (x, y) in enumerate(zip(first, second, strict=False)) if x != y)
-    return next(unequal, min(len(first), len(second)))
+    return sum(itertools.takewhile(bool, map(operator.eq, first, second)))
 
 
 def _entries(value: Captured) -> dict[Any, Captured]:

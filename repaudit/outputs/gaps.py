@@ -2,16 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from repaudit.outputs.cells import CHUNK, cell
-from repaudit.outputs.compare import difference, matching_numbers, matching_parts
+from repaudit.outputs.compare import difference, fold_numbers
 from repaudit.outputs.describe import describe
 from repaudit.outputs.snapshot import Block, Captured
-
-T = TypeVar("T")
 
 _LARGEST_MATCHING = 2_000**2  # Cells in the table of label against label. A choice, for time.
 _SERIES = ("Series", "polars Series", "Arrow array")
@@ -46,13 +44,14 @@ def gap(
         return Gap("overlap", _jaccard(first, second), tuple(sorted(names)))
     if labels or (labels is None and looks_like_labels(a) and looks_like_labels(b)):
         return _churn(a, b, tolerance)
-    distance, has_numbers = _distance(a, b, {})
-    if tolerance and difference(a, b, tolerance=tolerance) is None:
-        distance = 0.0
-    return Gap("distance", distance) if has_numbers and not math.isnan(distance) else None
+    distance = fold_numbers(a, b, _norm_of_difference, math.hypot)
+    if distance is None or math.isnan(distance):
+        return None
+    is_close = tolerance and difference(a, b, tolerance=tolerance) is None
+    return Gap("distance", 0.0 if is_close else distance)
 
 
-def _jaccard(first: set[T], second: set[T]) -> float:
+def _jaccard(first: set[Any], second: set[Any]) -> float:
     return len(first & second) / len(first | second) if first or second else 1.0
 
 
@@ -139,29 +138,6 @@ def changed_cells(a: Captured, b: Captured, tolerance: float = 0.0) -> np.ndarra
         if tolerance and x.dtype.kind in "iuf":
             unequal &= ~(np.abs(np.subtract(x, y, dtype=float)) <= tolerance)
     return unequal.reshape(blocks[0].shape)
-
-
-def _distance(
-    a: Captured, b: Captured, known: dict[tuple[bytes, bytes], tuple[float, bool]]
-) -> tuple[float, bool]:
-    """The distance, NaN if anything but numbers differs; and whether there were any numbers."""
-    if (a.digest, b.digest) in known:
-        return known[a.digest, b.digest]
-    if (numbers := matching_numbers(a, b)) is not None:
-        result = _norm_of_difference(*numbers), True
-    elif (parts := matching_parts(a, b)) is not None:
-        total, has_numbers = 0.0, False
-        for _, x, y, exact in parts:
-            step, found = (0.0 if x == y else math.nan, False) if exact else _distance(x, y, known)
-            total = math.nan if math.isnan(step) else math.hypot(total, step)
-            has_numbers |= found
-            if math.isnan(total):
-                break
-        result = total, has_numbers
-    else:
-        result = (0.0, a.kind == "number") if a == b else (math.nan, False)
-    known[a.digest, b.digest] = result
-    return result
 
 
 def _norm_of_difference(first: np.ndarray, second: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from repaudit.outputs.cells import CHUNK, is_numeric
-from repaudit.outputs.compare import difference, matching_numbers, matching_parts
+from repaudit.outputs.compare import difference, fold_numbers
 from repaudit.outputs.gaps import matching_blocks
 from repaudit.outputs.sameness import partition, projector
 from repaudit.outputs.snapshot import Captured, Uncomparable
@@ -37,8 +37,8 @@ def near_miss(a: Captured, b: Captured) -> NearMiss | None:
     """
     if a == b:
         return None
-    noise = _rounding_noise(a, b, {})
-    if 0 < noise < 1e300:
+    noise = fold_numbers(a, b, _rounding_noise, max)
+    if noise and noise < 1e300:
         tolerance = f"1e{math.ceil(math.log10(noise))}"
         if difference(a, b, tolerance=float(tolerance)) is None:
             return NearMiss("last-bits", f"--tolerance {tolerance}")
@@ -104,26 +104,10 @@ def _is_nothing(value: Captured, blank: set[bytes]) -> bool:
     return value.digest in blank
 
 
-def _rounding_noise(a: Captured, b: Captured, known: dict[tuple[bytes, bytes], float]) -> float:
+def _rounding_noise(first: np.ndarray, second: np.ndarray) -> float:
     """A tolerance that covers the differences if they are only rounding, or else infinity."""
-    if a == b:
+    if all(np.array_equal(x, y) for x, y in _finite_chunks(first, second)):
         return 0.0
-    if (a.digest, b.digest) not in known:
-        if (numbers := matching_numbers(a, b)) is not None:
-            noise = _noise_between(*numbers)
-        elif (parts := matching_parts(a, b)) is not None:
-            noise = 0.0
-            for _, x, y, _ in parts:
-                noise = max(noise, _rounding_noise(x, y, known))
-                if noise == math.inf:
-                    break
-        else:
-            noise = math.inf
-        known[a.digest, b.digest] = noise
-    return known[a.digest, b.digest]
-
-
-def _noise_between(first: np.ndarray, second: np.ndarray) -> float:
     largest, whole, single = 0.0, True, True
     with np.errstate(all="ignore"):
         for x, y in _finite_chunks(first, second):

@@ -32,12 +32,15 @@ def is_sparse(value: object) -> bool:
     return is_instance(value, "scipy.sparse", "sparray", "spmatrix")
 
 
+def is_estimator(value: object) -> bool:
+    return hasattr(type(value), "fit") and hasattr(type(value), "get_params")
+
+
 def is_fitted_model(value: object) -> bool:
-    cls = type(value)
-    return (hasattr(cls, "fit") and hasattr(cls, "get_params")) or any(
-        str(parent.__module__).startswith("statsmodels.")
-        and parent.__name__ in ("Results", "ResultsWrapper")
-        for parent in cls.__mro__
+    return (
+        is_estimator(value)
+        or is_instance(value, "statsmodels.base.model", "Results")
+        or is_instance(value, "statsmodels.base.wrapper", "ResultsWrapper")
     )
 
 

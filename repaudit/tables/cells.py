@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,11 @@ class TypedTable:
     notes: tuple[str, ...] = ()
     doubts: Mapping[str, str] = field(default_factory=dict)
     where: Places = field(default_factory=Places)
+
+    @cached_property
+    def names(self) -> dict[str, int]:
+        """The place of each column, by its name as text."""
+        return {str(label): place for place, label in enumerate(self.frame.columns)}
 
 
 def count(number: int, noun: str) -> str:

@@ -4,8 +4,7 @@ import difflib
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,11 @@ from repaudit.tables.dialect import Dialect
 from repaudit.tables.digest import column_digest, combine
 from repaudit.tables.files import read_file
 from repaudit.tables.table import Table
+
+_ONE_COLUMN = (
+    " Only one column was read. If the file has more, give the line of their names with --header, "
+    "and what separates them with --sep, such as --sep space."
+)
 
 
 def load_table(
@@ -47,79 +51,58 @@ def load_table(
             "An array becomes one with pandas.DataFrame(array)."
         )
     name = "DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
+    roles = {"target": target, "group": group}
     try:
-        reading = (
-            _adopt(source, dialect)
-            if isinstance(source, pd.DataFrame)
-            else read_file(Path(source), dialect)
-        )
-        return replace(_select(reading, name, target, features, group), dialect=dialect)
+        return _select(read_whole(source, dialect), name, roles, features, dialect)
     except RepauditError as error:
         raise RepauditError(f"{name or source}: {error}") from error.__cause__
 
 
-def _adopt(frame: pd.DataFrame, dialect: Dialect) -> TypedTable:
+def read_whole(source: str | os.PathLike[str] | pd.DataFrame, dialect: Dialect) -> TypedTable:
+    """Every column of a file or a frame."""
+    if not isinstance(source, pd.DataFrame):
+        return read_file(Path(source), dialect)
     dialect.refuse("a DataFrame")
-    if not any(name is not None for name in frame.index.names):
-        return TypedTable(frame)
-    return TypedTable(frame, ("The index is not used: reset_index() would make it a column.",))
+    if all(name is None for name in source.index.names):
+        return TypedTable(source)
+    return TypedTable(source, ("The index is not used: reset_index() would make it a column.",))
 
 
 def _select(
     reading: TypedTable,
     name: str,
-    target: str | None,
+    roles: Mapping[str, str | None],
     features: Sequence[str] | None,
-    group: str | None,
+    dialect: Dialect,
 ) -> Table:
+    """`roles` names the column, if any, for each use other than as a feature."""
     whole = reading.frame
-    names = [str(label) for label in whole.columns]
-    _check_shape(whole, names)
-    try:
-        target_at = None if target is None else _find(target, names, "target")
-        group_at = None if group is None else _find(group, names, "group")
-        features_at = _feature_places(features, names, target_at, group_at)
-    except RepauditError as error:
-        if len(names) > 1 or reading.where.word != "line":
-            raise
-        raise RepauditError(
-            f"{error} Only one column was read. If the file has more, give the line of their "
-            "names with --header, and what separates them with --sep, such as --sep space."
-        ) from None
-    for place in (*features_at, target_at):  # a group is only a label, however it is spelled
-        if place is not None and names[place] in reading.doubts:
-            raise RepauditError(reading.doubts[names[place]])
-
-    frame = _own_copy(whole.iloc[:, features_at])
-    labels = groups = None
-    if target_at is not None:
-        labels = _own_copy(_complete(reading, target_at, "target").to_frame()).iloc[:, 0]
-    if group_at is not None:
-        groups = pd.factorize(_complete(reading, group_at, "group"))[0].astype(np.intp)
-
-    digests = [column_digest(column) for _, column in whole.items()]
-    used = [digests[place] for place in features_at]
-    for role, place in (("target", target_at), ("group", group_at)):
-        if place is not None:
-            used += [role, digests[place]]
-    used_at = {*features_at, target_at, group_at}
-    is_used = np.array([place in used_at for place in range(len(names))])
+    _check_shape(whole)
+    columns = {str(label): column for label, column in whole.items()}
+    named = {role: _find(each, reading, role) for role, each in roles.items() if each is not None}
+    chosen = _features(features, reading, named)
+    for each in (*chosen, named.get("target")):  # a group is only a label, however it is spelled
+        if each is not None and each in reading.doubts:
+            raise RepauditError(reading.doubts[each])
+    special = {role: _complete(columns[each], role, reading) for role, each in named.items()}
+    digests = [column_digest(columns[each]) for each in chosen]
+    digests += [part for role in special for part in (role, column_digest(special[role]))]
+    is_used = pd.Index(columns).isin([*chosen, *named.values()])
     unused = whole.loc[:, ~is_used]
+    target, group = special.get("target"), special.get("group")
     return Table(
-        frame=frame,
-        target=labels,
-        groups=groups,
-        target_name=None if target_at is None else names[target_at],
-        group_name=None if group_at is None else names[group_at],
-        rows=len(whole),
-        columns=len(names),
-        units=len(whole) if groups is None else int(groups.max()) + 1,
+        frame=_own_copy(whole.iloc[:, [reading.names[each] for each in chosen]]),
+        target=None if target is None else _own_copy(target.to_frame()).iloc[:, 0],
+        groups=None if group is None else pd.factorize(group)[0],
+        target_name=named.get("target"),
+        group_name=named.get("group"),
+        columns=len(columns),
         name=name,
         notes=reading.notes,
         where=reading.where,
-        sha256=combine(used),
-        content_sha256=combine(digests),
-        copied_rows=exact_copies(whole.loc[:, is_used], unused) if groups is None else 0,
+        dialect=dialect,
+        sha256=combine(digests),
+        copied_rows=exact_copies(whole.loc[:, is_used], unused) if group is None else 0,
         _is_numbered=any(numbers_the_rows(column) for _, column in unused.items()),
     )
 
@@ -138,61 +121,67 @@ def _own_copy(frame: pd.DataFrame) -> pd.DataFrame:
     return copy
 
 
-def _check_shape(whole: pd.DataFrame, names: list[str]) -> None:
+def _check_shape(whole: pd.DataFrame) -> None:
     if whole.empty:
-        lack = "column names but no rows" if names else "no columns"
+        lack = "column names but no rows" if len(whole.columns) else "no columns"
         raise RepauditError(f"The table is empty: it has {lack}. Check how it was exported.")
-    repeated = [name for name, times in Counter(names).items() if times > 1]
-    if repeated:
+    if repeated := _repeated(map(str, whole.columns)):
         raise RepauditError(
             f"More than one column is named {listing(repeated)}. If those are not the names, "
             "give --header LINE or --header none. Otherwise give each a name of its own."
         )
 
 
-def _find(wanted: object, names: list[str], role: str) -> int:
+def _repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, times in Counter(names).items() if times > 1]
+
+
+def _find(wanted: object, reading: TypedTable, role: str) -> str:
+    """The column's name as the table spells it."""
     for spelling in (str(wanted), unicodedata.normalize("NFC", str(wanted).strip())):
-        if spelling in names:
-            return names.index(spelling)
+        if spelling in reading.names:
+            return spelling
+    names = list(reading.names)
     folded = {name.casefold(): name for name in names}
     nearest = difflib.get_close_matches(str(wanted).casefold(), folded, n=1, cutoff=0)
+    is_unsplit = len(names) == 1 and reading.where.word == "line"
     raise RepauditError(
         f"There is no column {wanted!r} to use as {'a' if role == 'feature' else 'the'} {role}. "
         f"The nearest name is {folded[nearest[0]]!r}. The columns are {listing(names, most=12)}."
+        + _ONE_COLUMN
+        * is_unsplit
     )
 
 
-def _feature_places(
-    features: Sequence[str] | None, names: list[str], target_at: int | None, group_at: int | None
-) -> list[int]:
-    if target_at is not None and target_at == group_at:
-        raise RepauditError(
-            f"Column {names[target_at]!r} is both the target and the group. "
-            "The group is the column that says which rows belong to one subject."
-        )
-    if features is None:
-        places = [place for place in range(len(names)) if place not in (target_at, group_at)]
-    else:
-        wanted = [features] if isinstance(features, str) else features
-        places = [_find(feature, names, "feature") for feature in wanted]
-    for place, times in Counter(places).items():
-        if place in (target_at, group_at):
-            role = "target" if place == target_at else "group"
+def _features(
+    wanted: Sequence[str] | None, reading: TypedTable, named: Mapping[str, str]
+) -> list[str]:
+    role_of: dict[str, str] = {}
+    for role, name in named.items():
+        if role_of.setdefault(name, role) != role:
             raise RepauditError(
-                f"Column {names[place]!r} is the {role}, so it cannot be a feature too. "
-                "Take it out of --features."
+                f"Column {name!r} is both the {role_of[name]} and the {role}. Name another for one."
             )
-        if times > 1:
-            raise RepauditError(f"--features names {names[place]!r} twice. Name it once.")
-    if not places:
+    if wanted is None:
+        chosen = [name for name in reading.names if name not in role_of]
+    else:
+        wanted = [wanted] if isinstance(wanted, str) else wanted
+        chosen = [_find(name, reading, "feature") for name in wanted]
+    if taken := [name for name in chosen if name in role_of]:
+        raise RepauditError(
+            f"Column {taken[0]!r} is the {role_of[taken[0]]}, so it cannot be a feature too. "
+            "Take it out of --features."
+        )
+    if repeated := _repeated(chosen):
+        raise RepauditError(f"--features names {repeated[0]!r} twice. Name it once.")
+    if not chosen:
         raise RepauditError(
             "No column is left as a feature. Name one with --features, or leave out --target."
         )
-    return places
+    return chosen
 
 
-def _complete(reading: TypedTable, place: int, role: str) -> pd.Series:
-    column = reading.frame.iloc[:, place]
+def _complete(column: pd.Series, role: str, reading: TypedTable) -> pd.Series:
     missing = np.flatnonzero(column.isna())
     if len(missing):
         is_text = reading.where.lines is not None and column.dtype.kind == "O"

@@ -1,15 +1,14 @@
 """Which rows of one table make up each pair of samples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from repaudit.errors import RepauditError
-from repaudit.tables.table import Indices, Table, unit_mask
-
-Mode = Literal["halves", "bootstrap", "blocks"]
+from repaudit.record.parts import Resample
+from repaudit.tables.table import Indices, Table
 
 _MEANINGS = {
     "blocks": (
@@ -46,7 +45,7 @@ class _Members:
 class Resampling:
     """A rule that gives each pair its rows. `n`, `probes` and `units` count rows or groups."""
 
-    mode: Mode
+    mode: Resample
     n: int
     probes: int
     _pool: Indices = field(repr=False)
@@ -120,13 +119,13 @@ def default_probes(table: Table) -> int:
 def plan_resampling(
     table: Table,
     *,
-    mode: Mode | None,
+    mode: Resample | None,
     n: int | None,
     probes: int,
     pairs_needed: int | None,
     pairs_wanted: int,
     order: np.random.Generator,
-    reserved: ArrayLike | None = None,
+    reserved: Sequence[int] | Indices | None = None,
 ) -> Resampling:
     """Settle the mode and n, and check that the table is large enough for them.
 
@@ -140,9 +139,12 @@ def plan_resampling(
     >>> plan.mode, plan.capacity
     ('blocks', 50)
     """
-    _check_options(mode, n, probes, claim=pairs_needed is not None)
+    if mode is not None and mode not in get_args(Resample):
+        raise RepauditError(f"Cannot resample by {mode!r}. Choose halves, bootstrap or blocks.")
+    if n is None and pairs_needed is not None:
+        raise RepauditError("A claim about a table needs a sample size. Give one with -n.")
     _refuse_copies(table)
-    pool = np.flatnonzero(~unit_mask(table, [] if reserved is None else reserved))
+    pool = np.delete(np.arange(table.units), [] if reserved is None else reserved)
     if mode is None:
         can_settle = n and pairs_needed and pairs_needed * (2 * n + probes) <= len(pool)
         mode = "blocks" if can_settle else "halves"
@@ -152,17 +154,6 @@ def plan_resampling(
     if mode == "blocks":
         pool = order.permutation(pool)
     return Resampling(mode, n, probes, pool, _members(table))
-
-
-def _check_options(mode: str | None, n: int | None, probes: int, *, claim: bool) -> None:
-    if mode is not None and mode not in get_args(Mode):
-        raise RepauditError(f"Cannot resample by {mode!r}. Choose halves, bootstrap or blocks.")
-    if n is None and claim:
-        raise RepauditError("A claim about a table needs a sample size. Give one with -n.")
-    if n is not None and n < 1:
-        raise RepauditError(f"n must be at least 1, not {n}.")
-    if probes < 0:
-        raise RepauditError(f"The number of probes cannot be negative, but it is {probes}.")
 
 
 def _refuse_copies(table: Table) -> None:
@@ -176,7 +167,7 @@ def _refuse_copies(table: Table) -> None:
         )
 
 
-def _largest_n(table: Table, mode: Mode, n: int | None, probes: int, units: int) -> int:
+def _largest_n(table: Table, mode: Resample, n: int | None, probes: int, units: int) -> int:
     """The most that the mode allows. Raises if that is nothing, or less than n."""
     unit = "row" if table.groups is None else "group"
     stock = f"{table.name} has {units:,} {unit}{'' if units == 1 else 's'}"

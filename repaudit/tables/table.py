@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from repaudit.errors import RepauditError
 from repaudit.tables.cells import Places
 from repaudit.tables.copies import different_rows
 from repaudit.tables.dialect import Dialect
@@ -30,13 +29,11 @@ class Table:
     groups: Indices | None = field(repr=False)
     target_name: str | None
     group_name: str | None
-    rows: int
     columns: int
-    units: int
+    """How many the file has, used or not."""
     name: str
     notes: tuple[str, ...]
     sha256: str
-    content_sha256: str
     copied_rows: int = 0
     """How many rows are evidently copies of others."""
     dialect: Dialect = field(default_factory=Dialect)
@@ -44,19 +41,19 @@ class Table:
     _is_numbered: bool = False
     """Whether a column that is not used numbers the rows, to say that they are independent."""
 
+    @property
+    def rows(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def units(self) -> int:
+        return self.rows if self.groups is None else int(self.groups.max()) + 1
+
     def take(self, indices: ArrayLike) -> pd.DataFrame | tuple[pd.DataFrame, pd.Series]:
         """A fresh copy of these rows, numbered from 0: `(X, y)` if there is a target."""
         rows = np.asarray(indices, dtype=np.intp)
         features = _fresh(self.frame, rows)
         return features if self.target is None else (features, _fresh(self.target, rows))
-
-    def text_columns(self) -> tuple[str, ...]:
-        """The features that hold something other than numbers or truth values."""
-        return tuple(str(name) for name, column in self.frame.items() if _is_text(column))
-
-    def columns_with_missing(self) -> tuple[str, ...]:
-        """The features that lack a value in some row."""
-        return tuple(str(name) for name, column in self.frame.items() if column.hasnans)
 
     @cached_property
     def duplicate_rows(self) -> int:
@@ -64,20 +61,6 @@ class Table:
         parts = [column for _, column in self.frame.items()]
         parts += [pd.Series(extra) for extra in (self.target, self.groups) if extra is not None]
         return self.rows - len(different_rows(pd.concat(parts, axis=1, ignore_index=True))[0])
-
-
-def unit_mask(table: Table, units: ArrayLike) -> NDArray[np.bool_]:
-    """True for each of the table's units that is among these unit numbers."""
-    numbers = np.asarray(units, dtype=np.intp)
-    if numbers.size and not 0 <= numbers.min() <= numbers.max() < table.units:
-        raise RepauditError(
-            f"The units of {table.name} are numbered 0 to {table.units - 1:,}, but those set "
-            f"aside run from {numbers.min():,} to {numbers.max():,}. Use the table and the "
-            "--group that they were chosen from."
-        )
-    mask = np.zeros(table.units, dtype=bool)
-    mask[numbers] = True
-    return mask
 
 
 def _fresh(data: _Data, rows: Indices) -> _Data:
@@ -88,9 +71,3 @@ def _fresh(data: _Data, rows: Indices) -> _Data:
         taken = taken.copy()
     taken.index = pd.RangeIndex(len(rows))
     return taken
-
-
-def _is_text(column: pd.Series) -> bool:
-    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
-    kind = pd.api.types.infer_dtype(values, skipna=True)
-    return kind not in {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}

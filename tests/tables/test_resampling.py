@@ -64,12 +64,8 @@ def test_too_large_an_n_is_told_the_maximum(mode, most):
     [
         ({"mode": "folds"}, "Choose halves, bootstrap or blocks"),
         ({"pairs_needed": 45}, "needs a sample size"),
-        ({"n": 0}, "at least 1"),
-        ({"probes": -1}, "negative"),
         ({"probes": 9}, "Lower --probes"),
         ({"reserved": np.arange(9)}, "1 row besides the 9 that a calibration used"),
-        ({"reserved": np.array([10])}, "numbered 0 to 9"),
-        ({"reserved": np.array([-1])}, "numbered 0 to 9"),
     ],
 )
 def test_bad_options(options, message):

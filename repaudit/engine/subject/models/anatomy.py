@@ -11,12 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from repaudit.outputs.libraries import is_estimator as is_estimator
 from repaudit.outputs.libraries import is_instance
-
-
-def is_estimator(value: Any) -> bool:
-    cls = type(value)
-    return hasattr(cls, "fit") and hasattr(cls, "get_params")
 
 
 def is_frozen(value: Any) -> bool:

@@ -24,34 +24,38 @@ class HeldOut:
     """Takes the sample and the probes."""
 
 
+def or_nan(measure: Callable[..., float]) -> Callable[..., float]:
+    """A loss is an extra, so rows that it cannot score, such as those of one class, give NaN."""
+
+    def guarded(*arguments: Any) -> float:
+        try:
+            return measure(*arguments)
+        except Exception:
+            return math.nan
+
+    return guarded
+
+
 def held_out(answers: Answers, *, view_predicts: bool) -> HeldOut:
     """The loss on the probe rows. With `view_predicts` it reuses the compared predictions."""
 
     def of_model(result: Any, viewed: Any, probes: Any) -> float:
-        try:
-            return loss(answers, viewed if view_predicts else predictions(result, probes), probes)
-        except Exception:
-            return math.nan  # Predictions that are not compared need not fail the audit.
+        return loss(answers, viewed if view_predicts else predictions(result, probes), probes)
 
     def of_trivial(data: Any, probes: Any) -> float:
-        try:
-            seen, truth = _target(data), _target(probes)
-            guess = _commonest(seen) if answers == "labels" else seen.astype(float).mean(axis=0)
-            return _mean_loss(answers, np.asarray(guess), truth)
-        except (TypeError, ValueError):
-            return math.nan  # The fit that follows says better what is wrong with this target.
+        seen = _target(data)
+        guess = _commonest(seen) if answers == "labels" else seen.astype(float).mean(axis=0)
+        return _mean_loss(answers, np.asarray(guess), _target(probes))
 
     name = "held-out error rate" if answers == "labels" else "held-out squared error"
-    return HeldOut(name, of_model, of_trivial)
+    return HeldOut(name, or_nan(of_model), or_nan(of_trivial))
 
 
+@or_nan
 def loss(answers: Answers, predicted: Any, probes: Any) -> float:
     """NaN if the predictions are not of the target's form."""
-    try:
-        guesses, truth = _columns(predicted), _target(probes)
-        return _mean_loss(answers, guesses, truth) if guesses.shape == truth.shape else math.nan
-    except (TypeError, ValueError):
-        return math.nan
+    guesses, truth = _columns(predicted), _target(probes)
+    return _mean_loss(answers, guesses, truth) if guesses.shape == truth.shape else math.nan
 
 
 def _mean_loss(answers: Answers, guesses: np.ndarray, truth: np.ndarray) -> float:

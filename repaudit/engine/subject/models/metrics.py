@@ -1,7 +1,6 @@
 """`--metric`: a scikit-learn scorer as the held-out loss."""
 
 import difflib
-import math
 import warnings
 from typing import Any
 
@@ -12,7 +11,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from repaudit.engine.job import Answers
 from repaudit.engine.subject.models import anatomy
-from repaudit.engine.subject.models.losses import HeldOut
+from repaudit.engine.subject.models.losses import HeldOut, or_nan
 from repaudit.engine.subject.models.predictions import predictions
 from repaudit.errors import RepauditError
 
@@ -56,21 +55,15 @@ def held_out_by(name: str, answers: Answers | None, *, view_predicts: bool) -> H
     """The loss on the probe rows. With `view_predicts` it reuses the compared predictions."""
 
     def of_model(result: Any, viewed: Any, probes: Any) -> float:
-        try:
-            return loss_by(name, result, probes, viewed if view_predicts else None)
-        except Exception:
-            return math.nan  # Some probe rows hold one class only, or one that the fit never saw.
+        return loss_by(name, result, probes, viewed if view_predicts else None)
 
     def of_trivial(data: Any, probes: Any) -> float:
         trivial = DummyRegressor() if answers == "numbers" else DummyClassifier()
-        try:
-            target = anatomy.features_and_target(data)[1]
-            return loss_by(name, trivial.fit(np.zeros(len(target)), target), probes)
-        except (TypeError, ValueError, AttributeError):
-            return math.nan
+        target = anatomy.features_and_target(data)[1]
+        return loss_by(name, trivial.fit(np.zeros(len(target)), target), probes)
 
     shown = name.removeprefix("neg_") if name.startswith("neg_") else f"1 - {name}"
-    return HeldOut(f"held-out {shown}", of_model, of_trivial)
+    return HeldOut(f"held-out {shown}", or_nan(of_model), or_nan(of_trivial))
 
 
 class _AsEstimator(BaseEstimator):  # type: ignore[misc]
