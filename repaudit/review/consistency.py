@@ -73,7 +73,7 @@ def _rule(audit: AuditRecord) -> Rules:
     level = error_of_each_end(audit.confidence)
     allowed = f"but a confidence of {audit.confidence} allows {level}."
     has_work_left = 0 < audit.pairs < rule.budget or audit.guards.dealt is not None
-    has_work_left |= audit.pairs > 0 and (audit.checks or {}).get("samples") == "not-made"
+    has_work_left |= audit.pairs > 0 and "not-made" in (audit.checks or {}).values()
     each = f" for each of {claims} claims" if claims > 1 else ""
     yield (
         rule.refute_error * max(1, claims) <= level,
@@ -167,7 +167,9 @@ def _guards(audit: AuditRecord) -> Rules:
         yield has_cause, f"{state}, but the audit is marked finished."
     else:
         due = _replays_due(audit) if guards.replay == "passed" else 0
-        if guards.loads == 2 and guards.replayed < due:
+        if audit.out_of_time and (audit.checks or {}).get("replay") == "not-made":
+            due = min(due, max(guards.replayed, REPLAYS_AFTER_TWO_LOADS))
+        elif guards.loads == 2 and guards.replayed < due:
             due = min(due, REPLAYS_AFTER_TWO_LOADS)
         yield guards.replayed == due, f"{state}, which takes {due:,} runs, not {guards.replayed:,}."
     if guards.replay == "passed":

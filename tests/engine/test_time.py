@@ -16,6 +16,7 @@ from repaudit.commands.check.run import check_in, open_check
 from repaudit.commands.hunt.run import hunt_in
 from repaudit.commands.sweep.run import sweep_in
 from repaudit.engine import validation
+from repaudit.engine.workers.fresh_runs import Replayer
 from repaudit.record.kinds import SeriesRecord
 from repaudit.report.defaults import document_for
 from repaudit.stats import betting_interval
@@ -289,3 +290,48 @@ def test_a_study_that_plans_no_audit_says_so():
     empty = Study(record=SeriesRecord, plan=lambda _: [], document=document_for)
     with pytest.raises(repaudit.RepauditError, match="nothing to run"):
         here("check", rounded_mean, lambda opened: series.run_study(empty, opened))
+
+
+@pytest.mark.slow
+def test_the_time_stops_the_replay_which_then_allows_no_certificate_and_resumes(write, monkeypatch):
+    """The pairs take no time by this clock, and each run of the replay takes ages."""
+    late, monotonic, again = [0.0], time.monotonic, Replayer.again
+
+    def slowly(*arguments, **options):
+        for answer in again(*arguments, **options):
+            late[0] += 1_000
+            yield answer
+
+    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + late[0])
+    monkeypatch.setattr(Replayer, "again", slowly)
+    file, options = write(ROUNDED_MEAN), {"rho": 0.2, "jobs": 1, "json": "r.json", "resume": True}
+    cut = repaudit.check(file, time=500, **options)
+    assert (cut.verdict, cut.checks["replay"], cut.guards.replayed) == (
+        "inconclusive",
+        "not-made",
+        6,
+    )
+    assert "the check `replay` was not made" in cut.reason and repaudit.verify(cut).ok
+    assert not repaudit.verify(cut._with(checks=cut.checks | {"replay": "passed"})).ok
+    assert repaudit.check(file, time=500, **options).guards.replayed == 12
+    whole = repaudit.check(file, **options)
+    assert (whole.verdict, whole.guards.replayed) == ("certified", 20) and repaudit.verify(whole).ok
+
+
+def test_the_time_stops_a_second_test(slow, folder):
+    def environment(n, rng):
+        return lambda luck: luck.random()
+
+    def algorithm(env, rng):
+        return slow(np.array([env(rng) * 0.001]), rng)
+
+    def audit(**options):
+        options |= {"environment": environment, "rho": 0.2, "replay": False}
+        with open_study("check", algorithm, None, options, in_place=True) as study:
+            return check_in(study)
+
+    whole, began = audit(), time.monotonic()
+    cut = audit(time=(allowed := 2 * whole.pairs + 10))
+    assert whole.checks["luck"] == "passed" and time.monotonic() - began < allowed + 10
+    assert (cut.verdict, cut.checks["luck"]) == ("inconclusive", "not-made")
+    assert "during the check `luck`" in str(cut) and repaudit.verify(cut).ok

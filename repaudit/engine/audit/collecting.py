@@ -22,8 +22,8 @@ _REMOTE_BATCH_SECONDS = 0.8
 class Collector:
     """Sends batches of pairs to the workers, and files their outcomes in the audit's state."""
 
-    def __init__(self, audit: Audit, deadline: float) -> None:
-        self._allowance = Allowance(audit, deadline)
+    def __init__(self, audit: Audit) -> None:
+        self._allowance = Allowance(audit)
         self._audit, self._state = audit, audit.state
         is_local, state = audit.session.workers.is_local, audit.state
         seconds = _LOCAL_BATCH_SECONDS if is_local else _REMOTE_BATCH_SECONDS

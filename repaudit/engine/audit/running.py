@@ -64,7 +64,7 @@ def run_audit(
         if record.finished:
             return record
     deadline = session.workers.deadline
-    with session.workers.until(math.inf):  # The time limit stops pairs, and never a guard.
+    with session.workers.until(math.inf):  # Each step knows where it can stop.
         return _Auditor(session, plan, AuditState(record), checkpoint, show).run(began, deadline)
 
 
@@ -96,7 +96,7 @@ class _Auditor:
                 if not is_doomed and self._passes(audit, start_up, after_the_pairs=False):
                     if self._plan.has_default_pairs and deadline == math.inf:
                         warn_of_long_default(audit)
-                    Collector(audit, deadline).run()
+                    Collector(audit).run()
                     self._passes(audit, start_up, after_the_pairs=True)
                     self._findings += about_the_pairs(audit)
                     out_of_time = self._state.ran_out_of_time or not self._state.is_complete

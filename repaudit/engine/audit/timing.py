@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 
 from repaudit.engine.guards.contract import Audit
 
-# All three are choices, about what a person will wait for.
+# Both are choices, about what a person will wait for.
 _LONG_WAIT = 30.0  # Seconds of default pairs from which the user is warned.
-_LEAST_SECONDS = 0.5  # Pairs get this long even after the deadline, so each resume gets somewhere.
 _WORTH_ANOTHER_TURN = 0.15  # With less of the time left, another round would be mostly checks.
 
 _log = logging.getLogger("repaudit")
@@ -18,10 +17,9 @@ _log = logging.getLogger("repaudit")
 class Allowance:
     """The time that an audit's pairs may take, so that its guards end near the deadline too."""
 
-    def __init__(self, audit: Audit, deadline: float) -> None:
-        now = time.monotonic()
-        self.deadline = max(deadline, now + _LEAST_SECONDS)
-        self._state, self._most_kept_back = audit.state, (self.deadline - now) / 2
+    def __init__(self, audit: Audit) -> None:
+        self.deadline, self._state = audit.end_of_turn(), audit.state
+        self._most_kept_back = (self.deadline - time.monotonic()) / 2
 
     def is_spent(self, width: int) -> bool:
         """Whether a pair that began now would leave too little for the replay."""

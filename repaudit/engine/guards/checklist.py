@@ -2,10 +2,11 @@
 becomes `not-made`, so that none can pass by accident.
 """
 
-from repaudit.engine.guards.contract import Audit, Checked, Step, not_made
+from repaudit.engine.guards.contract import Audit, Checked, Step, not_made, out_of_time
 from repaudit.engine.guards.table import CHECKS
 from repaudit.engine.job import RunFailure
 from repaudit.engine.process.failures import broke
+from repaudit.engine.workers.dispatch import TimeUp
 from repaudit.errors import RepauditError
 from repaudit.record.checks import Outcome, weakest
 from repaudit.record.parts import Finding
@@ -53,6 +54,9 @@ def _attempted(name: str, step: Step, audit: Audit) -> Checked:
     """A run of the user's code that fails is raised, since it ends the audit as in any pair."""
     try:
         return step(audit)
+    except TimeUp:
+        audit.state.ran_out_of_time = True
+        return Checked("not-made", [out_of_time(name)])
     except RepauditError:
         raise
     except Exception as error:

@@ -1,5 +1,6 @@
 """What a check is: a function from an audit under way to an outcome and its findings."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -17,6 +18,7 @@ from repaudit.record.parts import Finding
 from repaudit.record.progress import FirstPair
 
 T = TypeVar("T")
+_LEAST_SECONDS = 0.5  # A choice: even late work gets this long, so each resume gets somewhere.
 _OF_THE_SAMPLER: WeakKeyDictionary[object, dict[object, Any]] = WeakKeyDictionary()
 
 
@@ -34,6 +36,10 @@ class Audit:
     """When the `--time` is up, on the monotonic clock. A step that stops there is not made."""
     tick: Tick
     """Shows progress and saves a checkpoint. Call it while waiting."""
+
+    def end_of_turn(self) -> float:
+        """When work that begins now must stop for the `--time`."""
+        return max(self.deadline, time.monotonic() + _LEAST_SECONDS)
 
     @property
     def size(self) -> int:
@@ -75,7 +81,8 @@ class Checked(NamedTuple):
 
 
 Step = Callable[[Audit], Checked]
-"""It catches no failure in order to pass: whatever it raises, the engine counts as not made."""
+"""It catches no failure in order to pass: whatever it raises, the engine counts as not made.
+One whose work has no bound raises TimeUp at `end_of_turn`."""
 
 PASSED = Checked("passed")
 NOT_APPLICABLE = Checked("not-applicable")
@@ -89,6 +96,15 @@ def judged(findings: Iterable[Finding]) -> Checked:
     """Failed if any finding is an error, and otherwise passed."""
     listed = list(findings)
     return Checked("failed" if any(each.level == "error" for each in listed) else "passed", listed)
+
+
+def out_of_time(name: str) -> Finding:
+    """For a check that `--time` stopped, and that cannot go on from halfway."""
+    message = (
+        f"The time ran out during the check `{name}`, so it was not made. It starts again on "
+        "--resume: give that a longer --time, or none."
+    )
+    return Finding("guard-failed", "warning", message)
 
 
 def not_made(why: str, way_on: str, trace: str = "") -> Checked:

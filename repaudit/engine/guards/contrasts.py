@@ -118,7 +118,7 @@ def _repeated(part: Any, rows: int, choice: int) -> Any:
     if not length:
         return part
     index = np.random.default_rng([length, choice]).integers(length, size=rows)
-    taken = take(part, np.resize(index, length))
+    taken = take(part, index[np.arange(length) % rows])
     return taken.set_axis(part.index) if hasattr(part, "iloc") else taken
 
 

@@ -5,7 +5,6 @@ series do, so it can only be a second test.
 """
 
 import copy
-import time
 from functools import partial
 from typing import Any
 
@@ -28,13 +27,12 @@ from repaudit.engine.streams import FIRST, PROBES, ROWS, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.dealing import dealt, holds_only_counts
 from repaudit.engine.values.parts import Layout, as_rows, parts_at, with_parts
+from repaudit.engine.workers.dispatch import TimeUp
 from repaudit.record.parts import found
 
 _TRIAL_DEALS = 4
 _MOST_DRAWS = 50
 """For one pair. If a fifth of all pairs of samples can be pooled, one in 70,000 finds none."""
-_LEAST_SECONDS = 0.5
-"""However late it starts, each resume under `--time` gets somewhere."""
 _DECLARE = "If the rows are not meant to be independent, write `independent_rows = False`."
 
 
@@ -83,15 +81,14 @@ def _layout_to_deal(subject: Subject, n: int) -> Layout | None:
 
 def _on_dealt_rows(audit: Audit, layout: Layout) -> SecondTest:
     """It goes on from a checkpoint. If a run fails, it starts again with ids left in place."""
-    state, deadline = audit.state, max(audit.deadline, time.monotonic() + _LEAST_SECONDS)
+    state = audit.state
     test = SecondTest(state.record, state.rule, state.guards.dealt)
     samples = partial(_Dealt, layout=layout, keeping_ids=state.guards.dealt_keeping_ids)
     try:
         for _ in second_pairs(audit, test, samples):
             state.set_guards(dealt=test.stored)
-            if time.monotonic() > deadline and not test.is_over:
-                state.ran_out_of_time = True
-                break
+    except TimeUp:
+        state.ran_out_of_time = True
     except RunFailure:
         if state.guards.dealt_keeping_ids:
             raise

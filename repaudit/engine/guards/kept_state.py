@@ -4,6 +4,7 @@ Such a sampler cannot be replayed, and may keep a draw from its first call for g
 is tested again with each run in a process that has drawn nothing.
 """
 
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -26,6 +27,7 @@ from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.streams import FIRST, PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.description import get_ready
+from repaudit.engine.workers.dispatch import TimeUp
 from repaudit.engine.workers.pool import REPLAY, InterpreterKind
 from repaudit.record.parts import Finding
 from repaudit.record.progress import PairOutcome
@@ -43,7 +45,10 @@ def check(audit: Audit) -> Checked:
         return NOT_NEEDED if state.record._bounds else NOT_APPLICABLE
     test, in_forks = SecondTest(state.record, state.rule), _forks_will_do(audit)
     how = {"kind": REPLAY if in_forks else InterpreterKind(single_use=True), "local": True}
+    end = audit.end_of_turn()
     while not test.is_over:
+        if time.monotonic() > end:
+            raise TimeUp
         pair = PAIRS_FROM + test.pairs
         first = session.call(_first_run, audit.job, pair, in_forks, **how)
         test.add(session.call(_second_run, audit.job, pair, in_forks, *first, **how))

@@ -1,5 +1,6 @@
 """The replay: is a run the same in a process and a folder that have run nothing?"""
 
+import math
 import os
 import re
 import time
@@ -39,9 +40,7 @@ def check(audit: Audit) -> Checked:
         for pair, same in progress.replayed.items()
         if pair in replayer.expected or not same
     }
-    left = sorted(replayer.expected.keys() - progress.replayed.keys())
-    for pair, digest in replayer.again(left, together=replayer.on_gpu):
-        progress.replayed[pair] = digest == replayer.expected[pair]
+    _replay_in_time(audit, replayer)
     replayer.runs = 0  # The record counts those by `replayed`.
     progress.replayed = dict(sorted(progress.replayed.items()))  # Whichever worker was quicker.
     checked = PASSED
@@ -53,7 +52,22 @@ def check(audit: Audit) -> Checked:
             checked = _same_in_the_caller(replayer, state.file_use)
     state.extra_runs += replayer.runs
     state.set_guards(replay="failed" if checked.outcome == "failed" else "passed")
+    if checked.outcome == "passed" and replayer.expected.keys() - progress.replayed.keys():
+        state.ran_out_of_time = True
+        return Checked("not-made", checked.findings)
     return checked
+
+
+def _replay_in_time(audit: Audit, replayer: Replayer) -> None:
+    """Replay the runs that are left, until the time is up. A resume goes on with the rest."""
+    replayed, end = audit.state.progress.replayed, audit.end_of_turn()
+    left = {pair: digest for pair, digest in replayer.expected.items() if pair not in replayed}
+    first = few_of(left) if left and end < math.inf else {}  # These are made however late it is.
+    order = [*first, *sorted(left.keys() - first.keys())]
+    for pair, digest in replayer.again(order, together=replayer.on_gpu):
+        replayed[pair] = digest == left[pair]
+        if time.monotonic() > end and first.keys() <= replayed.keys():
+            return
 
 
 def _replayer(audit: Audit) -> Replayer:
@@ -105,7 +119,8 @@ def _suspected(path: str | None) -> list[Finding]:
 
 def _explained(audit: Audit, replayer: Replayer, mismatched: list[int]) -> list[Finding]:
     """The cause. Stray randomness leaves an estimate standing, if the pairs have counted it."""
-    state, size = audit.state, len(replayer.expected)
+    state = audit.state
+    size = min(len(replayer.expected), len(state.progress.replayed))
     seen = f"{len(mismatched):,} of {size:,} runs gave another output in a fresh process"
     cause = diagnose(replayer, mismatched, seen)
     if cause.name != "unshared-randomness":

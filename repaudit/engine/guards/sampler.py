@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from repaudit.engine.guards.contract import NOT_APPLICABLE, Audit, Checked, judged
+from repaudit.engine.guards.contract import NOT_APPLICABLE, Audit, Checked, judged, out_of_time
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.samples import draw_apart, try_size
 from repaudit.engine.streams import SAMPLER_CHECK
@@ -43,12 +43,7 @@ _SLIGHT_SHARE, _GRAVE_SHARE = 0.01, 0.08
 # It gets the seconds even when the time is up, and they are ample for most samplers.
 _SHARE_OF_THE_TIME, _LEAST_SECONDS = 0.75, 2.0
 
-OUT_OF_TIME = Finding(
-    "guard-failed",
-    "warning",
-    "The time ran out during the check `samples`, so it was not made. It starts again on "
-    "--resume: give that a longer --time, or none.",
-)
+OUT_OF_TIME = out_of_time("samples")
 UNSEEDED_SAMPLER = found(
     "unseeded-sampler",
     "`sample` has randomness or state of its own, so the seed may not fix this result and "

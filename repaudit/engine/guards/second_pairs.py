@@ -1,5 +1,6 @@
 """Running a second test: the audit's claims again, on samples that a check has changed."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from repaudit.engine.pairs.pair import Batch, run_pairs
 from repaudit.engine.pairs.samples import MakeSamples
 from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.workers.batching import Batcher
-from repaudit.engine.workers.dispatch import Call
+from repaudit.engine.workers.dispatch import Call, TimeUp
 from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.record.progress import PairOutcome
 from repaudit.record.result import Result
@@ -23,17 +24,18 @@ _BATCH_SECONDS = 0.5
 def second_test(audit: Audit, samples: MakeSamples, claims: Result | None = None) -> SecondTest:
     """A whole second test, by default of the audit's claims. Only `certified` is a pass."""
     test = SecondTest(audit.state.record if claims is None else claims, audit.state.rule)
-    audit.state.extra_runs += sum(2 for _ in second_pairs(audit, test, samples))
+    for _ in second_pairs(audit, test, samples):
+        audit.state.extra_runs += 2
     return test
 
 
 def second_pairs(audit: Audit, test: SecondTest, samples: MakeSamples) -> Iterator[None]:
-    """Add pairs to the test, in order, until it is over. It yields after each.
+    """Add pairs to the test, in order, until it is over or the time is up. It yields after each.
 
     The code need not accept samples that its author never draws. So a run that fails is no fault
     of the code, and is raised as `guard-failed`.
     """
-    session, state = audit.session, audit.state
+    session, state, end = audit.session, audit.state, audit.end_of_turn()
     kind = InterpreterKind(pristine=audit.mode.isolated)
     mode = replace(audit.mode, keep_in=None, samples=samples)
     batcher, workers = Batcher(test.pairs, test.budget, (), _BATCH_SECONDS), 1
@@ -74,6 +76,8 @@ def second_pairs(audit: Audit, test: SecondTest, samples: MakeSamples) -> Iterat
                 raise refused(outcome)
             test.add(outcome)
             yield
+            if time.monotonic() > end and not test.is_over:
+                raise TimeUp
         if test.is_over:
             return
 
