@@ -11,10 +11,10 @@ from typing import Any
 
 import pytest
 
+from repaudit import testing
 from repaudit.errors import RepauditError
 from repaudit.testing.running import Asserted, SummaryRow, current_test
 
-_ASSERTIONS = frozenset({"assert_replicable", "assert_not_refuted", "assert_probability_at_most"})
 _MATCHES = pytest.StashKey[dict[str, set[Path]]]()
 
 
@@ -51,16 +51,11 @@ def uses_assertion(test: Any) -> bool:
 
 def _names_assertion(code: CodeType) -> bool:
     inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return not _ASSERTIONS.isdisjoint(code.co_names) or any(map(_names_assertion, inner))
+    return bool({*testing.__all__} & {*code.co_names}) or any(map(_names_assertion, inner))
 
 
 class AuditFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        for item in self._items():
-            item.add_marker("repaudit")
-            yield item
-
-    def _items(self) -> Iterator[pytest.Item]:
         if b"statements" in self.path.read_bytes():  # Only then is it worth starting a worker.
             from repaudit.paper.contents import contents_of
 
@@ -84,10 +79,10 @@ class AuditItem(pytest.Item):
             options = audits.with_defaults({}, seed=current_test().run_seed)
             result = run_check(os.path.relpath(self.path), None, options)
         except RepauditError as error:
-            asserted, report = Asserted(SummaryRow("invalid", ""), failed=True), str(error)
+            asserted = Asserted(SummaryRow("invalid", ""), [str(error)])
         else:
-            asserted, report = Asserted(messages.row_of(result), not result, result), str(result)
-        _conclude(asserted, report)
+            asserted = Asserted(messages.row_of(result), [] if result else [str(result)], result)
+        _conclude(asserted)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"audit of {self.path.name}"
@@ -105,12 +100,12 @@ class StatementItem(pytest.Item):
         evidence = f"{found.cases - found.vacuous:,} cases"
         evidence += "" if found.tightness is None else f", tightness {found.tightness:.2f}"
         row = SummaryRow(result.verdict, found.title or found.id, evidence)
-        _conclude(Asserted(row, not result, result), str(result))
+        _conclude(Asserted(row, [] if result else [str(result)], result))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"statement {self.name} of {self.path.name}"
 
 
-def _conclude(asserted: Asserted, report: str) -> None:
-    if failure := current_test().conclude(asserted, [report]):
+def _conclude(asserted: Asserted) -> None:
+    if failure := current_test().conclude(asserted):
         pytest.fail(failure, pytrace=False)

@@ -3,15 +3,12 @@
 import os
 from collections.abc import Generator
 from pathlib import Path
-from typing import Any
 
 import pytest
 
 from repaudit.pytest_plugin.collection import AuditFile, is_audit_file, is_test_file, uses_assertion
 from repaudit.pytest_plugin.recorder import Recorder
 from repaudit.pytest_plugin.summary import Summary
-
-_SEED = pytest.StashKey[str]()
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -20,20 +17,8 @@ def pytest_configure(config: pytest.Config) -> None:
         seed = config.workerinput.get("repaudit_seed", seed)
     elif seed == "random":
         seed = str(int.from_bytes(os.urandom(4)))
-    config.stash[_SEED] = seed
     config.pluginmanager.register(Recorder(config, seed), "repaudit-recorder")
     config.pluginmanager.register(Summary(seed), "repaudit-summary")
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_configure_node(node: Any) -> None:
-    """Give every xdist worker the seed that the controller picked."""
-    node.workerinput["repaudit_seed"] = node.config.stash[_SEED]
-
-
-def pytest_report_header(config: pytest.Config) -> str | None:
-    picked = config.getoption("repaudit_seed") == "random"
-    return f"repaudit: --repaudit-seed={config.stash[_SEED]}" if picked else None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -50,5 +35,6 @@ def pytest_collect_file(
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
-    if isinstance(item, pytest.Function) and uses_assertion(item.obj):
+    asserts = isinstance(item, pytest.Function) and uses_assertion(item.obj)
+    if asserts or isinstance(item.parent, AuditFile):
         item.add_marker("repaudit")

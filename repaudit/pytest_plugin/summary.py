@@ -24,7 +24,7 @@ def table_rows(entries: list[Asserted]) -> list[SummaryRow]:
 
 
 def _merged(examples: list[Asserted]) -> SummaryRow:
-    failures = [entry.row for entry in examples if entry.failed]
+    failures = [entry.row for entry in examples if entry.failure]
     if failures:
         return failures[-1]  # Hypothesis runs the shrunk example last.
     rows, last = [entry.row for entry in examples], examples[-1]
@@ -51,6 +51,15 @@ class Summary:
     def __init__(self, seed: str) -> None:
         self._seed = seed
         self._rows: dict[tuple[str, int], dict[str, Any]] = {}
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """Give every xdist worker the seed that the controller picked."""
+        node.workerinput["repaudit_seed"] = self._seed
+
+    def pytest_report_header(self, config: pytest.Config) -> str | None:
+        picked = config.getoption("repaudit_seed") == "random"
+        return f"repaudit: --repaudit-seed={self._seed}" if picked else None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         for name, value in report.user_properties:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from repaudit.errors import RepauditError
+from repaudit.testing.running import Asserted, current_test
 
 if TYPE_CHECKING:
     from numpy.random import Generator
@@ -85,14 +86,21 @@ def assert_probability_at_most(
     """
     from repaudit.testing.events import try_event
 
-    return _passed(lambda site: try_event(event, bound, max_trials, seed, site))
+    return _passed(lambda _: try_event(event, bound, max_trials, seed))
 
 
-def _passed(attempt: Callable[[str], tuple[T, str | None]]) -> T:
-    """`attempt` is told where the assertion stands, and returns its result and any failure."""
-    caller = sys._getframe(2)
+def _passed(attempt: Callable[[str], tuple[T, Asserted]]) -> T:
+    """Make an assertion, tell the plugin, and raise if it failed. `attempt` is told its line."""
+    from repaudit.testing.examples import current_examples
+
+    caller, examples = sys._getframe(2), current_examples()
+    site = f"{caller.f_code.co_filename}:{caller.f_lineno}"
     try:
-        result, failure = attempt(f"{caller.f_code.co_filename}:{caller.f_lineno}")
+        result, asserted = attempt(site)
+        if examples is not None:
+            examples.has_failed |= bool(asserted.failure)
+            asserted = asserted._replace(site=site)
+        failure = current_test().conclude(asserted)
     except RepauditError as error:
         raise error.with_traceback(None) from None
     if failure is not None:

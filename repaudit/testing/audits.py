@@ -23,34 +23,30 @@ from repaudit.record.kinds import audits_of
 from repaudit.record.result import for_publishing
 from repaudit.studies.options import OpenStudy
 from repaudit.testing import messages
-from repaudit.testing.examples import FALSE_ALARMS, current_examples
-from repaudit.testing.guard import Attempt, ReplayGuard
-from repaudit.testing.memory import memory_of
+from repaudit.testing.examples import current_examples, next_false_alarms
+from repaudit.testing.guard import ReplayGuard
 from repaudit.testing.power import POWER, caught_from, fewest_to_fail, too_few
 from repaudit.testing.running import Asserted, current_test
-from repaudit.testing.snapshot import Snapshot
 
 _FUNCTIONS = ("environment", "output", "loss", "first_stage", "parameters")
-_NEED_WORKERS = ("timeout", "executor", "scheduler", "keep")
 
 
 def audit(
     algorithm: Any, sample: Any, given: Mapping[str, Any], site: str, *, must_certify: bool
-) -> tuple[Result, str | None]:
-    """The result, and the failure message if the assertion fails."""
+) -> tuple[Result, Asserted]:
     _keep_warm_parents()
     test, examples = current_test(), current_examples()
     options = with_defaults(given, seed=test.seed)
     functions = {"algorithm": algorithm, "sample": sample}
     functions |= {name: options.pop(name) for name in _FUNCTIONS if name in options}
-    false_alarms = None if must_certify else examples.spend() if examples else FALSE_ALARMS
+    run = functools.partial(_run, false_alarms=None if must_certify else next_false_alarms())
     earlier = False
     if examples is None:
-        result = _run(copies_of(functions), options, false_alarms, in_place=False)
+        result = run(copies_of(functions), options, False)
     else:
         guard = examples.guards.setdefault(site, ReplayGuard())
-        earlier, shrinking = guard.failure is not None, examples.has_failed
-        result = _run_example(guard, functions, options, false_alarms, shrinking=shrinking)
+        earlier = guard.failure is not None
+        result = guard.audit(functions, options, run, _is_point_mass, shrinking=examples.has_failed)
     catches, too_small = None, None
     if result.verdict == "not-refuted" and (rule := result.rule):
         too_small = _why_too_small(result, is_chosen="max_pairs" in options)
@@ -59,16 +55,13 @@ def audit(
             errors = rule.certify_error, rule.refute_error
             catches = functools.partial(caught_from, result.rho, budget, *errors)
             result = result._with(findings=[*result.findings, _power_finding(catches())])
-    failed, row = not result or too_small is not None, messages.row_of(result)
+    row, failure = messages.row_of(result), too_small or []
     if too_small:
         row = row._replace(verdict="inconclusive")
-    if examples is not None:
-        examples.has_failed |= failed
-    shown = for_publishing(result) if failed and test.is_published else result
-    report = too_small or (messages.report(shown, earlier=earlier) if failed else [])
-    given_at = site if examples else None
-    asserted = Asserted(row, failed, None if earlier else result, given_at, catches)
-    return result, test.conclude(asserted, report)
+    elif not result:
+        shown = for_publishing(result) if test.is_published else result
+        failure = messages.report(shown, earlier=earlier)
+    return result, Asserted(row, failure, None if earlier else result, catches=catches)
 
 
 def _why_too_small(result: Result, *, is_chosen: bool) -> list[str] | None:
@@ -108,41 +101,6 @@ def with_defaults(given: Mapping[str, Any], *, seed: int | str) -> dict[str, Any
     return {"seed": seed, **options}
 
 
-def _run_example(
-    guard: ReplayGuard,
-    functions: Mapping[str, Any],
-    options: Mapping[str, Any],
-    false_alarms: float | None,
-    *,
-    shrinking: bool,
-) -> Result:
-    is_file = isinstance(functions["algorithm"], str | os.PathLike)
-    needs_workers = is_file or any(name in options for name in _NEED_WORKERS)
-    snapshot = Snapshot(functions)
-    if not options.get("replay", True):
-        in_place = not (needs_workers or guard.may_write)
-        result = _run(copies_of(functions), options, false_alarms, in_place=in_place)
-        guard.may_write = result._unsaved.wrote_files and not in_place
-        snapshot.restore()
-        return result
-    guard.every_example |= needs_workers
-    memory = memory_of(functions)
-
-    def attempt(in_place: bool) -> Attempt:
-        copies = copies_of(functions)
-        before = memory_of(copies).digest
-        result = _run(copies, {**options, "replay": not in_place}, false_alarms, in_place=in_place)
-        remembered = before is None or memory_of(copies).digest != before
-        remembered |= any(finding.name == "carried-state" for finding in result.findings)
-        constant = any(finding.name == "constant-output" for finding in result.findings)
-        trivial = constant and not needs_workers and _is_point_mass(copies, options)
-        # A late import also changes the snapshot, harmlessly. So the memory must differ too.
-        irreversible = not snapshot.restore() and memory_of(functions).digest != memory.digest
-        return Attempt(result, remembered, trivial, irreversible)
-
-    return guard.audit(memory.code, attempt, shrinking)
-
-
 def _opened(
     functions: Mapping[str, Any], options: Mapping[str, Any], in_place: bool
 ) -> AbstractContextManager[tuple[OpenStudy, Callable[[OpenStudy], Result]]]:
@@ -154,9 +112,9 @@ def _opened(
 def _run(
     functions: Mapping[str, Any],
     options: Mapping[str, Any],
-    false_alarms: float | None,
-    *,
     in_place: bool,
+    *,
+    false_alarms: float | None,
 ) -> Result:
     """With `false_alarms`, the audit can only refute."""
     with _opened(functions, options, in_place) as (study, run):

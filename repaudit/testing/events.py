@@ -18,7 +18,7 @@ from repaudit.record.parts import BUDGET_TIMES_RHO
 from repaudit.report import phrases
 from repaudit.stats import SequentialTest, betting_interval
 from repaudit.testing import messages
-from repaudit.testing.examples import FALSE_ALARMS, current_examples
+from repaudit.testing.examples import next_false_alarms
 from repaudit.testing.power import POWER, caught_from, fewest_to_fail, rounded_up, too_few
 from repaudit.testing.running import Asserted, SummaryRow, current_test
 
@@ -63,14 +63,8 @@ class _BrokenTrial(Exception):
 
 
 def try_event(
-    event: Callable[..., Any],
-    bound: float,
-    max_trials: int | None,
-    seed: int | str | None,
-    site: str,
-) -> tuple[Frequency, str | None]:
-    """What was seen, and the failure message if the assertion fails."""
-    test, examples = current_test(), current_examples()
+    event: Callable[..., Any], bound: float, max_trials: int | None, seed: int | str | None
+) -> tuple[Frequency, Asserted]:
     if not callable(event):
         raise RepauditError(
             f"The event must be a function, such as `lambda rng: rng.random() < 0.01`, "
@@ -78,7 +72,7 @@ def try_event(
         )
     if not (bound == math.inf or validation.is_real(bound)) or bound < 0:
         raise RepauditError(f"The bound must be a number of 0 or more, not {bound!r}.")
-    false_alarms = examples.spend() if examples else FALSE_ALARMS
+    false_alarms = next_false_alarms()
     needed = fewest_to_fail(max(bound, _SMALLEST_BOUND), false_alarms) if 0 < bound < 1 else 0
     usual = math.ceil(round(BUDGET_TIMES_RHO / max(bound, _SMALLEST_BOUND), 6))
     budget = min(max(usual, needed), _MOST_TRIALS)
@@ -87,7 +81,7 @@ def try_event(
     found = Frequency(
         verdict="not-refuted",
         bound=float(bound),
-        seed=validation.seed(test.seed if seed is None else seed),
+        seed=validation.seed(current_test().seed if seed is None else seed),
         max_trials=budget,
         false_alarms=false_alarms,
     )
@@ -105,11 +99,7 @@ def try_event(
         if not report and budget < needed and (max_trials or found.trials == budget):
             row, more = row._replace(verdict="inconclusive"), f"Give max_trials={needed} or more"
             report = too_few(row, "trial", budget, needed, more)
-    if examples is not None:
-        examples.has_failed |= bool(report)
-    given_at = site if examples else None
-    asserted = Asserted(row, bool(report), None, given_at, lambda: found.detectable)
-    return found, test.conclude(asserted, report)
+    return found, Asserted(row, report, catches=lambda: found.detectable)
 
 
 def _count_events(event: Callable[..., Any], blank: Frequency) -> Frequency:

@@ -21,15 +21,6 @@ class Examples:
     guards: dict[str, ReplayGuard] = field(default_factory=dict)
     """By the line of the assertion."""
 
-    def spend(self) -> float:
-        """The false-alarm rate of the next call. Over any number of calls these sum to 1e-6.
-
-        After a failure it stays the same, or the failing example might pass when it is run again.
-        """
-        if not (self.has_failed and self.calls):
-            self.calls += 1
-        return FALSE_ALARMS / (self.calls * (self.calls + 1))
-
 
 _latest: Examples | None = None
 
@@ -45,6 +36,18 @@ def current_examples() -> Examples | None:
     if _latest is None or _latest.frame is not frame:
         _latest = Examples(frame)
     return _latest
+
+
+def next_false_alarms() -> float:
+    """The false-alarm rate of an assertion. Over all the examples of `@given` these sum to 1e-6.
+
+    After a failure it stays the same, or the failing example might pass when it is run again.
+    """
+    if (examples := current_examples()) is None:
+        return FALSE_ALARMS
+    if not (examples.has_failed and examples.calls):
+        examples.calls += 1
+    return FALSE_ALARMS / (examples.calls * (examples.calls + 1))
 
 
 def _outermost_hypothesis_frame() -> FrameType:

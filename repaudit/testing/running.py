@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -31,7 +31,8 @@ class Asserted(NamedTuple):
     """What an assertion tells the plugin."""
 
     row: SummaryRow
-    failed: bool
+    failure: Sequence[str]
+    """The lines of its message, and none if it passed."""
     record: Result | None = None
     site: str | None = None
     """Inside `@given`, the line of the assertion. Its examples share one row."""
@@ -56,17 +57,17 @@ class RunningTest(NamedTuple):
         digest = hashlib.sha256(text.encode(errors="backslashreplace")).digest()
         return int.from_bytes(digest[:6])
 
-    def conclude(self, asserted: Asserted, report: list[str]) -> str | None:
-        """Tell the plugin. If the assertion failed, return `report` and how to see it again."""
+    def conclude(self, asserted: Asserted) -> str | None:
+        """Tell the plugin. If the assertion failed, return its message and how to see it again."""
         self.keep(asserted)
-        if not asserted.failed:
+        if not asserted.failure:
             return None
         rerun = ["  The seed is fixed, so running the test again repeats this."]
         if self.command is not None:
             rerun = ["  To run this test again:", f"      {self.command()}"]
         if asserted.site is not None:
             rerun.append(_ON_ANOTHER_MACHINE)
-        return "\n".join([*report, *rerun])
+        return "\n".join([*asserted.failure, *rerun])
 
 
 _running_tests: list[RunningTest] = []

@@ -208,7 +208,7 @@ def test_an_inconclusive_record_keeps_what_a_resume_needs(tmp_path, pytestconfig
     with recorder._running("t.py::t"):
         for finished in (True, False):
             result = stored._with(finished=finished, progress=Progress())
-            current_test().keep(Asserted(row_of(result), True, result))
+            current_test().keep(Asserted(row_of(result), ["failed"], result))
     kept = [repaudit.load(path).progress for path in sorted(tmp_path.iterdir())]
     assert kept == [Progress(), None]
 
@@ -221,7 +221,7 @@ def test_the_folder_gets_no_cell_and_loses_no_file_but_a_record(tmp_path, pytest
 
     def keep():
         with recorder._running("t.py::t"):
-            current_test().keep(Asserted(row_of(result), True, result))
+            current_test().keep(Asserted(row_of(result), ["failed"], result))
 
     keep()
     keep()
@@ -265,7 +265,7 @@ def test_a_row_keeps_the_comparison_when_examples_differ():
             repaudit.Result(verdict="certified", rho=rho, tolerance=tolerance, exact=not tolerance)
             for rho, tolerance in claims
         ]
-        [row] = table_rows([Asserted(row_of(result), False, site="here") for result in results])
+        [row] = table_rows([Asserted(row_of(result), [], site="here") for result in results])
         return row.claim, row.comparison
 
     assert merged((0.1, 0.5), (0.2, 0.5)) == ("varies", "same values within 0.5")

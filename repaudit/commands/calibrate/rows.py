@@ -1,7 +1,7 @@
 """The pilot's job, and on a table the rows that are the pilot's alone."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,7 @@ LOSS_PROBES = 2_000
 _SHARE_OF_TABLE, _MOST_PAIRS_WORTH = 0.1, 20
 
 
-@dataclass(frozen=True)
-class Share:
+class Share(NamedTuple):
     job: Job
     units: list[int] | None = None
     marks: PilotRows | None = None

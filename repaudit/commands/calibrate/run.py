@@ -12,13 +12,14 @@ import msgspec
 from repaudit import limits
 from repaudit.commands.calibrate import findings
 from repaudit.commands.calibrate.fits import run_pilot_pairs
-from repaudit.commands.calibrate.freezing import Freezing
+from repaudit.commands.calibrate.freezing import freeze_decision, freeze_grid
 from repaudit.commands.calibrate.noise import parse_decision
+from repaudit.commands.calibrate.pilot import Pilot
 from repaudit.commands.calibrate.rows import LOSS_PROBES, pilots_share
 from repaudit.engine import validation
 from repaudit.engine.audit.checkpoints import Interrupted, uninterrupted
 from repaudit.engine.audit.plan import DEFAULT_PROBES, Plan, plan_audit
-from repaudit.engine.audit.request import Request, resolved
+from repaudit.engine.audit.request import resolved
 from repaudit.engine.audit.resuming import changes_of_values, require_same
 from repaudit.engine.audit.running import run_audit
 from repaudit.engine.job import RunFailure
@@ -128,14 +129,13 @@ def _calibrated(
         was = {"--pilot": before.pilot_pairs, "--decide": before.decide or "none"}
         now = {"--pilot": size, "--decide": decision._flag if decision else "none"}
         require_same(changes_of_values(was, now))
-    request, plan = _planned(study, decision)
+    study, plan = _planned(study, decision)
     if previous is not None and previous.calibration.grid is not None:
         previous = _with_whole_grid(study, plan, previous, data, decision)
-        return _audited(study, request, previous, data, previous)
-    frozen = Freezing(study, request, plan, size, data, decision).run()
-    if frozen.calibration.grid is None:
-        return frozen
-    return _audited(study, request, frozen, data, None)
+        return _audited(study, previous, data, audit_in(previous))
+    pilot = Pilot(study, plan, size, data, decision)
+    frozen = pilot.run(freeze_grid if decision is None else freeze_decision)
+    return frozen if frozen.calibration.grid is None else _audited(study, frozen, data, None)
 
 
 def _with_whole_grid(
@@ -156,7 +156,7 @@ def _with_whole_grid(
     return record._with(calibration=msgspec.structs.replace(record.calibration, grid=grid))
 
 
-def _planned(study: OpenStudy, decision: Decision | None) -> tuple[Request, Plan]:
+def _planned(study: OpenStudy, decision: Decision | None) -> tuple[OpenStudy, Plan]:
     session = study.session
     request = replace(rounded(study.request, decision), grid=None, grid_scope=None)
     if request.churn is not None:
@@ -168,15 +168,11 @@ def _planned(study: OpenStudy, decision: Decision | None) -> tuple[Request, Plan
     if job.probes and job.compare == "exact" and request.probes is None and job.resampling is None:
         request = replace(request, probes=min(LOSS_PROBES, max(DEFAULT_PROBES, job.n)))
         plan = plan_audit(session, request)
-    return request, plan
+    return replace(study, request=request), plan
 
 
 def _audited(
-    study: OpenStudy,
-    request: Request,
-    frozen: CalibrationRecord,
-    data: Any,
-    previous: CalibrationRecord | None,
+    study: OpenStudy, frozen: CalibrationRecord, data: Any, previous: AuditRecord | None
 ) -> CalibrationRecord:
     section, save = frozen.calibration, study.record_file.checkpoint
 
@@ -193,8 +189,8 @@ def _audited(
     try:
         audit = run_audit(
             study.session,
-            with_grid(study.session, request, frozen, data),
-            previous=None if previous is None else audit_in(previous),
+            with_grid(study.session, study.request, frozen, data),
+            previous=previous,
             checkpoint=save and (lambda audit: save(as_calibration(audit))),
             show=study.show,
         )
