@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class FlippingRow(Struct, frozen=True, kw_only=True):
+class FlippingRow(Struct, frozen=True):
     place: str
     """Such as `line 12`, or `row 12` where the file has no lines. Both count from 1."""
     position: int

@@ -29,7 +29,7 @@ class Round(Struct, frozen=True):
     loss: float | None
 
 
-class Row(Struct, frozen=True, kw_only=True):
+class Row(Struct, frozen=True):
     """`estimate` is the share of the pairs that differ. `low` and `high` belong to `churn`."""
 
     name: str
@@ -41,7 +41,7 @@ class Row(Struct, frozen=True, kw_only=True):
     loss: float | None
 
 
-class ModelDifference(Struct, frozen=True, kw_only=True):
+class ModelDifference(Struct, frozen=True):
     """A later model less the first, round by round, with an approximate interval."""
 
     name: str

@@ -1,7 +1,6 @@
 """Churn, and what changes on retraining, in words."""
 
 from repaudit.engine.scoring.means import mean_churn
-from repaudit.record.changes import Changes
 from repaudit.record.parts import Figure
 from repaudit.record.result import Result
 from repaudit.report import phrases
@@ -76,14 +75,9 @@ def changes(result: Result) -> list[str]:
     if found.chosen:
         listed = (f"{name} {share:.0%}" for name, share in found.chosen.items())
         said.append(f"how often each is chosen: {', '.join(listed)}")
-    return said + _rows(found)
-
-
-def _rows(found: Changes) -> list[str]:
-    if not found.rows:
-        return []
-    listed = ", ".join(f"{row.place} ({row.flips} of {row.probed})" for row in found.rows)
-    said = [f"rows that flip most, of the pairs that probed them: {listed}"]
+    if found.rows:
+        worst = ", ".join(f"{row.place} ({row.flips} of {row.probed})" for row in found.rows)
+        said.append(f"rows that flip most, of the pairs that probed them: {worst}")
     for row in found.rows:
         if row.values is not None:
             said.append(f"{row.place}: {', '.join(f'{k} = {v}' for k, v in row.values.items())}")

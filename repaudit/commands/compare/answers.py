@@ -1,17 +1,8 @@
 """The answers of a comparison in words: which is steadiest, at what cost, and what is to blame."""
 
 import math
-import statistics
 
-from repaudit.commands.compare.summary import (
-    churns,
-    is_share,
-    loss_name,
-    losses,
-    of_churn,
-    of_loss,
-    paired,
-)
+from repaudit.commands.compare.summary import is_share, loss_name, mean_churn, mean_loss
 from repaudit.record.comparison import Vary
 from repaudit.record.kinds import ComparisonRecord
 from repaudit.record.parts import Figure
@@ -48,7 +39,7 @@ def amount(value: float, *, as_share: bool, sign: str = "", scale: float = 0) ->
     return f"{value:{sign * bool(value)},.{max(0, 2 - math.floor(math.log10(size)))}f}"
 
 
-def mean_loss(value: float) -> str:
+def loss_amount(value: float) -> str:
     return amount(value, as_share=False, scale=value / 10)
 
 
@@ -71,9 +62,9 @@ def answers(record: ComparisonRecord) -> list[str]:
 
 def _steadiest(record: ComparisonRecord) -> list[str]:
     names, vary, as_share = record.comparison.names, main_vary(record), is_share(record)
-    every = [churns(record, model, vary) for model in range(len(names))]
-    best, *others = sorted(range(len(names)), key=lambda model: math.fsum(every[model]))
-    means = [amount(statistics.fmean(each), as_share=as_share) for each in every]
+    every = [mean_churn(record, model, vary).estimate for model in range(len(names))]
+    best, *others = sorted(range(len(names)), key=every.__getitem__)
+    means = [amount(each, as_share=as_share) for each in every]
     own = f"{measure(record)} with {_VARIED[vary]} is {means[best]}"
     if not others:
         return [f"The {own}."]
@@ -83,8 +74,7 @@ def _steadiest(record: ComparisonRecord) -> list[str]:
             "The bootstrap repeats rows, so it cannot tell which is steadiest on new data, as "
             f"halves can. For {names[best]} the {figures}{phrases.whose(record)}."
         ]
-    leads = [paired(record, every[other], every[best], of_churn(record)) for other in others]
-    if all(_shown_sign(record, lead) > 0 for lead in leads):
+    if all(_shown_sign(record, mean_churn(record, other, vary, best)) > 0 for other in others):
         return [f"{names[best]} is steadiest: its {figures}.", *_cost(record, best)]
     unsure = f"These rounds cannot tell which is steadiest. For {names[best]} the {figures}."
     return [unsure, *_cost(record, best)]
@@ -105,25 +95,18 @@ def _shown_sign(record: ComparisonRecord, difference: Figure) -> int:
 
 
 def _cost(record: ComparisonRecord, steadiest: int) -> list[str]:
-    names, name = record.comparison.names, loss_name(record)
-    known = {model: each for model in range(len(names)) if (each := losses(record, model))}
-    own = known.pop(steadiest, None)
-    if own is None or not known:
+    """What choosing the steadiest model costs, against the most accurate of the others."""
+    names = record.comparison.names
+    losses = {k: each.estimate for k in range(len(names)) if (each := mean_loss(record, k))}
+    rival = min(sorted(losses.keys() - {steadiest}), key=losses.__getitem__, default=None)
+    if rival is None or (cost := mean_loss(record, steadiest, less=rival)) is None:
         return []
-    rival = min(known, key=lambda model: math.fsum(known[model]))
-    cost = paired(record, own, known[rival], of_loss(record))
-    ours, theirs = (mean_loss(statistics.fmean(each)) for each in (own, known[rival]))
-    figures = (
-        f"its {name} is {ours}, against {theirs} for {names[rival]}, a difference of "
-        f"{with_ends(cost, as_share=False, sign='+')}"
-    )
-    choice = f"Choosing {names[steadiest]}"
-    sign = _shown_sign(record, cost)
-    if sign < 0:
-        return [f"{choice} costs nothing: {figures}."]
-    if sign > 0:
-        return [f"{choice} has a cost: {figures}."]
-    return [f"{choice} has no cost that these rounds can tell: {figures}."]
+    what = {-1: "costs nothing", 0: "has no cost that these rounds can tell", 1: "has a cost"}
+    return [
+        f"Choosing {names[steadiest]} {what[_shown_sign(record, cost)]}: its {loss_name(record)} "
+        f"is {loss_amount(losses[steadiest])}, against {loss_amount(losses[rival])} for "
+        f"{names[rival]}, a difference of {with_ends(cost, as_share=False, sign='+')}."
+    ]
 
 
 def _blame(record: ComparisonRecord) -> list[str]:

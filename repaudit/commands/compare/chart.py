@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 from repaudit.commands.compare import answers
-from repaudit.commands.compare.summary import is_share, loss_name, losses, of_loss
-from repaudit.engine.scoring.means import approximate_mean
+from repaudit.commands.compare.summary import is_share, loss_name, mean_loss
 from repaudit.record.kinds import ComparisonRecord
 from repaudit.report import phrases
 from repaudit.report.charts import ABOVE, ACCENT, GREY, INK
@@ -44,8 +42,7 @@ def _draw(axes: Axes, record: ComparisonRecord, has_losses: bool) -> None:
         style: dict[str, Any] = {"marker": marker, "color": colour, "markersize": 6, "linewidth": 0}
         keys.append(Line2D([], [], **style))
         height, ends = float(-model), None
-        if has_losses:
-            loss = approximate_mean(Counter(losses(record, model)), record, of_loss(record))
+        if has_losses and (loss := mean_loss(record, model)):
             height, ends = loss.estimate, [end for end in (loss.low, loss.high) if end is not None]
         for row in (row for row in record.rows if row.name == name):
             fill = _FILLS[row.vary] if len(varied) > 1 else "full"

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from repaudit.engine.audit.plan import Plan, plan_audit
-from repaudit.engine.audit.request import Request, resolved
+from repaudit.engine.audit.request import resolved
 from repaudit.engine.guards.sampler import is_seeded
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.run import run_once
@@ -27,12 +27,10 @@ from repaudit.errors import RepauditError
 from repaudit.outputs.gaps import matching_blocks, members
 from repaudit.record.comparison import Comparison
 from repaudit.studies.options import OpenStudy
+from repaudit.studies.series import PlannedAudit
 
-
-class Model(NamedTuple):
-    name: str
-    study: OpenStudy
-    request: Request
+Models = dict[str, OpenStudy]
+"""Each model's loaded code and request, by its name."""
 
 
 def named(given: Sequence[Any] | Mapping[str, Any]) -> tuple[list[Any], Comparison]:
@@ -83,80 +81,64 @@ def speaking_of(name: str | None) -> Iterator[None]:
         raise RepauditError(f"{name}: {error}") from None
 
 
-def matched(models: list[Model], rounds: int) -> tuple[list[Model], list[Plan]]:
-    """The models with one request for all, and their plans. Raises if they cannot be compared."""
-    models = _with_one_size(models)
-    looks = [_Look()] * len(models)
-    if any(model.study.session.description.is_estimator for model in models):
-        by_default = resolved(*_first_estimator(models)).compare
-    elif models[0].request.compare in (None, "exact"):
-        looks = [_looked_at(model) for model in models]
-        by_default = "predictions" if looks[0].predicts else "exact"
-    else:
-        by_default = None
-    models = [_asking(each, compare=each.request.compare or by_default) for each in models]
-    models = [_asking(each, pairs=_rounds(each, rounds)) for each in models]
-    plans = [_planned(model) for model in models]
-    traits = [_traits(*each) for each in zip(models, plans, looks, strict=True)]
-    for model, own in zip(models, traits, strict=True):
+def matched(models: Models, rounds: int) -> list[PlannedAudit]:
+    """An audit of each model, with one request for all. Raises if they cannot be compared."""
+    n, planned, traits = _one_size(models), [], []
+    models = {name: asking(model, n=n) for name, model in models.items()}
+    compare, labels = _default_comparison(models)
+    for name, model in models.items():
+        model = asking(model, compare=model.request.compare or compare)
+        with speaking_of(name):
+            if model.request.pairs is None:
+                most = _plan(model).rule.budget if model.request.resample == "blocks" else rounds
+                model = asking(model, pairs=min(rounds, most))
+            planned.append(PlannedAudit(model, _plan(model)))
+        traits.append(_traits(name, planned[-1], labels.get(name)))
+    for name, own in zip(models, traits, strict=True):
         for what, value in own.items():
             if None not in (value, traits[0][what]) and value != traits[0][what]:
                 raise RepauditError(
-                    f"The probes of {model.name} do not match those of {models[0].name}: {what}. "
+                    f"The probes of {name} do not match those of {next(iter(models))}: {what}. "
                     "Models can be compared only on the same rows, by the same kind of answer."
                 )
-    return models, plans
+    return planned
 
 
-def _asking(model: Model, **changes: Any) -> Model:
-    return model._replace(request=replace(model.request, **changes))
+def asking(model: OpenStudy, **changes: Any) -> OpenStudy:
+    return replace(model, request=replace(model.request, **changes))
 
 
-def _first_estimator(models: list[Model]) -> tuple[Any, Request]:
-    model = next(each for each in models if each.study.session.description.is_estimator)
-    return model.study.session, model.request
+def _plan(model: OpenStudy) -> Plan:
+    return plan_audit(model.session, model.request)
 
 
-def _with_one_size(models: list[Model]) -> list[Model]:
+def _one_size(models: Models) -> int | None:
     """An n that one file states holds for those that state none."""
-    sizes = {each.name: resolved(each.study.session, each.request).n for each in models}
+    sizes = {name: resolved(each.session, each.request).n for name, each in models.items()}
     stated = {name: n for name, n in sizes.items() if n is not None}
     if len(set(stated.values())) > 1:
         listed = ", ".join(f"{n:,} in {name}" for name, n in stated.items())
         raise RepauditError(f"The models must get the same samples, but n is {listed}. Give -n.")
-    return [_asking(model, n=next(iter(stated.values()), None)) for model in models]
+    return next(iter(stated.values()), None)
 
 
-def _rounds(model: Model, usual: int) -> int:
-    request = model.request
-    if request.pairs is not None:
-        return request.pairs
-    if request.resample != "blocks":
-        return usual
-    return min(usual, _planned(model).rule.budget)  # As many as the table gives.
+def _default_comparison(models: Models) -> tuple[str | None, dict[str, int | None]]:
+    """The default `--compare`, and how many labels each model returned, if it was run to see."""
+    for model in models.values():
+        if model.session.description.is_estimator:
+            return resolved(model.session, model.request).compare, {}
+    predicts, labels = {}, {}
+    for name, model in models.items():
+        if model.request.compare in (None, "exact"):
+            plain = asking(model, compare="exact", churn=None, metric=None, probes=None, pairs=1)
+            # If the run fails, so will the first round, which is reported in full.
+            with speaking_of(name), suppress(RunFailure):
+                predicts[name], labels[name] = model.session.call(_look, _plan(plain).job)
+    return "predictions" if predicts.get(next(iter(models))) else "exact", labels
 
 
-def _planned(model: Model) -> Plan:
-    with speaking_of(model.name):
-        return plan_audit(model.study.session, model.request)
-
-
-@dataclass(frozen=True)
-class _Look:
-    """What one run returned."""
-
-    predicts: bool = False
-    labels: int | None = None
-
-
-def _looked_at(model: Model) -> _Look:
-    plain = _asking(model, compare="exact", churn=None, metric=None, probes=None, pairs=1)
-    with suppress(RunFailure):  # Its first round will fail too, and is reported in full.
-        return model.study.session.call(_look, _planned(plain).job)
-    return _Look()
-
-
-def _look(subject: Subject) -> _Look:
+def _look(subject: Subject) -> tuple[bool, int | None]:
+    """Whether a run returns something that predicts, and otherwise how many labels, if any."""
     predicts = []
 
     def unless_a_model(value: Any, _: Any) -> Any:
@@ -167,21 +149,21 @@ def _look(subject: Subject) -> _Look:
     heartbeat.rest()
     has_labels = holds_labels(output) and members(output) is None
     blocks = matching_blocks(output, output) if has_labels else None
-    return _Look(predicts[0], blocks and len(blocks[0].cells))
+    return predicts[0], blocks and len(blocks[0].cells)
 
 
-def _traits(model: Model, plan: Plan, look: _Look) -> dict[str, Any]:
+def _traits(name: str, audit: PlannedAudit, labels: int | None) -> dict[str, Any]:
     """What must be alike, each under the words for its not being so. None is unknown."""
-    job, data = plan.job, None
+    job, data = audit.plan.job, None
     if job.replaced and not round(job.replaced * job.n):
         raise RepauditError(f"--replace {job.replaced} of n = {job.n:,} replaces no row. Raise it.")
-    with speaking_of(model.name), suppress(RunFailure):
-        data = model.study.session.call(_data_marks, job, local=True)
+    with speaking_of(name), suppress(RunFailure):
+        data = audit.opened.session.call(_data_marks, job, local=True)
     return {
         "they have other sizes, so give -n and --probes": (job.n, job.probes),
         "their `sample` functions draw other points": data,
         "one predicts labels and the other numbers": job.answers,
-        "they return other numbers of labels": look.labels,
+        "they return other numbers of labels": labels,
     }
 
 

@@ -4,11 +4,7 @@ import msgspec
 
 from repaudit.commands.compare import answers
 from repaudit.commands.compare.chart import comparison_chart
-from repaudit.commands.compare.summary import (
-    is_share,
-    loss_name,
-    with_figures,
-)
+from repaudit.commands.compare.summary import is_share, loss_name, with_figures
 from repaudit.record.comparison import Row
 from repaudit.record.kinds import ComparisonRecord
 from repaudit.record.parts import Figure
@@ -62,33 +58,29 @@ def _legend(record: ComparisonRecord) -> str:
     return f"{what}, with approximate {level} intervals{phrases.whose(record)}.{paired}"
 
 
-def _cells(record: ComparisonRecord, row: Row) -> tuple[dict[str, str], dict[str, str]]:
-    """A row's cells by heading: those for the table of churn, and those for that of loss."""
-    as_share, first = is_share(record), record.comparison.names[0]
-    against = {
-        each.measure: answers.with_ends(
-            Figure(each.estimate, each.low, each.high),
-            as_share=as_share and each.measure == "churn",
-            sign="+",
-        )
-        for each in record.differences
-        if (each.name, each.vary) == (row.name, row.vary)
-    }
-    own = answers.with_ends(Figure(row.churn, row.low, row.high), as_share=as_share)
-    of_churn = {"varied": row.vary, answers.measure(record): own}
-    of_churn[f"less that of {first}"] = against.get("churn", "")
-    if record.churn is not None:
-        of_churn[f"pairs above {phrases.percent(record.churn)}"] = f"{row.estimate:.0%}"
-    name = loss_name(record)
-    of_loss = {name: "none" if row.loss is None else answers.mean_loss(row.loss)} if name else {}
-    return of_churn, of_loss and of_loss | {f"less that of {first}": against.get("loss", "")}
+def _differences(record: ComparisonRecord, row: Row) -> dict[str, Figure]:
+    """How a row's churn and loss differ from those of the first model."""
+    own = (each for each in record.differences if (each.name, each.vary) == (row.name, row.vary))
+    return {each.measure: Figure(each.estimate, each.low, each.high) for each in own}
 
 
 def _tables(record: ComparisonRecord) -> list[list[dict[str, str]]]:
     """A table of churn, and one of loss if there is any."""
-    cells = [(row.name, *_cells(record, row)) for row in record.rows]
-    of_churn = [{"model": name, **own} for name, own, _ in cells]
-    of_loss = {name: {"model": name, **own} for name, _, own in cells if own}
+    as_share, less = is_share(record), f"less that of {record.comparison.names[0]}"
+    of_churn, of_loss = [], {}
+    for row in record.rows:
+        against = {
+            what: answers.with_ends(figure, as_share=as_share and what == "churn", sign="+")
+            for what, figure in _differences(record, row).items()
+        }
+        own = answers.with_ends(Figure(row.churn, row.low, row.high), as_share=as_share)
+        cells = {"varied": row.vary, answers.measure(record): own, less: against.get("churn", "")}
+        if record.churn is not None:
+            cells[f"pairs above {phrases.percent(record.churn)}"] = f"{row.estimate:.0%}"
+        of_churn.append({"model": row.name, **cells})
+        if name := loss_name(record):
+            loss = "none" if row.loss is None else answers.loss_amount(row.loss)
+            of_loss[row.name] = {"model": row.name, name: loss, less: against.get("loss", "")}
     return [table for table in (of_churn, list(of_loss.values())) if table]
 
 
@@ -107,10 +99,9 @@ def _changes(record: ComparisonRecord) -> list[str]:
 def _data(record: ComparisonRecord, row: Row) -> dict[str, Value]:
     own = {"kind": "compare", "verdict": record.verdict, **msgspec.structs.asdict(row)}
     own |= churn.columns(Figure(row.churn, own.pop("low"), own.pop("high")))
-    for each in record.differences:
-        if (each.name, each.vary) == (row.name, row.vary):
-            ends = {"": each.estimate, "_low": each.low, "_high": each.high}
-            own |= {f"{each.measure}_difference{end}": value for end, value in ends.items()}
+    for what, each in _differences(record, row).items():
+        ends = {"": each.estimate, "_low": each.low, "_high": each.high}
+        own |= {f"{what}_difference{end}": value for end, value in ends.items()}
     about = {"measure": record.comparison.measure, "pairs": record.pairs, "n": record.n}
     return {**own, **about, "scope": phrases.scope(record)}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Unpack, get_args
 
-from repaudit.commands.compare.models import Model, matched, named, speaking_of
+from repaudit.commands.compare.models import Models, asking, matched, named, speaking_of
 from repaudit.commands.compare.report import document
 from repaudit.commands.compare.summary import conclude, plan, problems
 from repaudit.engine import validation
@@ -20,7 +20,7 @@ from repaudit.record.result import Result
 from repaudit.review.reproduce import note_limits_of_fresh, reopened, replay_all, request_of
 from repaudit.review.rerun import require_same_code, require_same_files
 from repaudit.studies.options import Observer, Options, open_study, subject_for
-from repaudit.studies.series import PlannedAudit, Series
+from repaudit.studies.series import Series
 from repaudit.studies.study import Rerun, Study
 
 ROUNDS = 30
@@ -74,29 +74,24 @@ def run_compare(
         require_own_record(options["json"], subject, force=options.get("force", False))
         options["force"] = True  # The first model's study would check for that model alone.
     with ExitStack() as stack:
-        models: list[Model] = []
+        models: Models = {}
         for name, algorithm in zip(section.names, algorithms, strict=True):
             own = options | ({"json": None, "resume": None} if models else {})
             with speaking_of(name if models else None):
                 study = stack.enter_context(open_study("compare", algorithm, sample, own, observer))
-            request = replace(study.request, retraining=retraining, decide=False, accuracy={})
-            models.append(Model(name, study, request))
+            models[name] = asking(study, retraining=retraining, decide=False, accuracy={})
         return compare_in(models, section)
 
 
-def compare_in(models: list[Model], section: Comparison) -> ComparisonRecord:
-    models, plans = matched(models, ROUNDS)
-    planned = [
-        PlannedAudit(replace(model.study, request=model.request), own)
-        for model, own in zip(models, plans, strict=True)
-    ]
-    first, audits = models[0].study, [each.unstarted for each in planned]
+def compare_in(models: Models, section: Comparison) -> ComparisonRecord:
+    planned = matched(models, ROUNDS)
+    first, audits = planned[0].opened, [each.unstarted for each in planned]
     previous = first.record_file.resumed(ComparisonRecord)
     if previous is not None and previous.comparison.names == section.names:
-        for model, before, now in zip(models, previous.audits, audits, strict=True):
-            with speaking_of(model.name):
-                require_same(changes(model.study.session, before, now))
-    blank = plans[0].record._as(ComparisonRecord, comparison=section, audits=audits)
+        for name, before, now in zip(models, previous.audits, audits, strict=True):
+            with speaking_of(name):
+                require_same(changes(models[name].session, before, now))
+    blank = planned[0].plan.record._as(ComparisonRecord, comparison=section, audits=audits)
     return Series(STUDY, first, blank, planned).run()
 
 
@@ -141,16 +136,14 @@ def _replay(record: ComparisonRecord, rerun: Rerun) -> None:
 
 
 def _fresh(record: ComparisonRecord, rerun: Rerun, seed: str) -> Result:
-    reruns, models = _reruns(record, rerun), list[Model]()
+    reruns, models = _reruns(record, rerun), Models()
     unsaved = {name: value for name, value in rerun.options.items() if name != "json"}
     with ExitStack() as stack:
         for name, audit, own in zip(record.comparison.names, record.audits, reruns, strict=True):
-            study = stack.enter_context(
-                reopened(audit, replace(own, options=unsaved) if models else own)
-            )
-            request = request_of(study, audit, own)
-            request = replace(request, seed=seed, replay=True)
-            models.append(Model(name, study, request))
+            own = replace(own, options=unsaved) if models else own
+            study = stack.enter_context(reopened(audit, own))
+            request = replace(request_of(study, audit, own), seed=seed, replay=True)
+            models[name] = replace(study, request=request)
         result = compare_in(models, record.comparison)
     for own, audit, again in zip(reruns, record.audits, result.audits, strict=True):
         require_same_code(own, audit, again)

@@ -1,10 +1,10 @@
 """A comparison: one audit for each model, whose pairs are rounds, and the figures from them."""
 
-import statistics
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from operator import sub
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Literal
+from statistics import fmean
 
 from msgspec import structs
 
@@ -77,7 +77,20 @@ def with_figures(record: ComparisonRecord) -> ComparisonRecord:
     """Its rows and differences, from its rounds. So a report repeats no stored interval."""
     if not record.pairs:
         return record
-    return record._with(rows=list(_rows(record)), differences=list(_differences(record)))
+    rows, differences = [], []
+    for model, name in enumerate(record.comparison.names):
+        rounds, losses = record.audits[model].rounds[: record.pairs], _losses(record, model)
+        loss = fmean(losses) if losses else None
+        for place, vary in enumerate(record.retraining.vary):
+            share = fmean(each.differing[place] for each in rounds)
+            churn, low, high = structs.astuple(mean_churn(record, model, vary))
+            rows.append(Row(name, vary, share, churn, low, high, loss))
+            if model:
+                found = structs.astuple(mean_churn(record, model, vary, less=0))
+                differences.append(ModelDifference(name, vary, "churn", *found))
+            if model and (cost := mean_loss(record, model, less=0)):
+                differences.append(ModelDifference(name, vary, "loss", *structs.astuple(cost)))
+    return record._with(rows=rows, differences=differences)
 
 
 def _measure(audits: list[AuditRecord]) -> str:
@@ -92,7 +105,31 @@ def _is_measured(audit: AuditRecord) -> bool:
     return None not in changes and (any(changes) or not audit.disagreements)
 
 
-def churns(record: ComparisonRecord, model: int, vary: Vary) -> list[float]:
+def mean_churn(record: ComparisonRecord, model: int, vary: Vary, less: int | None = None) -> Figure:
+    """A model's mean churn, or its paired difference from the model `less`."""
+    every = [_churns(record, each, vary) for each in (model, less) if each is not None]
+    return _mean(record, SHARE if is_share(record) else DISTANCE, *every)
+
+
+def mean_loss(record: ComparisonRecord, model: int, less: int | None = None) -> Figure | None:
+    """The same for the loss. None unless both models have one for each round."""
+    every = [_losses(record, each) for each in (model, less) if each is not None]
+    if not all(every):
+        return None
+    seen = (each.loss or 0 for audit in record.audits for each in audit.rounds)
+    quantity = loss_quantity(record.audits[model], is_signed=min(seen) < 0)
+    return _mean(record, quantity, *every)
+
+
+def _mean(
+    record: Result, quantity: Quantity, ours: list[float], theirs: list[float] | None = None
+) -> Figure:
+    if theirs is not None:
+        ours, quantity = list(map(sub, ours, theirs)), quantity.difference
+    return approximate_mean(Counter(ours), record, quantity)
+
+
+def _churns(record: ComparisonRecord, model: int, vary: Vary) -> list[float]:
     """For each round that all the models have."""
     place, rounds = record.retraining.vary.index(vary), record.audits[model].rounds[: record.pairs]
     if record.comparison.measure == "differing":
@@ -100,11 +137,11 @@ def churns(record: ComparisonRecord, model: int, vary: Vary) -> list[float]:
     return [each.change[place] or 0.0 for each in rounds]
 
 
-def losses(record: ComparisonRecord, model: int) -> list[float] | None:
-    """None unless each round has a finite one, of the kind that the first model with any has."""
+def _losses(record: ComparisonRecord, model: int) -> list[float]:
+    """Empty unless each round has a finite one, of the kind that the first model with any has."""
     audit = record.audits[model]
     found = [each.loss for each in audit.rounds[: record.pairs] if each.loss is not None]
-    return found if len(found) == record.pairs and audit.loss_name == loss_name(record) else None
+    return found if len(found) == record.pairs and audit.loss_name == loss_name(record) else []
 
 
 def loss_name(record: Result) -> str | None:
@@ -113,54 +150,6 @@ def loss_name(record: Result) -> str | None:
 
 def is_share(record: ComparisonRecord) -> bool:
     return not record.comparison.measure.endswith("distance")
-
-
-def of_churn(record: ComparisonRecord) -> Quantity:
-    return SHARE if is_share(record) else DISTANCE
-
-
-def of_loss(record: ComparisonRecord) -> Quantity:
-    audit = next(each for each in record.audits if each.loss_name == loss_name(record))
-    every = (each.loss or 0 for model in record.audits for each in model.rounds)
-    return loss_quantity(audit, is_signed=min(every, default=0) < 0)
-
-
-def paired(
-    record: Result, ours: Sequence[float], theirs: Sequence[float], quantity: Quantity
-) -> Figure:
-    """The mean of ours less theirs, round by round, with its approximate interval."""
-    tally = Counter(a - b for a, b in zip(ours, theirs, strict=True))
-    return approximate_mean(tally, record, quantity.difference)
-
-
-def _rows(record: ComparisonRecord) -> Iterator[Row]:
-    for model, name in enumerate(record.comparison.names):
-        rounds, own = record.audits[model].rounds[: record.pairs], losses(record, model)
-        for place, vary in enumerate(record.retraining.vary):
-            churn = approximate_mean(Counter(churns(record, model, vary)), record, of_churn(record))
-            yield Row(
-                name=name,
-                vary=vary,
-                estimate=statistics.fmean(each.differing[place] for each in rounds),
-                churn=churn.estimate,
-                low=churn.low,
-                high=churn.high,
-                loss=None if own is None else statistics.fmean(own),
-            )
-
-
-def _differences(record: ComparisonRecord) -> Iterator[ModelDifference]:
-    for model, name in list(enumerate(record.comparison.names))[1:]:
-        for vary in record.retraining.vary:
-            both: dict[Literal["churn", "loss"], list[list[float] | None]] = {
-                "churn": [churns(record, each, vary) for each in (model, 0)],
-                "loss": [losses(record, each) for each in (model, 0)],
-            }
-            for measure, (ours, theirs) in both.items():
-                if ours is not None and theirs is not None:
-                    quantity = of_churn(record) if measure == "churn" else of_loss(record)
-                    figure = structs.asdict(paired(record, ours, theirs, quantity))
-                    yield ModelDifference(name=name, vary=vary, measure=measure, **figure)
 
 
 def _findings(audits: list[AuditRecord], names: list[str]) -> list[Finding]:

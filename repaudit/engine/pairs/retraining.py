@@ -11,7 +11,7 @@ from dataclasses import replace
 from repaudit.engine.pairs.run import Run
 from repaudit.engine.streams import FIRST, SECOND, Reseeded
 from repaudit.engine.subject.contract import Subject
-from repaudit.record.comparison import Retraining, Round, Vary
+from repaudit.record.comparison import Retraining, Round
 
 
 def run_round(
@@ -22,22 +22,19 @@ def run_round(
     vary = retraining.vary
     if len(vary) > 1:
         third, first, second = run(reseeded, SECOND), run(subject, FIRST), run(subject, SECOND)
-        pairs: dict[Vary, tuple[Run, Run]]
-        pairs = {"data": (first, second), "seed": (third, second), "both": (first, third)}
+        every = {"data": (first, second), "seed": (third, second), "both": (first, third)}
+        pairs = [every[each] for each in vary]
     else:
         first = run(subject if "data" in vary else reseeded, SECOND if "seed" in vary else FIRST)
         second = run(subject, SECOND)
-        pairs = {vary[0]: (first, second)}
+        pairs = [(first, second)]
         if "data" not in vary:
             first.position = second.position  # Runs on two values of r have no step to keep.
     losses = first.losses + second.losses
     loss = sum(losses) / len(losses) if losses else math.nan
-    figures = Round(
-        [_differing(subject, *pairs[each]) for each in vary],
-        [_change(subject, *pairs[each]) for each in vary],
-        float(loss) if math.isfinite(loss) else None,
-    )
-    return first, second, figures
+    differing = [_differing(subject, *pair) for pair in pairs]
+    changes = [_change(subject, *pair) for pair in pairs]
+    return first, second, Round(differing, changes, float(loss) if math.isfinite(loss) else None)
 
 
 def _differing(subject: Subject, one: Run, other: Run) -> float:

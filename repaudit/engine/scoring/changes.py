@@ -45,19 +45,19 @@ def changes_in(log: ChangeLog, table: Table | None, *, with_values: bool) -> Cha
         rows=[] if table is None else _flipping_rows(log, table, with_values),
         swaps=[
             Swap((storable(a), storable(b)), times / flips)
-            for (a, b), times in _commonest(swaps, _SHOWN)
+            for (a, b), times in commonest(swaps, _SHOWN)
         ],
         near_boundary=_holding_most_flips(log.nearness),
         chosen={
             storable(name): times / log.selections
-            for name, times in _commonest(log.chosen, _FEATURES_SHOWN)
+            for name, times in commonest(log.chosen, _FEATURES_SHOWN)
             if not log.names_left_out
         },
     )
     return None if found == Changes() else found
 
 
-def _commonest(counts: dict[K, int], most: int) -> list[tuple[K, int]]:
+def commonest(counts: dict[K, int], most: int) -> list[tuple[K, int]]:
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most]
 
 
@@ -70,15 +70,10 @@ def _flipping_rows(log: ChangeLog, table: Table, with_values: bool) -> list[Flip
     rows, flips = np.unique(np.frombuffer(log.flipped, "<u4"), return_counts=True)
     rows, flips = rows[flips > 1], flips[flips > 1]
     probed = np.bincount(np.frombuffer(log.probed, "<u4"))[rows]
+    worst = np.argsort(-flips / (probed + 4), kind="stable")[:_SHOWN]
     return [
-        FlippingRow(
-            place=table.where(int(rows[k])),
-            position=int(rows[k]),
-            flips=int(flips[k]),
-            probed=int(probed[k]),
-            values=_values(table, int(rows[k])) if with_values else None,
-        )
-        for k in np.argsort(-flips / (probed + 4), kind="stable")[:_SHOWN]
+        FlippingRow(table.where(row), row, times, of, _values(table, row) if with_values else None)
+        for row, times, of in np.column_stack([rows, flips, probed])[worst].tolist()
     ]
 
 
