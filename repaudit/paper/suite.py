@@ -20,7 +20,6 @@ from repaudit.engine.audit.record_file import RecordFile, sole_writer
 from repaudit.engine.audit.resuming import changes_of_provenance, changes_of_values, require_same
 from repaudit.engine.job import RunFailure
 from repaudit.engine.source import Source, source_of
-from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.calls import Workers
 from repaudit.engine.workers.dispatch import Call, Tick, TimeUp
 from repaudit.errors import RepauditError
@@ -29,6 +28,7 @@ from repaudit.paper.catalogue import STATEMENTS
 from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import FALSE_ALARM, filled, require_effort
 from repaudit.paper.statement import Case
+from repaudit.record.file_hashes import hash_file
 from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import JUDGED, StatementResult, Suite, verdict_of
 from repaudit.record.replacing import THE_PAPER

@@ -1,8 +1,9 @@
 """The one rule for every file that we write: without `--force`, it replaces only its own kind."""
 
+import glob
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,13 @@ import msgspec
 
 from repaudit.errors import RepauditError
 from repaudit.record.atomic import is_stream
+from repaudit.record.file_hashes import hash_file
 from repaudit.record.paper import Suite
-from repaudit.record.parts import Audited
+from repaudit.record.parts import Audited, Provenance
 from repaudit.record.strict_json import read_json
 
 THE_PAPER = "the paper's statements"
+_NEARBY = 3  # Folders deep. It reaches src/package/models/model.py from the top of a project.
 
 
 class _Heading(msgspec.Struct):
@@ -25,6 +28,7 @@ class _Heading(msgspec.Struct):
     verdict: str
     audited: Audited | None = None
     suite: Suite | None = None
+    provenance: Provenance | None = None
     audits: list["_Heading"] = []
 
 
@@ -51,14 +55,37 @@ def require_replaceable(
     )
 
 
-def require_own_record(path: str | os.PathLike[str], subject: str | None, *, force: bool) -> None:
-    """A record replaces only one of the same subject. None stands for any subject."""
+def require_own_record(
+    path: str | os.PathLike[str], subject: str | None, files: Sequence[str] = (), *, force: bool
+) -> None:
+    """A record replaces only one of the same subject. None stands for any subject.
+
+    `files` are the subject's audit files, where they are known.
+    """
 
     def is_ours(old: Path) -> bool:
         heading = msgspec.convert(read_json(old, "record"), _Heading)
-        return subject in (None, subject_of(heading))
+        if subject not in (None, subject_of(heading)):
+            return False
+        return not _is_of_a_namesake(heading, [Path(each) for each in files], old)
 
-    require_replaceable(path, is_ours, f"a record of {subject or 'ours'}", force=force)
+    is_plain = all(Path(each).name == each for each in files)
+    named = (subject or "ours") if is_plain else " and ".join(dict.fromkeys(files))
+    require_replaceable(path, is_ours, f"a record of {named}", force=force)
+
+
+def _is_of_a_namesake(old: _Heading, files: list[Path], record: Path) -> bool:
+    """A record says only `model.py`. Its hash tells an edit of this file from another nearby."""
+    made = [each.provenance.files for each in old.audits or [old] if each.provenance]
+    for file in files:
+        present = {hash_file(each) for each in files if each.name == file.name}
+        others = {hashes[file.name] for hashes in made if file.name in hashes} - present
+        folders = {Path.cwd(), record.resolve().parent, file.resolve().parent.parent}
+        patterns = ["*/" * depth + glob.escape(file.name) for depth in range(_NEARBY + 1)]
+        near = (found for folder in folders for each in patterns for found in folder.glob(each))
+        if others and not others.isdisjoint(map(hash_file, near)):
+            return True
+    return False
 
 
 def subject_of(record: Any) -> str:

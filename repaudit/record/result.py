@@ -224,7 +224,8 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
 
         Without `force`, it replaces nothing but a record of the same subject.
         """
-        require_own_record(path, subject_of(self), force=force)
+        files = [each._unsaved.path for each in (self, *self.audits) if each._unsaved.path]
+        require_own_record(path, subject_of(self), files, force=force)
         write_atomically(path, to_json(self).encode())
 
     def to_frame(self) -> pd.DataFrame:

@@ -7,8 +7,8 @@ from typing import Literal
 
 from repaudit.engine.process import processor
 from repaudit.engine.source import split_entry
-from repaudit.engine.subject.inventory import hash_file
 from repaudit.errors import RepauditError
+from repaudit.record.file_hashes import hash_file
 from repaudit.record.kinds import PaperRecord, ScopedRecord
 from repaudit.record.parts import Provenance, has_changed
 from repaudit.record.result import release_of

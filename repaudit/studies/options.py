@@ -1,7 +1,7 @@
 """The keyword options that all verbs share, and the set-up that follows from them."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -84,7 +84,6 @@ def open_study(
     given = {name: value for name, value in options.items() if value is not None}
     path, grid = given.pop("json", None), given.pop("grid", None)
     force = given.pop("force", False)
-    is_file = isinstance(algorithm, str | os.PathLike)
     with sole_writer(path):
         record_file = RecordFile(
             path,
@@ -92,7 +91,7 @@ def open_study(
             subject_for(algorithm, given.get("command")),
             resume=given.pop("resume", False),
             force=force,
-            audit_file=Path(split_entry(os.fspath(algorithm))[0]) if is_file else None,
+            audit_files=files_among([algorithm]),
             tell=observer.tell if observer else lambda _: None,
         )
         setup = {name: given.pop(name) for name in Setup.__annotations__ if name in given}
@@ -119,6 +118,11 @@ def subject_for(algorithm: Any, command: Any) -> str:
         file = Path(path).resolve().name
     text = None if command is None else without_paths(ProgramCommand.of(command).text)
     return subject_named(file, entry, text, name_of_callable(algorithm))
+
+
+def files_among(algorithms: Iterable[Any]) -> list[str]:
+    paths = [each for each in algorithms if isinstance(each, str | os.PathLike)]
+    return [split_entry(os.fspath(each))[0] for each in paths]
 
 
 def _public_names(source: Source) -> frozenset[str]:

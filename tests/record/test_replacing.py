@@ -115,4 +115,11 @@ def test_another_file_of_the_same_name_is_another_subject(cli, write):  # noqa: 
     before = Path("out.json").read_bytes()
     code, printed = cli("check", write(NEVER, "b/model.py"), *flags)
     assert (code, Path("out.json").read_bytes()) == (2, before) and "--force" in printed
+    other = repaudit.check(write(f"{model}n = 9", "b/model.py"), pairs=2, replay=False)
+    with pytest.raises(repaudit.RepauditError, match="force"):
+        other.save("out.json")
     assert cli("check", write(f"{model}n = 7", "a/model.py"), *flags)[0] == 0
+    flags = ("--pairs", "2", "--no-replay", "--json", "both.json")
+    assert cli("compare", write(model, "a/model.py"), write(model, "rival.py"), *flags)[0] == 0
+    code, printed = cli("compare", "b/model.py", "rival.py", *flags)
+    assert code == 2 and "--force" in printed

@@ -19,7 +19,7 @@ from repaudit.record.replacing import require_own_record
 from repaudit.record.result import Result
 from repaudit.review.reproduce import note_limits_of_fresh, reopened, replay_all, request_of
 from repaudit.review.rerun import require_same_code, require_same_files
-from repaudit.studies.options import Observer, Options, open_study, subject_for
+from repaudit.studies.options import Observer, Options, files_among, open_study, subject_for
 from repaudit.studies.series import Series
 from repaudit.studies.study import Rerun, Study
 
@@ -71,7 +71,8 @@ def run_compare(
     algorithms, section = named(given)
     if options.get("json") is not None and not options.get("resume"):
         subject = " and ".join(subject_for(each, None) for each in algorithms)
-        require_own_record(options["json"], subject, force=options.get("force", False))
+        files, force = files_among(algorithms), options.get("force", False)
+        require_own_record(options["json"], subject, files, force=force)
         options["force"] = True  # The first model's study would check for that model alone.
     with ExitStack() as stack:
         models: Models = {}

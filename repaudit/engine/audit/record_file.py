@@ -2,26 +2,21 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import cast
 
 from repaudit.engine.audit.resuming import require_same
-from repaudit.engine.process.file_changes import under
-from repaudit.engine.subject.inventory import hash_file
 from repaudit.errors import RepauditError
 from repaudit.findings import RETRYABLE
 from repaudit.record.atomic import is_stream, require_writable
 from repaudit.record.files import read
 from repaudit.record.publishing import without_hidden_hashes
-from repaudit.record.replacing import require_own_record, require_replaceable
+from repaudit.record.replacing import require_own_record
 from repaudit.record.result import R, Result
 
 _log = logging.getLogger("repaudit")
-_MOST_ENTRIES = 5_000  # Looking through so many takes a few hundredths of a second.
 
 
 class RecordFile:
@@ -35,7 +30,7 @@ class RecordFile:
         *,
         resume: bool = False,
         force: bool = False,
-        audit_file: Path | None = None,
+        audit_files: Sequence[str] = (),
         tell: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.previous: Result | None = None
@@ -48,10 +43,7 @@ class RecordFile:
         if resume and Path(path).is_file() and Path(path).stat().st_size:
             self.previous = _checkpoint_in(Path(path), kind)
             return
-        require_own_record(path, subject, force=force)
-        if audit_file is not None:
-            is_ours = partial(_is_of_no_namesake, audit_file)
-            require_replaceable(path, is_ours, f"a record of {audit_file}", force=force)
+        require_own_record(path, subject, audit_files, force=force)
         if resume:
             tell(f"There is no record in {path} yet, so the work starts from the beginning.")
 
@@ -104,17 +96,6 @@ class RecordFile:
         self._tell(
             f"{path} held unfinished work, which --resume would go on from. It is now {copy}."
         )
-
-
-def _is_of_no_namesake(audit_file: Path, path: Path) -> bool:
-    """A record names only `model.py`. Its hash tells another file nearby from an edit of this."""
-    made = read(path)[0].provenance
-    recorded = made and made.files.get(audit_file.name)
-    if recorded in (None, hash_file(audit_file)):
-        return True
-    folders = {Path.cwd(), path.resolve().parent, audit_file.resolve().parent.parent}
-    near = (entry for folder in folders for entry in islice(under(str(folder)), _MOST_ENTRIES))
-    return all(hash_file(entry) != recorded for entry in near if entry.name == audit_file.name)
 
 
 def _work_in(record: Result) -> tuple[int, int]:

@@ -10,10 +10,10 @@ from msgspec import structs
 from repaudit.engine.guards.first_pair import files_of_a_pair
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.pair import RunMode, run_pairs
-from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.findings import RETRYABLE
+from repaudit.record.file_hashes import hash_file
 from repaudit.record.kinds import AuditRecord, ScopedRecord
 from repaudit.record.parts import Finding, Provenance, has_changed
 from repaudit.record.result import release_of

@@ -9,9 +9,9 @@ from pathlib import Path
 from repaudit.engine.job import RunFailure
 from repaudit.engine.process.file_changes import changed_at
 from repaudit.engine.process.file_watch import is_input
-from repaudit.engine.subject.inventory import hash_file
 from repaudit.engine.values.texts import texts_of
 from repaudit.outputs import Captured
+from repaudit.record.file_hashes import hash_file
 
 _MOST_FILES = 2_000  # Hashed in a named folder. A choice, to bound the time of each run.
 

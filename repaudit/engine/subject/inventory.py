@@ -2,9 +2,7 @@
 
 import contextlib
 import functools
-import hashlib
 import importlib
-import os
 import platform
 import sys
 from collections.abc import Iterable
@@ -18,10 +16,9 @@ from repaudit.engine.process.file_watch import FileUse, watch
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.private_copy import real
 from repaudit.engine.source import LoadedSource
+from repaudit.record.file_hashes import hash_content, hash_file
 from repaudit.record.parts import NOT_HASHED, is_hidden
 from repaudit.version import __version__
-
-_LARGEST_TEXT = 64 * 2**20  # Part of the record's format: see docs/record.md.
 
 
 class _State(NamedTuple):
@@ -51,22 +48,6 @@ class Inventory:
     python: str
     platform: str
     repaudit: str
-
-
-def hash_content(content: bytes) -> str:
-    """SHA-256. Text is hashed with LF line endings, since a checkout may change them."""
-    is_text = len(content) <= _LARGEST_TEXT and b"\0" not in content
-    return hashlib.sha256(content.replace(b"\r\n", b"\n") if is_text else content).hexdigest()
-
-
-def hash_file(path: str | os.PathLike[str]) -> str | None:
-    try:
-        with open(path, "rb") as file:
-            if os.path.getsize(path) <= _LARGEST_TEXT:
-                return hash_content(file.read())
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
 
 
 def take_inventory(source: LoadedSource) -> Inventory:
