@@ -190,6 +190,7 @@ def replay_audit(study: OpenStudy, audit: AuditRecord, rerun: Rerun) -> None:
         request = replace(request, replay=request.replay and audit.out_of_time, **budget)
     again = run_audit(study.session, request, show=study.show)
     require_same_code(rerun, audit, again)
+    _require_checks_made(audit, again)
     unequal = list(_outcome_differences(audit, again))
     problems = unequal[:]
     if not unequal and audit.evidence != again.evidence:
@@ -218,6 +219,14 @@ def replay_audit(study: OpenStudy, audit: AuditRecord, rerun: Rerun) -> None:
             f"Today's checks add the warning {each.name}: {each.message}"
             for each in _left_out(audit, again)
         )
+
+
+def _require_checks_made(audit: AuditRecord, again: AuditRecord) -> None:
+    """A check that the referee's machine could not make is no evidence against the author."""
+    for each in again.findings:
+        is_in_the_way = (each.name, each.level) == ("guard-failed", "error")
+        if is_in_the_way and audit.verdict != "invalid" and _is_a_start_of(audit, again):
+            raise RepauditError(f"The replay could not be carried out. {each.message}")
 
 
 def _is_a_start_of(audit: AuditRecord, again: AuditRecord) -> bool:
@@ -269,7 +278,8 @@ def _without_names_left_out(audit: AuditRecord, again: AuditRecord) -> AuditReco
 
 def _left_out(audit: AuditRecord, again: AuditRecord) -> list[Finding]:
     stated = {(finding.name, finding.level) for finding in audit.findings}
-    stated.add(("different-workers", "warning"))  # This one is about the referee's cluster.
+    # These two are about the referee's machines.
+    stated |= {("different-workers", "warning"), ("guard-failed", "warning")}
     return [f for f in again.findings if f.level != "note" and (f.name, f.level) not in stated]
 
 

@@ -86,6 +86,18 @@ def test_every_step_has_a_time_limit(monkeypatch):
     assert 60 <= limits[0] < 3_600
 
 
+@pytest.mark.slow
+def test_a_check_that_the_referee_cannot_make_is_not_held_against_the_author(write, monkeypatch):
+    file = write(ROUNDED_MEAN)
+    certified = repaudit.check(file, rho=0.5, jobs=1)
+    refuted = repaudit.check(file, rho=0.5, jobs=1, parameters={"width": 1e-9})
+    with_step(monkeypatch, "samples", raising)
+    with pytest.raises(repaudit.RepauditError, match="could not be carried out"):
+        repaudit.verify(certified, replay=file)
+    assert refuted.verdict == "refuted"
+    assert repaudit.verify(refuted, replay=file).status == "replayed"
+
+
 def test_a_refutation_rests_on_no_check(monkeypatch):
     with_step(monkeypatch, "samples", raising)
     result = check_here(rounded_mean, bernoulli, rho=0.5, parameters={"width": 1e-9})
