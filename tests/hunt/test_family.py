@@ -5,7 +5,8 @@ import pytest
 from hypothesis import strategies as st
 
 import repaudit
-from repaudit.commands.hunt.family import Choices, Drawn, Range, read_family
+from repaudit.commands.hunt.family import read_family
+from repaudit.commands.hunt.spaces import Choices, Drawn, Range
 from repaudit.commands.records import problems_in
 from repaudit.engine.source import Source
 from repaudit.engine.subject.loading import load

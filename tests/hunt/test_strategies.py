@@ -5,18 +5,20 @@ from types import SimpleNamespace
 
 from hypothesis import strategies as st
 
-from repaudit.commands.hunt.strategies import Feedback, Proposer
+from repaudit.commands.hunt.spaces import Drawn
+from repaudit.commands.hunt.strategies import Proposer
 
 
 def proposals(wait):
     family = {"items": st.lists(st.integers(0, 99), min_size=3, max_size=3)}
     definition = SimpleNamespace(names={"family": family})
     session = SimpleNamespace(call=lambda function, _, *given, **how: function(definition, *given))
-    proposer, seen = Proposer(session, ["items"], 0, 40), []
-    while proposer.proposal is not None:
-        seen.append(items := proposer.proposal["items"])
-        wait()
-        proposer.reply(Feedback(0.0, is_bad=sum(items) >= 20))
+    proposer, seen = Proposer(session, {"items": Drawn("lists")}), []
+    with proposer.running(0) as values:
+        while values is not None:
+            seen.append(values["items"])
+            wait()
+            values = proposer.reply(0.0, is_bad=sum(values["items"]) >= 20)
     return seen
 
 

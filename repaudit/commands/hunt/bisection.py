@@ -4,32 +4,25 @@ Where it changes whatever r is, two samples fall on either side about half of th
 place can be far too narrow to hit by chance, and bisection reaches it in some twenty runs.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby, pairwise, repeat
 from typing import NamedTuple
 
 from numpy.random import Generator
 
-from repaudit.commands.hunt.family import Case, Range
-from repaudit.commands.hunt.measuring import Measurer, SingleRun
+from repaudit.commands.hunt.measuring import Measurer
+from repaudit.commands.hunt.spaces import Case
 
 # Both are choices. A line is scanned in so many pieces, and more would find changes that lie closer
 # together, at one run each. The halvings then place a change to within 2^-20 of the line.
 _PIECES, _HALVINGS = 8, 17
 
 
-@dataclass(frozen=True)
-class SearchLine:
-    """The cases that equal `base`, but for some ranges that move between two positions."""
+class SearchLine(NamedTuple):
+    """A segment of the family. Its runs have one seed, so they share r and the sampler's stream."""
 
-    base: Case
-    moves: Mapping[str, tuple[Range, float, float]]
+    at: Callable[[float], Case]
     seed: str
-
-    def at(self, t: float) -> Case:
-        moved = {name: axis.at(a + t * (b - a)) for name, (axis, a, b) in self.moves.items()}
-        return self.base | moved
 
 
 class _End(NamedTuple):
@@ -54,51 +47,40 @@ def boundaries(
     brackets = [each for line in lines for each in _some(_scan(measurer, line, rng), most, rng)]
     found: list[_Bracket] = []
     for _ in range(_HALVINGS):
-        found += [each for each in brackets if _is_closed(each)]
-        brackets = [each for each in brackets if not _is_closed(each)]
-        middles = [(left.t + right.t) / 2 for _, left, right in brackets]
-        runs = [
-            SingleRun(line.at(t), line.seed, line.at(left.t))
-            for (line, left, _), t in zip(brackets, middles, strict=True)
-        ]
-        labels = measurer.label_outputs(runs)
-        halves: list[_Bracket] = []
-        for (line, left, right), t, label in zip(brackets, middles, labels, strict=True):
-            halves += _brackets(line, [left, _End(t, label or left.label), right])
-        brackets = [
-            half
-            for line in lines
-            for half in _some([each for each in halves if each.line is line], most, rng)
-        ]
+        found += filter(_is_closed, brackets)
+        halves = _halve(measurer, [each for each in brackets if not _is_closed(each)])
+        by_line = groupby(halves, key=lambda each: each.line)
+        brackets = [half for _, own in by_line for half in _some(list(own), most, rng)]
     cases = [line.at(right.t) for line, _, right in found + brackets]
     # Between two whole numbers, either may be the one at which samples disagree.
     return cases + [line.at(left.t) for line, left, _ in found]
 
 
 def _scan(measurer: Measurer, line: SearchLine, rng: Generator) -> list[_Bracket]:
-    inner = ((k + rng.uniform(-0.5, 0.5)) / _PIECES for k in range(1, _PIECES))
-    places = [0.0, *inner, 1.0]
-    cases = [line.at(t) for t in places]
-    labels = measurer.label_outputs(
-        list(map(SingleRun, cases, [line.seed] * len(cases), [None, *cases]))
-    )
-    ends: list[_End] = []
-    for t, label in zip(places, labels, strict=True):
-        ends.append(_End(t, label or ends[-1].label))
-    return _brackets(line, ends)
+    places = [0.0, *((k + rng.uniform(-0.5, 0.5)) / _PIECES for k in range(1, _PIECES)), 1.0]
+    cases = list(map(line.at, places))
+    labels = measurer.label_outputs(zip(cases, [None, *cases], repeat(line.seed)))
+    for k in range(1, len(labels)):
+        labels[k] = labels[k] or labels[k - 1]
+    return _brackets(line, map(_End, places, labels))
 
 
-def _brackets(line: SearchLine, ends: list[_End]) -> list[_Bracket]:
+def _halve(measurer: Measurer, brackets: list[_Bracket]) -> Iterator[_Bracket]:
+    middles = [(each, (each.left.t + each.right.t) / 2) for each in brackets]
+    runs = ((line.at(t), line.at(left.t), line.seed) for (line, left, _), t in middles)
+    for ((line, left, right), t), label in zip(middles, measurer.label_outputs(runs), strict=True):
+        yield from _brackets(line, [left, _End(t, label or left.label), right])
+
+
+def _brackets(line: SearchLine, ends: Iterable[_End]) -> list[_Bracket]:
     return [_Bracket(line, a, b) for a, b in pairwise(ends) if a.label != b.label]
 
 
 def _is_closed(bracket: _Bracket) -> bool:
     """Whether nothing lies between its ends, as happens with whole numbers."""
     line, left, right = bracket
-    one, other = line.at(left.t), line.at(right.t)
-    return all(
-        abs(one[name] - other[name]) <= axis.whole for name, (axis, _, _) in line.moves.items()
-    )
+    values = zip(line.at(left.t).values(), line.at(right.t).values(), strict=True)
+    return all(a == b or (type(a) is int and abs(a - b) == 1) for a, b in values)
 
 
 def _some(brackets: list[_Bracket], most: int, rng: Generator) -> list[_Bracket]:

@@ -8,14 +8,13 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from inspect import Parameter
 from typing import Any
 
 import numpy as np
 
-from repaudit.engine.privacy import shown, storable, without_paths
+from repaudit.commands.hunt.spaces import Choices, Drawn, Range, Space
+from repaudit.engine.privacy import encodable, shown, storable, without_paths
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.binding import RANDOM_NAMES
 from repaudit.engine.subject.contract import signatures
@@ -23,108 +22,12 @@ from repaudit.engine.subject.models import estimators
 from repaudit.engine.validation import is_real
 from repaudit.errors import RepauditError
 
-Case = dict[str, Any]
-"""One distribution: a value for each key of the family."""
-
 _EXAMPLE = 'family = {"p": (0.0, 1.0), "shape": ["flat", "peaked"]}'
-_KNOTS = 60  # Points on the curve near each end. A choice: any number that makes it smooth will do.
 _INSIDE_AN_OPEN_END = 1e-12  # As a share of the range. A choice, some thousand times the rounding.
-# The positions that run evenly through the middle 90% of a range. A choice, which gives the low end
-# more positions than the high one, since small probabilities and scales are where flaws hide.
-_LINEAR_FROM, _LINEAR_TO = 0.33, 0.79
-MIDDLE = 0.56  # Halfway between those two, and so the position of a range's midpoint.
 
 
-@dataclass(frozen=True)
-class Range:
-    """Real or whole numbers. A position in [0, 1] runs through them, slowly near the ends."""
-
-    low: float
-    high: float
-    whole: bool
-    n: int
-    default: Any = None
-
-    @cached_property
-    def _knots(self) -> tuple[np.ndarray, np.ndarray]:
-        """Positions, and the share of the range at each, to interpolate between.
-
-        The outer twentieth of the positions gives each end exactly. The next ones move away from
-        it on a log scale, starting a tenth of 1/n away or less, where a sample first shows it.
-        """
-        width = self.high - self.low
-        near = [min(0.1 / self.n / max(width, 1.0), 1e-4)] * 2
-        if self.whole:
-            near = [min(0.4 / width, 0.02)] * 2
-        for side, end in enumerate((self.low, self.high)):
-            near[side] = max(min(near[side], 0.1 * abs(end) / width or 1.0), 1e-15)
-        positions: list[Any] = [
-            [0.05],
-            np.linspace(0.051, _LINEAR_FROM, _KNOTS),
-            np.linspace(_LINEAR_TO, 0.949, _KNOTS),
-        ]
-        shares: list[Any] = [
-            [0],
-            np.geomspace(near[0], 0.05, _KNOTS),
-            1 - np.geomspace(0.05, near[1], _KNOTS),
-        ]
-        return np.hstack([*positions, [0.95]]), np.hstack([*shares, [1]])
-
-    def at(self, position: float) -> float:
-        share = float(np.interp(position, *self._knots))
-        value = self.high if share == 1 else self.low + share * (self.high - self.low)
-        return min(max(round(value) if self.whole else value, self.low), self.high)
-
-    def position(self, value: float) -> float:
-        positions, shares = self._knots
-        return float(np.interp((value - self.low) / (self.high - self.low), shares, positions))
-
-    def simpler(self, value: float) -> list[float]:
-        """The sampler's own default, and then `value` with one digit, two digits, and so on."""
-        kind = int if self.whole else float
-        options = [kind(self.default)] if type(self.default) in (int, kind) else []
-        if abs(value) < 0.01 * (self.high - self.low):
-            options.append(kind(0))
-        options += [kind(float(f"{value:.{digits}g}")) for digits in range(1, 13)]
-        options = list(dict.fromkeys([*options, value]))
-        return [each for each in options[: options.index(value)] if self.low <= each <= self.high]
-
-    def __str__(self) -> str:
-        return f"{self.low}..{self.high}" if self.whole else f"[{self.low:g}, {self.high:g}]"
-
-
-@dataclass(frozen=True)
-class Choices:
-    """A list of values. The first counts as the simplest."""
-
-    values: tuple[Any, ...]
-
-    def at(self, position: float) -> Any:
-        return self.values[min(int(position * len(self.values)), len(self.values) - 1)]
-
-    def simpler(self, value: Any) -> list[Any]:
-        return [] if repr(value) == repr(self.values[0]) else [self.values[0]]
-
-    def __str__(self) -> str:
-        more = f", and {len(self.values) - 6:,} more" if len(self.values) > 6 else ""
-        return f"{{{', '.join(map(shown, self.values[:6]))}{more}}}"
-
-
-@dataclass(frozen=True)
-class Drawn:
-    """A Hypothesis strategy. It stays in the worker, and only its description comes here."""
-
-    text: str
-
-    def __str__(self) -> str:
-        return self.text
-
-
-Axis = Range | Choices | Drawn
-
-
-def read_family(source: LoadedSource, n: int, given: list[str]) -> dict[str, Axis]:
-    """The axes of the family. `given` are the names that --set has fixed."""
+def read_family(source: LoadedSource, n: int, given: list[str]) -> dict[str, Space]:
+    """The space of each key. `given` are the names that --set has fixed."""
     family = source.names.get("family")
     if family is None or (isinstance(family, Mapping) and not family):
         raise RepauditError(
@@ -138,7 +41,7 @@ def read_family(source: LoadedSource, n: int, given: list[str]) -> dict[str, Axi
     for name in family:
         _check_key(name, source, given)
     keywords = signatures(source)["sample"].rest
-    return {name: _axis(name, values, keywords[name], n) for name, values in family.items()}
+    return {name: _space(name, values, keywords[name], n) for name, values in family.items()}
 
 
 def _check_key(name: Any, source: LoadedSource, given: list[str]) -> None:
@@ -175,7 +78,7 @@ def _check_key(name: Any, source: LoadedSource, given: list[str]) -> None:
         )
 
 
-def _axis(name: str, values: Any, keyword: Parameter, n: int) -> Axis:
+def _space(name: str, values: Any, keyword: Parameter, n: int) -> Space:
     hypothesis = sys.modules.get("hypothesis.strategies")
     if hypothesis is not None and isinstance(values, hypothesis.SearchStrategy):
         text = without_paths(re.sub(r" at 0x\w+", "", repr(values)))
@@ -229,7 +132,7 @@ def _is_pair(value: Any) -> bool:
     return isinstance(value, tuple | list) and len(value) == 2 and all(map(is_real, value))
 
 
-def _range(name: str, ends: tuple[Any, ...], whole: bool, keyword: Parameter, n: int) -> Axis:
+def _range(name: str, ends: tuple[Any, ...], whole: bool, keyword: Parameter, n: int) -> Space:
     low, high = map(int, ends) if whole else map(float, ends)
     if low > high:
         raise RepauditError(
@@ -282,11 +185,8 @@ def as_literal(name: str, value: Any) -> Any:
             f"family[{name!r}] gives an absolute path, to {shown(value)}. A record holds none, so "
             "nobody could check a refutation. Give a name, and let `sample` add the folder."
         )
-    if value is None or type(value) in (bool, int):
-        return value
-    if type(value) is str and value.encode(errors="replace").decode() == value:
-        return value
-    if type(value) is float and math.isfinite(value):
+    is_text = type(value) is str and encodable(value) == value
+    if is_text or value is None or (type(value) in (bool, int, float) and abs(value) < math.inf):
         return value
     raise RepauditError(
         f"family[{name!r}] gives {shown(value)}, of type {type(value).__name__}, which a record "

@@ -14,7 +14,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from repaudit.commands.hunt.family import Case, Choices, Range
 from repaudit.commands.hunt.measuring import FailedAt
 from repaudit.commands.hunt.search import Searcher
 from repaudit.engine.causes.diagnosis import diagnose
@@ -46,17 +45,18 @@ def ask(session: Session, function: Callable[..., T], job: Job, *arguments: Any,
         raise FailedAt(job, failure) from None
 
 
-def cases_to_guard(searcher: Searcher) -> list[Case]:
+def jobs_to_guard(searcher: Searcher, seed: int | str) -> list[Job]:
     """Those that repeated a sample, each choice, each end of a range, and a spread of others."""
-    candidates = [candidate for candidate in searcher.candidates.values() if candidate.pairs]
-    cases = [candidate.case for candidate in candidates if candidate.repeats_samples][:_SHARING_R]
-    for name, axis in searcher.axes.items():
-        ends = (axis.low, axis.high) if isinstance(axis, Range) else ()
-        values = axis.values if isinstance(axis, Choices) else ends
-        cases += [searcher.centre | {name: value} for value in values]
-    spread = [candidate.case for candidate in candidates[:: max(1, len(candidates) // _SPREAD)]]
+    tried, family = searcher.tried, searcher.family
+    cases = [candidate.case for candidate in tried if candidate.repeats_samples][:_SHARING_R]
+    for name, space in family.spaces.items():
+        cases += [family.centre | {name: value} for value in space.extremes]
+    spread = [candidate.case for candidate in tried[:: max(1, len(tried) // _SPREAD)]]
     distinct = {repr(case): case for case in cases[: _MOST - _SPREAD] + spread}
-    return list(distinct.values())
+    return [
+        searcher.measurer.job_for(case, f"{seed}/guard-{index // _SHARING_R}")
+        for index, case in enumerate(distinct.values())
+    ]
 
 
 def _check_sampler(subject: Subject, n: int, seconds: float) -> list[Finding]:
@@ -139,7 +139,3 @@ class FamilyGuard:
         self.runs += 2 + replayer.runs
         if cause is not None:
             raise RunFailure.of(cause)
-
-
-def guard_seed(seed: int | str, index: int) -> str:
-    return f"{seed}/guard-{index // _SHARING_R}"

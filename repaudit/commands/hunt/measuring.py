@@ -7,11 +7,12 @@ measurements, and a resumed search runs again from its start, reading them back.
 import math
 import struct
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import NamedTuple
 
-from repaudit.commands.hunt.family import Case
+from repaudit.commands.hunt.spaces import Case
 from repaudit.engine.job import Job, Reply, RunFailure
 from repaudit.engine.pairs.pair import RunMode, run_pairs
 from repaudit.engine.pairs.run import run_once
@@ -34,14 +35,20 @@ _MISSES_FROM_BIT = 27
 _REQUEST_SECONDS = 0.5  # A choice: long beside a request's overhead, and short beside a checkpoint.
 
 
+class Target(NamedTuple):
+    """The bound that one search tries to break: rho, or with `for_misses` the delta of accuracy."""
+
+    bound: float
+    for_misses: bool
+
+
 @dataclass(eq=False)
 class Candidate:
     """A distribution, and the search's pairs on it so far."""
 
     case: Case
     seed: str
-    for_misses: bool = False
-    """Whether a pair fails by its losses, and not by differing."""
+    target: Target
     pairs: int = 0
     failing: float = 0.0
     silent: int = 0
@@ -53,14 +60,13 @@ class Candidate:
     def rate(self) -> float:
         return self.failing / self.pairs if self.pairs else 0.0
 
-
-class SingleRun(NamedTuple):
-    """One run. All runs with one seed share r and the sampler's stream."""
-
-    case: Case
-    seed: str
-    beside: Case | None = None
-    """Under --tolerance or --churn, an output close to this case's counts as the same."""
+    @property
+    def evidence(self) -> float:
+        """The log likelihood ratio of its own rate to the claim, negative below the claim."""
+        rate, bound = self.rate, self.target.bound
+        sides = ((rate, bound), (1 - rate, 1 - bound))
+        ratio = self.pairs * sum(p * math.log(p / claimed) for p, claimed in sides if p)
+        return ratio if rate > bound else -ratio
 
 
 class BudgetSpent(Exception):
@@ -125,20 +131,20 @@ class Measurer:
     def job_for(self, case: Case, seed: str) -> Job:
         return replace(self._job, parameters={**self._job.parameters, **case}, seed=seed)
 
-    def label_outputs(self, runs: Sequence[SingleRun]) -> list[int]:
-        """A label for each output: equal for equal outputs, and 0 for one close to `beside`."""
-        requests = []
-        for case, seed, beside in runs:
-            is_loose = self._job.tolerance or self._job.churn
+    def label_outputs(self, runs: Iterable[tuple[Case, Case | None, str]]) -> list[int]:
+        """Given each run's case, a case beside it and a seed, a label that equal outputs share.
+
+        Under --tolerance or --churn it is 0 for an output that agrees with the one beside it.
+        """
+        is_loose, calls = self._job.tolerance or self._job.churn, []
+        for case, beside, seed in runs:
             other = self.job_for(beside, seed) if beside and is_loose else None
-            requests.append(
-                Call(_label_of_output, self.job_for(case, seed), (other,), local=self.serial)
-            )
-        costs = [1 + (request.arguments[0] is not None) for request in requests]
+            calls.append(self._call(_label_of_output, case, seed, other))
+        costs = [1 + (call.arguments[0] is not None) for call in calls]
         if self.runs + sum(costs) > self.limit:
             raise BudgetSpent
         labels = []
-        for cost, label in zip(costs, self._entries(requests[self._logged :]), strict=False):
+        for cost, label in zip(costs, self._entries(calls[self._logged :]), strict=False):
             self.runs += cost
             labels.append(label)
         return labels
@@ -151,7 +157,7 @@ class Measurer:
         for candidate, entry in zip(affordable, entries, strict=False):
             self.runs += 2
             candidate.pairs += 1
-            if candidate.for_misses:
+            if candidate.target.for_misses:
                 candidate.failing += (entry >> _MISSES_FROM_BIT) / self._losses
             else:
                 candidate.failing += (entry & 0xFF) / self._repeats
@@ -164,37 +170,28 @@ class Measurer:
     def _logged(self) -> int:
         return (len(self.log) - self._read) // _ENTRY.size
 
+    def _call(
+        self, function: Callable[..., _Measured], case: Case, seed: str, *arguments: object
+    ) -> Call[_Measured]:
+        return Call(function, self.job_for(case, seed), arguments, local=self.serial)
+
     def _batches(self, order: list[Candidate]) -> list[Call[_Measured]]:
         """Requests for the pairs that the log does not have. Their size changes no outcome."""
         size = int(_REQUEST_SECONDS * self._entries_made / self._waited) if self._waited else 1
-        size = max(1, min(size, math.ceil(len(order) / self._width())))
-        spans: list[tuple[Candidate, int, int]] = []
-        next_pair = {candidate: candidate.pairs for candidate in order}
-        for index, candidate in enumerate(order):
-            pair, next_pair[candidate] = next_pair[candidate], next_pair[candidate] + 1
-            if index < self._logged:
-                continue
-            joins = spans and spans[-1][0] is candidate and pair - spans[-1][1] < size
-            spans.append((candidate, spans.pop()[1] if joins else pair, pair + 1))
-        return [
-            Call(
-                _pairs,
-                self.job_for(candidate.case, candidate.seed),
-                (start, stop),
-                local=self.serial,
-            )
-            for candidate, start, stop in spans
-        ]
+        size, calls = max(1, min(size, math.ceil(len(order) / self._width()))), []
+        for candidate, unlogged in groupby(order[self._logged :]):
+            stop = candidate.pairs + order.count(candidate)
+            for start in range(stop - len(list(unlogged)), stop, size):
+                span = start, min(start + size, stop)
+                calls.append(self._call(_pairs, candidate.case, candidate.seed, *span))
+        return calls
 
     def _width(self) -> int:
         """How many workers to use: one, until the search has run long enough to repay start-ups."""
         workers = self._session.workers
         pays = self._waited > 8 * self._session.start_up_seconds
-        return (
-            workers.most
-            if not self.serial and (pays or workers.jobs or not workers.is_local)
-            else 1
-        )
+        shares = not self.serial and (pays or workers.jobs or not workers.is_local)
+        return workers.most if shares else 1
 
     def _entries(self, calls: list[Call[_Measured]]) -> Iterator[int]:
         """What the log still holds, and then the answers to these calls, in their order."""

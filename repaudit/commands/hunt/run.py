@@ -70,7 +70,7 @@ def run_hunt(
 def hunt_in(study: OpenStudy, budget: int | None = None) -> HuntRecord:
     request = resolved(study.session, study.request)
     try:
-        axes = study.session.call(
+        spaces = study.session.call(
             read_family, None, request.n or DEFAULT_N, list(request.parameters or {}), local=True
         )
     except RunFailure as failure:
@@ -87,7 +87,7 @@ def hunt_in(study: OpenStudy, budget: int | None = None) -> HuntRecord:
     limits.SEARCH_RUNS.check(budget)
     if budget < _LEAST_BUDGET:
         raise RepauditError(f"A search needs a --budget of {_LEAST_BUDGET} runs or more.")
-    return Hunt(STUDY, replace(study, request=request), axes, budget).run()
+    return Hunt(STUDY, replace(study, request=request), spaces, budget).run()
 
 
 def _replay(record: HuntRecord, rerun: Rerun) -> None:

@@ -1,11 +1,10 @@
 """Making a suspect distribution easy to read. It is confirmed afterwards, on fresh pairs."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 
-from repaudit.commands.hunt.family import Case, Drawn
 from repaudit.commands.hunt.measuring import BudgetSpent, Candidate
 from repaudit.commands.hunt.search import CONVINCING, Searcher
-from repaudit.commands.hunt.strategies import Feedback
+from repaudit.commands.hunt.spaces import Case
 
 _MOST_SHRINKS = 60  # Values to take from Hypothesis. A choice: each may cost a few dozen pairs.
 
@@ -27,8 +26,8 @@ class _Simplifier:
         self._most_pairs = 2 * suspect.pairs + 6 * searcher.batch
 
     def round(self) -> None:
-        for name, axis in self._searcher.axes.items():
-            for value in [] if isinstance(axis, Drawn) else axis.simpler(self.best.case[name]):
+        for name, space in self._searcher.family.spaces.items():
+            for value in space.simpler(self.best.case[name]):
                 if self._accepts({name: value}):
                     break
 
@@ -38,18 +37,17 @@ class _Simplifier:
         It shrinks only a failure of its own run. So that run is repeated up to the suspect's
         values, which are then reported as bad.
         """
-        searcher = self._searcher
-        values = {name: self.best.case[name] for name in searcher.drawn}
-        origin = searcher.origins.get(repr(values))
+        proposer = self._searcher.proposer
+        origin = self._searcher.origins.get(repr({k: self.best.case[k] for k in proposer.names}))
         if origin is None:
             return
-        with closing(searcher.proposer(origin.seed)) as proposer:
-            for reply in [*map(Feedback, origin.scores), Feedback(1.0, is_bad=True)]:
-                if proposer.proposal is not None:
-                    proposer.reply(reply)
+        seed, scores = origin
+        with proposer.running(seed):
+            for score in scores:
+                proposer.reply(score)
+            values = proposer.reply(1.0, is_bad=True)
             for _ in range(_MOST_SHRINKS):
-                if proposer.proposal is not None:
-                    proposer.reply(Feedback(0.0, self._accepts(proposer.proposal)))
+                values = values and proposer.reply(0.0, is_bad=self._accepts(values))
 
     def _accepts(self, changes: Case) -> bool:
         """Run pairs until the changed case disagrees too rarely, or is convincing by itself."""
@@ -57,7 +55,7 @@ class _Simplifier:
         candidate = searcher.candidate(self.best.case | changes)
         if candidate in searcher.confirmed:
             return False
-        while candidate.pairs < 4 * searcher.batch or searcher.evidence(candidate) < CONVINCING:
+        while candidate.pairs < 4 * searcher.batch or candidate.evidence < CONVINCING:
             # Allow one disagreement less, or an unlucky start would reject too many.
             if (
                 candidate.failing + 1 < self._least_rate * candidate.pairs

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from repaudit.commands.hunt.family import Axis, Case
-from repaudit.commands.hunt.family_guard import FamilyGuard, ask, cases_to_guard, guard_seed
+from repaudit.commands.hunt.family_guard import FamilyGuard, ask, jobs_to_guard
 from repaudit.commands.hunt.measuring import Candidate, FailedAt, Measurer
-from repaudit.commands.hunt.search import Searcher, centre_of, targets, usual_runs
+from repaudit.commands.hunt.search import Searcher, targets, usual_runs
 from repaudit.commands.hunt.simplify import simplified
+from repaudit.commands.hunt.spaces import Case, Space, centre_of
+from repaudit.commands.hunt.strategies import Proposer
 from repaudit.engine.audit.plan import plan_audit
 from repaudit.engine.audit.progress import Meter
 from repaudit.engine.audit.resuming import retried
@@ -37,14 +38,15 @@ class Hunt:
     """The search that chooses the audits of `hunts`, the study of that command."""
 
     def __init__(
-        self, hunts: Study[HuntRecord], study: OpenStudy, axes: dict[str, Axis], budget: int
+        self, hunts: Study[HuntRecord], study: OpenStudy, spaces: dict[str, Space], budget: int
     ) -> None:
-        self._study, self._axes, self._budget = study, axes, budget
+        self._study, self._budget = study, budget
         self._request = request = study.request
         self._targets = targets(request.rho, request.delta)
-        family = {name: str(axis) for name, axis in axes.items()}
+        family = {name: str(space) for name, space in spaces.items()}
         self._search = Search(family=family, budget=budget, shares=SHARES * len(self._targets))
-        self._parts, centre = hunts.plan(self._search), centre_of(study.session, axes)
+        self._parts, proposer = hunts.plan(self._search), Proposer(study.session, spaces)
+        centre = centre_of(spaces, proposer.simplest)
         example = replace(self._parts[0].request_from(request, centre), seed=request.seed)
         plan = plan_audit(study.session, example)
         blank = generalised(study, plan, family)._as(
@@ -59,10 +61,8 @@ class Hunt:
         self._measurer = Measurer(study.session, plan.job, plan.rule, log, self._tick)
         self._measurer.files = self._series.files
         self._measurer.runs = plan.trial_runs
-        seeds = {False: str(request.seed), True: f"{request.seed}/misses"}
         self._searchers = [
-            Searcher(study.session, self._measurer, axes, centre, target, seeds[target.for_misses])
-            for target in self._targets
+            Searcher(self._measurer, spaces, proposer, each, request.seed) for each in self._targets
         ]
         self._guard, self._phase = FamilyGuard(study.session, self._tick, self._resumed), "search"
         self._failed: FailedAt | None = None
@@ -80,7 +80,7 @@ class Hunt:
 
     def _hunt(self) -> bool:
         first = self._searchers[0]
-        pilot = self._run_pilot(first.centre)
+        pilot = self._run_pilot(first.family.centre)
         for done, searcher in enumerate(self._searchers, 1):
             # Each search has its part of the budget, and whatever the one before it left.
             end = self._budget * usual_runs(self._targets[:done]) // usual_runs(self._targets)
@@ -89,10 +89,7 @@ class Hunt:
                 audit = self._confirm(searcher, suspect, end - start)
                 if audit.verdict in ("refuted", "invalid"):
                     return audit.finished
-        workers = self._study.session.workers
-        deadline = workers.deadline
-        with workers.until(math.inf):  # The guard itself knows where it can stop.
-            self._guard_the_family(first, pilot, deadline)
+        self._guard_the_family(first, pilot)
         return True
 
     def _suspects(self, searcher: Searcher, start: int, end: int) -> Iterator[Candidate]:
@@ -100,16 +97,14 @@ class Hunt:
         self._measurer.limit = start + math.floor((end - start) * (1 - _KEPT_TO_SIMPLIFY))
         yield from searcher.suspects(most=SHARES - 1)
         # The worst is always confirmed, so that no hunt ends without one fully guarded audit.
-        worst, *others = searcher.worst() or [searcher.candidate(searcher.centre)]
-        for candidate in [worst, *(s for s in others if searcher.evidence(s) >= _WORTH_CONFIRMING)]:
+        worst, *others = searcher.worst() or [searcher.candidate(searcher.family.centre)]
+        for candidate in [worst, *(s for s in others if s.evidence >= _WORTH_CONFIRMING)]:
             if candidate not in searcher.confirmed and len(searcher.confirmed) < SHARES:
                 yield candidate
 
     def _run_pilot(self, case: Case) -> FirstPair:
-        session, job = (
-            self._study.session,
-            self._measurer.job_for(case, f"{self._request.seed}/pilot"),
-        )
+        session = self._study.session
+        job = self._measurer.job_for(case, f"{self._request.seed}/pilot")
         seeded = ask(session, is_seeded, job)
         if not seeded:
             self._findings.append(UNSEEDED_SAMPLER)
@@ -132,27 +127,24 @@ class Hunt:
         request = self._parts[number - 1].request_from(self._request, candidate.case)
         return self._series.audit(request, whole=candidate.case)
 
-    def _guard_the_family(self, searcher: Searcher, pilot: FirstPair, deadline: float) -> None:
-        session, request = self._study.session, self._request
-        jobs = [
-            self._measurer.job_for(case, guard_seed(request.seed, index))
-            for index, case in enumerate(cases_to_guard(searcher))
-        ]
+    def _guard_the_family(self, searcher: Searcher, pilot: FirstPair) -> None:
+        session, request, tried = self._study.session, self._request, searcher.tried
+        jobs, deadline = jobs_to_guard(searcher, request.seed), session.workers.deadline
         self._phase = "guards"
-        self._guard.check_samplers(jobs, pilot.largest_draw, deadline)
-        if request.replay and not session.in_place:
-            self._guard.replay(jobs, deadline)
-        candidates = [candidate for candidate in searcher.candidates.values() if candidate.pairs]
-        if silent := sum(candidate.silent == candidate.pairs for candidate in candidates):
+        with session.workers.until(math.inf):  # The guard itself knows where it can stop.
+            self._guard.check_samplers(jobs, pilot.largest_draw, deadline)
+            if request.replay and not session.in_place:
+                self._guard.replay(jobs, deadline)
+        if silent := sum(candidate.silent == candidate.pairs for candidate in tried):
             message = (
-                f"On {silent:,} of {len(candidates):,} distributions every run returned None or "
+                f"On {silent:,} of {len(tried):,} distributions every run returned None or "
                 "NaN, which always agree."
             )
             self._findings.append(Finding("no-output", "warning", message))
 
     def _with_search(self, record: HuntRecord) -> HuntRecord:
         measurer, guard, failed = self._measurer, self._guard, self._failed
-        candidates = [s for each in self._searchers for s in each.candidates.values() if s.pairs]
+        candidates = [candidate for each in self._searchers for candidate in each.tried]
         search = structs.replace(
             self._search,
             runs=measurer.runs,
@@ -168,7 +160,7 @@ class Hunt:
             search = structs.replace(self._resumed, findings=search.findings, failure=None)
         if failed is not None:
             failure, job = failed.failure, failed.job
-            case = {name: job.parameters[name] for name in self._axes}
+            case = {name: job.parameters[name] for name in search.family}
             error = Finding(failure.name, "error", without_paths(failure.message))
             search = structs.replace(
                 search,
