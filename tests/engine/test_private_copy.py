@@ -61,16 +61,16 @@ def tree(top):
     return {path: content(path) for path in Path(top).rglob("*")}
 
 
-def fill(folder, count):
+def fill(folder, count, mode=0o644):
     Path(folder).mkdir(parents=True, exist_ok=True)
     for number in range(count):
-        os.close(os.open(f"{folder}/{number}.png", os.O_CREAT))
+        os.close(os.open(f"{folder}/{number}.png", os.O_CREAT, mode))
 
 
-def huge(name):
+def huge(name, size=2**30 + 1):
     """A sparse file, which takes no room."""
     with open(name, "wb") as file:
-        file.truncate(2**30 + 1)
+        file.truncate(size)
     return name
 
 
@@ -205,16 +205,10 @@ def test_what_is_there_is_never_rebuilt(where, write, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("others", "where", "finding"),
-    [
-        (6_000, ".", "carried-state"),
-        (0, "linked", "carried-state"),
-        (10_001, ".", "carried-state"),
-        (10_001, "out", "outside-files"),
-    ],
+    ("others", "where"), [(2_100, "."), (0, "linked"), (10_001, "."), (10_001, "out")]
 )
-def test_a_programs_cache_is_never_certified(others, where, finding, write, tmp_path):
-    fill(tmp_path / "disk" if where == "linked" else where, others)
+def test_a_programs_cache_is_never_certified(others, where, write, tmp_path):
+    fill(tmp_path / "disk" if where == "linked" else where, others, mode=0o444)
     if where == "linked":
         os.symlink(tmp_path / "disk", "out")
     stage = 'mkdir -p out/cache; f=out/cache/stage1-$2; [ -e $f ] || cksum < "$1" > $f; cat $f'
@@ -222,10 +216,51 @@ def test_a_programs_cache_is_never_certified(others, where, finding, write, tmp_
     path = write(f'command = "sh fit.sh {{data}} {{seed}}"\n{HEAD}')
     before = tree(tmp_path)
     result = repaudit.check(path)
-    assert (result.verdict, named(result, "error")) == ("invalid", {finding})
+    assert (result.verdict, named(result, "error")) == ("invalid", {"carried-state"})
     assert "stage1-" in result.findings[0].message
-    # The audit stops after the one run that wrote through a link.
-    assert len(tree(tmp_path).keys() - before.keys()) == 2 * (finding == "outside-files")
+    assert tree(tmp_path) == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("top", "line"),
+    [
+        ("", "os.system('echo x > data/1.png; rm data/2.png; echo x > data/new')"),
+        ("", "os.rename('data/1.png', 'a'); os.system('echo x > a; cp a data/1.png')"),
+        ("", "import ctypes; ctypes.CDLL(None).creat(b'data/1.png', 0o644)"),
+        ("", "import pyarrow.csv as csv, pyarrow as pa; csv.write_csv(pa.table({}), 'data/1.png')"),
+        ("from joblib import *", "Parallel(2)([delayed(os.truncate)('data/1.png', 0)])"),
+    ],
+)
+def test_what_writes_unseen_writes_nothing_through_a_link(top, line, write, tmp_path):
+    fill("data", 2_100)
+    write("mine", "data/1.png")
+    path = write(audit_of(line, top=top))
+    before = tree(tmp_path)
+    assert (repaudit.check(path, pairs=1, jobs=1).pairs, tree(tmp_path)) == (1, before)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("top", "line", "mode", "is_refused"),
+    [
+        ("", "os.system('echo 1 > big.bin')", 0o644, True),
+        ("", "try: os.system('echo 1 > big.bin')\n    except OSError: pass", 0o644, True),
+        ("import pyarrow.csv", "pass", 0o644, True),
+        ("command = ['sh', '-c', 'echo 1 | tee big.bin']", None, 0o644, True),
+        ("", "os.system('test -s big.bin')", 0o444, False),
+        ("import pandas, sklearn.cluster as c", "c.KMeans(1).fit(data[:, None])", 0o644, False),
+    ],
+)
+def test_what_writes_unseen_is_refused_beside_too_much_to_copy(top, line, mode, is_refused, write):
+    os.chmod(huge("big.bin", 5 * 2**30), mode)
+    path = write(audit_of(line, top=top) if line else HEAD + top)
+    try:
+        said = str(repaudit.check(path, pairs=1, jobs=1).findings)
+    except repaudit.RepauditError as error:
+        said = str(error)
+    assert ("big.bin, that is over the limit" in said) == is_refused, said
+    assert os.path.getsize("big.bin") == 5 * 2**30
 
 
 @pytest.mark.slow
@@ -276,9 +311,9 @@ def test_a_program_imports_the_projects_package_from_the_copy(write, folder, mon
 
 
 @pytest.mark.slow
-def test_a_cache_is_no_log_for_its_name(write):
-    fill("logs", 10_001)
-    stage = 'f=logs/$2.out; [ -e $f ] || cksum < "$1" > $f; cat $f'
+def test_a_cache_is_no_log_for_its_name(write, tmp_path):
+    (logs := tmp_path / "elsewhere" / "logs").mkdir(parents=True)
+    stage = f'f={logs}/$2.out; [ -e $f ] || cksum < "$1" > $f; cat $f'
     write(stage + ROUNDED_IN_AWK, "fit.sh")
     result = repaudit.check(write(f'command = "sh fit.sh {{data}} {{seed}}"\n{HEAD}'))
     assert (result.verdict, named(result, "error")) == ("invalid", {"outside-files"})
@@ -316,18 +351,13 @@ def test_a_walk_finds_every_file_of_a_folder_that_is_partly_linked(write):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("line", "size"),
-    [
-        ("open('big.bin', 'w')", 2**30 + 1),
-        ("try: open('big.bin', 'w')\n    except OSError: pass", 2**30 + 1),
-        ("os.system('echo 1 > big.bin')", 2),
-    ],
+    "line", ["open('big.bin', 'w')", "try: open('big.bin', 'w')\n    except OSError: pass"]
 )
-def test_a_write_to_a_file_too_large_to_copy_stops_the_audit(line, size, write):
+def test_a_write_to_a_file_too_large_to_copy_stops_the_audit(line, write):
     result = repaudit.check(write(audit_of(f"os.stat({huge('big.bin')!r})", line)))
     assert (result.verdict, result.pairs, named(result)) == ("invalid", 0, {"outside-files"})
     assert "big.bin" in result.findings[0].message
-    assert os.path.getsize("big.bin") == size
+    assert os.path.getsize("big.bin") == 2**30 + 1
 
 
 @pytest.mark.slow

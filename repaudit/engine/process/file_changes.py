@@ -45,21 +45,22 @@ def under(folder: str) -> Iterator[os.DirEntry[str]]:
 
 def written_since(time: float, places: Iterable[str]) -> Iterator[str]:
     """The files in these places that have changed, but for logs and our own records."""
-    for path in _paths_in(places):
+    for path in paths_in(places):
         if (changed_at(path) or 0) >= time and not (_LOG.search(path) or _is_a_record(path)):
             yield path
 
 
 def read_since_written(start: float, end: float, places: Iterable[str]) -> Iterator[str]:
     """What was last written between two times, and then read. It is no log, whatever its name."""
-    for path in _paths_in(places):
+    for path in paths_in(places):
         if start <= (changed_at(path) or 0) < end and not path.endswith(".pyc"):
             with contextlib.suppress(OSError):
                 if (status := _stat(path)).st_atime_ns > status.st_mtime_ns:
                     yield path
 
 
-def _paths_in(places: Iterable[str]) -> Iterator[str]:
+def paths_in(places: Iterable[str]) -> Iterator[str]:
+    """Each place that is a file, and all in each that is a folder."""
     for place in places:
         yield from map(os.fspath, under(place)) if os.path.isdir(place) else [place]
 
@@ -107,14 +108,29 @@ class Baseline:
     def changes(self) -> list[str]:
         """What runs have written or removed, each folder before what it holds."""
         now = self._now = dict(stamps(self._base))
+        for path in now:
+            if self._stamps.get(path, "link") == "link" and self._replaces_a_link(path):
+                self._stamps[path] = now[path]
         changed = [path for path, was in self._stamps.items() if now.get(path) != was]
         # A folder that was linked whole gets links inside when a run first writes there.
         return changed + [path for path in now if path not in self._stamps and now[path] != "link"]
 
-    def restore(self) -> None:
-        """Undo what runs did. Files are rewritten in place, since the code may hold them open."""
+    def _replaces_a_link(self, path: str) -> bool:
+        """Whether something that was only linked is now copied, and still like the original."""
+        now, real = self._now[path], path[self._start :]
+        if now == "folder":
+            return os.path.isdir(real) and set(os.listdir(real)) == set(os.listdir(path))
+        if now == "link":
+            return path not in self._stamps and os.readlink(path) == real
+        return now is not None and now == stamp(real)
+
+    def restore(self) -> bool:
+        """Undo what runs did, and say if that put any link back.
+
+        Files are rewritten in place, since the code may hold them open.
+        """
         if self._in_vain > _MOST_CHECKS_IN_VAIN:
-            return
+            return False
         changes = self.changes()
         self._in_vain = 0 if changes else self._in_vain + len(self._stamps)
         for path in reversed([path for path in changes if path in self._now]):
@@ -126,6 +142,7 @@ class Baseline:
                         os.unlink(path)
                 elif not os.path.isdir(real):
                     os.rmdir(path)
+        has_linked = False
         for path in changes:
             was, real = self._stamps.get(path), path[self._start :]
             with contextlib.suppress(FileNotFoundError):  # The user has removed the original.
@@ -136,5 +153,8 @@ class Baseline:
                 elif self._now.get(path) == "folder" and os.path.isdir(real):
                     for name in set(os.listdir(real)) - set(os.listdir(path)):
                         link(os.path.join(path, name), os.path.join(real, name))
+                        has_linked = True
                 elif os.path.lexists(real):
                     link(path, real)
+                    has_linked = True
+        return has_linked

@@ -6,6 +6,7 @@ Python writes through a link of the private copy, it puts a copy in the place of
 
 import functools
 import os
+import re
 import sys
 import threading
 import time
@@ -17,24 +18,29 @@ from pathlib import Path
 from typing import Any
 
 from repaudit.engine.job import RunFailure
-from repaudit.engine.process import private_copy
+from repaudit.engine.process import private_copy, sealing
 from repaudit.engine.process.file_changes import CLOCK_SLACK, Baseline, changed_at, written_since
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.library_files import is_librarys_own
 from repaudit.engine.process.private_copy import PrivateCopy, real
 
-_STARTS = {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn"}
+_STARTS = {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.exec", "os.spawn"}
 _CALLS = {"socket.connect", "socket.getaddrinfo"}
 _LISTS = {"os.listdir", "os.scandir"}
 _WRITES = {"sqlite3.connect", "os.truncate", "os.chmod", "os.utime", "shutil.rmtree"}
 _NAMES = {"os.rename", "os.mkdir", "os.remove", "os.rmdir", "os.link", "os.symlink"}
 _WALKS = {"os.walk", "os.fwalk", "pathlib.Path.rglob", "pathlib.Path.glob", "pathlib.Path.walk"}
-_WATCHED = (
-    {"open", "import", "ctypes.dlopen"} | _STARTS | _CALLS | _LISTS | _WRITES | _NAMES | _WALKS
-)
+_LOADS = {"import", "exec", "ctypes.dlopen"}
+_WATCHED = {"open"} | _LOADS | _STARTS | _CALLS | _LISTS | _WRITES | _NAMES | _WALKS
 _WRITING = os.O_WRONLY | os.O_RDWR
 _LOGGING = os.O_WRONLY | os.O_APPEND
 _WRITE_THROUGH_PYTHON = {"numpy", "msgspec", "psutil", *sys.stdlib_module_names}
+# These, with the compiled modules that they load, leave the writing of files to Python as well.
+_COMPUTE_ONLY = re.compile(
+    r"(pandas|sklearn|charset_normalizer)\.|scipy\.(?!io\._fast)|pyarrow\.(lib|_compute)$"
+)
+# multiprocessing and joblib start interpreters with no event, but import one of these to do so.
+_STARTS_PYTHON = re.compile(r"popen_(spawn|forkserver|loky)")
 _MOST_INPUTS = 200  # More would swamp a record.
 _RUNS_WATCHED_CLOSELY = 4
 _BYTES_OF_A_SETTING = 220  # We read 120 to learn the count, and libraries their CPU quota.
@@ -99,8 +105,8 @@ class Watch:
     start: float = 0.0
     has_swept: bool = False
     loads_libraries: bool = False
-    too_large: str | None = None
-    """A linked file that the code was about to write."""
+    refusal: RunFailure | None = None
+    """Why the code was kept from writing. It is raised later too, as the code may catch errors."""
     phase: str | None = None
     """"setup", "sampler", "algorithm", or None while the user's code is not running."""
 
@@ -112,9 +118,29 @@ baseline: Baseline | None = None
 
 def restore() -> None:
     """Put the private copy back as it was before any run."""
-    if baseline is not None:
+    if baseline is not None and (copy := private_copy.current) is not None:
         with unwatched():
-            baseline.restore()
+            if baseline.restore() and copy.seal_mark.exists():
+                copy.seal_mark.unlink()
+                seal("a program or compiled code")
+                baseline.changes()  # It takes the new copies in place of their links.
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """Around our own work with files, in this thread."""
+    was, _hooked.busy = getattr(_hooked, "busy", False), True
+    try:
+        yield
+    finally:
+        _hooked.busy = was
+
+
+@unwatched()
+def seal(writer: str) -> None:
+    """Get the private copy ready for something that writes with no event, or else stop that."""
+    if private_copy.current is not None:
+        sealing.seal(private_copy.current, writer)
 
 
 def users_path(target: Any) -> str | None:
@@ -149,19 +175,13 @@ def _hook(event: str, arguments: tuple[Any, ...]) -> None:
     if event in _WATCHED and not getattr(_hooked, "busy", False):
         with unwatched():
             if private_copy.current is not None:
-                _keep_private(private_copy.current, event, arguments)
+                try:
+                    _keep_private(private_copy.current, event, arguments)
+                except RunFailure as refusal:
+                    watch.refusal = refusal
+                    raise PermissionError(refusal.message) from None
             if watch.phase is not None:
                 _note(event, arguments)
-
-
-@contextmanager
-def unwatched() -> Iterator[None]:
-    """Around our own work with files, in this thread."""
-    was, _hooked.busy = getattr(_hooked, "busy", False), True
-    try:
-        yield
-    finally:
-        _hooked.busy = was
 
 
 def _keep_private(copy: PrivateCopy, event: str, arguments: tuple[Any, ...]) -> None:
@@ -169,9 +189,18 @@ def _keep_private(copy: PrivateCopy, event: str, arguments: tuple[Any, ...]) -> 
     if event in _STARTS or event == "ctypes.dlopen":
         if watch.phase is not None:  # We fork and load libraries too.
             watch.loads_libraries |= event == "ctypes.dlopen"
-            copy.settle()
-    elif event == "import" and _is_compiled_library(arguments[0], arguments[1]):
-        copy.settle()
+            if event == "os.fork":
+                copy.settle()  # The fork keeps this hook.
+            elif event in _STARTS:
+                seal("another program")
+            elif not _is_counting_threads():
+                seal("a library loaded with ctypes")
+    elif event == "import":
+        if copy.linked and _writes_unseen(*arguments[:2]):
+            seal(arguments[0].partition(".")[0])
+    elif event == "exec":  # Unlike "import", it also comes from `importlib.import_module`.
+        if _STARTS_PYTHON.search(getattr(arguments[0], "co_filename", "")):
+            seal("a pool of processes")
     elif event in _WALKS and (event != "pathlib.Path.glob" or "**" in str(arguments[1])):
         copy.unfold(users_path(arguments[0]) or "/")
     elif event in _WRITES or event in _NAMES or (event == "open" and arguments[2] & _WRITING):
@@ -186,8 +215,16 @@ def _keep_private(copy: PrivateCopy, event: str, arguments: tuple[Any, ...]) -> 
                 copy.settle()
                 path = users_path(target) or path  # The working folder may have moved.
             if not copy.own(os.path.dirname(path) if event in _NAMES else path):
-                watch.too_large = path
-                raise PermissionError(f"{real(path)} is too large to be copied for an audit")
+                raise _too_large(
+                    f"The code was about to open {real(path)} for writing, and was stopped. If it "
+                    "only reads, open the file read-only, as with `mode='r'` or SQLite's "
+                    "`file:NAME?mode=ro`."
+                )
+
+
+def _is_counting_threads() -> bool:
+    """Whether threadpoolctl raised the event. It opens only libraries that are loaded already."""
+    return "threadpoolctl" in sys._getframe(4).f_code.co_filename
 
 
 def _is_importing() -> bool:
@@ -214,14 +251,27 @@ def _is_compiled_library(module: str, file: object) -> bool:
     return is_compiled and module.partition(".")[0] not in _WRITE_THROUGH_PYTHON
 
 
+def _writes_unseen(module: str, file: object) -> bool:
+    """Whether code that has imported a module can write files with no event."""
+    if _is_compiled_library(module, file):
+        return not (_COMPUTE_ONLY.match(module) or module.endswith("__mypyc"))
+    return module in ("_dbm", "_gdbm") or bool(_STARTS_PYTHON.search(module))
+
+
+def _imported() -> list[tuple[str, object]]:
+    """The full name and the file of each module. Some of scipy's go by a short name too."""
+    modules = {name: getattr(each, "__dict__", {}) for name, each in sys.modules.copy().items()}
+    return [
+        (getattr(members.get("__spec__"), "name", name), members.get("__file__"))
+        for name, members in modules.items()
+    ]
+
+
 def may_write_unseen() -> bool:
     """Whether the last run may have written with no event, as programs and compiled code do."""
     if watch.run.starts_processes or not watch.run.writes_bytes:
         return watch.run.starts_processes
-    return watch.loads_libraries or any(
-        _is_compiled_library(name, getattr(module, "__dict__", {}).get("__file__"))
-        for name, module in list(sys.modules.items())
-    )
+    return watch.loads_libraries or any(_is_compiled_library(*each) for each in _imported())
 
 
 def _note_file(path: str, flags: int) -> None:
@@ -283,6 +333,10 @@ def reset(began: float | None = None) -> None:
 def setting_up() -> Iterator[None]:
     """Around code that may prepare files for every run, such as the audit file's top level."""
     _install_hook()
+    if private_copy.current is not None and private_copy.current.linked:
+        for module, file in _imported():  # A warm parent or the caller may have imported it.
+            if _writes_unseen(module, file):
+                seal(module.partition(".")[0])
     watch.phase = "setup"
     try:
         yield
@@ -334,7 +388,7 @@ def end_run(before: tuple[int, int, int] | None) -> None:
 
 
 def require_links_unwritten(since: float) -> None:
-    """Compiled code and programs write with no event, so look at all that is only linked."""
+    """A last defence, in case something wrote unseen: look at the originals of what was linked."""
     watch.has_swept, copy = True, private_copy.current
     logs = set(map(real, filter(is_outside, watch.written_in_setup | watch.run.logged)))
     for path in written_since(since - CLOCK_SLACK, dict.fromkeys(copy.linked if copy else ())):
@@ -343,12 +397,9 @@ def require_links_unwritten(since: float) -> None:
 
 
 def _require_nothing_refused() -> None:
-    if (path := watch.too_large) is not None:
-        watch.too_large = None
-        raise _too_large(
-            f"The code was about to open {real(path)} for writing, and was stopped. If it only "
-            "reads, open the file read-only, as with `mode='r'` or SQLite's `file:NAME?mode=ro`."
-        )
+    if (refusal := watch.refusal) is not None:
+        watch.refusal = None
+        raise refusal
 
 
 def _too_large(seen: str) -> RunFailure:

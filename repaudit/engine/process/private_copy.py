@@ -50,7 +50,9 @@ class PrivateCopy:
         """The files and folders of the project that were too large, or too many, to copy."""
         self.crowded: list[Path] = []
         """Roots with very many entries. They stay linked whole until the code may write."""
-        self._roots: list[str] = []
+        self.roots: list[str] = []
+        self.seal_mark = self.scratch / "sealed"
+        """It exists while `sealing` has nothing to do. It is a file, so that forks share it."""
         self._taken, self._reached = set[Path](), set[Path]()
         self._unfolded: set[str] = set()
         self._entries, self._copies, self._bytes = _MOST_ENTRIES, _MOST_COPIES, _MOST_BYTES
@@ -71,7 +73,7 @@ class PrivateCopy:
     def take_in_neighbours(self, code: str) -> None:
         """Copy what lies beside the project if this code names it, as in `../models/best.pt`."""
         names = set(_NAME_IN_A_PATH.findall(code))
-        for above in {Path(root).parent for root in self._roots} - self._taken:
+        for above in {Path(root).parent for root in self.roots} - self._taken:
             entries = None if is_broad(above) else _entries_of(above, _MOST_ENTRIES)
             for path in (Path(entry) for entry in entries or () if entry.name in names):
                 if path.is_file():
@@ -95,20 +97,21 @@ class PrivateCopy:
         return short
 
     def here(self, real: str | Path) -> Path:
-        return self.base.joinpath(*Path(real).parts[1:])
+        return Path(f"{self.base}{os.path.splitdrive(real)[1]}")
 
     def moved(self, path: str) -> str:
         """The copy's name for an absolute path in the project. Any other text stays as it is."""
         folder = os.path.join(path, "")
-        if not folder.startswith(tuple(self._roots)) or folder.startswith(str(self.base)):
+        if not folder.startswith(tuple(self.roots)) or folder.startswith(str(self.base)):
             return path
         return path if is_installed(folder) else f"{self.base}{os.path.splitdrive(path)[1]}"
 
     def take_in(self, root: Path, *, even_if_crowded: bool = False) -> None:
         """Copy a real folder, nearest parts first, and whatever its symbolic links lead to."""
-        self._roots.append(os.path.join(root, ""))
+        self.roots.append(os.path.join(root, ""))
         self._reach(root.parent)
         if not even_if_crowded and _entries_of(root, _MOST_ENTRIES) is None:
+            self.seal_mark.unlink(missing_ok=True)
             self.crowded.append(root)
             self.linked.append(str(root))
             return
@@ -150,12 +153,18 @@ class PrivateCopy:
                 continue
             if is_installed(str(target)):
                 break
-            self._reached.discard(target)  # It may have been linked again since.
-            self._reach(target if target.is_dir() else target.parent)
-            if target.is_file() and not self._copy(target):
+            if _size(target) > _MOST_BYTES or not self.replace_link(step, target):
                 return False
-            if step.is_symlink():
-                link(step, self.here(target), replacing=True)
+        return True
+
+    def replace_link(self, spot: Path, target: Path) -> bool:
+        """Make a link to a real file or folder lead to a copy. False if it cannot be read."""
+        self._reached.discard(target)  # It may have been linked again since.
+        self._reach(target if target.is_dir() else target.parent)
+        if target.is_file() and not self._copy(target):
+            return False
+        if spot.is_symlink():
+            link(spot, self.here(target), replacing=True)
         return True
 
     def unfold(self, top: str) -> None:
@@ -191,6 +200,7 @@ class PrivateCopy:
 
     def _copy_within_limits(self, files: list[str]) -> None:
         """Rare kinds go first: a run is likelier to overwrite one model than one of many images."""
+        self.seal_mark.unlink(missing_ok=True)
         kinds: dict[str, list[str]] = {}
         for file in files:
             kinds.setdefault(os.path.splitext(file)[1], []).append(file)
@@ -205,9 +215,9 @@ class PrivateCopy:
                     self.linked.append(file)
 
     def _copy(self, file: str | Path) -> bool:
-        if (spot := self.here(file)).exists() and not is_link(spot):
+        if not is_link(spot := self.here(file)) and spot.exists():
             return True
-        if _size(file) > _MOST_BYTES or not os.access(file, os.R_OK):
+        if not os.access(file, os.R_OK):
             return False
         spot.unlink(missing_ok=True)
         with contextlib.suppress(FileNotFoundError):  # Someone has just removed it.
@@ -278,13 +288,14 @@ def is_a_tools(folder: Path) -> bool:
 
 def clone(source: str | Path, target: str | Path) -> None:
     """Copy a file with its mode and times. On Btrfs and XFS the two share their blocks."""
-    try:
-        import fcntl
+    # The target is opened once: ext4 writes a file to disk at once if it was opened and emptied.
+    with open(source, "rb", buffering=0) as old, open(target, "wb") as new:
+        try:
+            import fcntl
 
-        with open(source, "rb") as old, open(target, "wb") as new:
             fcntl.ioctl(new, _FICLONE, old.fileno())
-    except (ImportError, OSError):
-        shutil.copyfile(source, target)
+        except (ImportError, OSError):
+            shutil.copyfileobj(old, new)
     shutil.copystat(source, target)
 
 

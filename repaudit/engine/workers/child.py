@@ -22,7 +22,6 @@ from repaudit.engine.subject.contract import Subject, prepare
 from repaudit.engine.subject.loading import load
 from repaudit.engine.subject.pickling import Unsendable
 from repaudit.engine.workers.bundle import unbundled
-from repaudit.engine.workers.heavy_imports import heavy_imports
 from repaudit.errors import RepauditError
 
 _USUAL_GC_THRESHOLD = 700  # That of Python 3.11 and 3.12.
@@ -99,8 +98,6 @@ def _load_in_a_copy(source: Source, scratch: Path) -> LoadedSource:
     copy = private_copy.PrivateCopy(scratch).take_in_projects(source)
     tempfile.tempdir = str(copy.private_temporary_folder())
     _for_good.enter_context(private_copy.entered(copy))
-    if copy.crowded and heavy_imports(source):
-        copy.settle()  # Compiled libraries can write files without our noticing.
     os.environ.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tempfile.tempdir), PWD=os.getcwd())
     if own := copy.import_paths():  # For the programs that runs start.
         inherited = filter(None, [os.environ.get("PYTHONPATH")])

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from repaudit.engine.job import RunFailure
 from repaudit.engine.process import private_copy
-from repaudit.engine.process.file_watch import is_input, unwatched, watch
+from repaudit.engine.process.file_watch import is_input, seal, unwatched, watch
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.private_copy import is_broad, project_of, real
+from repaudit.errors import RepauditError
 
 _NAME = re.compile(r"""[^\s'"`=,;()<>|&$]+""")
 _QUOTED = re.compile(r"""["']([^"'\n]+)["']""")
@@ -34,16 +36,24 @@ def as_seen_here(word: str, folder: Path) -> str:
     """
     if (copy := private_copy.current) is None:
         return word
-    copy.settle()
+    _seal()
     copy.take_in_neighbours(word)
     for name in _names([word]):
         if _is_input(path := Path(os.path.abspath(folder / name))) and (text := _script_in(path)):
             for project in _projects_of(Path(real(path.resolve())), Path(real(folder))):
                 copy.take_in(project, even_if_crowded=True)
             copy.take_in_neighbours(text)
+    _seal()
     if (whole := copy.moved(word)) != word:  # Only a whole word may hold spaces.
         return whole
     return _ABSOLUTE.sub(lambda match: copy.moved(match[0]), word)
+
+
+def _seal() -> None:
+    try:
+        seal("another program")
+    except RunFailure as refusal:
+        raise RepauditError(refusal.message) from None
 
 
 def _projects_of(script: Path, folder: Path) -> list[Path]:
