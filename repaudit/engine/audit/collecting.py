@@ -11,7 +11,7 @@ from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.pair import Batch, FirstRun, finish_pair, run_pairs, start_pair
 from repaudit.engine.workers.batching import Batcher
 from repaudit.engine.workers.dispatch import Call, TimeUp
-from repaudit.engine.workers.pool import REPLAY, InterpreterKind
+from repaudit.engine.workers.pool import REPLAY
 
 # How long a batch should take. Choices: a round trip to the worker must be small beside it, and
 # an audit that is decided may still have to wait for one batch.
@@ -28,7 +28,6 @@ class Collector:
         is_local, state = audit.session.workers.is_local, audit.state
         seconds = _LOCAL_BATCH_SECONDS if is_local else _REMOTE_BATCH_SECONDS
         self._batcher = Batcher(state.pairs, state.rule.budget, state.progress.ahead, seconds)
-        self._kind = InterpreterKind(pristine=audit.mode.isolated)
         self._failures: dict[int, RunFailure] = {}
         self._width = self._to_certify = self._to_refute = 1
         self._half_done: list[tuple[int, FirstRun]] = []
@@ -39,45 +38,34 @@ class Collector:
         It raises the failure of the first pair that fails. A failure past the deciding pair is
         ignored: with one worker it would never have run.
         """
-        with suppress(TimeUp), self._audit.session.workers.until(self._allowance.deadline):
-            self._collect()
-
-    def _collect(self) -> None:
         audit, state = self._audit, self._state
         if state.is_complete:
             return
-        for call, answer in audit.session.workers.map(self._next, self._look_ahead, audit.tick):
-            with uninterrupted():
-                self._receive(answer, call)
-            if state.is_complete:
-                return
-            if state.pairs in self._failures:
-                raise self._failures[state.pairs]
+        with suppress(TimeUp), audit.session.workers.until(self._allowance.deadline):
+            for call, answer in audit.session.workers.map(self._next, self._look_ahead, audit.tick):
+                with uninterrupted():
+                    self._receive(answer, call)
+                if state.is_complete:
+                    return
+                if state.pairs in self._failures:
+                    raise self._failures[state.pairs]
 
     def _look_ahead(self) -> int:
         """Note how soon the audit could end, and return how many batches to run at once."""
-        audit, state = self._audit, self._state
+        state, budget = self._state, self._state.rule.budget
         self._to_certify, self._to_refute = state.board.fewest_to_decide()
-        if not audit.serial:
-            # An undecided test tends to go on for about as long again.
-            left = min(max(self._to_certify, state.pairs), state.rule.budget - state.pairs)
-            self._width = audit.session.width(
-                audit.job,
-                calls_left=left,
-                seconds_left=left * 2 * (state.run_seconds or 0),
-                most_calls=state.rule.budget,
-                imports=state.imports,
-                kind=self._kind,
-            )
+        # An undecided test tends to go on for about as long again.
+        left = min(max(self._to_certify, state.pairs), budget - state.pairs)
+        self._width = self._audit.width(left, budget)
         return self._width
 
     def _next(self) -> Call[Any] | None:
-        job, imports = self._audit.job, self._state.imports
+        audit, job, imports = self._audit, self._audit.job, self._state.imports
         if self._half_done:
-            return Call(finish_pair, job, (*self._half_done.pop(0), imports), kind=self._kind)
+            return Call(finish_pair, job, (*self._half_done.pop(0), imports), kind=audit.kind)
         if self._allowance.is_spent(self._width):
             return None
-        audit, sure = self._audit, min(self._to_certify, self._to_refute)
+        sure = min(self._to_certify, self._to_refute)
         span = self._batcher.next_batch(self._state.pairs, self._width, sure, self._to_certify)
         if span is None:
             return None
@@ -86,8 +74,7 @@ class Collector:
             return Call(start_pair, job, (span[0], imports), kind=REPLAY)
         # A lone worker stops where the test could, so it makes no run in vain.
         enough = self._state.board.differences_to_refute() if self._width == 1 else None
-        arguments = (*span, audit.mode, enough)
-        return Call(run_pairs, audit.job, arguments, kind=self._kind, local=audit.serial)
+        return audit.batch(*span, audit.mode, enough)
 
     def _receive(self, answer: Future[Any], call: Call[Any]) -> None:
         start = call.arguments[0]

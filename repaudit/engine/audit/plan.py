@@ -47,7 +47,6 @@ class Plan:
     """Runs made to see what the algorithm returns."""
     has_default_pairs: bool = False
     """Whether it is an estimate for which the user gave no --pairs."""
-    shows_rows: bool = False
 
 
 def plan_audit(session: Session, request: Request) -> Plan:
@@ -81,13 +80,13 @@ def plan_audit(session: Session, request: Request) -> Plan:
     record = blank_record(session, request, job, rule, shape)
     by_default = request.pairs is None and not rule.sequential
     trials = int(declared.needs_trial)
-    return Plan(job, rule, shape, record, needs.findings, trials, by_default, request.show_rows)
+    return Plan(job, rule, shape, record, needs.findings, trials, by_default)
 
 
 def _tried(session: Session, request: Request, declared: Needs) -> Needs:
-    is_model = session.description.is_estimator and "output" not in session.description.used
-    on_probes = request.compare in ON_PROBES or (request.compare == "clusters" and is_model)
-    on_probes |= session.description.predicts
+    description = session.description
+    on_probes = request.compare in ON_PROBES or description.predicts
+    on_probes |= request.compare == "clusters" and description.gives_a_model
     least = Needs(compares_probes=on_probes or request.metric is not None)
     job, _ = _job_and_rule(session, replace(request, adapt=None), least)
     try:

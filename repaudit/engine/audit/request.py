@@ -134,10 +134,7 @@ def _accuracy(session: Session, request: Request) -> dict[str, Any]:
 
 
 def _sameness(session: Session, request: Request) -> tuple[Sameness, float]:
-    description = session.description
-    by_predictions = description.is_estimator and "output" not in description.used
-    by_predictions |= description.predicts
-    compare = request.compare or ("predictions" if by_predictions else "exact")
+    compare = request.compare or ("predictions" if session.description.gives_a_model else "exact")
     validation.choice("--compare", compare, get_args(Sameness))
     if not (validation.is_real(request.tolerance) and request.tolerance >= 0):
         raise RepauditError(

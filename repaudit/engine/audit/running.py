@@ -200,7 +200,7 @@ class _Auditor:
         if as_warnings != self._findings and would_certify(record, state.board.decision):
             record = state.result(gravest_first(self._findings), runs=runs, **ending)
         log, table = state.progress.changes, self._session.source.table
-        changes = changes_in(log, table, with_values=self._plan.shows_rows)
+        changes = changes_in(log, table, with_values=self._session.unsaved.shows_rows)
         return record._with(changes=None if record.verdict == "invalid" else changes)
 
     def _tick(self) -> None:

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from repaudit.engine.job import Job
-from repaudit.engine.pairs.pair import RunMode
+from repaudit.engine.pairs.pair import Batch, RunMode, run_pairs
 from repaudit.engine.scoring.state import AuditState
 from repaudit.engine.subject.description import Outline
 from repaudit.engine.values.hashing import stable_hash
-from repaudit.engine.workers.dispatch import Tick
+from repaudit.engine.workers.dispatch import Call, Tick
+from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.engine.workers.session import Session
 from repaudit.record.checks import Outcome
 from repaudit.record.parts import Finding
@@ -40,6 +41,29 @@ class Audit:
     def end_of_turn(self) -> float:
         """When work that begins now must stop for the `--time`."""
         return max(self.deadline, time.monotonic() + _LEAST_SECONDS)
+
+    @property
+    def kind(self) -> InterpreterKind:
+        """That of the interpreters which run pairs."""
+        return InterpreterKind(pristine=self.mode.isolated)
+
+    def width(self, left: int, most: int) -> int:
+        """How many batches to run at once, with about `left` pairs to go, and `most` in all."""
+        if self.serial:
+            return 1
+        return self.session.width(
+            self.job,
+            calls_left=left,
+            seconds_left=2 * left * (self.state.run_seconds or 0),
+            most_calls=most,
+            imports=self.state.imports,
+            kind=self.kind,
+        )
+
+    def batch(self, start: int, stop: int, mode: RunMode, enough: int | None = None) -> Call[Batch]:
+        """The call that runs these pairs."""
+        arguments = (start, stop, mode, enough)
+        return Call(run_pairs, self.job, arguments, kind=self.kind, local=self.serial)
 
     @property
     def size(self) -> int:

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.job import RunFailure
-from repaudit.engine.pairs.pair import Batch, run_pairs
+from repaudit.engine.pairs.pair import Batch
 from repaudit.engine.pairs.samples import MakeSamples
 from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.workers.batching import Batcher
 from repaudit.engine.workers.dispatch import Call, TimeUp
-from repaudit.engine.workers.pool import InterpreterKind
 from repaudit.record.progress import PairOutcome
 from repaudit.record.result import Result
 
@@ -35,30 +34,22 @@ def second_pairs(audit: Audit, test: SecondTest, samples: MakeSamples) -> Iterat
     The code need not accept samples that its author never draws. So a run that fails is no fault
     of the code, and is raised as `guard-failed`.
     """
-    session, state, end = audit.session, audit.state, audit.end_of_turn()
-    kind = InterpreterKind(pristine=audit.mode.isolated)
+    end = audit.end_of_turn()
     mode = replace(audit.mode, keep_in=None, samples=samples)
     batcher, workers = Batcher(test.pairs, test.budget, (), _BATCH_SECONDS), 1
     ahead: dict[int, PairOutcome | RunFailure] = {}
 
     def width() -> int:
         nonlocal workers
-        if not audit.serial:
-            left = max(test.fewest_to_pass(), test.pairs // 2)
-            seconds = 2 * left * (state.run_seconds or 0)
-            limits = {"calls_left": left, "most_calls": test.budget}
-            workers = session.width(
-                audit.job, seconds_left=seconds, imports=state.imports, kind=kind, **limits
-            )
+        workers = audit.width(max(test.fewest_to_pass(), test.pairs // 2), test.budget)
         return workers
 
     def next_call() -> Call[Batch] | None:
         likely = max(test.fewest_to_pass(), test.pairs // 8)
         span = None if test.is_over else batcher.next_batch(test.pairs, workers, 1, likely)
-        arguments = span and (PAIRS_FROM + span[0], PAIRS_FROM + span[1], mode)
-        return arguments and Call(run_pairs, audit.job, arguments, kind=kind, local=audit.serial)
+        return span and audit.batch(PAIRS_FROM + span[0], PAIRS_FROM + span[1], mode)
 
-    for call, answer in session.workers.map(next_call, width, audit.tick):
+    for call, answer in audit.session.workers.map(next_call, width, audit.tick):
         start, stop = (number - PAIRS_FROM for number in call.arguments[:2])
         try:
             batch = answer.result()

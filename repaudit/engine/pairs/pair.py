@@ -127,8 +127,12 @@ def finish_pair(subject: Subject, pair: int, first: FirstRun, imports: list[str]
 
 def _outcome(subject: Subject, pair: int, mode: RunMode, batch: Batch) -> PairOutcome:
     if (retraining := subject.job.retraining) is None:
-        first, second = run_pair(subject, pair, mode)
-        return score(subject, pair, first, second, batch)
+        if mode.keep_in is not None:  # Drop the samples that the replay can no longer ask for.
+            (mode.keep_in / str(pair)).unlink(missing_ok=True)
+            if (old := pair - mode.kept) % stride(pair, mode.kept):
+                (mode.keep_in / str(old)).unlink(missing_ok=True)
+        runs = run_side(subject, pair, FIRST, mode), run_side(subject, pair, SECOND, mode)
+        return score(subject, pair, *runs, batch)
     first, second, figures = run_round(
         subject, retraining, lambda variant, side: run_side(variant, pair, side, mode)
     )
@@ -138,32 +142,21 @@ def _outcome(subject: Subject, pair: int, mode: RunMode, batch: Batch) -> PairOu
     return outcome
 
 
-def run_pair(subject: Subject, pair: int, mode: RunMode) -> tuple[Run, Run]:
-    if mode.keep_in is not None:
-        (mode.keep_in / str(pair)).unlink(missing_ok=True)
-        if (old := pair - mode.kept) % stride(pair, mode.kept):
-            (mode.keep_in / str(old)).unlink(missing_ok=True)
-    return run_side(subject, pair, FIRST, mode), run_side(subject, pair, SECOND, mode)
-
-
 def run_side(subject: Subject, pair: int, side: int, mode: RunMode) -> Run:
+    def in_a_fork() -> tuple[Run, dict[str, Any]]:
+        before = set(sys.modules)
+        run = run_once(subject, pair, side, mode.samples(subject, pair, side))
+        note_modules_of_fork(before)
+        return run, vars(watch)
+
     if mode.isolated:
-        run, files = forked(lambda: _run_in_fork(subject, pair, side, mode), pair)
+        run, files = forked(in_a_fork, pair)
         vars(watch).update(files)
         return run
     if mode.keep_in is None:
         return run_once(subject, pair, side, mode.samples(subject, pair, side))
     samples = KeptSamples(subject, pair, side, mode.keep_in / str(pair), replaying=False)
     return run_once(subject, pair, side, samples)
-
-
-def _run_in_fork(
-    subject: Subject, pair: int, side: int, mode: RunMode
-) -> tuple[Run, dict[str, Any]]:
-    before = set(sys.modules)
-    run = run_once(subject, pair, side, mode.samples(subject, pair, side))
-    note_modules_of_fork(before)
-    return run, vars(watch)
 
 
 def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) -> PairOutcome:

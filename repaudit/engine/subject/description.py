@@ -43,6 +43,11 @@ class Description:
     cpu_seconds: float
     """What this process has used so far, which is what one more would cost."""
 
+    @property
+    def gives_a_model(self) -> bool:
+        """Whether its output is known to answer for probe rows."""
+        return self.predicts or (self.is_estimator and "output" not in self.used)
+
 
 @dataclass(frozen=True)
 class Outline:

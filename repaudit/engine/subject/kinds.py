@@ -14,14 +14,9 @@ class Kind(NamedTuple):
     """One kind of subject. Both functions get what the audit file defines under its name."""
 
     settable: Callable[[Any], set[str]]
-    """The names that `--set` may use."""
+    """The names that `--set` may use, beyond the parameters of the audit's functions."""
     learner: Callable[[Any, Job, Collection[str]], Learner]
     """Its last argument is the parameters of the audit's other functions."""
-
-
-def _function_settable(function: Any) -> set[str]:
-    signature = signature_of("algorithm", function)
-    return set(signature.rest) - set(signature.random_names)
 
 
 def _function_learner(function: Any, job: Job, taken: Collection[str]) -> Learner:
@@ -37,7 +32,7 @@ def _function_learner(function: Any, job: Job, taken: Collection[str]) -> Learne
 
 
 KINDS = {
-    "algorithm": Kind(_function_settable, _function_learner),
+    "algorithm": Kind(lambda _: set(), _function_learner),
     "estimator": Kind(estimators.settable, estimators.learner),
     "command": Kind(running.settable, running.learner),
 }
