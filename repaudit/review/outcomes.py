@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from repaudit.engine.scoring.board import Scoreboard
-from repaudit.engine.scoring.claims import inaccuracy
-from repaudit.engine.scoring.verdict import FIGURES, accuracy_interval, interval
+from repaudit.engine.scoring.board import Scoreboard, stored_counts
+from repaudit.engine.scoring.claims import Scores, claims_of
+from repaudit.engine.scoring.verdict import FIGURES
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import pack_outcomes, unpack_outcomes
 from repaudit.review.figures import differences
-from repaudit.stats import Tally
 
 _OF_ACCURACY = [f"accuracy.{name}" for name in ("verdict", "estimate", "low", "high")]
 
@@ -21,7 +20,7 @@ class AuditSoFar(NamedTuple):
     """An audit after its first `pairs` pairs."""
 
     pairs: int
-    estimate: float
+    estimate: float | None
     low: float | None
     high: float | None
 
@@ -47,7 +46,7 @@ def outcome_problems(audit: AuditRecord) -> Iterator[str]:
     if len(evidence.misses) != (0 if audit.accuracy is None else audit.pairs):
         yield "The misses do not go with `accuracy` and the number of pairs."
         return
-    if max(evidence.misses, default=0) > inaccuracy(None, rule).out_of:
+    if max(evidence.misses, default=0) > claims_of(audit, rule)[-1].out_of:
         yield "A pair counts more misses than it has losses."
         return
     board = Scoreboard(audit)
@@ -69,19 +68,12 @@ def outcome_problems(audit: AuditRecord) -> Iterator[str]:
         yield f"The witness, pair {audit.witness.pair:,}, is not the first pair that differs."
 
 
-def _tally(counts: NDArray[np.uint8], repeats: int) -> Tally:
-    times = {k / repeats: int(np.count_nonzero(counts == k)) for k in range(repeats + 1)}
-    return {score: each for score, each in times.items() if each}
-
-
 def history(audit: AuditRecord, steps: int, *, of_accuracy: bool = False) -> list[AuditSoFar]:
     """The estimate and interval that the audit had at evenly spaced pairs, the last included."""
-    counts, out_of, ends, found = differing(audit), audit.rule.repeats, interval, []
-    if of_accuracy:
-        counts = np.frombuffer(audit.evidence.misses, np.uint8)
-        out_of, ends = inaccuracy(None, audit.rule).out_of, accuracy_interval
+    claim = claims_of(audit, audit.rule)[-1 if of_accuracy else 0]
+    scores, counts, found = Scores(claim, audit.rule), stored_counts(audit, claim.column), []
     for pairs in np.unique(np.linspace(1, audit.pairs, steps).round().astype(int)).tolist():
-        tally = _tally(counts[:pairs], out_of)
-        estimate = sum(score * times for score, times in tally.items()) / pairs
-        found.append(AuditSoFar(pairs, estimate, *ends(audit, tally)))
+        scores.keep(counts[len(scores.counts) : pairs])
+        now = scores.standing(audit)
+        found.append(AuditSoFar(pairs, now.estimate, now.low, now.high))
     return found

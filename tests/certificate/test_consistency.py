@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import repaudit
+from repaudit.engine.scoring.board import Scoreboard
+from repaudit.engine.scoring.claims import Scores, claims_of
 from repaudit.engine.scoring.verdict import conclude
 from repaudit.record.parts import Evidence, pack_outcomes
 from tests.certificate.records import AUDITS, saved
@@ -160,9 +162,10 @@ def test_going_on_past_a_refutation_fails_though_every_figure_fits(record):
     scores = bytes([1] * 10 + [0] * 190)
     audit = repaudit.load(saved(record("fixed"), {"rule.sequential": True, "rule.budget": 200}))
     audit = audit._with(evidence=Evidence(outcomes=pack_outcomes(scores, 1), digest="1" * 64))
-    audit = conclude(
-        audit._with(runs=audit.runs + 400, witness=None), {0.0: 190, 1.0: 10}, "certified"
-    )
+    forged = Scores(claims_of(audit, audit.rule)[0], audit.rule)
+    forged.keep(scores)
+    standing = forged.standing(audit)._replace(decision="certified")
+    audit = conclude(audit._with(runs=audit.runs + 400, witness=None), [standing])
     assert audit.high < audit.rho
     [problem] = repaudit.verify(audit).problems
     assert "refuted, but the record goes on" in problem
@@ -198,9 +201,7 @@ def test_a_million_pairs_stay_under_a_megabyte_and_verify(record, folder):
     scores = (np.random.default_rng(0).random(10**6) < 0.3).astype(np.uint8)
     audit = repaudit.load(saved(record("fixed"), {"rule.budget": 10**6, "witness": None}))
     evidence = Evidence(outcomes=pack_outcomes(scores.tobytes(), 1), digest="1" * 64)
-    tally = dict(zip((0.0, 1.0), np.bincount(scores).tolist(), strict=True))
-    conclude(audit._with(evidence=evidence, runs=audit.runs + 2 * 10**6), tally, None).save(
-        "large.json"
-    )
+    audit = audit._with(evidence=evidence, pairs=10**6, runs=audit.runs + 2 * 10**6)
+    Scoreboard(audit).conclude(audit).save("large.json")
     assert (folder / "large.json").stat().st_size < 200_000
     assert repaudit.verify("large.json").ok

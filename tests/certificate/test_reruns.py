@@ -12,7 +12,7 @@ from msgspec import structs
 from threadpoolctl import threadpool_info
 
 import repaudit
-from repaudit.engine.scoring.verdict import conclude
+from repaudit.engine.scoring.board import Scoreboard
 from repaudit.review.reproduce import reopened, replay_all, replay_audit
 from repaudit.review.rerun import Discrepancy
 from repaudit.review.settings import settings_of
@@ -161,8 +161,7 @@ def test_nor_are_those_of_other_blas_kernels(record, monkeypatch):
 
 def test_an_unfinished_record_replays_as_far_as_it_got(record):
     audit = repaudit.load(saved(record("inconclusive"), {"rule.budget": 600, "finished": False}))
-    tally = {0.0: audit.pairs - audit.disagreements, 1.0: audit.disagreements}
-    found = repaudit.verify(conclude(audit, tally, None), replay="mean.py")
+    found = repaudit.verify(Scoreboard(audit).conclude(audit), replay="mean.py")
     assert found.status == "replayed" and not found.record.finished
 
 

@@ -61,7 +61,7 @@ def about_the_pairs(audit: Audit) -> Iterator[Finding]:
 def _constant_output(audit: Audit) -> Iterator[Finding]:
     """It is only a note where the output is known to follow the data, or to be accurate."""
     state = audit.state
-    is_sound = state.guards.control == "passed" or state.board.inaccuracy.decision == "certified"
+    is_accurate = (misses := state.board.inaccuracy) is not None and misses.decision == "certified"
     if not state.progress.outputs_vary and state.pairs > 1:
         seen = "Every run of the pairs gave the same output"
     elif 2 * (flat := state.count_with(Sign.FLAT)) > state.pairs:
@@ -69,7 +69,7 @@ def _constant_output(audit: Audit) -> Iterator[Finding]:
     else:
         return
     ask = "" if audit.outline.loss_name else " A `loss` would show how good it is."
-    if is_sound:
+    if is_accurate or state.guards.control == "passed":
         yield Finding("constant-output", "note", f"{seen}.{ask}")
     else:
         yield found("constant-output", f"{seen}, and such runs agree trivially.{ask}")
@@ -81,11 +81,8 @@ def _out_of_step(state: AuditState) -> Iterator[Finding]:
     if not differing_out:
         return
     pairs = min(state.pairs, PAIRS_CHECKED_FOR_STEP)
-    rate_in = (
-        (state.disagreement.total_of_first(pairs) - differing_out) / (pairs - out)
-        if pairs > out
-        else None
-    )
+    differing = sum(state.disagreement.counts[:pairs]) / state.rule.repeats
+    rate_in = (differing - differing_out) / (pairs - out) if pairs > out else None
     if rate_in is None or differing_out / out > rate_in:
         in_step = "" if rate_in is None else f", and {rate_in:.3f} in step"
         yield found(

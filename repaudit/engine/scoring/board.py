@@ -2,12 +2,20 @@
 
 from collections.abc import Sequence
 
-from repaudit.engine.scoring.claims import Scores, disagreement, inaccuracy, together
-from repaudit.engine.scoring.verdict import conclude, pairs_certify
+from repaudit.engine.scoring.claims import Scores, claims_of, together
+from repaudit.engine.scoring.verdict import conclude, joint_decision
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Evidence, pack_outcomes, unpack_outcomes
 from repaudit.record.progress import PairOutcome
 from repaudit.stats import SequentialTest, pairs_to_settle
+
+
+def stored_counts(record: AuditRecord, column: str) -> bytes:
+    """One claim's count for each pair."""
+    if column == "differing":
+        evidence, repeats = record.evidence, record.rule.repeats
+        return unpack_outcomes(evidence.outcomes, record.pairs, repeats).tobytes()
+    return bytes(getattr(record.evidence, column))
 
 
 class Scoreboard:
@@ -15,12 +23,11 @@ class Scoreboard:
 
     def __init__(self, record: AuditRecord) -> None:
         self._rule = rule = record.rule
-        self.disagreement = Scores(disagreement(record.rho, rule), rule)
-        self.inaccuracy = Scores(inaccuracy(record._delta, rule), rule)
-        self._all = [self.disagreement, *[self.inaccuracy] * (record.accuracy is not None)]
-        self._tested = [each for each in self._all if each.test is not None]
-        differing = unpack_outcomes(record.evidence.outcomes, record.pairs, rule.repeats)
-        self._take([differing.tobytes(), record.evidence.misses][: len(self._all)])
+        self.scores = [Scores(claim, rule) for claim in claims_of(record, rule)]
+        self.disagreement = self.scores[0]
+        self.inaccuracy = self.scores[-1] if record.accuracy else None
+        self._tested = [each for each in self.scores if each.test is not None]
+        self._take([stored_counts(record, each.claim.column) for each in self.scores])
 
     @property
     def pairs(self) -> int:
@@ -33,20 +40,20 @@ class Scoreboard:
 
     def certifies(self, record: AuditRecord) -> bool:
         """Whether the pairs decide for the claims, whatever the checks come to."""
-        return pairs_certify(record, self.disagreement.standing, self.inaccuracy.standing)
+        return joint_decision([each.standing(record) for each in self.scores]) == "certified"
 
     def add(self, outcomes: Sequence[PairOutcome]) -> int:
         """Take outcomes up to the one that decides, and return how many that is."""
-        return self._take([list(map(each.claim.count, outcomes)) for each in self._all])
+        return self._take([list(map(each.claim.count, outcomes)) for each in self.scores])
 
     def _take(self, columns: Sequence[Sequence[int]]) -> int:
-        for scores, counts in zip(self._all, columns, strict=True):
+        for scores, counts in zip(self.scores, columns, strict=True):
             scores.offer(counts)
         tests, taken = [each.test for each in self._tested if each.test], len(columns[0])
         if decision := together([test.decision for test in tests]):
             ends = [test.pairs for test in tests if test.decision == decision]
             taken = (min(ends) if decision == "refuted" else max(ends)) - self.pairs
-        for scores, counts in zip(self._all, columns, strict=True):
+        for scores, counts in zip(self.scores, columns, strict=True):
             scores.keep(counts[:taken])
         return taken
 
@@ -73,9 +80,10 @@ class Scoreboard:
         return min(budget, max(self.pairs + 1, *(end or budget for end in ends or [None])))
 
     def evidence(self, digest: str) -> Evidence:
-        outcomes = pack_outcomes(self.disagreement.counts, self._rule.repeats)
-        return Evidence(outcomes=outcomes, digest=digest, misses=bytes(self.inaccuracy.counts))
+        columns = {each.claim.column: bytes(each.counts) for each in self.scores}
+        outcomes = pack_outcomes(columns.pop("differing"), self._rule.repeats)
+        return Evidence(outcomes=outcomes, digest=digest, **columns)
 
     def conclude(self, record: AuditRecord) -> AuditRecord:
         """Fill in the record's verdict and figures."""
-        return conclude(record, *self.disagreement.standing, self.inaccuracy.standing)
+        return conclude(record, [each.standing(record) for each in self.scores])

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from repaudit.engine.scoring.claims import Claim, disagreement, inaccuracy, together
+from msgspec import structs
+
+from repaudit.engine.scoring.claims import Claim, Scores, claims_of, together
 from repaudit.record.parts import Rule, SecondPairs, usual_budget
 from repaudit.record.progress import PairOutcome
 from repaudit.record.result import Result
-from repaudit.stats import SequentialTest
 
 # The chance at most that a second test accuses a claim which holds on its samples too. A choice:
 # far below an audit's own error, at the price of more pairs before a failure shows.
@@ -24,79 +25,72 @@ class _Retrial:
     """
 
     def __init__(self, claim: Claim, bound: float, rule: Rule) -> None:
-        self.claim, self._bound, self.counts = claim, bound, bytearray()
-        errors = {
-            "certify_error": rule.certify_error,
-            "refute_error": min(_FALSE_ALARM, rule.refute_error),
-        }
+        rule = structs.replace(
+            rule, sequential=True, refute_error=min(_FALSE_ALARM, rule.refute_error)
+        )
         looser = min(2 * bound, bound + _LOOSER_BY_AT_MOST, (1 + bound) / 2)
-        self._strict = SequentialTest(bound, **errors)
-        self._loose = SequentialTest(looser, **errors)
+        self.scores, self._loose = Scores(claim, rule), Scores(claim._replace(bound=looser), rule)
+        self._bound = bound
         self.decision: str | None = None
-        self.total = 0.0
 
     def add(self, count: int) -> None:
-        self.counts.append(count)
-        self.total += (score := count / self.claim.out_of)
-        if self.decision is not None:
-            return
-        for test in (self._strict, self._loose):
-            if test.decision is None:
-                test.add([score])
-        if self._strict.decision == "refuted":
+        for each in (self.scores, self._loose):
+            each.offer([count])
+            each.keep([count])
+        is_within = self.scores.total <= self._bound * len(self.scores.counts)
+        if self.decision is None and self.scores.decision == "refuted":
             self.decision = "refuted"
-        elif self._loose.decision == "certified" and self.total <= self._bound * len(self.counts):
+        elif self.decision is None and self._loose.decision == "certified" and is_within:
             self.decision = "certified"
 
     def fewest_to_pass(self) -> int:
-        return self._loose.fewest_to_certify() if self._loose.decision is None else 1
+        test = self._loose.test
+        return test.fewest_to_certify() if test and test.decision is None else 1
 
 
 class SecondTest:
     """All the claims of an audit, on the same pairs. It goes on from those in `so_far`."""
 
     def __init__(self, record: Result, rule: Rule, so_far: SecondPairs | None = None) -> None:
-        claims = disagreement(record.rho, rule), inaccuracy(record._delta, rule)
-        self._trials = [_Retrial(c, c.bound, rule) if c.bound else None for c in claims]
-        self._made = [trial for trial in self._trials if trial]
+        self._trials = [_Retrial(c, c.bound, rule) for c in claims_of(record, rule) if c.bound]
         # An audit of a fixed number of pairs cannot be resumed, so it is allowed the usual budget.
         # So is one whose budget is the blocks of a table, which these pairs do not use up.
         usual = 0 if rule.sequential and record.table is None else usual_budget(record._bounds)
         self.budget, self.pairs = max(rule.budget, usual), 0
         if so_far is not None:
-            stored = zip(self._trials, (so_far.differing, so_far.misses), strict=True)
-            for counts in zip(*(column for trial, column in stored if trial), strict=False):
+            columns = [getattr(so_far, trial.scores.claim.column) for trial in self._trials]
+            for counts in zip(*columns, strict=False):
                 self._take(counts)
 
     @property
     def decision(self) -> str | None:
         """`certified`, `refuted`, or None while it is open."""
-        return together([trial.decision for trial in self._made])
+        return together([trial.decision for trial in self._trials])
 
     @property
     def is_over(self) -> bool:
         return self.decision is not None or self.pairs >= self.budget
 
     def fewest_to_pass(self) -> int:
-        return max(trial.fewest_to_pass() for trial in self._made)
+        return max(trial.fewest_to_pass() for trial in self._trials)
 
     def add(self, outcome: PairOutcome) -> None:
-        self._take([trial.claim.count(outcome) for trial in self._made])
+        self._take([trial.scores.claim.count(outcome) for trial in self._trials])
 
     def _take(self, counts: Sequence[int]) -> None:
         if self.decision is None:
             self.pairs += 1
-            for trial, count in zip(self._made, counts, strict=True):
+            for trial, count in zip(self._trials, counts, strict=True):
                 trial.add(count)
 
     @property
     def stored(self) -> SecondPairs:
-        differing, misses = (bytes(trial.counts) if trial else b"" for trial in self._trials)
-        return SecondPairs(differing=differing, misses=misses)
+        every = [trial.scores for trial in self._trials]
+        return SecondPairs(**{each.claim.column: bytes(each.counts) for each in every})
 
     def __str__(self) -> str:
-        """What was seen, for a finding."""
-        of_rho, of_accuracy = self._trials
-        if of_accuracy and (not of_rho or of_accuracy.decision == "refuted"):
-            return f"{2 * of_accuracy.total:,.0f} of {2 * self.pairs:,} runs had a loss above eps"
-        return f"{self._made[0].total:,.0f} of {self.pairs:,} pairs differed"
+        """What was seen, for a finding. Of two claims, it speaks of the one that failed."""
+        scores = self._trials[-1 if self._trials[-1].decision == "refuted" else 0].scores
+        if scores.claim.column == "misses":
+            return f"{2 * scores.total:,.0f} of {2 * self.pairs:,} runs had a loss above eps"
+        return f"{scores.total:,.0f} of {self.pairs:,} pairs differed"
