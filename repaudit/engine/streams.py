@@ -45,11 +45,15 @@ class Streams:
 
 
 class Reseeded(Streams):
-    """The same samples, with another r."""
+    """The same samples, with another r for each `name`."""
+
+    def __init__(self, seed: int | str, name: str = "reseeded") -> None:
+        super().__init__(seed)
+        self._name = name
 
     def __call__(self, role: int, pair: int = 0, index: int = 0) -> "Stream":
         stream = super().__call__(role, pair, index)
-        return stream.branch("reseeded") if role in (SHARED, SECOND_STAGE, LOSS) else stream
+        return stream.branch(self._name) if role in (SHARED, SECOND_STAGE, LOSS) else stream
 
 
 class Stream:

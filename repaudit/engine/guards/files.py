@@ -28,12 +28,11 @@ from repaudit.engine.process.file_changes import (
     written_since,
 )
 from repaudit.engine.process.file_watch import FileUse, is_outside, users_path, watch
-from repaudit.engine.process.forking import forked
 from repaudit.engine.process.library_files import is_librarys_own
-from repaudit.engine.streams import FIRST, SECOND_STAGE, SHARED, Stream, Streams
+from repaudit.engine.streams import FIRST, SHARED, Reseeded
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.programs.scripts import texts_of_scripts
-from repaudit.engine.workers.fresh_runs import Replayer
+from repaudit.engine.workers.fresh_runs import Replayer, afresh
 from repaudit.engine.workers.pool import REPLAY
 from repaudit.record.parts import found
 
@@ -43,16 +42,6 @@ _USUAL_PLACES = ("/tmp", "/var/tmp", "~/.cache", "~")
 _MOST_ENTRIES = 10_000  # In each usual place. They take a few hundredths of a second.
 _SPELT_OUT = re.compile(r"""(?<![\w./:)}])(?:~|\.\.)?(?:/[\w.+@-]+)+""")
 _NUMBERS = re.compile(r"\d+")
-
-
-class _UnusedR(Streams):
-    def __init__(self, seed: Any, salt: str) -> None:
-        super().__init__(seed)
-        self._salt = salt
-
-    def __call__(self, role: int, pair: int = 0, index: int = 0) -> Stream:
-        stream = super().__call__(role, pair, index)
-        return stream.branch(self._salt) if role in (SHARED, SECOND_STAGE) else stream
 
 
 class _Left(NamedTuple):
@@ -71,17 +60,17 @@ def check(replayer: Replayer, use: FileUse) -> Checked:
     pair, salt = max(replayer.expected), os.urandom(16).hex()
     since = use.first_run or replayer.session.loaded_at
 
-    def afresh(function: Callable[..., T], *arguments: Any) -> T:
+    def experiment(function: Callable[..., T], *arguments: Any) -> T:
         kind = REPLAY._replace(single_use=not replayer.can_fork)
         arguments = (salt, function, pair, replayer.kept_in, *arguments)
         answer: T = replayer.call(_under_an_unused_r, replayer.can_fork, *arguments, kind=kind)
         return answer
 
-    left = afresh(_pair_and_its_files, since)
+    left = experiment(_pair_and_its_files, since)
     replayer.runs += 2 + bool(left.inside)
     if left.outside:
         return _not_made(left.outside[0])
-    if left.inside and afresh(second_among_files) != left.digest:
+    if left.inside and experiment(second_among_files) != left.digest:
         return Checked("failed", [taken_over("A run gave another output", left.inside)])
     return PASSED
 
@@ -97,9 +86,8 @@ def _not_made(path: str) -> Checked:
 def _under_an_unused_r(
     subject: Subject, fork: bool, salt: str, function: Callable[..., T], *arguments: Any
 ) -> T:
-    file_watch.restore()
-    call = partial(function, replace(subject, streams=_UnusedR(subject.job.seed, salt)), *arguments)
-    return forked(call) if fork else call()
+    subject = replace(subject, streams=Reseeded(subject.job.seed, salt))
+    return afresh(partial(function, subject, *arguments), fork)
 
 
 def _pair_and_its_files(subject: Subject, pair: int, kept_in: Path | None, since: float) -> _Left:

@@ -5,8 +5,7 @@ is tested again with each run in a process that has drawn nothing.
 """
 
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from repaudit.engine.guards.contract import (
     NOT_APPLICABLE,
@@ -21,18 +20,15 @@ from repaudit.engine.guards.second_pairs import PAIRS_FROM
 from repaudit.engine.pairs.pair import Batch, score
 from repaudit.engine.pairs.run import Run, run_once
 from repaudit.engine.pairs.samples import Samples
-from repaudit.engine.process import file_watch
-from repaudit.engine.process.forking import forked
 from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.streams import FIRST, PROBES, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.description import get_ready
 from repaudit.engine.workers.dispatch import TimeUp
+from repaudit.engine.workers.fresh_runs import afresh
 from repaudit.engine.workers.pool import REPLAY, InterpreterKind
 from repaudit.record.parts import Finding
 from repaudit.record.progress import PairOutcome
-
-T = TypeVar("T")
 
 _FROM_RNG = "Draw all of a sample in every call, from the `rng` that `sample` is given."
 
@@ -75,14 +71,9 @@ def _forks_will_do(audit: Audit) -> bool:
     )
 
 
-def _afresh(run: Callable[[], T], in_a_fork: bool) -> T:
-    file_watch.restore()
-    return forked(run) if in_a_fork else run()
-
-
 def _first_run(subject: Subject, pair: int, in_a_fork: bool) -> tuple[Run, Any]:
     samples = Samples(subject, pair, FIRST)
-    return _afresh(lambda: (run_once(subject, pair, FIRST, samples), samples.asked), in_a_fork)
+    return afresh(lambda: (run_once(subject, pair, FIRST, samples), samples.asked), in_a_fork)
 
 
 def _second_run(
@@ -94,5 +85,5 @@ def _second_run(
             return probes if role == PROBES else drawn
 
     samples = WithTheSameProbes(subject, pair, SECOND)
-    second = _afresh(lambda: run_once(subject, pair, SECOND, samples), in_a_fork)
+    second = afresh(lambda: run_once(subject, pair, SECOND, samples), in_a_fork)
     return score(subject, pair, first, second, Batch(pair))

@@ -39,6 +39,12 @@ def second_run(subject: Subject, pair: int, kept_in: Path | None, *, restored: b
     return run_once(subject, pair, SECOND, samples, replaying=True)
 
 
+def afresh(run: Callable[[], T], in_a_fork: bool) -> T:
+    """Make a run without the files that earlier runs wrote."""
+    file_watch.restore()
+    return forked(run) if in_a_fork else run()
+
+
 def second_runs(
     subject: Subject, pairs: list[int], imports: list[str], kept_in: Path | None, fork: bool
 ) -> list[bytes]:
