@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from repaudit.engine.scoring.state import AuditState
-from repaudit.engine.scoring.verdict import interval
 
 
 @dataclass(frozen=True)
@@ -41,12 +40,10 @@ class Meter:
     def update_pairs(self, state: AuditState) -> None:
         if self._show is None or time.monotonic() < self._due:
             return
-        record, tally, pairs = state.record, state.disagreement.tally, state.pairs
         detail = ""
-        if pairs:
-            detail = f"rho = {sum(score * times for score, times in tally.items()) / pairs:.3f}"
-            low, high = interval(record, tally)
-            detail += "" if low is None else f" [{low:.3f}, {high:.3f}]"
-        if pairs and record.accuracy is not None:
-            detail += f"  misses {state.board.inaccuracy.total_of_first(pairs) / pairs:.3f}"
-        self.update("pairs", pairs, state.board.expected_pairs(), detail)
+        if state.pairs:
+            of_rho, *of_accuracy = (each.standing(state.record) for each in state.board.scores)
+            detail = f"rho = {of_rho.estimate:.3f}"
+            detail += "" if of_rho.low is None else f" [{of_rho.low:.3f}, {of_rho.high:.3f}]"
+            detail += "".join(f"  misses {each.estimate:.3f}" for each in of_accuracy)
+        self.update("pairs", state.pairs, state.board.expected_pairs(), detail)

@@ -116,7 +116,7 @@ def _ran_out(record: ScopedRecord) -> str:
 
 
 def _what_would_settle(record: AuditRecord, claims: list[Standing]) -> dict[str, int | None]:
-    unsettled = [claim for claim in claims if claim.decision is None or record.resample == "bootstrap"]
+    unsettled = [each for each in claims if each.decision is None or record.resample == "bootstrap"]
     if not unsettled:
         return {}
     totals = [_pairs_to_settle(record, claim) for claim in unsettled]
@@ -128,7 +128,8 @@ def _what_would_settle(record: AuditRecord, claims: list[Standing]) -> dict[str,
 
 
 def _pairs_to_settle(record: AuditRecord, claim: Standing) -> int | None:
-    needed = claim.bound and pairs_to_settle(claim.tally, claim.bound, error=record.rule.certify_error)
+    error = record.rule.certify_error
+    needed = claim.bound and pairs_to_settle(claim.tally, claim.bound, error=error)
     if not needed:
         return None
     goes_on = claim.decision is None and record.resample != "halves"
