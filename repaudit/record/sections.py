@@ -7,6 +7,7 @@ from msgspec import Struct
 from repaudit.record.parts import Accuracy, Finding, Verdict
 
 Trend = Literal["falling", "not-falling", "too-fast", "saturated", "all-agree", "one-point"]
+Bounded = Literal["rho", "loss", "n"]
 
 
 class Cases(Struct, frozen=True, kw_only=True):
@@ -23,17 +24,26 @@ class Cases(Struct, frozen=True, kw_only=True):
 class CoinStep(Struct, frozen=True, kw_only=True):
     """What one audit of `--every-coin` ran on: a round of cells, or else one coin."""
 
+    shared: int = 0
+    """The pairs of a round, which all of its `cells` share."""
+    cells: list[tuple[int, int]] = []
+    """The first and last number of each stretch of neighbouring cells, in order."""
     pairs: dict[int, int] = {}
-    """By cell. Of C whole cells the first is number C, and the halves of k are 2k and 2k + 1."""
+    """By cell, in a record whose cells share no pairs."""
     p: float | None = None
 
 
 class Coins(Struct, frozen=True, kw_only=True):
     """A claim about every coin. Its `audits` are its steps, whose own verdicts are not its."""
 
+    shared: bool = False
+    """Whether a pair counts in every cell near it. If not, cells were halved as the need arose."""
+    counts: bool = False
+    """Whether the algorithm got the number of ones, and not the flips."""
     steps: list[CoinStep] = []
     cells: int = 0
-    """How many now cover [0, 1]."""
+    """How many cover [0, 1]. Of C whole cells the first is number C, and k has the halves 2k and
+    2k + 1."""
     certified: int = 0
     p: float | None = None
     """The coin on which the claim was refuted."""
@@ -131,6 +141,21 @@ class Curve(Struct, frozen=True, kw_only=True):
     n_needed: int | None = None
 
 
+class Complexity(Struct, frozen=True, kw_only=True):
+    """How the n that a claim needs goes with the second parameter of a sweep."""
+
+    fitted: list[str]
+    """The values, of those in `curves`, that the power law was fitted to."""
+    exponent: float
+    log_scale: float
+    """ln n_needed = log_scale + exponent * ln value."""
+    low: float | None
+    high: float | None
+    """An approximate interval for the exponent."""
+    fits: bool
+    """False if the values stray from the law by more than chance allows."""
+
+
 class Sweep(Struct, frozen=True, kw_only=True):
     over: str
     values: list[str] = []
@@ -140,7 +165,10 @@ class Sweep(Struct, frozen=True, kw_only=True):
     by: str | None = None
     """A second parameter. The points then run through `values` once for each of `curves`."""
     curves: list[Curve] = []
+    complexity: Complexity | None = None
     bound: str | None = None
-    """The name of the author's own bound on rho, which nothing checks."""
+    """The name of the author's own bound, which nothing checks."""
+    bounded: Bounded = "rho"
+    """What it bounds: rho, the mean loss, or the n that the claim needs."""
     bounds: list[float] = []
     """Its value at each point."""
