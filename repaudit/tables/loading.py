@@ -20,6 +20,7 @@ from repaudit.tables.digest import column_digest, combine
 from repaudit.tables.files import read_file
 from repaudit.tables.table import Table
 
+_INDEX_UNUSED = "The index is not used: reset_index() would make it a column."
 _ONE_COLUMN = (
     " Only one column was read. If the file has more, give the line of their names with --header, "
     "and what separates them with --sep, such as --sep space."
@@ -60,12 +61,14 @@ def load_table(
 
 def read_whole(source: str | os.PathLike[str] | pd.DataFrame, dialect: Dialect) -> TypedTable:
     """Every column of a file or a frame."""
-    if not isinstance(source, pd.DataFrame):
-        return read_file(Path(source), dialect)
-    dialect.refuse("a DataFrame")
-    if all(name is None for name in source.index.names):
-        return TypedTable(source)
-    return TypedTable(source, ("The index is not used: reset_index() would make it a column.",))
+    if isinstance(source, pd.DataFrame):
+        dialect.refuse("a DataFrame")
+        has_names = any(name is not None for name in source.index.names)
+        reading = TypedTable(source, (_INDEX_UNUSED,) * has_names)
+    else:
+        reading = read_file(Path(source), dialect)
+    _check_shape(reading.frame)
+    return reading
 
 
 def _select(
@@ -77,16 +80,16 @@ def _select(
 ) -> Table:
     """`roles` names the column, if any, for each use other than as a feature."""
     whole = reading.frame
-    _check_shape(whole)
     columns = {str(label): column for label, column in whole.items()}
-    named = {role: _find(each, reading, role) for role, each in roles.items() if each is not None}
+    named = {role: find(each, reading, role) for role, each in roles.items() if each is not None}
     chosen = _features(features, reading, named)
     for each in (*chosen, named.get("target")):  # a group is only a label, however it is spelled
         if each is not None and each in reading.doubts:
             raise RepauditError(reading.doubts[each])
-    special = {role: _complete(columns[each], role, reading) for role, each in named.items()}
-    digests = [column_digest(columns[each]) for each in chosen]
-    digests += [part for role in special for part in (role, column_digest(special[role]))]
+    special = {role: complete(columns[each], role, reading) for role, each in named.items()}
+    digests = {name: column_digest(column) for name, column in columns.items()}
+    used = [digests[each] for each in chosen]
+    used += [part for role, each in named.items() for part in (role, digests[each])]
     is_used = pd.Index(columns).isin([*chosen, *named.values()])
     unused = whole.loc[:, ~is_used]
     target, group = special.get("target"), special.get("group")
@@ -101,7 +104,8 @@ def _select(
         notes=reading.notes,
         where=reading.where,
         dialect=dialect,
-        sha256=combine(digests),
+        sha256=combine(used),
+        content_sha256=combine(digests.values()),
         copied_rows=exact_copies(whole.loc[:, is_used], unused) if group is None else 0,
         _is_numbered=any(numbers_the_rows(column) for _, column in unused.items()),
     )
@@ -136,7 +140,7 @@ def _repeated(names: Iterable[str]) -> list[str]:
     return [name for name, times in Counter(names).items() if times > 1]
 
 
-def _find(wanted: object, reading: TypedTable, role: str) -> str:
+def find(wanted: object, reading: TypedTable, role: str) -> str:
     """The column's name as the table spells it."""
     for spelling in (str(wanted), unicodedata.normalize("NFC", str(wanted).strip())):
         if spelling in reading.names:
@@ -166,7 +170,7 @@ def _features(
         chosen = [name for name in reading.names if name not in role_of]
     else:
         wanted = [wanted] if isinstance(wanted, str) else wanted
-        chosen = [_find(name, reading, "feature") for name in wanted]
+        chosen = [find(name, reading, "feature") for name in wanted]
     if taken := [name for name in chosen if name in role_of]:
         raise RepauditError(
             f"Column {taken[0]!r} is the {role_of[taken[0]]}, so it cannot be a feature too. "
@@ -181,7 +185,8 @@ def _features(
     return chosen
 
 
-def _complete(column: pd.Series, role: str, reading: TypedTable) -> pd.Series:
+def complete(column: pd.Series, role: str, reading: TypedTable) -> pd.Series:
+    """The column, if it has a value in every row."""
     missing = np.flatnonzero(column.isna())
     if len(missing):
         is_text = reading.where.lines is not None and column.dtype.kind == "O"

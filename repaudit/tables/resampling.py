@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import Literal, get_args
 
 import numpy as np
 
 from repaudit.errors import RepauditError
-from repaudit.record.parts import Resample
 from repaudit.tables.table import Indices, Table
+
+Mode = Literal["halves", "bootstrap", "blocks"]
 
 _MEANINGS = {
     "blocks": (
@@ -45,7 +46,7 @@ class _Members:
 class Resampling:
     """A rule that gives each pair its rows. `n`, `probes` and `units` count rows or groups."""
 
-    mode: Resample
+    mode: Mode
     n: int
     probes: int
     _pool: Indices = field(repr=False)
@@ -119,7 +120,7 @@ def default_probes(table: Table) -> int:
 def plan_resampling(
     table: Table,
     *,
-    mode: Resample | None,
+    mode: Mode | None,
     n: int | None,
     probes: int,
     pairs_needed: int | None,
@@ -139,7 +140,7 @@ def plan_resampling(
     >>> plan.mode, plan.capacity
     ('blocks', 50)
     """
-    if mode is not None and mode not in get_args(Resample):
+    if mode is not None and mode not in get_args(Mode):
         raise RepauditError(f"Cannot resample by {mode!r}. Choose halves, bootstrap or blocks.")
     if n is None and pairs_needed is not None:
         raise RepauditError("A claim about a table needs a sample size. Give one with -n.")
@@ -167,7 +168,7 @@ def _refuse_copies(table: Table) -> None:
         )
 
 
-def _largest_n(table: Table, mode: Resample, n: int | None, probes: int, units: int) -> int:
+def _largest_n(table: Table, mode: Mode, n: int | None, probes: int, units: int) -> int:
     """The most that the mode allows. Raises if that is nothing, or less than n."""
     unit = "row" if table.groups is None else "group"
     stock = f"{table.name} has {units:,} {unit}{'' if units == 1 else 's'}"

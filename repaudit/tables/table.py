@@ -34,6 +34,7 @@ class Table:
     name: str
     notes: tuple[str, ...]
     sha256: str
+    content_sha256: str
     copied_rows: int = 0
     """How many rows are evidently copies of others."""
     dialect: Dialect = field(default_factory=Dialect)
@@ -55,6 +56,14 @@ class Table:
         features = _fresh(self.frame, rows)
         return features if self.target is None else (features, _fresh(self.target, rows))
 
+    def text_columns(self) -> tuple[str, ...]:
+        """The features that hold something other than numbers or truth values."""
+        return tuple(str(name) for name, column in self.frame.items() if _is_text(column))
+
+    def columns_with_missing(self) -> tuple[str, ...]:
+        """The features that lack a value in some row."""
+        return tuple(str(name) for name, column in self.frame.items() if column.hasnans)
+
     @cached_property
     def duplicate_rows(self) -> int:
         """How many rows repeat an earlier one, in the features, target and group."""
@@ -71,3 +80,9 @@ def _fresh(data: _Data, rows: Indices) -> _Data:
         taken = taken.copy()
     taken.index = pd.RangeIndex(len(rows))
     return taken
+
+
+def _is_text(column: pd.Series) -> bool:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    kind = pd.api.types.infer_dtype(values, skipna=True)
+    return kind not in {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}

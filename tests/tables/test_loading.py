@@ -24,6 +24,7 @@ def test_target_and_group_are_not_features(frame):
     assert list(table.frame) == ["age", "city"]
     assert (table.target.tolist(), table.groups.tolist()) == ([0, 1, 0, 1], [0, 1, 0, 2])
     assert (table.name, table.rows, table.columns, table.units) == ("DataFrame", 4, 4, 3)
+    assert table.text_columns() == table.columns_with_missing() == ("city",)
     assert table.duplicate_rows == 1
 
 
@@ -105,10 +106,11 @@ def test_the_hash_sees_every_difference_in_value():
     assert len({digest(column) for column in columns}) == len(columns)
 
 
-def test_the_hash_covers_the_columns_used_and_their_roles(frame):
+def test_only_the_content_hash_ignores_the_choice_of_columns(frame):
     choices = [{}, {"target": "y"}, {"group": "y"}, {"features": ["age"]}]
     tables = [load_table(frame, **choice) for choice in choices]
     assert len({table.sha256 for table in tables}) == len(choices)
+    assert len({table.content_sha256 for table in tables}) == 1
     assert load_table(frame.assign(y=9), features=["age"]).sha256 == tables[-1].sha256
 
 
@@ -129,4 +131,4 @@ def test_text_is_kept_in_one_piece_so_that_take_need_not_join_it():
 def test_unusual_cells():
     frame = pd.DataFrame({"tags": [[1], [1], [2]], "level": pd.Categorical([1, 1, 2])})
     table = load_table(frame)
-    assert table.duplicate_rows == 1
+    assert (table.duplicate_rows, table.text_columns()) == (1, ("tags",))

@@ -29,7 +29,7 @@ def explain(table: Any, error: BaseException, data: Any) -> str:
     about_missing, about_text = _ABOUT_MISSING.search(message), _ABOUT_TEXT.search(message)
     if not (about_missing or about_text):
         return ""
-    text, missing = _suspects(features_and_target(data)[0] if table is None else table.frame)
+    text, missing = _suspects(table, features_and_target(data)[0])
     hint = ""
     if about_text and text:
         hint += f" Columns that hold text: {_listed(text)}. Encode them, or leave them out."
@@ -41,16 +41,19 @@ def explain(table: Any, error: BaseException, data: Any) -> str:
     return hint
 
 
-def _suspects(features: Any) -> tuple[list[str], list[str]]:
+def _suspects(table: Any, features: Any) -> tuple[list[str], list[str]]:
     """The columns with text, and those with missing values."""
-    import pandas as pd
-
-    if isinstance(features, np.ndarray) and features.ndim == 2:
-        features = pd.DataFrame(features).add_prefix("x")
-    if not isinstance(features, pd.DataFrame):
-        return [], []
-    text = features.convert_dtypes().select_dtypes(exclude=["number", "bool"]).columns
-    return list(map(str, text)), list(map(str, features.columns[features.isna().any()]))
+    if table is not None:
+        return list(table.text_columns()), list(table.columns_with_missing())
+    if hasattr(features, "columns") and hasattr(features, "isna"):
+        columns = list(features.items())
+        return (
+            [str(name) for name, column in columns if column.dtype.kind not in "biufc"],
+            [str(name) for name, column in columns if column.hasnans],
+        )
+    if isinstance(features, np.ndarray) and features.ndim == 2 and features.dtype.kind == "f":
+        return [], [f"x{position}" for position in np.flatnonzero(np.isnan(features).any(axis=0))]
+    return [], []
 
 
 def _listed(names: list[str]) -> str:
