@@ -12,6 +12,7 @@ from typing import NoReturn
 
 import click
 
+from repaudit.engine.workers import warm_parents
 from repaudit.errors import RepauditError
 from repaudit.table import STUDIES
 from repaudit.version import __version__
@@ -53,7 +54,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         signal.signal(number, stop)
     if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows a pipe takes few letters.
         sys.stdout.reconfigure(errors="backslashreplace")
-    code = run(arguments)
+    with warm_parents.kept():
+        if not STUDIES.keys().isdisjoint((arguments or sys.argv[1:])[:1]):
+            warm_parents.start_early()
+        code = run(arguments)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()

@@ -16,7 +16,7 @@ import pytest
 
 import repaudit
 from repaudit import cli
-from repaudit.engine.process import private_copy
+from repaudit.engine.process import file_watch, private_copy
 from repaudit.engine.process.file_changes import Baseline
 from repaudit.engine.source import Source
 from tests.engine.support import named
@@ -436,3 +436,16 @@ def test_restoring_undoes_a_run_and_follows_no_link(write, folder, tmp_path):
         subprocess.run(textwrap.dedent(script), shell=True, check=True)
         baseline.restore()
         assert (tree("."), tree(tmp_path)) == (loaded, real)
+
+
+@pytest.mark.parametrize("writer", [0, 1, 3, None])
+def test_no_replayed_run_counts_that_found_what_another_left(writer, folder, monkeypatch):
+    def run(pair):
+        found = Path("left").exists()
+        if pair == writer:
+            Path("left").touch()
+        return found
+
+    with private_copy.made(Source()) as copy, private_copy.entered(copy):
+        monkeypatch.setattr(file_watch, "baseline", Baseline(copy))
+        assert file_watch.each_restored(run, [0, 1, 2, 3]) == [False] * 4

@@ -108,6 +108,8 @@ class Baseline:
     def changes(self) -> list[str]:
         """What runs have written or removed, each folder before what it holds."""
         now = self._now = dict(stamps(self._base))
+        if now == self._stamps:
+            return []
         for path in now:
             if self._stamps.get(path, "link") == "link" and self._replaces_a_link(path):
                 self._stamps[path] = now[path]

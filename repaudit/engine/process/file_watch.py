@@ -10,12 +10,12 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from repaudit.engine.job import RunFailure
 from repaudit.engine.process import private_copy, sealing
@@ -23,6 +23,8 @@ from repaudit.engine.process.file_changes import CLOCK_SLACK, Baseline, changed_
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.library_files import is_librarys_own
 from repaudit.engine.process.private_copy import PrivateCopy, real
+
+T = TypeVar("T")
 
 _STARTS = {"subprocess.Popen", "os.system", "os.fork", "os.posix_spawn", "os.exec", "os.spawn"}
 _CALLS = {"socket.connect", "socket.getaddrinfo"}
@@ -124,6 +126,31 @@ def restore() -> None:
                 copy.seal_mark.unlink()
                 seal("a program or compiled code")
                 baseline.changes()  # It takes the new copies in place of their links.
+
+
+def each_restored(run: Callable[[int], T], pairs: list[int]) -> list[T]:
+    """Make runs in forks, each among files that no other has written.
+
+    A look at every file costs more than a quick run. So if the first run leaves nothing, the
+    others share one look, and are made again if that finds a change.
+    """
+
+    def restored(pair: int) -> T:
+        restore()
+        return run(pair)
+
+    first = restored(pairs[0])
+    if pairs[1:] and _is_as_loaded():
+        with suppress(RunFailure):  # What another run left may be the cause.
+            others = list(map(run, pairs[1:]))
+            if _is_as_loaded():
+                return [first, *others]
+    return [first, *map(restored, pairs[1:])]
+
+
+def _is_as_loaded() -> bool:
+    with unwatched():
+        return baseline is None or not baseline.changes()
 
 
 @contextmanager

@@ -49,8 +49,9 @@ if __name__ == "__main__":
     from repaudit.engine.workers.child import serve
 
     if _is_warm:
+        import repaudit.engine.workers.fresh_runs  # noqa: F401 (or each fork imports the engine)
         from repaudit.engine.workers.fork_server import next_fork
 
-        _scratch, _lifeline = next_fork(_rest)
+        _scratch, _lifeline = next_fork()
         _end_with_parent(_lifeline, _scratch)
     serve(_scratch)

@@ -136,7 +136,7 @@ class Workers(Dispatcher):
     def _completed(self, kind: InterpreterKind) -> InterpreterKind:
         """The kind with the settings that hold for all of these workers."""
         kind = kind._replace(imports=self._imports)
-        if kind.hash_seed == pool.WORKER_HASH_SEED and not kind.single_use:
+        if kind.hash_seed == ORDINARY.hash_seed and not kind.single_use:
             kind = kind._replace(keep=self._keep)  # Only those that run the pairs save files.
         is_settled = kind.threads is not None or self._source.threads == 1
         return kind if is_settled else kind._replace(threads=self._source.threads)

@@ -14,16 +14,19 @@ import numpy as np
 
 from repaudit.engine.process.installed import is_installed
 
+_LONGEST_ORDER = 2**16  # Bytes. It holds a few paths and import statements.
 
-def next_fork(imports: list[str]) -> tuple[str, int]:
+
+def next_fork() -> tuple[str, int]:
     """Returns only in a fork, with its scratch folder and its lifeline."""
-    if imports:
-        atexit.register(_leave_quickly)  # Before any other, so that it runs last.
-    for statement in imports:
+    orders = socket.socket(fileno=os.dup(0))
+    if not (first := orders.recv(_LONGEST_ORDER, socket.MSG_PEEK)):
+        os._exit(0)
+    atexit.register(_leave_quickly)  # Before those of libraries, so that it runs after them.
+    for statement in json.loads(first)[-1]:  # Every order to one parent names the same.
         with contextlib.suppress(Exception):  # The user's own import will say what is wrong.
             exec(statement, {})
     gc.freeze()
-    orders = socket.socket(fileno=os.dup(0))
     news_of: dict[int, int] = {}
     exits, on_exit = os.pipe2(os.O_NONBLOCK)
     signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -33,7 +36,7 @@ def next_fork(imports: list[str]) -> tuple[str, int]:
             os.read(exits, 4096)
             _report_exits(news_of)
             continue
-        order, descriptors, *_ = socket.recv_fds(orders, 2**16, 5)
+        order, descriptors, *_ = socket.recv_fds(orders, _LONGEST_ORDER, 5)
         if not order:
             os._exit(0)
         *standard, lifeline, news = descriptors
@@ -50,7 +53,7 @@ def next_fork(imports: list[str]) -> tuple[str, int]:
         os.dup2(descriptor, number)
     for descriptor in (*standard, news, *news_of.values(), orders.detach(), exits, on_exit):
         os.close(descriptor)
-    scratch, folder, variables = json.loads(order)
+    scratch, folder, variables, _ = json.loads(order)
     os.chdir(folder)
     for name, value in variables.items():
         os.environ.pop(name, None)
@@ -60,7 +63,7 @@ def next_fork(imports: list[str]) -> tuple[str, int]:
 
 
 def _leave_quickly() -> None:
-    """Exit after closing what the user's modules hold. A usual exit would take a second more."""
+    """Exit after closing what the user's modules hold. A usual exit takes up to a second."""
     for module in reversed(list(sys.modules.values())):
         members = getattr(module, "__dict__", {})
         if isinstance(file := members.get("__file__"), str) and not is_installed(file):

@@ -54,11 +54,9 @@ def second_runs(
     def digest(pair: int) -> bytes:
         return second_run(subject, pair, kept_in, restored=fork).digest[:DIGEST_KEPT]
 
-    def in_a_fork(pair: int) -> bytes:
-        file_watch.restore()  # Not in the fork, which would forget that runs leave nothing.
-        return forked(partial(digest, pair), pair)
-
-    return list(map(in_a_fork if fork else digest, pairs))
+    if fork:
+        return file_watch.each_restored(lambda pair: forked(partial(digest, pair), pair), pairs)
+    return list(map(digest, pairs))
 
 
 def fork_time_limit(run_seconds: float | None) -> float:

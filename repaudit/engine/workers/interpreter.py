@@ -23,9 +23,7 @@ import cloudpickle
 from repaudit.engine.job import RunFailure
 from repaudit.engine.process import heartbeat, private_copy, run_folders
 from repaudit.engine.process.failures import crash, place, without_our_frames
-from repaudit.engine.process.run_folders import USERS_HASH_SEED
 from repaudit.engine.process.temporary_space import require_room
-from repaudit.engine.process.threads import variables
 from repaudit.engine.workers import warm_parents
 from repaudit.engine.workers.keeping import keep_written
 from repaudit.engine.workers.process_tree import ProcessTree
@@ -50,12 +48,6 @@ class Pickled:
         return cls(os.urandom(16).hex(), cloudpickle.dumps(value))
 
 
-def _environment_for(hash_seed: int, threads: int | None) -> dict[str, str]:
-    own = {"PYTHONHASHSEED": str(hash_seed), "PYTHONIOENCODING": "utf-8:backslashreplace"}
-    users = {USERS_HASH_SEED: os.environ.get("PYTHONHASHSEED") or "random"}
-    return {**users, **os.environ, **variables(threads), **own}
-
-
 class Interpreter:
     """Starts at once; loads the source with its first request. One thread uses it at a time."""
 
@@ -69,7 +61,7 @@ class Interpreter:
         with open(self.scratch / "heartbeat", "w+b") as file:
             file.truncate(heartbeat.SIZE)
             self._beat: heartbeat.Shared = mmap.mmap(file.fileno(), heartbeat.SIZE)
-        environment = _environment_for(hash_seed, threads)
+        environment = warm_parents.environment_for(hash_seed, threads)
         lifeline, self._lifeline = os.pipe()
         self._tree: ProcessTree | warm_parents.Forked
         with self._printed.open("ab") as printed:

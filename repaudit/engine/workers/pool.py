@@ -4,13 +4,14 @@ import math
 import os
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from repaudit.engine.job import RunFailure
 from repaudit.engine.workers.interpreter import Interpreter, Pickled
+from repaudit.engine.workers.warm_parents import REPLAY_HASH_SEED, WORKER_HASH_SEED
 
-WORKER_HASH_SEED = 1  # Any fixed value would do, but records that depend on it must replay.
 # A choice: longer than the pauses of an audit, and short for memory that is held on a cluster.
 _IDLE_SECONDS = 7.0
 
@@ -34,7 +35,7 @@ class InterpreterKind(NamedTuple):
 
 
 ORDINARY = InterpreterKind()
-REPLAY = InterpreterKind(pristine=True, hash_seed=2)
+REPLAY = InterpreterKind(pristine=True, hash_seed=REPLAY_HASH_SEED)
 """It has another hash seed than the pairs, so an output that depends on that fails the replay."""
 
 
@@ -115,9 +116,8 @@ def close(session: str, *, for_good: bool = True) -> None:
         interpreters = list(pool.everyone)
     for interpreter in interpreters:
         interpreter.hang_up()
-    deadline = time.monotonic() + 0.5
-    for interpreter in interpreters:
-        interpreter.close(patience=deadline - time.monotonic())
+    with ThreadPoolExecutor(len(interpreters) or 1) as threads:  # Removing a copy is slow.
+        list(threads.map(lambda interpreter: interpreter.close(patience=0.5), interpreters))
 
 
 def _borrow(session: str, request: Message) -> tuple[_Pool, Interpreter]:

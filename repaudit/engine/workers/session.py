@@ -27,8 +27,8 @@ from repaudit.record.parts import DIALECT
 from repaudit.record.result import Unsaved
 
 T = TypeVar("T")
-# A rough allowance for starting a worker, beyond its own CPU time. It only decides how many start.
-_ROUND_TRIP_SECONDS = 0.03
+# A rough allowance for a worker's start and end, beyond its CPU time. It decides how many start.
+_ROUND_TRIP_SECONDS = 0.06
 
 _NAMES = ("command", "environment", "output", "loss", "first_stage", "family")
 

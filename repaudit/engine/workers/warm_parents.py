@@ -17,8 +17,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from repaudit.engine.process.run_folders import USERS_HASH_SEED
+from repaudit.engine.process.threads import variables
+
 BOOTSTRAP = Path(__file__).with_name("bootstrap.py")
 PYTHON = [sys.executable, "-P", "-u", str(BOOTSTRAP), str(BOOTSTRAP.parents[3])]
+
+# Any two fixed values would do, but records that depend on them must replay.
+WORKER_HASH_SEED, REPLAY_HASH_SEED = 1, 2
 
 _MOST = 8  # Idle parents that are kept. A choice: each holds its libraries in memory.
 # These change often, and each fork sets them for itself, so they need no parent of their own.
@@ -27,6 +33,12 @@ _NOT_READ_BY_IMPORTS = ("PYTEST_CURRENT_TEST", "PWD", "OLDPWD")
 _parents: dict[str, "_WarmParent"] = {}
 _holders = 0
 _lock = threading.Lock()
+
+
+def environment_for(hash_seed: int, threads: int | None) -> dict[str, str]:
+    own = {"PYTHONHASHSEED": str(hash_seed), "PYTHONIOENCODING": "utf-8:backslashreplace"}
+    users = {USERS_HASH_SEED: os.environ.get("PYTHONHASHSEED") or "random"}
+    return {**users, **os.environ, **variables(threads), **own}
 
 
 class Forked:
@@ -73,11 +85,11 @@ class Forked:
 
 
 class _WarmParent:
-    def __init__(self, environment: dict[str, str], imports: tuple[str, ...]) -> None:
+    def __init__(self, environment: dict[str, str]) -> None:
         self.socket, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with theirs:
             self.process = subprocess.Popen(
-                [*PYTHON, "--warm", *imports],
+                [*PYTHON, "--warm"],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -116,6 +128,14 @@ def kept() -> Iterator[None]:
                 _parents.popitem()[1].close()
 
 
+def start_early() -> None:
+    """Start the two that most audits need, so that they import numpy while this process does."""
+    if are_used():
+        for hash_seed in (WORKER_HASH_SEED, REPLAY_HASH_SEED):
+            environment = environment_for(hash_seed, None)
+            _parents[_key(environment, None)] = _WarmParent(environment)
+
+
 def fork(
     environment: dict[str, str],
     imports: tuple[str, ...],
@@ -127,7 +147,7 @@ def fork(
     (stdin, to_it), (from_it, stdout), (news, of_it) = os.pipe(), os.pipe(), os.pipe()
     forked = Forked(to_it, from_it, news)
     own = {name: environment.get(name) for name in _NOT_READ_BY_IMPORTS}
-    order = json.dumps([str(scratch), os.getcwd(), own]).encode()
+    order = json.dumps([str(scratch), os.getcwd(), own, imports]).encode()
     try:
         with _lock:
             parent = _parent_for(environment, imports)
@@ -139,16 +159,21 @@ def fork(
     return forked
 
 
+def _key(environment: dict[str, str], imports: tuple[str, ...] | None) -> str:
+    """`imports` is None for a parent that has not yet been told any."""
+    return json.dumps([environment | dict.fromkeys(_NOT_READ_BY_IMPORTS), imports], sort_keys=True)
+
+
 def _parent_for(environment: dict[str, str], imports: tuple[str, ...]) -> _WarmParent:
-    key = json.dumps([environment | dict.fromkeys(_NOT_READ_BY_IMPORTS), imports], sort_keys=True)
-    parent = _parents.pop(key, None)
+    key = _key(environment, imports)
+    parent = _parents.pop(key, None) or _parents.pop(_key(environment, None), None)
     if parent is not None and parent.process.poll() is not None:
         parent.close()
         parent = None
     idle = [name for name, other in _parents.items() if other.is_idle]
     for name in idle[: max(0, len(idle) + 1 - _MOST)]:
         _parents.pop(name).close()
-    _parents[key] = parent or _WarmParent(environment, imports)
+    _parents[key] = parent or _WarmParent(environment)
     return _parents[key]
 
 
