@@ -41,6 +41,8 @@ _HOMES = {
 
 
 def _load(name: str) -> object:
+    if name == "families":
+        return import_module("repaudit.families")
     if name not in __all__:
         raise AttributeError(f"module 'repaudit' has no attribute {name!r}")
     return getattr(import_module(f"repaudit.{_HOMES.get(name, f'commands.{name}.run')}"), name)

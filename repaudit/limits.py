@@ -29,5 +29,7 @@ SHEET_CELLS = Limit(
 PAIRS = Limit(2 * 10**8, "pairs", "Ask for fewer with --pairs.")
 PILOT = Limit(10**6, "pairs of pilot fits", "Ask for fewer with --pilot.")
 SEARCH_RUNS = Limit(10**9, "runs for a search", "Ask for fewer with --budget.")
+COORDINATES = 1_000
+"""For a Simplex or a Box. A counterexample must fit on a command line."""
 SMALLEST_CLAIM = 1e-6
 """For rho and delta. Its usual budget is the limit on pairs."""

@@ -21,6 +21,7 @@ MODULES = [
     "repaudit.algorithms",
     "repaudit.algorithms.bounds",
     "repaudit.certificate",
+    "repaudit.families",
     "repaudit.grids",
     "repaudit.outputs",
     "repaudit.paper",

@@ -1,6 +1,5 @@
 """The flags. Each is defined once, so it means the same for every command."""
 
-import ast
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any, TypeVar, get_args
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_args
 import click
 from click import option
 
+from repaudit.record.literals import is_literal, value_of
 from repaudit.record.parts import Resample, Sameness
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -44,10 +44,7 @@ def share(text: str) -> float:
 
 def literal(text: str) -> Any:
     """A Python literal, or else the text itself."""
-    try:
-        return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return text
+    return value_of(text) if is_literal(text) else text
 
 
 def values_set(pairs: tuple[str, ...]) -> dict[str, list[Any]]:

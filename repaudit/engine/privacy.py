@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from repaudit.record.literals import Vector
+
 _QUOTED_PATH = re.compile(r"""(["'])(?:~?/|[A-Za-z]:\\)[^"'\n]*[/\\]([^"'\n/\\]*)\1""")
 _BARE_PATH = re.compile(r"""(?<![\w./:)\]])(?:~?/|[A-Za-z]:\\)(?:[^\s/\\"']+[/\\])+""")
 _ANY_HOME = r"""(?:/home|/Users|[A-Za-z]:\\+Users)[/\\]+[^\s/\\"']+"""
@@ -83,7 +85,7 @@ def storable(value: Any) -> Any:
         return without_paths(text)
     if isinstance(value, float) and not math.isfinite(value):
         return repr(value)
-    if value is None or type(value) in (bool, int, float):
+    if value is None or type(value) in (bool, int, float, Vector):
         return value
     if isinstance(value, list | tuple) and len(value) <= _LONGEST_LIST:
         items = [storable(item) for item in value]

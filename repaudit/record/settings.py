@@ -1,10 +1,10 @@
 """The text among a record's settings. It may be code, as a formula or an awk program is."""
 
-import ast
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from repaudit.record.literals import is_literal, value_of
 from repaudit.record.result import Result
 
 LEFT_OUT = r"<(?:<lambda>|(?!lambda>)\w+)>"
@@ -49,14 +49,6 @@ def _settings(record: Result) -> Iterator[tuple[str, Any]]:
         literals += [(sweep.by or "", curve.value) for curve in sweep.curves]
     for name, text in literals:
         if is_literal(text):
-            yield name, ast.literal_eval(text)
+            yield name, value_of(text)
     if record.suite is not None:
         yield from (record.suite.case or {}).items()
-
-
-def is_literal(text: str) -> bool:
-    try:
-        ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-        return False
-    return True

@@ -1,6 +1,5 @@
 """The values of `--set` that a record holds. They are parsed as literals, and never evaluated."""
 
-import ast
 import fnmatch
 import glob
 import re
@@ -10,8 +9,9 @@ from typing import Any
 from repaudit.engine.privacy import shortened, shown, storable
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import ScopedRecord
+from repaudit.record.literals import is_literal, value_of
 from repaudit.record.result import Result
-from repaudit.record.settings import LEFT_OUT, is_literal, settings_to_repeat
+from repaudit.record.settings import LEFT_OUT, settings_to_repeat
 from repaudit.report import shell
 from repaudit.report.command_lines import set_flags
 
@@ -25,7 +25,7 @@ def setting_problems(audit: ScopedRecord) -> Iterator[str]:
         if not is_literal(text):
             yield f"The setting `{name}` is not a Python literal."
             continue
-        value = ast.literal_eval(text)
+        value = value_of(text)
         if _as_json(value) != _as_json(audit.parameters[name]):
             yield f"The setting `{name}` has one value in `parameters` and another as a literal."
         for call in _calls(audit):
@@ -57,7 +57,7 @@ def unstored(audit: ScopedRecord) -> list[str]:
 
 def settings_of(audit: ScopedRecord, supplied: Mapping[str, Any]) -> dict[str, Any]:
     """The audit's settings, with those that the record could not store taken from `supplied`."""
-    stored = {name: ast.literal_eval(text) for name, text in audit.audited.literals.items()}
+    stored = {name: value_of(text) for name, text in audit.audited.literals.items()}
     for name in unstored(audit):
         if name not in supplied:
             raise RepauditError(

@@ -1,6 +1,5 @@
 """The cases that `--over` lists, for a sweep and for a family: their values, and their points."""
 
-import ast
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,9 +9,9 @@ from repaudit.engine import validation
 from repaudit.engine.privacy import shown, storable
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import AuditRecord
+from repaudit.record.literals import is_literal, value_of
 from repaudit.record.parts import Accuracy
 from repaudit.record.sections import Point
-from repaudit.record.settings import is_literal
 
 MOST_CASES = 200
 """A choice. Cases share the error of a refutation, so a larger family is better hunted."""
@@ -69,7 +68,7 @@ def are_literals(over: Mapping[str, list[str]]) -> bool:
 
 
 def from_literals(texts: Iterable[str]) -> list[Any]:
-    return list(map(ast.literal_eval, texts))
+    return list(map(value_of, texts))
 
 
 def in_words(values: Sequence[Any]) -> str:
@@ -78,7 +77,7 @@ def in_words(values: Sequence[Any]) -> str:
 
 
 def as_cell(literal: str) -> str:
-    value = ast.literal_eval(literal)
+    value = value_of(literal)
     return f"{value:,}" if type(value) is int else shown(value)
 
 

@@ -1,6 +1,5 @@
 """The one runner of studies. It saves as the work goes, keeps to `--time`, and resumes."""
 
-import ast
 import logging
 import math
 import time
@@ -24,6 +23,7 @@ from repaudit.engine.subject.description import outline
 from repaudit.engine.workers.dispatch import TimeUp
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import AuditRecord
+from repaudit.record.literals import value_of
 from repaudit.record.parts import usual_budget
 from repaudit.studies import cases
 from repaudit.studies.conclusion import S, badness, concluded
@@ -95,7 +95,7 @@ def prepared(
 
 
 def _values_of(part: Part) -> dict[str, Any]:
-    return {name: ast.literal_eval(text) for name, text in part.case.items()}
+    return {name: value_of(text) for name, text in part.case.items()}
 
 
 def _varied(parts: list[Part]) -> dict[str, list[str]]:

@@ -8,11 +8,15 @@ from dataclasses import dataclass
 from inspect import Parameter
 from typing import Any
 
+import numpy as np
+
 from repaudit.engine.job import Job
 from repaudit.engine.streams import Stream
 from repaudit.engine.subject.defaults import may_be_shown, without_partial
 from repaudit.engine.subject.learner import Stage
 from repaudit.errors import RepauditError
+from repaudit.families import Box, Simplex
+from repaudit.record.literals import Vector
 
 RANDOM_NAMES = ("rng", "seed", "random_state")
 
@@ -126,9 +130,34 @@ def as_called(
     return job.as_called(signature.name, listed, hidden)
 
 
+def with_vectors(arguments: Mapping[str, Any], family: Any) -> dict[str, Any]:
+    """A list that is given for a Simplex or a Box of the family counts as a vector."""
+    spaces = family if isinstance(family, Mapping) else {}
+    return {
+        name: Vector(value)
+        if isinstance(spaces.get(name), Simplex | Box) and isinstance(value, list | tuple)
+        else value
+        for name, value in arguments.items()
+    }
+
+
+def taking_arrays(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Callable[..., Any]:
+    """The function, with a new array for each vector in each call, so that it may change them."""
+    if not any(isinstance(value, Vector) for value in arguments.values()):
+        return function
+
+    def array(value: Any) -> Any:
+        return np.array(value, float) if isinstance(value, Vector) else value
+
+    def call(*placed: Any, **keywords: Any) -> Any:
+        return function(*map(array, placed), **{k: array(value) for k, value in keywords.items()})
+
+    return call
+
+
 def bind(signature: Signature, arguments: Mapping[str, Any]) -> Stage:
     """The function as `call(first, stream)`, with the global generators seeded from the stream."""
-    function = signature.function
+    function = taking_arrays(signature.function, arguments)
     random_names = [name for name in signature.random_names if name not in arguments]
     by_place = [n for n, each in signature.rest.items() if each.kind is Parameter.POSITIONAL_ONLY]
 

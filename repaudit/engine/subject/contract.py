@@ -9,7 +9,15 @@ from typing import Any
 from repaudit.engine.job import Job
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import PROBES, ROWS, Streams
-from repaudit.engine.subject.binding import Signature, arguments_for, as_called, bind, signature_of
+from repaudit.engine.subject.binding import (
+    Signature,
+    arguments_for,
+    as_called,
+    bind,
+    signature_of,
+    taking_arrays,
+    with_vectors,
+)
 from repaudit.engine.subject.kinds import KINDS
 from repaudit.engine.subject.learner import Learner, Stage
 from repaudit.engine.subject.loading import functions_in
@@ -118,7 +126,8 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
     taken = {name for each in functions.values() for name in each.rest}
     learner = KINDS[kind].learner(source.names[kind], job, taken)
     arguments, sampler = _arguments(functions, job), functions.get("sample")
-    bound = {role: bind(functions[role], arguments[role]) for role in arguments}
+    passed = {role: with_vectors(arguments[role], source.names.get("family")) for role in arguments}
+    bound = {role: bind(functions[role], passed[role]) for role in arguments}
     text = source.text
     calls = {role: as_called(functions[role], arguments[role], job, text) for role in arguments}
     if learner.chooses_size and (sampler is None or "first_stage" in functions):
@@ -149,7 +158,7 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
         probe_rows=probe_rows,
         fit=bound.get("first_stage", learner.fit),
         second_stage=learner.fit if "first_stage" in bound else None,
-        output=functools.partial(output.function, **arguments["output"]) if output else None,
+        output=_partial(output, passed["output"]) if output else None,
         view=comparing.view_for(job.compare) or learner.view,
         gap=functools.partial(comparing.gap_between, job),
         loss=bound.get("loss"),
@@ -166,6 +175,10 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
         learner=learner,
     )
     return subject if job.adapt is None else job.adapt(subject)
+
+
+def _partial(signature: Signature, arguments: Mapping[str, Any]) -> Callable[[Any], Any]:
+    return functools.partial(taking_arrays(signature.function, arguments), **arguments)
 
 
 def _arguments(functions: Mapping[str, Signature], job: Job) -> dict[str, dict[str, Any]]:

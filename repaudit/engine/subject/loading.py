@@ -18,7 +18,7 @@ from repaudit.engine.source import LoadedSource, Source
 from repaudit.engine.subject.pickling import unpickled
 from repaudit.engine.subject.programs.command import is_command
 from repaudit.engine.subject.programs.running import Program
-from repaudit.errors import RepauditError
+from repaudit.errors import FamilyError, RepauditError
 
 NAMES: tuple[str, ...] = (
     *("algorithm", "estimator", "command", "sample", "environment"),
@@ -106,7 +106,7 @@ def _execute(path: Path, text: bytes) -> dict[str, Any]:
         sys.path.insert(1, str(Path(__file__).with_name("renamed")))
     try:
         exec(code, module.__dict__)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, FamilyError):
         raise
     except BaseException as error:
         raise RepauditError(
