@@ -21,6 +21,7 @@ from repaudit import private_api
 
 # What a stream is for. FIRST and SECOND also name the two sides of a pair.
 FIRST, SECOND, PROBES, SHARED, SECOND_STAGE, LOSS, ROWS, ORDER, SAMPLER_CHECK, STUDY = range(10)
+INSTANCE = 10
 
 _ADDRESS = struct.Struct("<QQQ")
 _SEEDS = struct.Struct("<32xIIQQ")
@@ -41,7 +42,7 @@ class Streams:
     def __call__(self, role: int, pair: int = 0, index: int = 0) -> "Stream":
         state = self._keyed.copy()
         state.update(_ADDRESS.pack(role, pair, index))
-        return Stream(state.digest())
+        return Stream(state.digest(), pair)
 
 
 class Reseeded(Streams):
@@ -59,10 +60,12 @@ class Reseeded(Streams):
 class Stream:
     """One source of randomness, in each of the forms that users' code takes it."""
 
-    __slots__ = ("_state", "issued")
+    __slots__ = ("_state", "issued", "pair")
 
-    def __init__(self, state: bytes) -> None:
+    def __init__(self, state: bytes, pair: int = 0) -> None:
         self._state = state
+        self.pair = pair
+        """The pair whose instance goes with this stream."""
         self.issued: Generator | None = None
 
     def generator(self) -> Generator:
@@ -77,7 +80,7 @@ class Stream:
 
     def branch(self, name: str) -> "Stream":
         """An independent stream, fixed by this one and the name."""
-        return Stream(hashlib.blake2b(name.encode(), key=self._state).digest())
+        return Stream(hashlib.blake2b(name.encode(), key=self._state).digest(), self.pair)
 
     def seed_globals(self) -> None:
         _, for_numpy, for_random, for_torch = _SEEDS.unpack_from(self._state)

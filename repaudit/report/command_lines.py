@@ -40,8 +40,9 @@ def check_command(
     if not is_typed:
         if result.output is not None:
             options["output"] = _Name("output")
-        if result.audited and "first_stage" in result.audited.used:
-            options["first_stage"] = _Name("first_stage")
+        for name in ("first_stage", "instance"):
+            if result.audited and name in result.audited.used:
+                options[name] = _Name(name)
         listed = "".join(f", {name}={value!r}" for name, value in options.items())
         arguments = "algorithm" if result.table else "algorithm, sample"
         if "environment" in (result.audited.used if result.audited else ()):

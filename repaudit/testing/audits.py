@@ -28,7 +28,7 @@ from repaudit.testing.guard import ReplayGuard
 from repaudit.testing.power import POWER, caught_from, fewest_to_fail, too_few
 from repaudit.testing.running import Asserted, current_test
 
-_FUNCTIONS = ("environment", "output", "loss", "first_stage", "parameters")
+_FUNCTIONS = ("environment", "instance", "output", "loss", "first_stage", "parameters")
 
 
 def audit(

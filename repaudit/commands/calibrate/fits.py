@@ -48,7 +48,9 @@ class PilotStreams(Streams):
     """The pilot's random streams, which are independent of an audit's whatever its seed is."""
 
     def __call__(self, role: int, pair: int = 0, index: int = 0) -> Stream:
-        return super().__call__(role, pair, index).branch("pilot")
+        stream = super().__call__(role, pair, index).branch("pilot")
+        stream.pair += 2**42  # Beyond an audit's pairs, so that the instances are others too.
+        return stream
 
 
 @dataclass(frozen=True)

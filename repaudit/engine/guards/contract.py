@@ -87,7 +87,8 @@ class Audit:
         """
         job, session = self.job, self.session
         given = {**job.parameters, "rho": job.rho}
-        settings = [given.get(name) for name in session.description.parameters.get("sample", ())]
+        takes = session.description.parameters
+        settings = [given.get(k) for role in ("instance", "sample") for k in takes.get(role, ())]
         depends_on = [settings, job.n, self.size, job.seed, job.independent_rows]
         key = function, self.outline.calls.get("sample"), stable_hash(depends_on)
         known = _OF_THE_SAMPLER.setdefault(session.workers, {})

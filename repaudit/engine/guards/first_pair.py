@@ -26,7 +26,8 @@ def run_first_pair(subject: Subject, mode: RunMode) -> tuple[Batch, FirstPair, f
         raise batch.failure
     names = subject.source.names
     roots = [names.get(role) for role in ("algorithm", "estimator", "first_stage", "output")]
-    roots += [names.get("sample"), *subject.job.parameters.values(), clock.last_data]
+    roots += [names.get("sample"), names.get("instance")]
+    roots += [*subject.job.parameters.values(), clock.last_data]
     pilot = FirstPair(
         largest_draw=clock.largest_draw,
         hash_sensitive=is_hash_sensitive(roots),

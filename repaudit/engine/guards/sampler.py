@@ -7,6 +7,7 @@ beyond chance. Any other dependence is left to the check `dealing`.
 import math
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from repaudit.engine.guards.contract import NOT_APPLICABLE, Audit, Checked, judg
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.samples import draw_apart, try_size
 from repaudit.engine.streams import SAMPLER_CHECK
+from repaudit.engine.subject.binding import Instances
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.columns import Column, columns_of, joined
 from repaudit.engine.values.overlap import OverlapTest, is_beyond_chance
@@ -37,6 +39,7 @@ _EQUAL_BY_CHANCE = 40
 _TELLING_SIZE = 1_000
 """At this size a sample that is the same by chance is a point mass, or nearly."""
 _MOST_PAIRS, _MOST_COLUMNS = 400, 8  # Choices, which bound the cost of the test of shared values.
+_INSTANCES_TRIED = 4  # A choice. What this misses makes the sampler unseeded, or fails the replay.
 _SLIGHT_SHARE, _GRAVE_SHARE = 0.01, 0.08
 """Of a table. Taking a share s of it makes rho read low by about s/2: 4% at the second."""
 # Choices. The check leaves some of the `--time` to the pairs, so that a resume gets somewhere.
@@ -81,6 +84,8 @@ def is_seeded(subject: Subject) -> bool:
     """Whether the sampler gives the same points again when it is given the same stream."""
     if subject.sample is None:
         return True
+    if subject.instance is not None:
+        _require_seeded_instance(subject, subject.instance)
     n = subject.job.n
     first = draw_apart(subject, n, 0)
     if first is None:
@@ -105,6 +110,20 @@ def is_seeded(subject: Subject) -> bool:
     # Two small discrete samples are often equal by chance, so those are drawn again and again.
     again = 1 if n >= 100_000 else 3 if n >= 100 else 40
     return all(fingerprint(draw_apart(subject, n, 0)) == mark for _ in range(again))
+
+
+def _require_seeded_instance(subject: Subject, instances: Instances) -> None:
+    """Each use of an instance draws it again, so every draw for one pair must be the same."""
+    drawing = replace(subject, sample=lambda _, stream: [instances.of_pair(stream.pair)])
+    # A few pairs, since the draws of a small instance may be equal by chance.
+    for pair in range(_INSTANCES_TRIED):
+        twice = (draw_apart(drawing, 1, 0, subject.streams(SAMPLER_CHECK, pair)) for _ in range(2))
+        if len(set(map(fingerprint, twice))) > 1:
+            raise RunFailure(
+                "unchecked-sample",
+                "`instance` gave two different values for one `rng`, so the runs of a pair would "
+                "not share it. Draw all of it from that `rng`.",
+            )
 
 
 def survey(subject: Subject, n: int) -> Layout:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from repaudit.engine.guards.contract import Audit
-from repaudit.engine.notes import idle_seeds
+from repaudit.engine.notes import idle_seeds, own_instances
 from repaudit.engine.notes.global_generators import use_of_globals
 from repaudit.engine.pairs.pair import PAIRS_WITH_NEAR_MISS
 from repaudit.engine.pairs.run import PAIRS_CHECKED_FOR_STEP
@@ -56,6 +56,7 @@ def about_the_pairs(audit: Audit) -> Iterator[Finding]:
     if not of_globals.seeds_by_chance:
         yield from _out_of_step(state)
     yield from _near_misses(state)
+    yield from own_instances.findings(audit)
 
 
 def _constant_output(audit: Audit) -> Iterator[Finding]:

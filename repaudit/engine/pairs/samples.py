@@ -89,6 +89,8 @@ def drew_the_same(subject: Subject, pair: int, glimpse: bytes) -> bool:
         subject.streams(FIRST, pair),
         *(subject.streams(SAMPLER_CHECK, 0, k) for k in range(3)),
     ]
+    for stream in streams:
+        stream.pair = pair  # All of them are of this pair's instance.
     twice, *others = (_columns(draw_apart(subject, n, 0, each), n) for each in streams)
     return is_beyond_chance(twice, others)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from repaudit.engine.job import Job
-from repaudit.engine.streams import Stream
+from repaudit.engine.streams import INSTANCE, Stream, Streams
 from repaudit.engine.subject.defaults import may_be_shown, without_partial
 from repaudit.engine.subject.learner import Stage
 from repaudit.errors import RepauditError
@@ -24,6 +24,7 @@ _FORMS = {
     "algorithm": "def algorithm(data, rng):",
     "sample": "def sample(n, rng):",
     "environment": "def environment(n, rng):",
+    "instance": "def instance(rng):",
     "first_stage": "def first_stage(data):",
     "output": "def output(result):",
     "loss": "def loss(result):",
@@ -74,6 +75,28 @@ class Signature:
         return "locals" in code.co_names
 
 
+@dataclass(frozen=True)
+class Instances:
+    """Stands for `instance` among a function's arguments. Each call gets that of its pair."""
+
+    draw: Stage
+    streams: Streams
+
+    def of_pair(self, pair: int) -> Any:
+        """Drawn again for each use, so that no run sees what another has changed or used up."""
+        return self.draw(None, self.streams(INSTANCE, pair))
+
+
+def takes_instances(sample: Any, instance: Any) -> bool:
+    """Whether these are `sample(n, rng, instance)` and `instance(rng)`, and not other things."""
+    try:
+        taken = signature_of("sample", sample).rest["instance"]
+        first = next(iter(inspect.signature(instance).parameters), None)
+    except (RepauditError, KeyError, TypeError, ValueError):
+        return False
+    return taken.default is Parameter.empty and first in RANDOM_NAMES
+
+
 def name_of_callable(function: Any) -> str:
     function = without_partial(function)
     return str(getattr(function, "__name__", type(function).__name__))
@@ -88,6 +111,10 @@ def signature_of(role: str, function: Any) -> Signature:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
         return Signature(role, function, "", {})  # A builtin such as `max` takes just the data.
+    if role == "instance":  # It has no data to come first.
+        return Signature(
+            role, function, "", {p.name: p for p in parameters if p.kind not in _STARRED}
+        )
     if not parameters or parameters[0].kind not in (*_POSITIONAL, Parameter.VAR_POSITIONAL):
         raise RepauditError(f"`{role}` has no first parameter to be called with. {_fix(role)}")
     if parameters[0].name in RANDOM_NAMES:
@@ -107,6 +134,8 @@ def arguments_for(
             continue
         if name in settings:
             arguments[name] = settings[name]
+        elif isinstance(fallback := (fallbacks or {}).get(name), Instances):
+            arguments[name] = fallback
         elif name in claim and name not in signature.pinned:
             arguments[name] = claim[name]
         elif parameter.default is not Parameter.empty:
@@ -121,7 +150,7 @@ def arguments_for(
 def as_called(
     signature: Signature, arguments: Mapping[str, Any], job: Job, audit_file: bytes
 ) -> str:
-    listed = {name: value for name, value in arguments.items() if name != "n"}
+    listed = {k: v for k, v in arguments.items() if k != "n" and not isinstance(v, Instances)}
     hidden = [
         name
         for name in listed.keys() - job.parameters.keys()
@@ -160,6 +189,7 @@ def bind(signature: Signature, arguments: Mapping[str, Any]) -> Stage:
     function = taking_arrays(signature.function, arguments)
     random_names = [name for name in signature.random_names if name not in arguments]
     by_place = [n for n, each in signature.rest.items() if each.kind is Parameter.POSITIONAL_ONLY]
+    instances, has_first = arguments.get("instance"), signature.role != "instance"
 
     with_arguments = functools.partial(function, **arguments) if arguments else function
 
@@ -171,17 +201,18 @@ def bind(signature: Signature, arguments: Mapping[str, Any]) -> Stage:
         keywords = dict(arguments)
         for name in random_names:
             keywords[name] = stream.generator() if name == "rng" else stream.integer()
+        if isinstance(instances, Instances):
+            keywords["instance"] = instances.of_pair(stream.pair)
         stream.seed_globals()
-        if by_place:
-            placed = [keywords.pop(name) for name in by_place]
-            return function(first, *placed, **keywords)
-        return function(first, **keywords)
+        placed = [keywords.pop(name) for name in by_place]
+        return function(*[first] * has_first, *placed, **keywords)
 
-    return call_with_rng if random_names == ["rng"] and not by_place else call
+    is_plain = has_first and not (by_place or isinstance(instances, Instances))
+    return call_with_rng if is_plain and random_names == ["rng"] else call
 
 
 def _fix(role: str) -> str:
-    if role in ("algorithm", "sample", "environment"):
+    if role in ("algorithm", "sample", "environment", "instance"):
         return f"Write it as `{_FORMS[role]}`."
     return (
         f"In an audit file, the name `{role}` is reserved for `{_FORMS[role][4:-1]}`. "
@@ -192,11 +223,13 @@ def _fix(role: str) -> str:
 def _unbound(signature: Signature, name: str) -> str:
     role = signature.role
     problem = (
-        f"`{signature.name}({', '.join([signature.first, *signature.rest])})` needs `{name}`, "
-        "and nothing says what to pass."
+        f"`{signature.name}({', '.join(filter(None, [signature.first, *signature.rest]))})` "
+        f"needs `{name}`, and nothing says what to pass."
     )
     if name == "rho":
         return f"{problem} State a claim with --rho, or give it a default."
+    if name == "instance" and role != "algorithm":
+        return f"{problem} Add `def instance(rng):`, and let `sample` take `instance`."
     if name in RANDOM_NAMES:
         return f"{problem} `{role}` may use no randomness; move that part to `algorithm`."
     by_flag = f"give `{name}` a default, or pass --set {name}=VALUE"

@@ -10,6 +10,7 @@ from repaudit.engine.job import Job
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import PROBES, ROWS, Streams
 from repaudit.engine.subject.binding import (
+    Instances,
     Signature,
     arguments_for,
     as_called,
@@ -31,7 +32,7 @@ from repaudit.record.parts import ON_PROBES
 REPEATS = 64
 """The values of r for each pair of fits with a second stage. A choice: a pair's score then has a
 standard error of 1/16 at most, and its count fits in a byte. Stored records depend on it."""
-_ROLES = ("algorithm", "sample", "first_stage", "output", "loss")
+_ROLES = ("algorithm", "instance", "sample", "first_stage", "output", "loss")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +47,7 @@ class Subject:
     streams: Streams
     sample: Stage | None
     """Draws k points. None when the samples come from a table."""
+    instance: Instances | None = None
     table_rows: Callable[[int, int], Any] | None
     """The table's rows for a pair and a role: FIRST, SECOND or PROBES."""
     probe_rows: Callable[[int], Any] | None = None
@@ -120,16 +122,19 @@ def signatures(source: LoadedSource) -> dict[str, Signature]:
 
 def prepare(source: LoadedSource, job: Job) -> Subject:
     """Bind a loaded source to the settings of a job."""
-    functions = signatures(source)
+    functions, streams = signatures(source), Streams(job.seed)
+    instance = _instances(source, functions, job, streams)
     kind = next(name for name in KINDS if name in source.names)
     _check_settings(job.parameters, functions, KINDS[kind].settable(source.names[kind]))
     taken = {name for each in functions.values() for name in each.rest}
     learner = KINDS[kind].learner(source.names[kind], job, taken)
-    arguments, sampler = _arguments(functions, job), functions.get("sample")
+    arguments, sampler = _arguments(functions, job, instance), functions.get("sample")
     passed = {role: with_vectors(arguments[role], source.names.get("family")) for role in arguments}
     bound = {role: bind(functions[role], passed[role]) for role in arguments}
     text = source.text
     calls = {role: as_called(functions[role], arguments[role], job, text) for role in arguments}
+    if instance is not None:
+        calls["sample"] += f", mean over instances from {calls['instance']}"
     if learner.chooses_size and (sampler is None or "first_stage" in functions):
         raise RepauditError(
             "`algorithm(draw, ...)` chooses its own sample size, so it needs `sample`, and cannot "
@@ -146,7 +151,7 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
             "With {probes} the program's output is its predictions, so it goes with --compare "
             "predictions or clusters, and with no `first_stage`."
         )
-    streams, output = Streams(job.seed), functions.get("output")
+    output = functions.get("output")
     predicts_labels = (job.compare, job.answers) == ("predictions", "labels")
     table_rows, probe_rows = _table_rows(source, job, streams)
     subject = Subject(
@@ -154,6 +159,7 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
         job=job,
         streams=streams,
         sample=bound.get("sample"),
+        instance=instance,
         table_rows=table_rows,
         probe_rows=probe_rows,
         fit=bound.get("first_stage", learner.fit),
@@ -181,15 +187,37 @@ def _partial(signature: Signature, arguments: Mapping[str, Any]) -> Callable[[An
     return functools.partial(taking_arrays(signature.function, arguments), **arguments)
 
 
-def _arguments(functions: Mapping[str, Signature], job: Job) -> dict[str, dict[str, Any]]:
+def _instances(
+    source: LoadedSource, functions: Mapping[str, Signature], job: Job, streams: Streams
+) -> Instances | None:
+    """None if the audit has no `instance`, or `--set` has fixed one."""
+    if "instance" not in functions or "instance" in job.parameters:
+        return None
+    for role in ("algorithm", "first_stage", "output"):
+        if role in functions and "instance" in (functions[role].first, *functions[role].rest):
+            raise RepauditError(
+                f"`{role}` has the parameter `instance`, but only `sample`, `environment` and "
+                "`loss` may see the instance. An algorithm that is told its distribution needs no "
+                "data. Remove that parameter, or rename it if it is something else."
+            )
+    arguments = with_vectors(arguments_for(functions["instance"], job), source.names.get("family"))
+    return Instances(bind(functions["instance"], arguments), streams)
+
+
+def _arguments(
+    functions: Mapping[str, Signature], job: Job, instance: Instances | None
+) -> dict[str, dict[str, Any]]:
     """For each function, the values of its parameters."""
     declared: dict[str, Any] = {}
-    for signature in (functions[role] for role in ("algorithm", "sample") if role in functions):
-        declared |= signature.defaults
+    for role in ("algorithm", "instance", "sample"):
+        declared |= functions[role].defaults if role in functions else {}
+    drawn = {} if instance is None else {"instance": instance}
     # `loss` and `output` may take the defaults of `sample`. The algorithm must not learn them.
+    fallbacks = {"sample": drawn, "loss": declared | drawn, "output": declared}
     return {
-        role: arguments_for(signature, job, declared if role in ("loss", "output") else None)
+        role: arguments_for(signature, job, fallbacks.get(role))
         for role, signature in functions.items()
+        if role != "instance" or instance is not None
     }
 
 

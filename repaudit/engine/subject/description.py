@@ -14,8 +14,8 @@ from repaudit.engine.subject.contract import Subject, signatures
 from repaudit.engine.subject.inventory import Inventory, import_libraries, take_inventory
 from repaudit.engine.values.hashing import glance_hash, stable_hash
 
-_SHAPING = ("algorithm", "estimator", "first_stage", "output", "sample")
-_OPTIONAL = ("estimator", "command", "environment", "first_stage", "output", "loss")
+_SHAPING = ("algorithm", "estimator", "first_stage", "output", "sample", "instance")
+_OPTIONAL = ("estimator", "command", "environment", "instance", "first_stage", "output", "loss")
 
 
 @dataclass(frozen=True)

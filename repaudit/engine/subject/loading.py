@@ -15,13 +15,14 @@ from repaudit.engine.process.failures import users_traceback
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.process.private_copy import moved, real
 from repaudit.engine.source import LoadedSource, Source
+from repaudit.engine.subject.binding import takes_instances
 from repaudit.engine.subject.pickling import unpickled
 from repaudit.engine.subject.programs.command import is_command
 from repaudit.engine.subject.programs.running import Program
 from repaudit.errors import FamilyError, RepauditError
 
 NAMES: tuple[str, ...] = (
-    *("algorithm", "estimator", "command", "sample", "environment"),
+    *("algorithm", "estimator", "command", "sample", "environment", "instance"),
     *("n", "rho", "output", "loss", "family", "first_stage"),
 )
 LEFT_OUT = ...
@@ -65,7 +66,10 @@ def _choose_command(names: dict[str, Any], given: Mapping[str, Any], source: Sou
 
 
 def _choose_distribution(names: dict[str, Any], given: Mapping[str, Any], has_table: bool) -> None:
-    """Use `environment` as the `sample`, if it was given or nothing else provides the data."""
+    """Use `environment` as the `sample`, if it was given or nothing else provides the data.
+
+    `instance` counts only if that takes it. Otherwise the name is the user's own.
+    """
     if "environment" in given and ("sample" in given or has_table):
         raise RepauditError("`environment` takes the place of `sample` or `data`. Give only one.")
     is_alone = "sample" not in names and not has_table and callable(names.get("environment"))
@@ -73,6 +77,13 @@ def _choose_distribution(names: dict[str, Any], given: Mapping[str, Any], has_ta
         names["sample"] = names["environment"]
     else:
         names.pop("environment", None)
+    if has_table or not takes_instances(names.get("sample"), names.get("instance")):
+        if "instance" in given:
+            raise RepauditError(
+                "`instance` is a function `instance(rng)`, whose value goes to a `sample` or an "
+                "`environment` that has the parameter `instance`, with no default."
+            )
+        names.pop("instance", None)
 
 
 def functions_in(namespace: Mapping[str, Any]) -> str:

@@ -30,7 +30,7 @@ T = TypeVar("T")
 # A rough allowance for a worker's start and end, beyond its CPU time. It decides how many start.
 _ROUND_TRIP_SECONDS = 0.06
 
-_NAMES = ("command", "environment", "output", "loss", "first_stage", "family")
+_NAMES = ("command", "environment", "instance", "output", "loss", "first_stage", "family")
 
 
 class Setup(TypedDict, total=False):
@@ -38,6 +38,7 @@ class Setup(TypedDict, total=False):
 
     command: str | Sequence[str] | None
     environment: Callable[..., Any] | None
+    instance: Callable[..., Any] | None
     output: Callable[..., Any] | None
     loss: Callable[..., Any] | None
     first_stage: Callable[..., Any] | None
