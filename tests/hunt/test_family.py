@@ -39,7 +39,7 @@ def read(family, given=()):
         ({"p": (0, float("inf"))}, "two finite numbers"),
         ({"p": (-1e308, 1e308)}, "too wide"),
         ({"p": []}, "no choices"),
-        ({"p": [(0.01, 1.0)] * 5}, r"st.lists.st.floats.0.01, 1.0., min_size=5, max_size=5"),
+        ({"p": [(0.01, 1.0)] * 5}, r"use repaudit.families.Box.5, 0.01, 1.0."),
         ({"p": [[0, 1], [0, 1], [0, 5]]}, "one entry at a time"),
         ({"p": [["flat", "peaked"]] * 3}, "one entry at a time"),
         ({"w": [(0, 1), (0, 2), (0, 3)]}, "To search 3 numbers together"),

@@ -16,6 +16,7 @@ from repaudit.commands.hunt.spaces import Case
 # Both are choices. A line is scanned in so many pieces, and more would find changes that lie closer
 # together, at one run each. The halvings then place a change to within 2^-20 of the line.
 _PIECES, _HALVINGS = 8, 17
+_HALVINGS_BETWEEN_STOPS = 20  # The same precision, since a whole segment is one piece.
 
 
 class SearchLine(NamedTuple):
@@ -23,6 +24,8 @@ class SearchLine(NamedTuple):
 
     at: Callable[[float], Case]
     seed: str
+    stops: int = 0
+    """For a path through so many points, which is scanned at those. Otherwise t runs to 1."""
 
 
 class _End(NamedTuple):
@@ -46,7 +49,7 @@ def boundaries(
     """Up to `most` places of change on each line. Where there are more, it picks at random."""
     brackets = [each for line in lines for each in _some(_scan(measurer, line, rng), most, rng)]
     found: list[_Bracket] = []
-    for _ in range(_HALVINGS):
+    for _ in range(_HALVINGS_BETWEEN_STOPS if lines[0].stops else _HALVINGS):
         found += filter(_is_closed, brackets)
         halves = _halve(measurer, [each for each in brackets if not _is_closed(each)])
         by_line = groupby(halves, key=lambda each: each.line)
@@ -57,7 +60,8 @@ def boundaries(
 
 
 def _scan(measurer: Measurer, line: SearchLine, rng: Generator) -> list[_Bracket]:
-    places = [0.0, *((k + rng.uniform(-0.5, 0.5)) / _PIECES for k in range(1, _PIECES)), 1.0]
+    inner = ((k + rng.uniform(-0.5, 0.5)) / _PIECES for k in range(1, _PIECES))
+    places: Sequence[float] = range(line.stops) or [0.0, *inner, 1.0]
     cases = list(map(line.at, places))
     labels = measurer.label_outputs(zip(cases, [None, *cases], repeat(line.seed)))
     for k in range(1, len(labels)):

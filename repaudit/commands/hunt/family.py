@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from repaudit.commands.hunt.spaces import Choices, Drawn, Range, Space
+from repaudit.commands.hunt.vectors import BoxSpace, SimplexSpace
 from repaudit.engine.privacy import encodable, shown, storable, without_paths
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.binding import RANDOM_NAMES
@@ -21,6 +22,7 @@ from repaudit.engine.subject.contract import signatures
 from repaudit.engine.subject.models import estimators
 from repaudit.engine.validation import is_real
 from repaudit.errors import RepauditError
+from repaudit.families import Box, Simplex
 
 _EXAMPLE = 'family = {"p": (0.0, 1.0), "shape": ["flat", "peaked"]}'
 _INSIDE_AN_OPEN_END = 1e-12  # As a share of the range. A choice, some thousand times the rounding.
@@ -40,13 +42,22 @@ def read_family(source: LoadedSource, n: int, given: list[str]) -> dict[str, Spa
         )
     for name in family:
         _check_key(name, source, given)
-    keywords = signatures(source)["sample"].rest
+    keywords = _keywords(source)
     return {name: _space(name, values, keywords[name], n) for name, values in family.items()}
+
+
+def _keywords(source: LoadedSource) -> dict[str, Parameter]:
+    """The parameters that choose the distribution."""
+    functions = signatures(source)
+    roles = [role for role in ("instance", "sample") if role in functions]
+    found = {name: each for role in roles for name, each in functions[role].rest.items()}
+    taken = {*RANDOM_NAMES, "n", "rho", *({"instance"} & functions.keys())}
+    return {name: each for name, each in found.items() if name not in taken}
 
 
 def _check_key(name: Any, source: LoadedSource, given: list[str]) -> None:
     functions, estimator = signatures(source), source.names.get("estimator")
-    takes = [key for key in functions["sample"].rest if key not in (*RANDOM_NAMES, "n", "rho")]
+    takes = list(_keywords(source))
     if name in ("n", "rho"):
         raise RepauditError(
             f"`{name}` is part of the claim, so it cannot be in `family`. "
@@ -79,6 +90,10 @@ def _check_key(name: Any, source: LoadedSource, given: list[str]) -> None:
 
 
 def _space(name: str, values: Any, keyword: Parameter, n: int) -> Space:
+    if isinstance(values, Simplex):
+        return SimplexSpace(values, n)
+    if isinstance(values, Box):
+        return BoxSpace(values, n)
     hypothesis = sys.modules.get("hypothesis.strategies")
     if hypothesis is not None and isinstance(values, hypothesis.SearchStrategy):
         text = without_paths(re.sub(r" at 0x\w+", "", repr(values)))
@@ -102,7 +117,7 @@ def _space(name: str, values: Any, keyword: Parameter, n: int) -> Space:
         return Choices(choices)
     raise RepauditError(
         f"family[{name!r}] is {type(values).__name__}. It must be a (low, high) tuple, "
-        "a list of choices or a Hypothesis strategy."
+        "a list of choices, a Simplex, a Box or a Hypothesis strategy."
     )
 
 
@@ -122,9 +137,8 @@ def _refuse_a_vector(name: str, choices: tuple[Any, ...], default: Any) -> None:
         low, high = choices[0] if are_pairs else (0.0, 1.0)
         raise RepauditError(
             f"family[{name!r}] is a list, so `sample` would get one entry at a time, such as "
-            f"{shown(choices[0])}. To search {size} numbers together, give each a key of its own, "
-            f"or use Hypothesis: st.lists(st.floats({low}, {high}), min_size={size}, "
-            f"max_size={size}). If these are choices, list each once."
+            f"{shown(choices[0])}. To search {size} numbers together, use "
+            f"repaudit.families.Box({size}, {low}, {high}). If these are choices, list each once."
         )
 
 

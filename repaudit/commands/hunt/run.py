@@ -35,10 +35,10 @@ def hunt(
 ) -> HuntRecord:
     """Search `family` for a distribution on which the claim fails: `rho`, or `eps` and `delta`.
 
-    `family` maps keywords of `sample` to a `(low, high)` tuple, a list of choices or a Hypothesis
-    strategy. `budget` is the most runs for the search, by default 1,000 / rho, and up to 50,000
-    more for accuracy. The other arguments are those of `check`; `max_pairs` limits each
-    confirmation.
+    `family` maps keywords of `sample` to a `(low, high)` tuple, a list of choices, a Hypothesis
+    strategy, or a `Simplex` or a `Box` from `repaudit.families`. `budget` is the most runs for the
+    search, by default 1,000 / rho, and up to 50,000 more for accuracy. The other arguments are
+    those of `check`; `max_pairs` limits each confirmation.
 
     The verdict is `refuted`, with the distribution in `parameters`, or `not-refuted`, which proves
     nothing. However many distributions are tried, a true claim is refuted no more often than by

@@ -9,6 +9,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from typing import Any
 
 from repaudit.commands.hunt.bisection import SearchLine, boundaries
 from repaudit.commands.hunt.measuring import BudgetSpent, Candidate, Measurer, Target
@@ -23,6 +24,9 @@ _BATCHES_OF_LINES = 6  # in a round
 _SCREENED = 24  # points in each Latin hypercube
 _NEIGHBOURS = 16  # tried in a round
 _LEADERS = 3  # candidates that get more pairs at once
+# For a Simplex or a Box, chosen so that its paths cost about as much as the lines of a range. Each
+# path has samples of its own, since one unlucky sample shifts every place of change that it shows.
+_PATHS, _STOPS, _BOUNDARIES_ON_PATHS = 3, 12, 6
 # A distribution gets _BATCH / bound pairs at a time, and at most about _MOST / bound in all.
 _BATCH, _MOST = 0.4, 40
 CONVINCING = 4.0  # the log likelihood ratio at which a candidate is confirmed: odds of 55 to 1
@@ -128,6 +132,8 @@ class Searcher:
     def _bisect(self, number: int) -> None:
         """Bisect along each range through the centre in round 0, and along random lines later."""
         family = self.family
+        for name in family.vectors:
+            self._bisect_along(self._paths(name, number), _BOUNDARIES_ON_PATHS)
         if not family.ranges:
             return
         if number == 0:
@@ -148,13 +154,31 @@ class Searcher:
         lines = [self._line(base, [family.pick(names)]) for base in bases]
         return [*lines, self._line(family.anywhere(), names)] if len(names) > 1 else lines
 
-    def _line(self, base: Case, names: list[str]) -> SearchLine:
-        return SearchLine(
-            self.family.segment(base, names), f"{self._seed}/line-{next(self._lines)}"
-        )
+    def _paths(self, name: str, number: int) -> list[SearchLine]:
+        """Through a Simplex or a Box: by its landmarks in round 0, and later by random points."""
+        family, space = self.family, self.family.vectors[name]
 
-    def _bisect_along(self, lines: list[SearchLine]) -> None:
-        most = max(1, min(_BOUNDARIES, self.measurer.limit // 60) // len(lines))
+        def path(base: Case, stops: list[Any]) -> SearchLine:
+            return SearchLine(family.path(base, name, stops), self._next_seed(), len(stops))
+
+        if number == 0:  # Each corner costs a run, and they may take an eighth of the budget.
+            most = self.measurer.limit // (8 * len(family.vectors))
+            corners = family.rng.permutation(space.size)[:most]
+            return [path(family.centre, space.landmarks(corners[k::_PATHS])) for k in range(_PATHS)]
+        points = (family.corner, family.anywhere, family.anywhere)
+        return [
+            path(family.anywhere(), [family.pick(points)()[name] for _ in range(_STOPS)])
+            for _ in range(_PATHS)
+        ]
+
+    def _next_seed(self) -> str:
+        return f"{self._seed}/line-{next(self._lines)}"
+
+    def _line(self, base: Case, names: list[str]) -> SearchLine:
+        return SearchLine(self.family.segment(base, names), self._next_seed())
+
+    def _bisect_along(self, lines: list[SearchLine], in_all: int = _BOUNDARIES) -> None:
+        most = max(1, min(in_all, self.measurer.limit // 60) // len(lines))
         for candidate in self._try(boundaries(self.measurer, lines, most, self.family.rng), 2):
             candidate.on_boundary = True
 
@@ -162,8 +186,8 @@ class Searcher:
         """Some corners, and two spreads: one that favours the ends, and one even."""
         family, ranges = self.family, self.family.ranges
         cases = family.spread(_SCREENED, evenly=False) + family.spread(_SCREENED, evenly=True)
-        corners = [family.corner() for _ in range(_SCREENED // 2)] if ranges else []
-        if number == 0 and len(ranges) <= 4:
+        corners = [family.corner() for _ in range(_SCREENED // 2) if ranges or family.vectors]
+        if number == 0 and len(ranges) <= 4 and not family.vectors:
             ends = itertools.product(*(span.extremes for span in ranges.values()))
             corners = [family.anywhere() | dict(zip(ranges, each, strict=True)) for each in ends]
         self._try(corners + cases, 1)

@@ -1,10 +1,13 @@
 """Making a suspect distribution easy to read. It is confirmed afterwards, on fresh pairs."""
 
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
 from repaudit.commands.hunt.measuring import BudgetSpent, Candidate
 from repaudit.commands.hunt.search import CONVINCING, Searcher
 from repaudit.commands.hunt.spaces import Case
+from repaudit.commands.hunt.vectors import Vectors
 
 _MOST_SHRINKS = 60  # Values to take from Hypothesis. A choice: each may cost a few dozen pairs.
 
@@ -27,9 +30,14 @@ class _Simplifier:
 
     def round(self) -> None:
         for name, space in self._searcher.family.spaces.items():
-            for value in space.simpler(self.best.case[name]):
-                if self._accepts({name: value}):
-                    break
+            value, accepts = self.best.case[name], partial(self._accepts_value, name)
+            if isinstance(space, Vectors):
+                space.simplify(value, accepts)
+            else:
+                any(map(accepts, space.simpler(value)))
+
+    def _accepts_value(self, name: str, value: Any) -> bool:
+        return self._accepts({name: value})
 
     def shrink(self) -> None:
         """Let Hypothesis shrink the values that came from strategies.
@@ -53,6 +61,8 @@ class _Simplifier:
         """Run pairs until the changed case disagrees too rarely, or is convincing by itself."""
         searcher = self._searcher
         candidate = searcher.candidate(self.best.case | changes)
+        if candidate is self.best:
+            return True
         if candidate in searcher.confirmed:
             return False
         while candidate.pairs < 4 * searcher.batch or candidate.evidence < CONVINCING:

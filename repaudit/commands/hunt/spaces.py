@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from repaudit.commands.hunt.vectors import Vectors
 from repaudit.engine.privacy import shown
 
 Case = dict[str, Any]
@@ -117,20 +118,21 @@ class Drawn:
         return self.text
 
 
-Space = Range | Choices | Drawn
-"""Each has the `extremes` that the guards visit, and values that are `simpler` than a given one."""
+Space = Range | Choices | Drawn | Vectors
+"""Each has a `str` for the record, and the `extremes` that the guards visit."""
 
 
-def _at(spaces: Mapping[str, Space], positions: Mapping[str, float], drawn: Case) -> Case:
+def _at(spaces: Mapping[str, Space], positions: Mapping[str, float], others: Case) -> Case:
     return {
-        name: drawn[name] if isinstance(space, Drawn) else space.at(positions[name])
+        name: space.at(positions[name]) if isinstance(space, Range | Choices) else others[name]
         for name, space in spaces.items()
     }
 
 
 def centre_of(spaces: Mapping[str, Space], simplest: Case) -> Case:
-    """The middle of each range or list, and the simplest value of each strategy."""
-    return _at(spaces, dict.fromkeys(spaces, _MIDDLE), simplest)
+    """The middle of each space, and the simplest value of each strategy."""
+    vectors = {name: each.centre for name, each in spaces.items() if isinstance(each, Vectors)}
+    return _at(spaces, dict.fromkeys(spaces, _MIDDLE), simplest | vectors)
 
 
 class Product:
@@ -142,13 +144,15 @@ class Product:
     def __init__(self, spaces: Mapping[str, Space], simplest: Case, rng: Generator) -> None:
         self.spaces, self.proposed, self.rng = spaces, [simplest], rng
         self.ranges = {name: each for name, each in spaces.items() if isinstance(each, Range)}
+        self.vectors = {name: each for name, each in spaces.items() if isinstance(each, Vectors)}
         self.centre = centre_of(spaces, simplest)
 
     def _point(self, positions: dict[str, float], *, evenly: bool) -> Case:
         """With `evenly`, values are uniform in each range. Otherwise they favour its ends."""
         for name, span in self.ranges.items() if evenly else ():
             positions[name] = span.position(span.low + positions[name] * (span.high - span.low))
-        return _at(self.spaces, positions, self.pick(self.proposed))
+        vectors = {name: v.anywhere(self.rng, evenly=evenly) for name, v in self.vectors.items()}
+        return _at(self.spaces, positions, self.pick(self.proposed) | vectors)
 
     def pick(self, options: Sequence[Any]) -> Any:
         return options[int(self.rng.integers(len(options)))]
@@ -158,7 +162,8 @@ class Product:
         return self._point(positions, evenly=self.rng.random() < 0.5)
 
     def corner(self) -> Case:
-        return self.anywhere() | {name: self.pick(r.extremes) for name, r in self.ranges.items()}
+        case = self.anywhere() | {name: self.pick(r.extremes) for name, r in self.ranges.items()}
+        return case | {name: each.corner(self.rng) for name, each in self.vectors.items()}
 
     def spread(self, size: int, *, evenly: bool) -> list[Case]:
         """A Latin hypercube: each key has one position in each of `size` equal strata."""
@@ -174,12 +179,20 @@ class Product:
         moves = {name: self.ranges[name].segment(self.rng) for name in names}
         return lambda t: base | {name: move(t) for name, move in moves.items()}
 
+    def path(self, base: Case, name: str, stops: Sequence[Any]) -> Callable[[float], Case]:
+        """One vector goes straight from stop to stop, and is at stop number t for a whole t."""
+        space, ends = self.vectors[name], [*stops[1:], stops[-1]]
+        return lambda t: base | {name: space.between(stops[int(t)], ends[int(t)], t % 1)}
+
     def neighbour(self, case: Case) -> Case:
         """Move about two keys: by a step of any scale, to an end, or to anywhere."""
         rng, moved = self.rng, dict(case)
         for name in [self.pick(list(self.spaces)) for _ in range(2)]:
             span, kind = self.ranges.get(name), rng.random()
-            if span is None or kind < 0.15:
+            if name in self.vectors:
+                goal = (self.corner() if kind < 0.5 else self.anywhere())[name]
+                moved[name] = self.vectors[name].between(case[name], goal, rng.random() ** 2)
+            elif span is None or kind < 0.15:
                 moved[name] = self.anywhere()[name]
             elif kind < 0.3:
                 moved[name] = span.at(round(span.position(case[name])))
