@@ -31,7 +31,7 @@ class Verification:
     @property
     def ok(self) -> bool:
         """Whether every check passed, and a fresh audit, if any, reached the record's verdict."""
-        agrees = self.fresh is None or self.fresh.verdict == self.record.verdict
+        agrees = self.fresh is None or self.fresh._outcome == self.record._outcome
         return self.status in ("consistent", "replayed") and agrees
 
     def __bool__(self) -> bool:
@@ -57,7 +57,7 @@ def _lines_if_sound(found: Verification) -> list[Line]:
     headline, *details = lines_of(found.record)
     if not found.ok and found.fresh is not None:
         says = f"{headline.label.lower()}: {headline.text}. A fresh audit ends"
-        headline = _headline("UNCONFIRMED", "bad", f"{says} {found.fresh.verdict}.")
+        headline = _headline("UNCONFIRMED", "bad", f"{says} {found.fresh._outcome}.")
     said = [headline, *details]
     if found.record.verdict != "certified":
         verdict = f"This is not a certificate: its verdict is {found.record.verdict}."

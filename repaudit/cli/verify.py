@@ -12,7 +12,6 @@ from repaudit.console.flags import flags, values_set
 from repaudit.console.running import Display
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError
-from repaudit.record.parts import EXIT_CODES
 from repaudit.record.result import to_json
 from repaudit.report.text import print_lines, printable
 
@@ -82,5 +81,5 @@ def _exit_code(found: Verification, *, asked_afresh: bool) -> int:
     if asked_afresh:
         if found.fresh is None:
             return 2
-        return 1 if found.problems else EXIT_CODES[found.fresh.verdict]
+        return 1 if found.problems else found.fresh._exit_code
     return {"failed": 1, "different-environment": 2}.get(found.status, 0)

@@ -80,6 +80,12 @@ def over_flag(help: str, *, required: bool = False) -> Callable[[F], F]:
     return option("--over", metavar="NAME=V1,V2,...", help=help, **how)
 
 
+def gate_flags(command: F) -> F:
+    limit = option("--limit", metavar="G", type=share, help="Exit 1 if churn is above this share.")
+    loss = option("--max-loss", metavar="X", type=share, help="Exit 1 if the loss is above this.")
+    return limit(loss(command))
+
+
 def _names(_: click.Context, __: click.Parameter, text: str | None) -> list[str] | None:
     return None if text is None else [name.strip() for name in text.split(",")]
 

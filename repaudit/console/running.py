@@ -10,7 +10,6 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from repaudit.engine.audit.checkpoints import Interrupted
-from repaudit.record.parts import EXIT_CODES
 from repaudit.record.result import Result, to_json
 from repaudit.report.document import Document
 from repaudit.report.text import print_lines, printable, printable_lines
@@ -35,7 +34,7 @@ def run_and_report(
     try:
         with closing(Display()) as display:
             result = work({**options, "json": None} if to_stdout else options, display)
-        code = EXIT_CODES[result.verdict]
+        code = result._exit_code
     except Interrupted as interrupted:
         result, code = interrupted.result, 130
     print_lines(printable_lines(document(result).lines), sys.stderr if to_stdout else sys.stdout)

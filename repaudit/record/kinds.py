@@ -5,6 +5,7 @@
 from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.comparison import Comparison, ModelDifference, Retraining, Round, Row
+from repaudit.record.gate import Gate
 from repaudit.record.paper import StatementResult, Suite
 from repaudit.record.parts import Audited, Evidence, Guards, Provenance, Rule
 from repaudit.record.result import Result
@@ -76,6 +77,7 @@ class ComparisonRecord(SeriesRecord, kw_only=True):
     rows: list[Row] = []
     differences: list[ModelDifference] = []
     comparison: Comparison
+    gate: Gate | None = None
 
 
 class PaperRecord(Result, kw_only=True):

@@ -16,6 +16,7 @@ from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.checks import Outcome
 from repaudit.record.comparison import Comparison, ModelDifference, Retraining, Round, Row
+from repaudit.record.gate import Gate
 from repaudit.record.paper import StatementResult, Suite
 from repaudit.record.parts import (
     EXIT_CODES,
@@ -106,6 +107,7 @@ class _Blanks:
     rows: list[Row] | None = None
     differences: list[ModelDifference] | None = None
     comparison: Comparison | None = None
+    gate: Gate | None = None
 
 
 BLANKS = {name: getattr(_Blanks, name) for name in _Blanks.__annotations__}
@@ -206,6 +208,17 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
         """The bound of each claim that it makes."""
         return [bound for bound in (self.rho, self._delta) if bound is not None]
 
+    @property
+    def _outcome(self) -> str:
+        """The verdict, or for an estimate with a gate, what the gate came to."""
+        if self.gate is None or self.verdict != "estimated":
+            return self.verdict
+        return "gate passed" if self.gate.passed else "gate failed"
+
+    @property
+    def _exit_code(self) -> int:
+        return 1 if self._outcome == "gate failed" else EXIT_CODES[self.verdict]
+
     def _with(self, **changes: Any) -> Self:
         """A copy with some fields changed."""
         changed = msgspec.structs.replace(self, **changes)
@@ -250,7 +263,7 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
 
     def __bool__(self) -> bool:
         # Otherwise `assert repaudit.check(...)` would pass on a refuted claim.
-        return EXIT_CODES[self.verdict] == 0
+        return self._exit_code == 0
 
     def __repr__(self) -> str:
         shown = ("kind", "verdict", "rho", "n", "pairs", "estimate", "low", "high")

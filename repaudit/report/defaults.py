@@ -6,7 +6,7 @@ from typing import Any
 
 from repaudit.record.kinds import ScopedRecord
 from repaudit.record.result import Result
-from repaudit.report import churn, phrases, rows
+from repaudit.report import churn, gate, phrases, rows
 from repaudit.report.charts import intervals_chart
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document, as_sentences
@@ -57,7 +57,8 @@ def document_for(
         *finding_lines(record.findings),
         *(_invalid_pair(record) if advice is None else advice),
     ]
-    return Document(verdict=record.verdict, lines=lines, **parts)
+    document = Document(verdict=record.verdict, lines=lines, **parts)
+    return gate.led_by_gate(document, record)
 
 
 def _claim(record: Result, notation: Notation) -> str:

@@ -17,7 +17,7 @@ from repaudit.studies.study import Study
 S = TypeVar("S", bound=SeriesRecord)
 
 _GIVEN = (
-    *("format", "edition", "finished", "out_of_time", "provenance", "audits"),
+    *("format", "edition", "finished", "out_of_time", "provenance", "audits", "gate"),
     *("rho", "accuracy", "n", "confidence", "seed", "rule", "guards", "checks"),
     *("audited", "table", "resample", "independent_rows", "retraining", "threads"),
     *("compare", "tolerance", "churn", "output", "probes", "exact", "loss_name", "metric"),

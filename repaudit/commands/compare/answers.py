@@ -2,27 +2,16 @@
 
 import math
 
-from repaudit.commands.compare.summary import is_share, loss_name, mean_churn, mean_loss
+from repaudit.commands.compare.summary import is_share, loss_name, mean_churn, mean_loss, usefulness
 from repaudit.record.comparison import Vary
 from repaudit.record.kinds import ComparisonRecord
 from repaudit.record.parts import Figure
 from repaudit.report import phrases
+from repaudit.report.gate import MEASURES, VARIED
 
-MEASURES = {
-    "churn": "churn",
-    "differing": "share of pairs that differ",
-    "overlap": "Jaccard distance",
-    "distance": "distance",
-    "rms-distance": "root mean square change",
-}
 _PLAIN_SIZES = (1e-6, 1e12)  # Outside these, a number without an exponent is too long for a cell.
 _MOSTLY = 0.6  # The share of the blame from which one cause is named, as docs/churn.md states.
 _HELPS_LITTLE = 0.9  # A fixed seed that removes under a tenth of the churn is not worth advising.
-_VARIED: dict[Vary, str] = {
-    "data": "other data",
-    "seed": "another seed",
-    "both": "other data and seed",
-}
 
 
 def measure(record: ComparisonRecord) -> str:
@@ -57,17 +46,26 @@ def main_vary(record: ComparisonRecord) -> Vary:
 
 
 def answers(record: ComparisonRecord) -> list[str]:
-    return [*_steadiest(record), *_blame(record)] if record.rows else []
+    if not record.rows:
+        return []
+    names, losses = record.comparison.names, {row.name: row.loss for row in record.rows}
+    every = zip(names, record.audits, strict=True)
+    trivial = [name for name, audit in every if usefulness(audit, losses[name]).is_trivial]
+    useful = [model for model, name in enumerate(names) if name not in trivial]
+    said = _steadiest(record, useful) if useful else []
+    if trivial:
+        said.append(f"Do not choose {' or '.join(trivial)}: a trivial guess does as well.")
+    return [*said, *_blame(record)]
 
 
-def _steadiest(record: ComparisonRecord) -> list[str]:
+def _steadiest(record: ComparisonRecord, candidates: list[int]) -> list[str]:
     names, vary, as_share = record.comparison.names, main_vary(record), is_share(record)
     every = [mean_churn(record, model, vary).estimate for model in range(len(names))]
-    best, *others = sorted(range(len(names)), key=every.__getitem__)
+    best, *others = sorted(candidates, key=every.__getitem__)
     means = [amount(each, as_share=as_share) for each in every]
-    own = f"{measure(record)} with {_VARIED[vary]} is {means[best]}"
+    own = f"{measure(record)} with {VARIED[vary]} is {means[best]}"
     if not others:
-        return [f"The {own}."]
+        return [f"The {own}." if len(names) == 1 else f"For {names[best]} the {own}."]
     figures = f"{own}, against {means[others[0]]} for {names[others[0]]}"
     if record.resample == "bootstrap":
         return [

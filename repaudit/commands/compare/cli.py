@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from repaudit.commands.compare.run import NOT_FOR_COMPARE, ROUNDS, STUDY, run_compare
-from repaudit.console.flags import COUNT, flags, share
+from repaudit.console.flags import COUNT, flags, gate_flags, share
 from repaudit.console.running import run_and_report
 
 
@@ -19,6 +19,7 @@ from repaudit.console.running import run_and_report
     "--replace", metavar="SHARE", type=share, help="Two samples differ in this share of rows only."
 )
 @click.option("--pairs", metavar="K", type=COUNT, help=f"Rounds of fits. Default {ROUNDS}.")
+@gate_flags
 @flags(without=(*NOT_FOR_COMPARE, "pairs"))
 def command(files: tuple[str, ...], **options: Any) -> int:
     """Say which model is steadiest, and why.
@@ -26,6 +27,9 @@ def command(files: tuple[str, ...], **options: Any) -> int:
     Each FILE is an audit file. All are fitted on the same samples and seeds, and each later one is
     set against the first. No claim is decided.
 
-    Exits 0, or 2 if invalid.
+    --limit and --max-loss make it a gate, which every model must pass. One that is no better than
+    a trivial guess fails it.
+
+    Exits 0, 1 if the gate fails, or 2 if invalid.
     """
     return run_and_report(partial(run_compare, files, None), STUDY.document, options)

@@ -10,15 +10,19 @@ from repaudit.commands.compare.models import Models, asking, matched, named, spe
 from repaudit.commands.compare.report import document
 from repaudit.commands.compare.summary import conclude, plan, problems
 from repaudit.engine import validation
+from repaudit.engine.audit.plan import Plan
 from repaudit.engine.audit.resuming import changes, require_same
 from repaudit.engine.source import split_entry
 from repaudit.errors import RepauditError
 from repaudit.record.comparison import Comparison, Retraining, Vary
+from repaudit.record.gate import Gate
 from repaudit.record.kinds import ComparisonRecord
+from repaudit.record.parts import ON_PROBES
 from repaudit.record.replacing import require_own_record
 from repaudit.record.result import Result
 from repaudit.review.reproduce import note_limits_of_fresh, reopened, replay_all, request_of
 from repaudit.review.rerun import require_same_code, require_same_files
+from repaudit.studies.gate import gate_of
 from repaudit.studies.options import Observer, Options, files_among, open_study, subject_for
 from repaudit.studies.series import Series
 from repaudit.studies.study import Rerun, Study
@@ -33,6 +37,8 @@ def compare(
     sample: Any = None,
     vary: str | Iterable[str] = "data",
     replace: float | None = None,
+    limit: float | None = None,
+    max_loss: float | None = None,
     **options: Unpack[Options],
 ) -> ComparisonRecord:
     """Measure how much each model changes on retraining, on the same samples and seeds.
@@ -44,6 +50,9 @@ def compare(
     their rows only. `pairs` is the number of rounds, by default 30. The other options are those of
     `check`, but no claim is decided. The result has `rows` and `differences`.
 
+    `limit` and `max_loss` set a gate on every model's churn and loss. The result is true only if
+    it passes, and `result.gate` has the figures.
+
     >>> models = {"mean": lambda data: data.mean(), "size": lambda data: len(data)}
     >>> result = compare(models, lambda n, rng: rng.random(n), pairs=3)
     >>> [(row.name, row.estimate) for row in result.rows]
@@ -54,7 +63,8 @@ def compare(
         if len(models) > 1 + (sample is None):
             raise RepauditError("Give the models as one list or dict, and then at most `sample`.")
         given, sample = models[0], models[1] if len(models) > 1 else sample
-    return run_compare(given, sample, {**options, "vary": vary, "replace": replace})
+    own = {"vary": vary, "replace": replace, "limit": limit, "max_loss": max_loss}
+    return run_compare(given, sample, {**options, **own})
 
 
 def run_compare(
@@ -65,6 +75,7 @@ def run_compare(
 ) -> ComparisonRecord:
     options = dict(options)
     retraining = _retraining(options.pop("vary", None), options.pop("replace", None))
+    gate = gate_of(options.pop("limit", None), options.pop("max_loss", None))
     for name in NOT_FOR_COMPARE:
         if options.get(name) is not None:
             raise RepauditError(f"`{name}` has no use in `compare`, which decides no claim.")
@@ -81,11 +92,13 @@ def run_compare(
             with speaking_of(name if models else None):
                 study = stack.enter_context(open_study("compare", algorithm, sample, own, observer))
             models[name] = asking(study, retraining=retraining, decide=False, accuracy={})
-        return compare_in(models, section)
+        return compare_in(models, section, gate)
 
 
-def compare_in(models: Models, section: Comparison) -> ComparisonRecord:
+def compare_in(models: Models, section: Comparison, gate: Gate | None) -> ComparisonRecord:
     planned = matched(models, ROUNDS)
+    if gate is not None:
+        _require_measurable(gate, planned[0].plan)
     first, audits = planned[0].opened, [each.unstarted for each in planned]
     previous = first.record_file.resumed(ComparisonRecord)
     if previous is not None and previous.comparison.names == section.names:
@@ -93,7 +106,23 @@ def compare_in(models: Models, section: Comparison) -> ComparisonRecord:
             with speaking_of(name):
                 require_same(changes(models[name].session, before, now))
     blank = planned[0].plan.record._as(ComparisonRecord, comparison=section, audits=audits)
-    return Series(STUDY, first, blank, planned).run()
+    result = Series(STUDY, first, blank._with(gate=gate), planned).run()
+    if result is previous and (gate or result.gate):  # Finished fits are judged by today's limits.
+        result = conclude(result._with(gate=gate))
+        first.record_file.finish(result)
+    return result
+
+
+def _require_measurable(gate: Gate, plan: Plan) -> None:
+    """Refuse before the fits a gate that is sure to have no figure."""
+    job = plan.job
+    if gate.limit is not None and job.compare in ON_PROBES and job.answers and not job.flips_rows:
+        raise RepauditError(
+            "--limit bounds the share of predictions that change, and these are numbers. Say with "
+            "--tolerance how far one may move and still count as unchanged."
+        )
+    if gate.max_loss is not None and plan.record.loss_name is None:
+        raise RepauditError("--max-loss needs a loss. Give a --target to predict, or a `loss`.")
 
 
 def _retraining(vary: Any, share: Any) -> Retraining:
@@ -145,7 +174,7 @@ def _fresh(record: ComparisonRecord, rerun: Rerun, seed: str) -> Result:
             study = stack.enter_context(reopened(audit, own))
             request = replace(request_of(study, audit, own), seed=seed, replay=True)
             models[name] = replace(study, request=request)
-        result = compare_in(models, record.comparison)
+        result = compare_in(models, record.comparison, record.gate)
     for own, audit, again in zip(reruns, record.audits, result.audits, strict=True):
         require_same_code(own, audit, again)
     note_limits_of_fresh(record, rerun)

@@ -11,8 +11,9 @@ from msgspec import structs
 from repaudit.engine.scoring.means import DISTANCE, SHARE, Quantity, approximate_mean, loss_quantity
 from repaudit.findings import gravest_first
 from repaudit.record.comparison import Comparison, ModelDifference, Row, Vary
+from repaudit.record.gate import Reading
 from repaudit.record.kinds import AuditRecord, ComparisonRecord
-from repaudit.record.parts import Figure, Finding
+from repaudit.record.parts import ON_PROBES, Figure, Finding
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
 from repaudit.review.figures import differences
@@ -70,7 +71,30 @@ def conclude(record: ComparisonRecord) -> ComparisonRecord:
         **{name: getattr(first, name) for name in _OF_THE_FIRST},
     )
     record.__dict__["_unsaved"] = first._unsaved
-    return with_figures(record)
+    record = with_figures(record)
+    return record._with(gate=record.gate and record.gate.judging(_readings(record)))
+
+
+def _readings(record: ComparisonRecord) -> Iterator[Reading]:
+    names = record.comparison.names
+    for row in record.rows if record.verdict == "estimated" else ():
+        yield structs.replace(
+            usefulness(record.audits[names.index(row.name)], row.loss),
+            name=row.name if len(names) > 1 else "",
+            vary=row.vary,
+            measure=record.comparison.measure,
+            churn=row.churn if is_share(record) else None,
+        )
+
+
+def usefulness(audit: AuditRecord, loss: float | None) -> Reading:
+    """What tells whether a model with this loss has learnt anything."""
+    found, trivial = {finding.name for finding in audit.findings}, audit.trivial_loss
+    is_flat = "constant-output" in found and audit.compare in ON_PROBES
+    # A very steady model also repeats its output. No constant could halve the trivial loss.
+    has_learnt = loss is not None and trivial is not None and loss < trivial / 2
+    is_constant = (is_flat or "ignores-data" in found) and not has_learnt
+    return Reading(loss=loss, trivial_loss=trivial, is_constant=is_constant)
 
 
 def with_figures(record: ComparisonRecord) -> ComparisonRecord:

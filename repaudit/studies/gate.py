@@ -1,0 +1,17 @@
+"""`--limit` and `--max-loss`, as a gate that has judged nothing yet."""
+
+from typing import Any
+
+from repaudit.engine.validation import is_real
+from repaudit.errors import RepauditError
+from repaudit.record.gate import Gate
+
+
+def gate_of(limit: Any, max_loss: Any) -> Gate | None:
+    if limit is not None and not (is_real(limit) and 0 <= limit <= 1):
+        raise RepauditError(f"--limit is a share from 0 to 1, such as 0.05 for 5%, not {limit!r}.")
+    if max_loss is not None and not is_real(max_loss):
+        raise RepauditError(f"--max-loss must be a finite number, such as 0.3, not {max_loss!r}.")
+    given = {"limit": limit, "max_loss": max_loss}
+    limits: dict[str, Any] = {k: float(value) for k, value in given.items() if value is not None}
+    return Gate(**limits) if limits else None
