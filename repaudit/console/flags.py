@@ -8,7 +8,7 @@ import click
 from click import option
 
 from repaudit.record.literals import is_literal, value_of
-from repaudit.record.parts import Resample, Sameness
+from repaudit.record.parts import COMPARISONS, Resample
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,6 +32,16 @@ class _Count(_IntegerType):
 
 
 COUNT = _Count()
+
+
+class _Comparison(click.Choice):  # type: ignore[type-arg]
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if value.startswith("top:") else super().convert(value, param, ctx)
+
+
+def amount(text: str) -> float | str:
+    """A percentage stays text, which says that it is relative."""
+    return text if text.endswith("%") else float(text)
 
 
 def share(text: str) -> float:
@@ -128,11 +138,11 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
     ),
     "seed": option("--seed", metavar="S", help="An integer or any text. Default 0."),
     "compare": option(
-        "--compare", type=click.Choice(get_args(Sameness)), help="What counts as the same output."
+        "--compare", type=_Comparison(COMPARISONS), help="What counts as the same output."
     ),
     "probes": option("--probes", metavar="K", type=COUNT, help="Probe rows for each pair."),
     "tolerance": option(
-        "--tolerance", metavar="T", type=float, help="Absolute, for each real number."
+        "--tolerance", metavar="T", type=amount, help="How far each number may move: 0.01, or 5%."
     ),
     "churn": option(
         "--churn",

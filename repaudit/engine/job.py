@@ -29,7 +29,7 @@ class Job:
     independent_rows: bool = True
     """False where the author has declared that the rows of a sample depend on each other."""
     compare: Sameness = "exact"
-    tolerance: float = 0.0
+    tolerance: float | str = 0.0
     churn: float | None = None
     """The share of the rows on which two runs may differ, and still agree."""
     metric: str | None = None

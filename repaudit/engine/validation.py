@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from typing import Any
 
 from repaudit.errors import RepauditError
-from repaudit.record.parts import DIALECT
+from repaudit.record.parts import COMPARISONS, DIALECT, SAMENESS
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400}
 
@@ -54,6 +54,28 @@ def is_real(value: Any) -> bool:
 def choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise RepauditError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+def sameness(value: Any) -> str:
+    if not (isinstance(value, str) and re.fullmatch(SAMENESS, value)):
+        raise RepauditError(
+            f"--compare must be one of {', '.join(COMPARISONS)}, not {value!r}. "
+            "K is a whole number from 1, as in top:10."
+        )
+    return value
+
+
+def tolerance(value: Any) -> float | str:
+    """A number, or a percentage in its one spelling. At 100% any two of one sign would agree."""
+    if isinstance(value, str) and re.fullmatch(r"\d*\.?\d+(e-?\d+)? ?%", value):
+        if (percent := float(value[:-1])) < 100:
+            return f"{repr(percent).removesuffix('.0')}%" if percent else 0.0
+    elif is_real(value) and value >= 0:
+        return float(value)
+    raise RepauditError(
+        "The tolerance must be a number of 0 or more, or a percentage under 100 such as 5%, "
+        f"not {value!r}."
+    )
 
 
 def seed(value: Any) -> int | str:

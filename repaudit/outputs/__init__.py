@@ -1,9 +1,9 @@
 """What "the same output" means. The rules are listed in docs/comparison.md."""
 
 from repaudit.outputs.compare import Difference, difference
-from repaudit.outputs.gaps import Gap, cluster_gap, gap
+from repaudit.outputs.gaps import Gap, cluster_gap, gap, top_gap
 from repaudit.outputs.hints import NearMiss, has_nan_part, is_nothing, near_miss
-from repaudit.outputs.sameness import partition, projector, support
+from repaudit.outputs.sameness import partition, projector, support, top
 from repaudit.outputs.snapshot import Captured, Uncomparable, digest
 from repaudit.outputs.walk import MAX_DEPTH, capture
 
@@ -25,4 +25,6 @@ __all__ = [
     "partition",
     "projector",
     "support",
+    "top",
+    "top_gap",
 ]

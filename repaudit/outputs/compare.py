@@ -16,6 +16,7 @@ from repaudit.errors import RepauditError
 from repaudit.outputs.cells import CHUNK, cell, fits_floats, is_numeric
 from repaudit.outputs.describe import describe, index_step, key_step
 from repaudit.outputs.snapshot import Captured, Sparse, fits_float
+from repaudit.outputs.tolerance import Tolerance, allowed, exactly_within, size_of
 
 _ABSENT = "absent"
 _TABLES = ("DataFrame", "polars DataFrame", "Arrow table")
@@ -30,20 +31,21 @@ class Difference:
     second: str
 
 
-def difference(a: Captured, b: Captured, *, tolerance: float = 0.0) -> Difference | None:
+def difference(a: Captured, b: Captured, *, tolerance: Tolerance = 0.0) -> Difference | None:
     """None if the outputs are the same, with numbers allowed to differ by `tolerance`.
 
-    The tolerance is absolute. It applies to integers too, since 1 and 1.0 are one number, but
-    never to booleans, set elements, dict keys, or the labels of rows and columns.
+    The tolerance is absolute, or relative if it is a percentage such as "5%". It applies to
+    integers too, since 1 and 1.0 are one number, but never to booleans, set elements, dict keys,
+    or the labels of rows and columns.
 
     >>> difference(capture({"w": [1, 2]}), capture({"w": [1, 3]}))
     Difference(path='output["w"][1]', first='2', second='3')
     """
     if a.digest == b.digest:
         return None
-    if not 0 <= tolerance < math.inf:
+    if not 0 <= size_of(tolerance) < math.inf:
         raise RepauditError(f"The tolerance must be finite and at least 0, not {tolerance}.")
-    found = _differ(a, b, float(tolerance), set())
+    found = _differ(a, b, tolerance, set())
     return found and replace(found, path="output" + found.path)
 
 
@@ -112,7 +114,9 @@ def _matching_numbers(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray]
     return None
 
 
-def _differ(a: Captured, b: Captured, tolerance: float, close: set[object]) -> Difference | None:
+def _differ(
+    a: Captured, b: Captured, tolerance: Tolerance, close: set[object]
+) -> Difference | None:
     """The first difference. `close` holds the pairs found close enough, to compare each once."""
     if a.digest == b.digest or (a.digest, b.digest, tolerance) in close:
         return None
@@ -150,16 +154,16 @@ def _steps(record: Captured) -> list[str]:
     return [field.step for field in record.data.fields]
 
 
-def _within(x: Any, y: Any, tolerance: float) -> bool:
+def _within(x: Any, y: Any, tolerance: Tolerance) -> bool:
     if isinstance(x, complex) or isinstance(y, complex):
         return _within(x.real, y.real, tolerance) and _within(x.imag, y.imag, tolerance)
     if any(isinstance(number, float) and not math.isfinite(number) for number in (x, y)):
         return bool(x == y or (x != x and y != y))
-    return abs(Fraction(x) - Fraction(y)) <= tolerance
+    return exactly_within(Fraction(x), Fraction(y), tolerance)
 
 
 def _suspects(
-    first: np.ndarray, second: np.ndarray, tolerance: float
+    first: np.ndarray, second: np.ndarray, tolerance: Tolerance
 ) -> Iterator[tuple[int, Captured, Captured, bool]]:
     """The cells of two packed arrays that whole-array arithmetic cannot show to be close."""
     for start in range(0, len(first), CHUNK):
@@ -176,11 +180,12 @@ def _suspects(
             yield index, cell(first, index), cell(second, index), False
 
 
-def _plainly_close(x: np.ndarray, y: np.ndarray, tolerance: float) -> np.ndarray:
+def _plainly_close(x: np.ndarray, y: np.ndarray, tolerance: Tolerance) -> np.ndarray:
     with np.errstate(all="ignore"):
         x, y = x.astype(float), y.astype(float)
         # Strictly less: a difference that rounds to the tolerance itself is left to `_within`.
-        close: np.ndarray = (x == y) | (np.abs(x - y) < tolerance) | (np.isnan(x) & np.isnan(y))
+        is_near = np.abs(x - y) < allowed(x, y, tolerance)
+        close: np.ndarray = (x == y) | is_near | (np.isnan(x) & np.isnan(y))
     return close
 
 

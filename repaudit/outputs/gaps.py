@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, Literal
 
 import numpy as np
 
 from repaudit.outputs.cells import CHUNK, cell
-from repaudit.outputs.compare import difference, fold_numbers
+from repaudit.outputs.compare import difference, fold_numbers, matching_parts
 from repaudit.outputs.describe import describe
 from repaudit.outputs.snapshot import Block, Captured
+from repaudit.outputs.tolerance import Tolerance, beyond
 
 _LARGEST_MATCHING = 2_000**2  # Cells in the table of label against label. A choice, for time.
 _SERIES = ("Series", "polars Series", "Arrow array")
@@ -28,7 +30,7 @@ class Gap:
 
 
 def gap(
-    a: Captured, b: Captured, *, labels: bool | None = None, tolerance: float = 0.0
+    a: Captured, b: Captured, *, labels: bool | None = None, tolerance: Tolerance = 0.0
 ) -> Gap | None:
     """How far apart two outputs are, or None if no measure fits them.
 
@@ -92,6 +94,21 @@ def cluster_gap(a: Captured, b: Captured) -> Gap | None:
     return Gap("churn", (len(first) - kept) / len(first))
 
 
+def top_gap(a: Captured, b: Captured) -> Gap | None:
+    """For two values of `top`, the mean share of a list's items that the other run lacks.
+
+    >>> top_gap(capture(top(["a", "b", "c"], 2)), capture(top(["b", "c", "a"], 2))).value
+    0.5
+    """
+    shares = []
+    for _, x, y, _ in matching_parts(a, b) or [(None, a, b, False)]:
+        if not x.kind == y.kind == "set":
+            return None
+        longer = max(len(x.data), len(y.data))
+        shares.append(Fraction(longer - len({*x.data} & {*y.data}), longer or 1))
+    return Gap("churn", float(sum(shares) / len(shares))) if shares else None
+
+
 def matching_blocks(a: Captured, b: Captured) -> tuple[Block, Block] | None:
     """The cells of two non-empty lists, arrays or Series of one shape and one index."""
     if a.kind == b.kind == "record" and a.data.label == b.data.label:
@@ -114,18 +131,18 @@ def looks_like_labels(value: Captured) -> bool:
     return cells.dtype.kind in "biuUO"
 
 
-def _churn(a: Captured, b: Captured, tolerance: float) -> Gap | None:
+def _churn(a: Captured, b: Captured, tolerance: Tolerance) -> Gap | None:
     if {a.kind, b.kind} <= {"number", "text", "bool"}:
         return Gap("churn", float(_differ(a, b, tolerance)))
     changed = changed_cells(a, b, tolerance)
     return None if changed is None else Gap("churn", int(changed.sum()) / changed.size)
 
 
-def _differ(x: Captured, y: Captured, tolerance: float) -> bool:
+def _differ(x: Captured, y: Captured, tolerance: Tolerance) -> bool:
     return difference(x, y, tolerance=tolerance) is not None if tolerance else x != y
 
 
-def changed_cells(a: Captured, b: Captured, tolerance: float = 0.0) -> np.ndarray | None:
+def changed_cells(a: Captured, b: Captured, tolerance: Tolerance = 0.0) -> np.ndarray | None:
     """True at each place where two arrays differ. None unless they have one shape."""
     blocks = matching_blocks(a, b)
     if blocks is None:
@@ -134,9 +151,7 @@ def changed_cells(a: Captured, b: Captured, tolerance: float = 0.0) -> np.ndarra
     if isinstance(x, tuple) or isinstance(y, tuple) or x.dtype.kind != y.dtype.kind:
         unequal = np.array([_differ(cell(x, i), cell(y, i), tolerance) for i in range(len(x))])
     else:
-        unequal = (x != y) & ((x == x) | (y == y))
-        if tolerance and x.dtype.kind in "iuf":
-            unequal &= ~(np.abs(np.subtract(x, y, dtype=float)) <= tolerance)
+        unequal = beyond(x, y, tolerance if x.dtype.kind in "iuf" else 0.0)
     return unequal.reshape(blocks[0].shape)
 
 

@@ -4,6 +4,7 @@ Each also refuses input on which it would call everything the same.
 """
 
 from collections.abc import Hashable, Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from repaudit.outputs.snapshot import Uncomparable
 # Choices, of memory against how closely a sketch keeps distances. Stored digests depend on both.
 _LARGEST_FULL_PROJECTOR, _SKETCH_COLUMNS = 256, 48
 _MOST_DIMENSIONS = 1_000_000  # The sketch then takes 384 MB.
+_A_RANKING = "a list of names or whole numbers, best first, such as np.argsort(-scores)"
 
 
 def support(value: Any, names: Iterable[Hashable] | None = None) -> frozenset[Hashable]:
@@ -72,6 +74,39 @@ def partition(labels: Any) -> np.ndarray:
         raise Uncomparable("is not a vector of cluster labels: whole numbers or text, none missing")
     _, first_seen, codes = np.unique(entries, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first_seen))[codes]
+
+
+def top(ranked: Any, k: int) -> Any:
+    """The first k items of a ranked list, as a set. Of a list or a dict of lists, those of each.
+
+    >>> top([7, 2, 5], 1), top({"ann": ["tea", "ale"]}, 1)
+    (frozenset({7}), {'ann': frozenset({'tea'})})
+    """
+    if isinstance(ranked, Mapping):
+        return {key: _first(each, k) for key, each in ranked.items()}
+    items = _in_order(ranked)
+    if items and not np.isscalar(items[0]):
+        return [_first(each, k) for each in items]
+    return _first(items, k)
+
+
+def _in_order(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple | range):
+        return list(value)
+    if (entries := _as_array(value, _A_RANKING)).ndim == 0:
+        raise Uncomparable(f"is not {_A_RANKING}")
+    return list(entries.tolist())
+
+
+def _first(ranked: Any, k: int) -> frozenset[Hashable]:
+    items = _in_order(ranked)
+    if not all(
+        isinstance(x, str | Integral) or (isinstance(x, Real) and x % 1 == 0) for x in items
+    ):
+        raise Uncomparable(f"is not {_A_RANKING}")
+    if len(set(items)) < len(items):
+        raise Uncomparable(f"repeats an item, so it is not {_A_RANKING}")
+    return frozenset(items[:k])
 
 
 def projector(vectors: Any, rows: bool | None = None) -> np.ndarray:

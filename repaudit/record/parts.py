@@ -3,19 +3,23 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 from numpy.typing import NDArray
 
 from repaudit.findings import CATALOGUE, Level
 
 Verdict = Literal["certified", "estimated", "not-refuted", "refuted", "invalid", "inconclusive"]
 Method = Literal["sequential", "clopper-pearson", "betting"]
-Sameness = Literal[
-    "exact", "predictions", "probabilities", "support", "clusters", "subspace", "params"
-]
+COMPARISONS = (
+    *("exact", "predictions", "probabilities", "support", "clusters", "subspace", "params"),
+    "top:K",
+)
+SAMENESS = f"^({'|'.join(COMPARISONS).replace('K', '[1-9][0-9]{0,8}')})$"
+Sameness = Annotated[str, Meta(pattern=SAMENESS)]
+Percentage = Annotated[str, Meta(pattern=r"^[0-9]{1,2}(\.[0-9]+)?(e-[0-9]{1,3})?%$")]
 Resample = Literal["halves", "bootstrap", "blocks"]
 Isolation = Literal["every-run", "shared", "in-place"]
 Control = Literal["pending", "impossible", "unmoved", "passed", "unneeded"]
@@ -250,6 +254,11 @@ class Provenance(Struct, frozen=True, kw_only=True):
     """A few draws from fixed seeds, which show whether random streams differ elsewhere."""
     first_output: str | None = None
     """The start of pair 0's second digest, by which a resume sees a change that no hash shows."""
+
+
+def top_of(compare: str | None) -> int | None:
+    """The K of `top:K`, or None for any other comparison."""
+    return int(compare[4:]) if compare and compare.startswith("top:") else None
 
 
 def dealt_pairs(guards: Guards) -> int:

@@ -28,6 +28,7 @@ from repaudit.record.parts import (
     Guards,
     Method,
     Parting,
+    Percentage,
     Provenance,
     Resample,
     Rule,
@@ -144,7 +145,8 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
     seed: int | str = 0
     method: Method | None = None
     compare: Sameness = "exact"
-    tolerance: float = 0.0
+    tolerance: float | Percentage = 0.0
+    """Absolute, or else relative and written as `5%`."""
     churn: float | None = None
     """The share of the rows on which two runs may differ. The measured churn is in `spread`."""
     output: str | None = None

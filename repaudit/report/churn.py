@@ -1,7 +1,7 @@
 """Churn, and what changes on retraining, in words."""
 
 from repaudit.engine.scoring.means import mean_churn
-from repaudit.record.parts import Figure
+from repaudit.record.parts import Figure, top_of
 from repaudit.record.result import Result
 from repaudit.report import phrases
 
@@ -19,7 +19,8 @@ def what_changes(result: Result, link: str = "") -> str:
         "clusters": ("points", "change cluster"),
         "probabilities": ("rows", "have a probability move"),
         "predictions": ("predictions", "change"),
-    }.get(result.compare, ("labels", "change"))
+        "top": (f"the top {top_of(result.compare)}", "drop out"),
+    }.get(result.compare.partition(":")[0], ("labels", "change"))
     return f"{things} {link}{verb}{by}"
 
 

@@ -7,7 +7,7 @@ from repaudit.engine.scoring.means import shown_loss_interval
 from repaudit.findings import Level
 from repaudit.record.checks import Outcome
 from repaudit.record.kinds import ScopedRecord
-from repaudit.record.parts import ON_PROBES, Accuracy, Figure, Verdict, dealt_pairs
+from repaudit.record.parts import ON_PROBES, Accuracy, Figure, Verdict, dealt_pairs, top_of
 from repaudit.record.result import Result
 from repaudit.report.text import Tone
 
@@ -89,9 +89,9 @@ def interval(audit: Result, figure: Result | Accuracy, form: str) -> str:
     return ends(figure) and form.format(f"{level(audit)} interval {ends(figure)}{whose(audit)}")
 
 
-def number(value: float) -> str:
+def number(value: float | str) -> str:
     """A claim or a setting, with all its digits."""
-    return repr(value).removesuffix(".0")
+    return value if isinstance(value, str) else repr(value).removesuffix(".0")
 
 
 def percent(confidence: float | None) -> str:
@@ -231,13 +231,21 @@ def _n(result: Result) -> str:
     return f"n = {result.n:,}{' groups' if unit(result) == 'group' else ''}"
 
 
+def _probe_rows(result: Result) -> str:
+    return plural(result.probes or 0, f"probe {unit(result)}")
+
+
 def comparison(result: Result) -> str:
-    text = _COMPARISONS[result.compare]
+    top = top_of(result.compare)
+    text = f"same top {top:,} in any order" if top else _COMPARISONS[result.compare]
     if result.compare == "exact" and not result.exact:
         text = "same labels" if result.churn else "same values"
     but = f"all but {percent(result.churn)}" if result.churn else ""
-    if result.compare in (*ON_PROBES, "clusters") and result.probes:
-        text += f" on {but and f'{but} of '}{plural(result.probes, f'probe {unit(result)}')}"
+    if top:
+        text += but and f" for {but} of the items"
+        text += f" with {_probe_rows(result)}" if result.probes else ""
+    elif result.compare in (*ON_PROBES, "clusters") and result.probes:
+        text += f" on {but and f'{but} of '}{_probe_rows(result)}"
     elif but:
         text += f" in {but} of the places"
     if result.output is not None:

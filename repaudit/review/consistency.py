@@ -7,6 +7,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.engine.pairs.replay_choice import REPLAYS_AFTER_TWO_LOADS, replay_window
 from repaudit.findings import OF_REPLAY
+from repaudit.outputs.tolerance import size_of
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import NOT_HASHED, ON_PROBES, Provenance, dealt_pairs, is_hidden
 from repaudit.review.checks import check_rules
@@ -52,7 +53,7 @@ def _ranges(audit: AuditRecord) -> dict[str, bool]:
         "n": audit.n is None or audit.n >= 1,
         "confidence": 0 < audit.confidence < 1,
         "pairs": 0 <= audit.pairs < _LARGEST,
-        "tolerance": audit.tolerance >= 0,
+        "tolerance": size_of(audit.tolerance) >= 0,
         "churn": audit.churn is None or 0 < audit.churn < 1,
         "probes": audit.probes is None or audit.probes >= 1,
         "audited.entry": audit.audited.entry is None or audit.audited.entry.isidentifier(),

@@ -37,7 +37,7 @@ class Options(Setup, total=False):
     max_pairs: int | None
     compare: Sameness | None
     probes: int | None
-    tolerance: float
+    tolerance: float | str
     churn: float | None
     metric: str | None
     resample: Resample | None

@@ -8,8 +8,8 @@ from repaudit.report import phrases
 from repaudit.report.text import plain
 from repaudit.testing.running import SummaryRow
 
-_NUMBER_FLAG = re.compile(r"--(max-pairs|tolerance|churn) (\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
-_WORD_FLAG = re.compile(r"--(compare|resample) (\w+)")
+_NUMBER_FLAG = re.compile(r"--(max-pairs|tolerance|churn) (\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?![\d.]*%)")
+_WORD_FLAG = re.compile(r"--(compare|resample|tolerance(?= \d)) (\w+(?:[.:]\d+)?%?)")
 _BARE_FLAG = re.compile(r"--(max-pairs|pairs|timeout|data|group|eps|delta)\b")
 
 

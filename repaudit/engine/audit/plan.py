@@ -19,7 +19,7 @@ from repaudit.engine.subject.models.churn import probes_for
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import AuditRecord
-from repaudit.record.parts import ON_PROBES, Finding, Rule, usual_budget
+from repaudit.record.parts import ON_PROBES, Finding, Rule, top_of, usual_budget
 
 if TYPE_CHECKING:
     from repaudit.tables import Table
@@ -85,8 +85,9 @@ def plan_audit(session: Session, request: Request) -> Plan:
 
 def _tried(session: Session, request: Request, declared: Needs) -> Needs:
     description = session.description
+    asks_a_model = request.compare == "clusters" or bool(top_of(request.compare))
     on_probes = request.compare in ON_PROBES or description.predicts
-    on_probes |= request.compare == "clusters" and description.gives_a_model
+    on_probes |= asks_a_model and description.gives_a_model
     least = Needs(compares_probes=on_probes or request.metric is not None)
     job, _ = _job_and_rule(session, replace(request, adapt=None), least)
     try:

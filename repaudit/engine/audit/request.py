@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, get_args
+from typing import Any
 
 from repaudit import limits
 from repaudit.engine import validation
@@ -10,7 +10,7 @@ from repaudit.engine.subject.contract import Subject
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.record.comparison import Retraining
-from repaudit.record.parts import Resample, Sameness
+from repaudit.record.parts import Resample, Sameness, top_of
 
 SUBSPACE_TOLERANCE = 1e-9
 """Another basis of the same subspace changes the last bits of its projector. The value is a
@@ -34,7 +34,7 @@ class Request:
     max_pairs: int | None = None
     compare: Sameness | None = None
     probes: int | None = None
-    tolerance: float = 0.0
+    tolerance: float | str = 0.0
     churn: float | None = None
     metric: str | None = None
     resample: Resample | None = None
@@ -133,19 +133,20 @@ def _accuracy(session: Session, request: Request) -> dict[str, Any]:
     return {"eps": None if eps is None else float(eps), "delta": delta}
 
 
-def _sameness(session: Session, request: Request) -> tuple[Sameness, float]:
-    compare = request.compare or ("predictions" if session.description.gives_a_model else "exact")
-    validation.choice("--compare", compare, get_args(Sameness))
-    if not (validation.is_real(request.tolerance) and request.tolerance >= 0):
-        raise RepauditError(
-            f"The tolerance must be a number of 0 or more, not {request.tolerance!r}."
-        )
-    if request.tolerance and compare in ("support", "clusters"):
+def _sameness(session: Session, request: Request) -> tuple[Sameness, float | str]:
+    usual = "predictions" if session.description.gives_a_model else "exact"
+    compare = validation.sameness(request.compare or usual)
+    tolerance = validation.tolerance(request.tolerance)
+    if tolerance and (compare in ("support", "clusters") or top_of(compare)):
         raise RepauditError(
             f"--compare {compare} compares no real numbers, so --tolerance has no meaning. "
             "Leave it out; to drop small values first, do so in `output`."
         )
-    return compare, float(request.tolerance or (SUBSPACE_TOLERANCE if compare == "subspace" else 0))
+    if isinstance(tolerance, str) and compare == "subspace":
+        raise RepauditError(
+            "A subspace has entries near 0, which no percentage covers. Give --tolerance a number."
+        )
+    return compare, tolerance or (SUBSPACE_TOLERANCE if compare == "subspace" else 0.0)
 
 
 def _churn(request: Request, compare: Sameness) -> float | None:
@@ -157,7 +158,7 @@ def _churn(request: Request, compare: Sameness) -> float | None:
             f"--churn is a share of predictions or labels, and --compare {compare} looks at "
             "neither. Leave one of them out."
         )
-    if compare == "probabilities" and not request.tolerance:
+    if compare == "probabilities" and not validation.tolerance(request.tolerance):
         raise RepauditError(
             "Probabilities always differ a little. Say with --tolerance how far one may move "
             "before its row counts towards --churn."

@@ -25,7 +25,7 @@ from repaudit.engine.subject.models.predictions import can_predict, predictions
 from repaudit.errors import RepauditError
 from repaudit.outputs import Uncomparable, capture
 from repaudit.outputs.gaps import members
-from repaudit.record.parts import ON_PROBES, Finding, found
+from repaudit.record.parts import ON_PROBES, Finding, found, top_of
 
 _NEAREST_ROW = found(
     "nearest-row",
@@ -66,7 +66,7 @@ def declared_needs(
 
 
 def _needs_to_compare(source: LoadedSource, compare: str) -> Needs:
-    names, on_probes = source.names, compare in (*ON_PROBES, "clusters")
+    names, on_probes = source.names, compare in (*ON_PROBES, "clusters") or bool(top_of(compare))
     estimator = names.get("estimator")
     if "command" in names and compare == "predictions" and not names["command"].predicts:
         raise RepauditError("To compare a program's predictions, give it {probes} to predict.")
@@ -82,7 +82,7 @@ def _needs_to_compare(source: LoadedSource, compare: str) -> Needs:
     supervised = role in ("classifier", "regressor") and not {"loss", "first_stage"} & names.keys()
     unsuited = compare == "clusters" and role == "regressor"
     unsuited |= compare == "probabilities" and not hasattr(estimator, "predict_proba")
-    is_plain = role is not None and "output" not in names and not unsuited
+    is_plain = role is not None and "output" not in names and not (unsuited or top_of(compare))
     return Needs(
         compares_probes=on_probes,
         answers=_declared_answers(role),
@@ -129,6 +129,8 @@ def tried_needs(subject: Subject, declared: Needs) -> Needs:
 
 def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Needs | RepauditError:
     compare, is_named = subject.job.compare, "estimator" in subject.source.names
+    if top_of(compare) and can_predict(value) and probes is None:
+        return declared
     if anatomy.is_estimator(value) and (why := _obstacle(compare, value, probes)):
         problem = f"--compare {compare} cannot work for {label(value)}: it {why}."
         return RepauditError(f"{problem} {_way_out(value, probes, is_named)}")
@@ -136,6 +138,8 @@ def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Nee
         return Needs(compares_probes=True, findings=(_NEAREST_ROW,))
     if compare == "clusters" and not can_predict(value):
         return Needs()
+    if top_of(compare):
+        return replace(declared, compares_probes=can_predict(value))
     if compare == "probabilities" and (why := _obstacle(compare, value, probes)):
         return RepauditError(
             f"--compare probabilities cannot work: the result {why}. For a function that gives "
@@ -174,7 +178,8 @@ def _under_metric(metric: str, needs: Needs, result: Any, probes: Any) -> Needs 
 def _no_churn(subject: Subject, needs: Needs, value: Any, probes: Any) -> str | None:
     """Why --churn cannot be measured on an output like this one."""
     job = subject.job
-    if job.churn is None or (needs.compares_probes and job.compare != "predictions"):
+    has_rows = top_of(job.compare) or (needs.compares_probes and job.compare != "predictions")
+    if job.churn is None or has_rows:
         return None
     if job.compare == "exact" and can_predict(value):
         return "--churn counts the rows on which two models differ. Add --compare predictions."

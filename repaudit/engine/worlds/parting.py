@@ -5,12 +5,13 @@ import numpy as np
 from repaudit.outputs import Captured, difference
 from repaudit.outputs.cells import cell
 from repaudit.outputs.compare import matching_parts
+from repaudit.outputs.tolerance import Tolerance
 
 _SHORTEST = 8
 """A judgement that affects only the report: fewer values are likely separate results."""
 
 
-def parting(a: Captured, b: Captured, tolerance: float) -> int | None:
+def parting(a: Captured, b: Captured, tolerance: Tolerance) -> int | None:
     """The first position that differs, from 0, in the outputs or in a sequence that they hold."""
     if a.kind == b.kind == "block" and len(a.data.shape) == len(b.data.shape) == 1:
         if max(a.data.shape + b.data.shape) >= _SHORTEST:
@@ -24,7 +25,7 @@ def parting(a: Captured, b: Captured, tolerance: float) -> int | None:
 def _first_unequal(
     one: np.ndarray | tuple[Captured, ...],
     other: np.ndarray | tuple[Captured, ...],
-    tolerance: float,
+    tolerance: Tolerance,
 ) -> int | None:
     common = min(len(one), len(other))
     suspects = np.arange(common)

@@ -8,6 +8,7 @@ from repaudit.engine.job import Job
 from repaudit.outputs import Captured, Gap
 from repaudit.outputs.cells import is_numeric
 from repaudit.outputs.gaps import changed_cells, looks_like_labels, matching_blocks
+from repaudit.outputs.tolerance import beyond
 
 # By default a churn at its limit is this many changed rows. A choice between the cost of probes and
 # the noise of that count, which is then about a fifth of it.
@@ -17,8 +18,8 @@ _ROWS_AT_THE_LIMIT = 20
 def changed_rows(job: Job, a: Captured, b: Captured) -> np.ndarray | None:
     """True for each probe row with any other answer. None if the answers do not line up."""
     if job.compare == "probabilities":
-        moves = probability_moves(a, b)
-        return None if moves is None else ~(moves <= job.tolerance)
+        both = class_probabilities(a, b)
+        return None if both is None else np.asarray(beyond(*both, job.tolerance).any(axis=0))
     changed = changed_cells(a, b, job.tolerance)
     if changed is None:
         return None
@@ -31,13 +32,14 @@ def churn_gap(job: Job, a: Captured, b: Captured) -> Gap | None:
     return None if changed is None else Gap("churn", int(changed.sum()) / len(changed))
 
 
-def probability_moves(a: Captured, b: Captured) -> np.ndarray | None:
-    """The most that any class's probability moves, by row. A class never seen has none."""
+def class_probabilities(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:
+    """Each run's probabilities, by class and row. A class that a run never saw has none."""
     first, second = ({name: column.data.cells for name, column in x.data} for x in (a, b))
-    if len({len(column) for column in (*first.values(), *second.values())}) != 1:
+    rows, *others = {len(column) for column in (*first.values(), *second.values())}
+    if others:
         return None
-    moves = [np.abs(first.get(name, 0.0) - second.get(name, 0.0)) for name in first | second]
-    return np.asarray(np.max(moves, axis=0))
+    x, y = ([run.get(name, np.zeros(rows)) for name in first | second] for run in (first, second))
+    return np.array(x), np.array(y)
 
 
 def probes_for(churn: float, rows_at_the_limit: int = _ROWS_AT_THE_LIMIT) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from repaudit.engine.job import Job
@@ -9,13 +10,16 @@ from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.models import churn, features, predictions, rejections
 from repaudit.engine.subject.models.losses import HeldOut, held_out
 from repaudit.engine.subject.models.parameters import parameters
-from repaudit.outputs import Captured, Gap, Uncomparable, cluster_gap, gap
+from repaudit.outputs import Captured, Gap, Uncomparable, cluster_gap, gap, top_gap
 from repaudit.outputs.gaps import selection_gap
+from repaudit.record.parts import top_of
 
 View = Callable[[Any, Any], Any]
 
 
 def view_for(compare: str) -> View | None:
+    if k := top_of(compare):
+        return partial(predictions.ranked_first, k=k)
     views: dict[str, View] = {
         "predictions": predictions.predictions,
         "probabilities": predictions.probabilities,
@@ -49,11 +53,15 @@ def gap_between(job: Job, a: Captured, b: Captured) -> Gap | None:
     """How far apart two outputs are, in the measure that suits the comparison."""
     if job.compare == "clusters":
         return cluster_gap(a, b)
+    if top_of(job.compare):
+        return top_gap(a, b)
     if job.churn or (job.flips_rows and (job.retraining or job.compare == "probabilities")):
         return churn.churn_gap(job, a, b)
     if job.compare == "probabilities":
-        moves = churn.probability_moves(a, b)
-        return None if moves is None else Gap("rms-distance", math.sqrt((moves**2).mean()))
+        if (both := churn.class_probabilities(a, b)) is None:
+            return None
+        moves = abs(both[0] - both[1]).max(axis=0)
+        return Gap("rms-distance", math.sqrt((moves**2).mean()))
     may_select = job.compare == "exact" and not job.tolerance
     if may_select and (overlap := selection_gap(a, b)):
         return overlap

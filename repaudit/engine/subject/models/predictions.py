@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from repaudit.engine.subject.models import anatomy, nearest
-from repaudit.outputs import Uncomparable, partition
+from repaudit.outputs import Uncomparable, partition, top
 from repaudit.outputs.libraries import is_instance
 
 _FEWEST_TO_BE_FLAT = 10  # A choice: fewer probes often get one answer by chance.
@@ -70,6 +70,12 @@ def clusters(result: Any, probes: Any) -> Any:
     if len(labels) < 2:
         raise Uncomparable("labels one probe row, which every model clusters alike: raise --probes")
     return labels
+
+
+def ranked_first(result: Any, probes: Any, k: int) -> Any:
+    """The first k of a model's ranking for each probe row, or else of the result's own lists."""
+    is_asked = probes is not None and can_predict(result)
+    return top(predictions(result, probes) if is_asked else result, k)
 
 
 def is_flat(answer: Any) -> bool:
