@@ -22,6 +22,7 @@ MODULES = [
     "repaudit.algorithms.bounds",
     "repaudit.certificate",
     "repaudit.families",
+    "repaudit.estimators",
     "repaudit.grids",
     "repaudit.outputs",
     "repaudit.paper",

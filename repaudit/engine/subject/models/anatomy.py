@@ -61,8 +61,8 @@ def constructor_defaults(estimator: Any) -> dict[str, Any]:
 def parts(value: Any, path: str = "", above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
     """Each estimator and splitter within a value, those in a search's grid too, with its path.
 
-    A frozen estimator is not entered, since no fit changes it. `above` has the ids of what holds
-    the value, which it may point back to.
+    A frozen estimator or an anchor is not entered, since no fit changes it. `above` has the ids of
+    what holds the value, which it may point back to.
     """
     if id(value) in above:
         return
@@ -71,6 +71,8 @@ def parts(value: Any, path: str = "", above: tuple[int, ...] = ()) -> Iterator[t
         yield path, value
         if hasattr(value, "get_params") and not is_frozen(value):
             children = value.get_params(deep=False)
+        if is_instance(value, "repaudit.estimators", "AnchoredEstimator"):
+            children = {name: child for name, child in children.items() if name != "anchor"}
     for name, child in children.items():
         yield from parts(child, f"{path}/{name}", (*above, id(value)))
 
