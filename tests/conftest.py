@@ -1,4 +1,5 @@
 import gc
+import logging
 import os
 import subprocess
 import sys
@@ -64,3 +65,9 @@ def start(folder):
     for process in started:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_forecasts():
+    """The plugin would print those of our own tests, many of which run on a made-up clock."""
+    logging.getLogger("repaudit.progress").handlers.clear()

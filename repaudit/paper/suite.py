@@ -14,6 +14,7 @@ from typing import Any
 from msgspec import structs
 
 from repaudit.engine import validation
+from repaudit.engine.audit.announcing import Announcer
 from repaudit.engine.audit.checkpoints import Checkpointer
 from repaudit.engine.audit.progress import Meter, Show
 from repaudit.engine.audit.record_file import RecordFile, sole_writer
@@ -96,7 +97,8 @@ def run(
             record = _with_results(record, list(headings), kept, previous.provenance.files)
         if scheduler is not None:
             workers.move_to(scheduler, paths)
-        checkpointer, meter = Checkpointer(lambda: record, record_file.checkpoint), Meter(_show)
+        checkpointer = Checkpointer(lambda: record, record_file.checkpoint)
+        meter = Meter(Announcer(_show, deadline))
 
         def tick() -> None:
             meter.update("statements", len(record.statements), len(headings))

@@ -3,10 +3,12 @@
 import hashlib
 import itertools
 import json
+import logging
 import os
 import re
+import sys
 from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ import pytest
 
 from repaudit.pytest_plugin.summary import PROPERTY, table_rows
 from repaudit.report import shell
-from repaudit.testing.running import Asserted, RunningTest, running
+from repaudit.testing.running import Asserted, RunningTest, current_test, running
 
 
 class Recorder:
@@ -25,6 +27,9 @@ class Recorder:
         self._test_id = ""
         self._unreported: dict[str, list[Asserted]] = {}
         self._rows: dict[str, int] = {}
+        log, handler = logging.getLogger("repaudit.progress"), _Uncaptured(config)
+        log.addHandler(handler)
+        config.add_cleanup(lambda: log.removeHandler(handler))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
@@ -55,20 +60,28 @@ class Recorder:
 
     @contextmanager
     def _running(self, nodeid: str) -> Generator[None, None, None]:
-        numbers = itertools.count(1)
+        name, saved, folder = _as_typed(nodeid, self._config), 0, self._folder
+        unfinished: list[Path] = []  # The file of the audit under way, once it has one.
+
+        def checkpoint(record: Any) -> None:
+            assert folder is not None
+            unfinished[:] = unfinished or [_cleared_path(folder, name, saved + 1)]
+            record.save(unfinished[0], force=True)
 
         def keep(entry: Asserted) -> None:
-            name = _as_typed(nodeid, self._config)
+            nonlocal saved
             self._unreported.setdefault(name, []).append(entry._replace(record=None))
-            if self._folder is not None and entry.record is not None:
-                path = _cleared_path(self._folder, name, next(numbers))
-                record = entry.record
+            if folder is not None and (record := entry.record) is not None:
                 # Which pairs were done ahead of a failed one depends on the number of workers.
-                record = record if record.finished else record._with(progress=None)
-                record.save(path, force=True)
+                checkpoint(record if record.finished else record._with(progress=None))
+                saved += 1
+            elif folder is not None and unfinished:
+                unfinished[0].unlink(missing_ok=True)  # It is of an example that keeps no record.
+            unfinished.clear()
 
         has_junit_file = bool(self._config.getoption("xmlpath", None))
-        with running(RunningTest(nodeid, self._seed, self._command, keep, has_junit_file)):
+        test = RunningTest(nodeid, self._seed, self._command, keep, has_junit_file)
+        with running(test._replace(checkpoint=checkpoint if folder else None)):
             yield
 
     def _command(self) -> str:
@@ -80,6 +93,20 @@ class Recorder:
             if setting.startswith(("repaudit_", "python")):
                 words += ["-o", setting]
         return shell.join([*words, f"--repaudit-seed={self._seed}"])
+
+
+class _Uncaptured(logging.Handler):
+    """Says how long a test will take while it runs, which pytest's capture would hold back."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        super().__init__()
+        self._config = config
+
+    def emit(self, record: logging.LogRecord) -> None:
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        test = _as_typed(current_test().name, self._config)
+        with capture.global_and_fixture_disabled() if capture else nullcontext():
+            print(f"\n{test}: {record.getMessage()}", file=sys.stderr, flush=True)
 
 
 def _id_of(node: pytest.Item | pytest.Collector) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
+from repaudit.engine.audit.announcing import Announcer
 from repaudit.engine.audit.progress import ProgressUpdate, Show
 from repaudit.engine.audit.record_file import RecordFile, sole_writer
 from repaudit.engine.audit.request import Request
@@ -107,7 +108,8 @@ def open_study(
                 from repaudit.studies.grid_option import with_grid
 
                 request = with_grid(session, request, grid, setup.get("data"))
-            yield OpenStudy(session, request, record_file, observer.show if observer else None)
+            show = Announcer(observer.show if observer else None, session.workers.deadline)
+            yield OpenStudy(session, request, record_file, show)
 
 
 def subject_for(algorithm: Any, command: Any) -> str:

@@ -11,6 +11,7 @@ from msgspec import structs
 
 from repaudit.engine.audit.checkpoints import Checkpointer
 from repaudit.engine.audit.plan import Plan, plan_audit
+from repaudit.engine.audit.progress import ProgressUpdate
 from repaudit.engine.audit.request import Request, resolved
 from repaudit.engine.audit.resuming import changes, require_same
 from repaudit.engine.audit.running import run_audit
@@ -290,7 +291,12 @@ class Series(Generic[S]):
             # Save without the usual pause: the audit's next checkpoint may be minutes away.
             self.checkpointer.tick(soon=True)
 
-        shown = show and (lambda status: show(replace(status, phase=f"{label}: {status.phase}")))
+        def shown(status: ProgressUpdate) -> None:
+            begun = {index} | {k for k, audit in enumerate(self._audits) if audit.pairs}
+            status = status.followed_by(max(0, len(self._planned) - len(begun)))
+            if show is not None:
+                show(replace(status, phase=f"{label}: {status.phase}"))
+
         keep(
             run_audit(
                 opened.session, opened.request, previous=previous, checkpoint=keep, show=shown

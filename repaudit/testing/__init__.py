@@ -91,10 +91,12 @@ def assert_probability_at_most(
 
 def _passed(attempt: Callable[[str], tuple[T, Asserted]]) -> T:
     """Make an assertion, tell the plugin, and raise if it failed. `attempt` is told its line."""
+    from repaudit.engine.audit.checkpoints import default_save
     from repaudit.testing.examples import current_examples
 
     caller, examples = sys._getframe(2), current_examples()
     site = f"{caller.f_code.co_filename}:{caller.f_lineno}"
+    token = default_save.set(current_test().checkpoint)
     try:
         result, asserted = attempt(site)
         if examples is not None:
@@ -103,6 +105,8 @@ def _passed(attempt: Callable[[str], tuple[T, Asserted]]) -> T:
         failure = current_test().conclude(asserted)
     except RepauditError as error:
         raise error.with_traceback(None) from None
+    finally:
+        default_save.reset(token)
     if failure is not None:
         raise AssertionError(failure)
     return result

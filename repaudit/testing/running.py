@@ -48,6 +48,8 @@ class RunningTest(NamedTuple):
     keep: Callable[[Asserted], None] = lambda _: None
     is_published: bool = False
     """Whether a failure's message goes into a report file, and so must hold no cell."""
+    checkpoint: Callable[[Result], None] | None = None
+    """Saves an unfinished record, so that a test which is stopped leaves one."""
 
     @property
     def seed(self) -> int:

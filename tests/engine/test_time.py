@@ -1,6 +1,7 @@
 """`--time`. The clock is one that each run moves on, so that no test depends on speed."""
 
 import math
+import re
 import time
 
 import numpy as np
@@ -122,14 +123,44 @@ def test_a_calibration_stops_in_its_pilot_and_in_its_audit(slow, folder):
     assert results[-1].evidence == calibrate().evidence
 
 
-@pytest.mark.slow
-def test_a_long_default_is_announced_once(slow, caplog):
-    check(slow)
-    (said,) = caplog.messages
-    assert "1,000 pairs will take about 34 minutes" in said
-    caplog.clear()
-    check(slow, pairs=100), check(slow, time="1m"), check(slow, rho=0.9), check(rounded_mean)
+def warnings(caplog):
+    return [each.message for each in caplog.records if each.name == "repaudit"]
+
+
+def test_a_long_wait_is_forecast_at_once_and_then_seldom(slow, caplog):
+    check(slow, pairs=400)
+    assert caplog.messages[0] == (
+        "A fit takes 1 s. About 800 more are expected, which will take about 13 minutes."
+    )
+    assert len(caplog.messages) == 5 and "about 6 minutes" in caplog.messages[-1]
+
+
+def test_a_forecast_covers_every_point_and_names_the_time_limit(slow, caplog):
+    here("sweep", slow, lambda s: sweep_in(s, {"n": [10, 20, 40]}), pairs=100, time=20)
+    assert caplog.messages == [
+        "A fit takes 1 s. About 600 more are expected, which will take about 10 minutes. "
+        "--time stops the work in 18 s."
+    ]
+
+
+def test_the_forecast_for_a_claim_is_near_the_fits_that_it_takes(slow, caplog):
+    result = check(slow, rho=0.1, parameters={"width": 50})
+    forecast = int(re.search(r"About (\d+) more", caplog.messages[0])[1])
+    assert result.verdict == "certified" and 0.8 < forecast / result.runs < 1.2
+
+
+def test_a_short_wait_is_not_announced(slow, caplog):
+    check(slow, pairs=2), check(rounded_mean)
     assert caplog.messages == []
+
+
+@pytest.mark.slow
+def test_a_log_gets_the_forecast_before_the_second_fit_ends(write, start):
+    waits = "import time\nnaps = iter([2, 600])\n"
+    file = write(
+        waits + ROUNDED_MEAN.replace("    offset =", "    time.sleep(next(naps))\n    offset =")
+    )
+    assert "more are expected" in start("check", file, "--jobs", 1).stderr.readline()
 
 
 @pytest.mark.slow
@@ -166,7 +197,7 @@ def test_statements_stop_and_resume(folder, caplog):
     caplog.clear()
     assert cli.run([*flags, "--time", "0.001s", "--resume"]) == 3
     assert cli.run([*flags, "--time", "1h", "--resume"]) == 0
-    (said,) = caplog.messages
+    (said,) = warnings(caplog)
     assert "this run added nothing" in said
 
 
@@ -221,8 +252,8 @@ def test_the_search_for_noise_stops_at_the_time_and_says_if_a_resume_cannot_help
     monkeypatch.setattr(noise._NoisyPairs, "disagreement", taking_a_second)
     cut = decide(time=2)
     assert len(trials) == 3 and len(cut.calibration.pilot) == 20 and cut.calibration.grid is None
-    assert repaudit.verify("r.json").ok and not caplog.messages
-    assert not decide(time=2, resume=True).finished and "added nothing" in caplog.messages[0]
+    assert repaudit.verify("r.json").ok and not warnings(caplog)
+    assert not decide(time=2, resume=True).finished and "added nothing" in warnings(caplog)[0]
     assert decide(resume=True).calibration.grid is not None
 
 

@@ -6,11 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Generic
 
 from repaudit.record.result import R, Result
 
 Save = Callable[[R], None]
+default_save: ContextVar[Save[Result] | None] = ContextVar("default_save", default=None)
+"""What takes the checkpoints of work that has no record file. The pytest plugin has one."""
 
 # Choices: a kill loses about a second of work, unless saving would then take over 5% of the time.
 _LEAST_PAUSE = 1.0
@@ -50,7 +53,7 @@ class Checkpointer(Generic[R]):
     """Hands `save` the unfinished record, seldom enough that saving takes little of the time."""
 
     def __init__(self, unfinished: Callable[[], R], save: Save[R] | None) -> None:
-        self._unfinished, self._save = unfinished, save
+        self._unfinished, self._save = unfinished, save or default_save.get()
         self._saved_at, self._cost = -math.inf, 0.0
         self._version: object = None
 

@@ -45,8 +45,6 @@ class Plan:
     findings: tuple[Finding, ...] = ()
     trial_runs: int = 0
     """Runs made to see what the algorithm returns."""
-    has_default_pairs: bool = False
-    """Whether it is an estimate for which the user gave no --pairs."""
 
 
 def plan_audit(session: Session, request: Request) -> Plan:
@@ -78,9 +76,8 @@ def plan_audit(session: Session, request: Request) -> Plan:
         )
     rule = structs.replace(rule, repeats=shape.repeats)
     record = blank_record(session, request, job, rule, shape)
-    by_default = request.pairs is None and not rule.sequential
     trials = int(declared.needs_trial)
-    return Plan(job, rule, shape, record, needs.findings, trials, by_default)
+    return Plan(job, rule, shape, record, needs.findings, trials)
 
 
 def _tried(session: Session, request: Request, declared: Needs) -> Needs:

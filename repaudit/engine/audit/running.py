@@ -3,6 +3,7 @@
 import math
 import tempfile
 import time
+from concurrent.futures import wait
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,6 @@ from repaudit.engine.audit.plan import Plan, plan_audit
 from repaudit.engine.audit.progress import Meter, Show
 from repaudit.engine.audit.request import Request
 from repaudit.engine.audit.resuming import continued
-from repaudit.engine.audit.timing import warn_of_long_default
 from repaudit.engine.guards.checklist import Checklist, patience_for
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.guards.first_pair import run_first_pair
@@ -29,6 +29,7 @@ from repaudit.engine.scoring.changes import changes_in
 from repaudit.engine.scoring.state import AuditState
 from repaudit.engine.scoring.verdict import would_certify
 from repaudit.engine.subject.description import get_ready
+from repaudit.engine.workers.dispatch import TICK_SECONDS, Call
 from repaudit.engine.workers.fresh_runs import fork_time_limit
 from repaudit.engine.workers.pool import REPLAY, InterpreterKind
 from repaudit.engine.workers.session import Session
@@ -82,7 +83,7 @@ class _Auditor:
         self._findings += about_the_setting(session, plan.record)
         self._checklist = Checklist(self._findings)
         self._checkpointer = Checkpointer(lambda: self._result(finished=False), save)
-        self._meter = Meter(show)
+        self._meter, self._serial = Meter(show), False
 
     def run(self, began: float, deadline: float) -> AuditRecord:
         out_of_time = False
@@ -94,8 +95,6 @@ class _Auditor:
                 start_up = self._session.start_up_seconds + time.monotonic() - began
                 is_doomed = any(each.level == "error" for each in self._plan.findings)
                 if not is_doomed and self._passes(audit, start_up, after_the_pairs=False):
-                    if self._plan.has_default_pairs and deadline == math.inf:
-                        warn_of_long_default(audit)
                     Collector(audit).run()
                     self._passes(audit, start_up, after_the_pairs=True)
                     self._findings += about_the_pairs(audit)
@@ -120,8 +119,11 @@ class _Auditor:
             self._findings.append(UNSEEDED_SAMPLER)
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="repaudit-"))
             mode = RunMode(keep_in=Path(folder), kept=state.replay_window)
+        self._serial = not seeded
         first = state.progress.pilot or self._run_first_pair(mode, seeded)
         session.workers.room_on_gpu = first.room_on_gpu
+        # Workers would repeat each other's samples, or overwrite each other's files.
+        self._serial |= first.shares_files
         return Audit(
             session=session,
             job=job,
@@ -129,15 +131,24 @@ class _Auditor:
             state=state,
             first_pair=first,
             mode=replace(mode, isolated=state.guards.isolation == "every-run"),
-            # Workers would repeat each other's samples, or overwrite each other's files.
-            serial=not seeded or first.shares_files,
+            serial=self._serial,
             deadline=deadline,
             tick=self._tick,
         )
 
     def _run_first_pair(self, mode: RunMode, seeded: bool) -> FirstPair:
         session, state = self._session, self._state
-        batch, first, seconds = session.call(run_first_pair, self._plan.job, mode, local=not seeded)
+        call, starts = Call(run_first_pair, self._plan.job, (mode,), local=not seeded), set[float]()
+        answer = session.workers.submit(call)
+        while wait([answer], TICK_SECONDS).not_done:
+            # The first fit has ended once the second has begun, so the wait can be forecast.
+            starts |= session.workers.starts_of_runs()
+            if len(starts) == 2:
+                state.run_seconds = max(starts) - min(starts)
+            self._tick()
+        batch, first, seconds = answer.result()
+        state.run_seconds = seconds
+        self._tick()
         if batch.inventory is not None:
             state.note(batch.inventory)
         in_forks, loads = None, self._loads_for(first)
@@ -204,14 +215,8 @@ class _Auditor:
         return record._with(changes=None if record.verdict == "invalid" else changes)
 
     def _tick(self) -> None:
-        state = self._state
-        replayed = len(state.progress.replayed)
-        if state.is_complete and state.guards.replay == "pending":
-            self._meter.update("replay", replayed, min(state.pairs, state.replay_window))
-        elif dealt := dealt_pairs(state.guards):
-            self._meter.update("dealt pairs", dealt, max(dealt + 1, state.pairs))
-        else:
-            self._meter.update_pairs(state)
+        state, progress = self._state, self._state.progress
+        self._meter.update_audit(state, 1 if self._serial else self._session.workers.most)
         self._checkpointer.tick(
-            (state.pairs, len(state.progress.ahead), replayed, state.guards.dealt)
+            (state.pairs, len(progress.ahead), len(progress.replayed), state.guards.dealt)
         )

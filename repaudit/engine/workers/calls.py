@@ -107,6 +107,9 @@ class Workers(Dispatcher):
         fitting = min(fitting, self.room_on_gpu or fitting)
         return self.jobs or private_api.executor_size(self._executor) or fitting
 
+    def starts_of_runs(self) -> set[float]:
+        return pool.starts_of_runs(self._sent.key)
+
     def move_to(self, scheduler: str, files: Iterable[str]) -> None:
         """From now on use a Dask cluster. `files` are those that loading the source has read."""
         from repaudit.engine.workers.cluster import connect

@@ -16,7 +16,7 @@ from repaudit.errors import RepauditError
 T = TypeVar("T")
 Tick = Callable[[], None]
 
-_TICK_SECONDS = 0.2  # A choice: often enough for a progress display to look alive.
+TICK_SECONDS = 0.2  # A choice: often enough for a progress display to look alive.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +69,10 @@ class Dispatcher(ABC):
         if time.monotonic() > self.deadline:
             raise TimeUp
 
+    def starts_of_runs(self) -> set[float]:
+        """When each run that is under way began, where that can be seen from this process."""
+        return set()
+
     @abstractmethod
     def submit(self, call: Call[T]) -> Future[T]: ...
 
@@ -95,7 +99,7 @@ class Dispatcher(ABC):
                 if not running:
                     return
                 self.require_time()
-                wait(running, _TICK_SECONDS, FIRST_COMPLETED)
+                wait(running, TICK_SECONDS, FIRST_COMPLETED)
                 for answer in [each for each in running if each.done()]:
                     yield running.pop(answer), answer
                 tick()

@@ -95,6 +95,10 @@ class Interpreter:
     def alive(self) -> bool:
         return not self._closed.is_set() and self._process.poll() is None
 
+    @property
+    def beat(self) -> heartbeat.Beat:
+        return heartbeat.read(self._beat)
+
     def ask(
         self,
         source: Pickled,
@@ -138,7 +142,7 @@ class Interpreter:
     def _cause_of_death(self) -> RunFailure:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(1)
-        pair, printed = heartbeat.read(self._beat).pair, self.printed()
+        pair, printed = self.beat.pair, self.printed()
         complaints = run_folders.last_words_under(self.scratch)
         self.close()
         what = place(pair) if self.loaded or pair is not None else "Loading the audit's code"
@@ -161,7 +165,7 @@ class Interpreter:
                     os.truncate(self._printed, 0)
             if asked_at is None:
                 continue
-            beat = heartbeat.read(self._beat)
+            beat = self.beat
             if limit is not None and (beat.started or not self.loaded):
                 since = beat.started or asked_at + _LOADING_ALLOWANCE
                 self._overran |= time.monotonic() - since > limit

@@ -105,6 +105,11 @@ def start_early(session: str, kind: InterpreterKind) -> None:
         pool.idle.setdefault(kind, []).append(pool.everyone[-1])
 
 
+def starts_of_runs(session: str) -> set[float]:
+    beats = [interpreter.beat for interpreter in list(_pools.get(session, _Pool()).everyone)]
+    return {beat.started for beat in beats if beat.started and beat.pair is not None}
+
+
 def close(session: str, *, for_good: bool = True) -> None:
     with _lock:
         pool = _pools.get(session, _Pool())
