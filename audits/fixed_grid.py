@@ -1,8 +1,9 @@
-"""A coin's bias, rounded to one decimal with no random offset.
+"""A statistical query that rounds its answer to a grid with no random shift.
 
-`repaudit check` certifies it, since at p = 0.5 every sample rounds the same way. `repaudit hunt`
-finds a bias half-way between two decimals, where half of all pairs differ. With
-`--set shifted=True` the grid gets a shared random offset, and the hunt finds nothing.
+The query is the mean of a coin, and the grid is one decimal. `repaudit check` certifies it, since
+at p = 0.5 every sample rounds the same way. `repaudit hunt` finds a bias half-way between two
+decimals, where half of all pairs differ. With `--set shifted=True` both runs shift the grid by the
+same random amount, and the hunt finds nothing.
 """
 
 n = 10_000

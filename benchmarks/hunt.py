@@ -4,7 +4,8 @@
 
 Each hunt is the real one, with its default budget and all its guards. Its runs count the search,
 the simplification, the confirmation and the replay. The grid is given every advantage: see `grid`.
-Then come the rate at which a true claim is refuted, and `sweep` beside an exact law.
+Then come fixed thresholds on a simplex, the rate at which a true claim is refuted, and `sweep`
+beside an exact law.
 """
 
 import statistics
@@ -19,6 +20,7 @@ from scipy.stats import binom
 
 from repaudit.commands.hunt.run import hunt_in
 from repaudit.commands.sweep.run import sweep_in
+from repaudit.families import Simplex
 from repaudit.studies.options import open_study
 
 RHO = 0.1
@@ -59,9 +61,38 @@ def grid(flaw, seed):
                 return runs
 
 
-def false_refutations(hunts):
+def simplices(seeds):
+    """Heavy hitters with a fixed threshold. Each seed has a threshold and an n of its own.
+
+    The target is 19 of 20 within 2,000 runs, those of the confirmation and the guards included.
+    """
+
+    def sample(n, rng, p):
+        return rng.multinomial(n, p) / n
+
+    def algorithm(shares, threshold=0.1):
+        return set(np.flatnonzero(shares >= threshold).tolist())
+
+    for k in (5, 100):
+        rng, results = np.random.default_rng(k), []
+        options = {"family": {"p": Simplex(k)}, "rho": RHO, "jobs": 1}
+        with open_study("hunt", algorithm, sample, options) as study:
+            for seed in range(seeds):
+                threshold, n = 0.9 * 300 ** -rng.random(), int(10 ** rng.uniform(3, 8))
+                own = {"seed": seed, "n": n, "parameters": {"threshold": threshold}}
+                results.append(hunt_in(replace(study, request=replace(study.request, **own))))
+        found = sum(result.verdict == "refuted" and result.runs <= 2_000 for result in results)
+        runs = [result.runs for result in results]
+        print(
+            f"a fixed threshold on Simplex({k}): refuted within 2,000 runs in {found} of {seeds}; "
+            f"mean {statistics.mean(runs):,.0f} runs, most {max(runs):,}; at most "
+            f"{max(len(set(result.parameters['p'])) for result in results)} different numbers"
+        )
+
+
+def false_refutations(hunts, space):
     """Whole hunts, in this process and so with no replay, of a rho that equals the claim."""
-    options = {"family": {"p": (0.0, 1.0)}, "n": 1, "rho": 0.5, "replay": False}
+    options = {"family": {"p": space}, "n": 1, "rho": 0.5, "replay": False}
 
     def sample(n, rng, p=0.5):
         return rng.random()
@@ -72,7 +103,7 @@ def false_refutations(hunts):
     with open_study("hunt", algorithm, sample, options, in_place=True) as study:
         claims = (replace(study.request, seed=seed) for seed in range(hunts))
         count = sum(hunt_in(replace(study, request=claim)).verdict == "refuted" for claim in claims)
-    print(f"a true claim at its boundary: refuted in {count} of {hunts} hunts; 2.5% is allowed")
+    print(f"a claim that is just true on {space}: refuted in {count} of {hunts}; 2.5% is allowed")
 
 
 def sweeps(seeds):
@@ -110,8 +141,11 @@ def main(seeds="20", only=""):
                 by_grid = statistics.mean(grid(flaw, seed) for seed in range(int(seeds)))
                 row += f"{by_grid:>9,.0f}{by_grid / mean:>7.0f}x"
             print(row, flush=True)
+    if only in "simplex":
+        simplices(int(seeds))
     if only in "true claim":
-        false_refutations(5 * int(seeds))
+        for space in ((0.0, 1.0), Simplex(5)):
+            false_refutations(5 * int(seeds), space)
     if only in "sweeps":
         sweeps(int(seeds))
 

@@ -60,7 +60,8 @@ class Box:
 
 def _is_moderate(value: Any) -> bool:
     """Whether it is a number so far from infinity that the width of a box is finite too."""
-    return isinstance(value, int | float | np.integer | np.floating) and abs(float(value)) < 1e300
+    number = value.item() if isinstance(value, np.generic) else value
+    return isinstance(number, int | float) and abs(number) < 1e300
 
 
 def _require_dimension(call: str, name: str, value: Any, least: int) -> None:

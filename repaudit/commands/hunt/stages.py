@@ -120,7 +120,9 @@ class Hunt:
         measurer = self._measurer
         candidate, limit = suspect, measurer.limit
         if suspect.rate > searcher.bound:
-            measurer.limit = min(self._budget, measurer.runs + int(budget * _KEPT_TO_SIMPLIFY))
+            # A vector is thinned as well as rounded, so each gets one more share, if it is left.
+            share = _KEPT_TO_SIMPLIFY * (1 + len(searcher.family.vectors))
+            measurer.limit = min(self._budget, measurer.runs + int(budget * share))
             candidate, measurer.limit = simplified(searcher, suspect), limit
         searcher.confirmed.add(candidate)
         number = sum(len(each.confirmed) for each in self._searchers)

@@ -95,7 +95,7 @@ class Vectors(ABC):
         rounded = (self._rounded(point, digits) for digits in range(1, _MOST_DIGITS + 1))
         point = next(filter(accepts, rounded), point)
         ordered = self._inside(np.sort(point)[::-1])
-        if len(repr(ordered)) < len(repr(point)):
+        if len(repr(ordered)) <= len(repr(point)):
             accepts(ordered)
 
     def _thinned(self, point: Vector, accepts: Accepts) -> Vector:
