@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from repaudit.certificate import verify
     from repaudit.commands.calibrate.run import calibrate
     from repaudit.commands.check.run import check, debug
+    from repaudit.commands.churn.run import churn
     from repaudit.commands.compare.run import compare
     from repaudit.commands.hunt.run import hunt
     from repaudit.commands.sweep.run import sweep
@@ -23,6 +24,7 @@ __all__ = [
     "Result",
     "calibrate",
     "check",
+    "churn",
     "compare",
     "debug",
     "hunt",

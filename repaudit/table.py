@@ -15,6 +15,7 @@ STUDIES = {
     "hunt": "repaudit.commands.hunt.cli",
     "sweep": "repaudit.commands.sweep.cli",
     "compare": "repaudit.commands.compare.cli",
+    "churn": "repaudit.commands.churn.cli",
     "calibrate": "repaudit.commands.calibrate.cli",
     "paper": "repaudit.commands.paper.cli",
 }

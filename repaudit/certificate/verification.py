@@ -84,6 +84,8 @@ def _shown(found: Verification) -> list[str]:
 
 def _not_shown(found: Verification) -> str:
     unsigned = "A hash is not a signature: anyone can write a consistent record."
+    if found.record.kind == "churn":
+        return f"That any files gave these counts, for none was read. {unsigned}"
     if found.fresh is not None:
         return f"That the file is the algorithm you care about: read it. {unsigned}"
     if found.status == "replayed":

@@ -15,7 +15,7 @@ class FlippingRow(Struct, frozen=True):
 
 
 class Swap(Struct, frozen=True):
-    """Neither run of a pair comes first, so a flip between two classes has no direction."""
+    """Two classes between which rows flip. Only against a baseline is it from the first."""
 
     classes: tuple[str, str]
     share: float

@@ -2,15 +2,21 @@
 
 # ruff: noqa: RUF012  # msgspec gives each record its own copy of an empty default.
 
+from typing import TYPE_CHECKING, Any, Literal
+
 from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.comparison import Comparison, ModelDifference, Retraining, Round, Row
 from repaudit.record.gate import Gate
 from repaudit.record.paper import StatementResult, Suite
 from repaudit.record.parts import Audited, Evidence, Guards, Provenance, Rule
+from repaudit.record.predictions import Predictions
 from repaudit.record.result import Result
 from repaudit.record.sections import Cases, Coins, Point, Search, Sweep
 from repaudit.table import study_tagged
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class ScopedRecord(Result, kw_only=True):
@@ -80,6 +86,45 @@ class ComparisonRecord(SeriesRecord, kw_only=True):
     gate: Gate | None = None
 
 
+class ChurnRecord(Result, kw_only=True):
+    """Saved predictions. `estimate` is their mean churn, and `loss` the mean of their losses."""
+
+    kind: str = "churn"
+    confidence: float
+    provenance: Provenance
+    interval_over: Literal["models", "rows"] | None = None
+    baseline_loss: float | None = None
+    right_to_wrong: float | None = None
+    """The share of the rows that the baseline gets right and a model wrong, on average."""
+    wrong_to_right: float | None = None
+    agreement: float | None = None
+    """Of selections, corrected for chance: 1 if they are equal, and about 0 if they are random."""
+    predictions: Predictions
+    changes: Changes | None = None
+    gate: Gate | None = None
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for all the models, and then one for each segment and for each model."""
+        import pandas as pd
+
+        return pd.DataFrame(self._figures()).dropna(axis=1, how="all")
+
+    def _figures(self) -> list[dict[str, Any]]:
+        section = self.predictions
+        whole: dict[str, Any] = {
+            "model": None,
+            "segment": None,
+            "rows": section.rows,
+            "churn": self.estimate,
+        }
+        whole |= {"churn_low": self.low, "churn_high": self.high}
+        names: tuple[str, ...] = ("interval_over", "loss", "trivial_loss", "baseline_loss")
+        names += ("right_to_wrong", "wrong_to_right", "agreement")
+        segments = [each.figures() for each in section.segments]
+        whole |= {name: getattr(self, name) for name in names}
+        return [whole, *segments, *section.figures_by_model()]
+
+
 class PaperRecord(Result, kw_only=True):
     kind: str = "paper"
     provenance: Provenance
@@ -101,6 +146,7 @@ _STRUCTS: dict[str, type[Result]] = {
     "hunt": HuntRecord,
     "sweep": SweepRecord,
     "compare": ComparisonRecord,
+    "churn": ChurnRecord,
     "calibrate": CalibrationRecord,
     "paper": PaperRecord,
 }

@@ -15,6 +15,7 @@ from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.paper import JUDGED, StatementResult
 from repaudit.record.parts import NOT_HASHED, Finding, Provenance, Spread, Witness, is_hidden
+from repaudit.record.predictions import Segment
 from repaudit.record.progress import Detail, Progress
 
 T = TypeVar("T")
@@ -85,6 +86,8 @@ class _Withholder:
                 rows = [replace(row, values=None) for row in part.rows]
                 chosen = part.chosen if self._are_public(part.chosen) else {}
                 return replace(part, rows=rows, chosen=chosen)
+            case Segment():
+                return replace(part, name=None)
             case Progress():
                 return self._progress(part)
             case Calibration():

@@ -14,10 +14,16 @@ from repaudit.record.atomic import is_stream
 from repaudit.record.file_hashes import hash_file
 from repaudit.record.paper import Suite
 from repaudit.record.parts import Audited, Provenance
+from repaudit.record.predictions import SavedModel
 from repaudit.record.strict_json import read_json
 
 THE_PAPER = "the paper's statements"
 _NEARBY = 3  # Folders deep. It reaches src/package/models/model.py from the top of a project.
+
+
+class _Files(msgspec.Struct):
+    models: list[SavedModel]
+    baseline: SavedModel | None = None
 
 
 class _Heading(msgspec.Struct):
@@ -28,6 +34,7 @@ class _Heading(msgspec.Struct):
     verdict: str
     audited: Audited | None = None
     suite: Suite | None = None
+    predictions: _Files | None = None
     provenance: Provenance | None = None
     audits: list["_Heading"] = []
 
@@ -92,11 +99,18 @@ def subject_of(record: Any) -> str:
     """The code that a record or its heading is about, whatever the settings, claim and data."""
     if record.kind == "compare":
         return " and ".join(map(subject_of, record.audits))
+    if record.kind == "churn" and record.predictions is not None:
+        files = [*record.predictions.models, record.predictions.baseline]
+        return subject_of_predictions([each.name for each in files if each])
     if record.audited is None:
         return (record.suite.source if record.suite else None) or THE_PAPER
     audited = record.audited
     name = re.split(r"[(\[]", audited.algorithm)[0]
     return subject_named(audited.file, audited.entry, audited.command, name)
+
+
+def subject_of_predictions(names: Sequence[str]) -> str:
+    return f"the predictions in {', '.join(sorted(names))}"
 
 
 def subject_named(file: str | None, entry: str | None, command: str | None, name: str) -> str:

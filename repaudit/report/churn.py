@@ -56,16 +56,18 @@ def over_pairs(result: Result) -> str | None:
     return f"over pairs, from {least} to {most}: half are within {median}, 9 in 10 within {usual}"
 
 
-def changes(result: Result) -> list[str]:
+def changes(result: Result, *, has_baseline: bool = False) -> list[str]:
+    """Only against a baseline does a flip have a direction."""
     found = result.changes
     if found is None:
         return []
     said = []
+    word, link = ("from", " to ") if has_baseline else ("between", " and ")
     if len(found.swaps) == 1:
-        said.append(f"every flip is between {' and '.join(found.swaps[0].classes)}")
+        said.append(f"every flip is {word} {link.join(found.swaps[0].classes)}")
     elif found.swaps:
-        listed = (f"{' and '.join(each.classes)} ({each.share:.0%})" for each in found.swaps)
-        said.append(f"flips are between {', '.join(listed)}")
+        listed = (f"{link.join(each.classes)} ({each.share:.0%})" for each in found.swaps)
+        said.append(f"flips are {word} {', '.join(listed)}")
     if found.near_boundary is not None and found.near_boundary > _SCATTERED:
         said.append("flips are not confined to the probe rows near the decision boundary")
     elif found.near_boundary is not None:

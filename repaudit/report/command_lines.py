@@ -4,6 +4,7 @@ import ast
 from typing import Any
 
 from repaudit.record.files import name_of
+from repaudit.record.kinds import ChurnRecord
 from repaudit.record.parts import usual_budget
 from repaudit.record.publishing import INCOMPLETE
 from repaudit.record.result import Result
@@ -71,6 +72,23 @@ def compare_command(result: Result) -> str:
     typed = [audit_file(audit) for audit in result.audits if audit._unsaved.path]
     flags = [word for name, value in options.items() for word in _flag(name, value)]
     return shell.join(["repaudit", "compare", *filter(None, typed or paths), *flags])
+
+
+def churn_command(record: ChurnRecord) -> str:
+    """A `repaudit churn` command for the same files, under the names that the record has."""
+    section, gate = record.predictions, record.gate
+    options = {
+        "baseline": section.baseline and section.baseline.name,
+        "truth": section.truth and section.truth.name,
+        **section.options,
+        "compare": None if record.compare == "predictions" else record.compare,
+        "tolerance": record.tolerance or None,
+        "confidence": None if record.confidence == 0.95 else record.confidence,
+        "limit": gate and gate.limit,
+        "max_loss": gate and gate.max_loss,
+    }
+    flags = [word for k, value in options.items() if value is not None for word in _flag(k, value)]
+    return shell.join(["repaudit", "churn", *(each.name for each in section.models), *flags])
 
 
 def _command(result: Result) -> str | None:

@@ -110,6 +110,28 @@ def t_interval(
     return mean - half, mean + half
 
 
+def jackknife_interval(
+    estimate: float, left_out: ArrayLike, *, error: float
+) -> tuple[float, float] | None:
+    """Tukey's approximate interval for a positive estimate, from its value less each unit in turn.
+
+    It is Student's on the log scale, where a mean of distances is nearer to normal. None if one
+    of the values is 0, or if they are all equal.
+
+    >>> [round(end, 2) for end in jackknife_interval(1, [0.9, 1, 1, 1.1], error=0.05)]
+    [0.68, 1.48]
+    """
+    values = np.asarray(left_out, dtype=float)
+    if values.min() <= 0 or math.isclose(values.min(), values.max()):
+        return None
+    count, logs = len(values), np.log(values)
+    squares = (count - 1) ** 2 * float(((logs - logs.mean()) ** 2).sum())  # Of the pseudo-values.
+    ends = t_interval(math.log(estimate), squares, count, error=error)
+    assert ends is not None
+    with np.errstate(over="ignore"):
+        return float(np.exp(ends[0])), float(np.exp(ends[1]))
+
+
 def median_interval(values: ArrayLike, *, error: float) -> tuple[float, float]:
     """An interval for the median of any distances. Each end is wrong at most `error / 2`.
 

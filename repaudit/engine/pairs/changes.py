@@ -37,12 +37,16 @@ def changes_of(
     return log if log != ChangeLog() else None
 
 
+def may_name_classes(classes: int, rows: int) -> bool:
+    return classes <= min(_MOST_CLASSES, rows / 2)
+
+
 def _swaps(one: Captured, other: Captured, changed: np.ndarray) -> dict[str, dict[str, int]]:
     blocks = matching_blocks(one, other)
     if blocks is None or len(blocks[0].cells) != len(changed):
         return {}
     first, second = (block.cells for block in blocks)
-    if len(set(first)) > min(_MOST_CLASSES, len(changed) / 2):
+    if not may_name_classes(len(set(first)), len(changed)):
         return {}
     rows = np.flatnonzero(changed).tolist()
     labels = [(first[row], second[row]) for row in rows]

@@ -61,19 +61,23 @@ def commonest(counts: dict[K, int], most: int) -> list[tuple[K, int]]:
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most]
 
 
-def _flipping_rows(log: ChangeLog, table: Table, with_values: bool) -> list[FlippingRow]:
-    """The rows that flip most often, of those that flipped at least twice.
+def flipping_most(rows: np.ndarray, flips: np.ndarray, probed: np.ndarray) -> list[list[int]]:
+    """Of the rows that flipped at least twice, those that flip most often, with both counts.
 
     They are ranked as if each had been probed four more times without a flip. That is a choice, so
     that a row which was seldom probed does not lead by luck.
     """
+    rates = np.where(flips > 1, flips / (probed + 4), 0)
+    worst = np.argsort(-rates, kind="stable")[: min(_SHOWN, np.count_nonzero(rates))]
+    return [[int(each[k]) for each in (rows, flips, probed)] for k in worst]
+
+
+def _flipping_rows(log: ChangeLog, table: Table, with_values: bool) -> list[FlippingRow]:
     rows, flips = np.unique(np.frombuffer(log.flipped, "<u4"), return_counts=True)
-    rows, flips = rows[flips > 1], flips[flips > 1]
     probed = np.bincount(np.frombuffer(log.probed, "<u4"))[rows]
-    worst = np.argsort(-flips / (probed + 4), kind="stable")[:_SHOWN]
     return [
         FlippingRow(table.where(row), row, times, of, _values(table, row) if with_values else None)
-        for row, times, of in np.column_stack([rows, flips, probed])[worst].tolist()
+        for row, times, of in flipping_most(rows, flips, probed)
     ]
 
 

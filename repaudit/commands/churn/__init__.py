@@ -1,0 +1,1 @@
+"""`repaudit churn`: how much saved predictions differ, with no code to run."""

@@ -1,0 +1,279 @@
+"""Opening saved predictions, and putting the rows of every file in one order."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from repaudit.errors import RepauditError
+from repaudit.limits import TABLE_BYTES
+from repaudit.tables.cells import Places, TypedTable, count, listing, quote
+from repaudit.tables.dialect import Dialect
+from repaudit.tables.loading import complete, find, read_whole
+
+_ROWS_LOOKED_AT = 1_000  # Enough to tell probabilities from other numbers. All are checked later.
+_ROUNDING = 0.02  # Probabilities saved to two or three places add up to 1 within this.
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the user said of the columns."""
+
+    key: str | None = None
+    column: str | None = None
+    target: str | None = None
+    by: str | None = None
+    may_be_wide: bool = False
+    """Whether `--compare` says that an answer can take several columns."""
+    is_ranked: bool = False
+
+
+@dataclass(frozen=True)
+class SavedFile:
+    """The parts of one file that are used."""
+
+    name: str
+    values: pd.DataFrame
+    where: Places
+    notes: tuple[str, ...]
+    keys: pd.Index | None = None
+    ids: pd.Index | None = None
+    """With no key: an index or an unused first column, which may show the rows in disorder."""
+    segments: pd.Series | None = None
+
+
+@contextmanager
+def in_file(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RepauditError as error:
+        raise RepauditError(f"{name}: {error}") from None
+
+
+def read(
+    name: str, source: Any, columns: Columns, dialect: Dialect, *, is_truth: bool = False
+) -> SavedFile:
+    with in_file(name):
+        table, is_array = _opened(source, dialect)
+        if is_array and columns.key is not None:
+            raise RepauditError("An array has no column for --key. Save a table with that column.")
+        frame, key = table.frame, columns.key and find(columns.key, table, "key")
+        if is_array:
+            chosen = list(frame.columns)
+        else:
+            chosen = _answer_columns(table, columns, key, is_truth=is_truth)
+        for each in chosen:
+            if each in table.doubts:
+                raise RepauditError(table.doubts[each])
+            if not columns.is_ranked:  # One list may be shorter than another.
+                complete(frame[each], "truth" if is_truth else "prediction", table)
+        file = SavedFile(name, _of_plain_types(frame[chosen], columns), table.where, table.notes)
+        if columns.by in table.names and not is_array:
+            file = replace(file, segments=frame[columns.by])
+        if key:
+            file = replace(file, keys=pd.Index(complete(frame[key], "key", table)))
+        elif not isinstance(frame.index, pd.RangeIndex):
+            file = replace(file, ids=frame.index)
+        elif frame.columns[0] not in (*chosen, columns.by) and frame.dtypes.iloc[0].kind != "f":
+            file = replace(file, ids=pd.Index(frame.iloc[:, 0]))
+        return _as_lists(file) if columns.is_ranked else file
+
+
+def _opened(source: Any, dialect: Dialect) -> tuple[TypedTable, bool]:
+    """The table, and whether it was an array, whose columns have no names."""
+    is_path = isinstance(source, str | os.PathLike)
+    if is_path and os.fspath(source).lower().endswith(".npy"):
+        source, is_path = _npy(source), False
+    if isinstance(source, pd.Series):
+        source = source.to_frame()
+    if isinstance(source, pd.DataFrame) and any(source.index.names):
+        source = source.reset_index(allow_duplicates=True)
+    if is_path or hasattr(source, "columns"):
+        table = read_whole(source, dialect)
+        return replace(table, frame=table.frame.rename(columns=str)), False
+    if isinstance(source, set | frozenset):
+        source = sorted(source, key=str)
+    try:
+        if not isinstance(source, list | tuple):
+            frame = pd.DataFrame(np.asarray(source))
+        else:
+            frame = _padded(source) if source and _is_list(source[0]) else pd.DataFrame(source)
+    except (ValueError, TypeError):
+        raise RepauditError(
+            "Predictions must be a file, a frame, or an array with one row for each case."
+        ) from None
+    is_array = isinstance(frame.columns, pd.RangeIndex) or frame.columns.empty
+    return TypedTable(
+        (frame if frame.shape[1] else pd.DataFrame({0: []})).rename(columns=str)
+    ), is_array
+
+
+def _is_list(cell: Any) -> bool:
+    return isinstance(cell, list | tuple | np.ndarray)
+
+
+def _padded(rows: Sequence[Any]) -> pd.DataFrame:
+    lists = [list(row) if _is_list(row) else [] for row in rows]
+    width = max(map(len, lists))
+    padded = [row + [None] * (width - len(row)) for row in lists]
+    return pd.DataFrame(padded, dtype=object).infer_objects()
+
+
+def _npy(path: str | os.PathLike[str]) -> np.ndarray:
+    """A mapped file is never unpickled, and cannot claim more cells than it holds."""
+    try:
+        TABLE_BYTES.check(os.path.getsize(path))
+        array = np.array(np.lib.format.open_memmap(path, mode="r"))
+        return array.astype(str if array.dtype.kind == "S" else array.dtype.newbyteorder("="))
+    except OSError as error:
+        raise RepauditError(f"The file cannot be read: {error.strerror}.") from None
+    except Exception as error:  # A damaged header raises several kinds.
+        raise RepauditError(
+            f"This is not a whole .npy file of numbers or text ({error}). Python objects are never "
+            "unpickled, so save labels with .astype(str)."
+        ) from None
+
+
+def _answer_columns(
+    table: TypedTable, columns: Columns, key: str | None, *, is_truth: bool
+) -> list[str]:
+    role, flag = ("truth", "--target") if is_truth else ("prediction", "--column")
+    if (wanted := columns.target if is_truth else columns.column) is not None:
+        if (found := find(wanted, table, role)) == key:
+            raise RepauditError(
+                f"Column {quote(found)} is the key, so it cannot be the {role} too."
+            )
+        return [found]
+    left = [name for name in table.names if name not in (key, columns.by)]
+    left = [name for name in left if name != columns.target] or left
+    if not left:
+        raise RepauditError(f"No column is left for the {role}. Name it with {flag}.")
+    if is_truth and columns.column in left:
+        return [str(columns.column)]
+    is_wide = not is_truth and (columns.may_be_wide or adds_up_to_one(table.frame[left]))
+    if len(left) > 1 and not is_wide:
+        raise RepauditError(
+            f"The columns {listing(left)} could each be the {role}. Name it with {flag}, and any "
+            "column that identifies the rows with --key."
+        )
+    return left
+
+
+def _of_plain_types(values: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """Numbers that are stored as objects, decimals or categories become plain numbers."""
+    for name, column in values.items():
+        if column.dtype.kind not in "Oc" or isinstance(column.dtype, pd.StringDtype):
+            continue
+        kind = pd.api.types.infer_dtype(cells := column.astype(object))
+        if kind in ("floating", "mixed-integer-float", "decimal"):
+            values = values.assign(**{str(name): cells.astype(float)})
+        elif kind == "complex" or not all(map(pd.api.types.is_hashable, cells.head())):
+            if not columns.is_ranked:
+                raise RepauditError(
+                    "Cells must be labels or real numbers. Give each part of an answer a column of "
+                    "its own. For ranked lists, give --compare top:K."
+                )
+        else:
+            values = values.assign(**{str(name): cells.infer_objects()})
+    return values
+
+
+def adds_up_to_one(frame: pd.DataFrame) -> bool:
+    """Whether the columns look like the probabilities of classes."""
+    if frame.shape[1] < 2 or any(dtype.kind not in "fiu" for dtype in frame.dtypes):
+        return False
+    head = frame.head(_ROWS_LOOKED_AT)
+    is_real = any(dtype.kind == "f" for dtype in frame.dtypes)
+    return is_real and bool(
+        ((head.sum(axis=1) - 1).abs() <= _ROUNDING).all() and head.min().min() >= 0
+    )
+
+
+def _as_lists(file: SavedFile) -> SavedFile:
+    """One ranked list in each row. A lone column has one in each cell, for each key, or in all."""
+    if file.values.shape[1] > 1 or file.values.empty:
+        return file
+    items = file.values.iloc[:, 0]
+    if _is_list(items.iloc[0]):
+        return replace(file, values=_padded(items.tolist()))
+    lists, keys = pd.factorize(np.zeros(len(items)) if file.keys is None else file.keys)
+    items = items.astype("Int64") if items.dtype.kind == "i" else items  # Gaps would make floats.
+    places = items.groupby(lists).cumcount()
+    wide = items.set_axis(pd.MultiIndex.from_arrays([lists, places])).unstack()
+    firsts = np.flatnonzero(places == 0)
+    return replace(
+        _taken(file, firsts),
+        values=wide,
+        keys=None if file.keys is None else pd.Index(keys),
+        ids=None,
+    )
+
+
+def _taken(file: SavedFile, rows: np.ndarray) -> SavedFile:
+    lines = rows + 1 if file.where.lines is None else file.where.lines[rows]
+    return replace(
+        file,
+        values=file.values.iloc[rows],
+        where=Places(file.where.word, lines),
+        segments=None if file.segments is None else file.segments.iloc[rows],
+    )
+
+
+def require_unique_keys(file: SavedFile) -> None:
+    if file.keys is not None and not file.keys.is_unique:
+        again = int(file.keys.duplicated().argmax())
+        raise RepauditError(
+            f"{file.name}: The key {quote(str(file.keys[again]))} comes again on "
+            f"{file.where(again)}. Each row needs a key of its own."
+        )
+
+
+def aligned(file: SavedFile, first: SavedFile) -> SavedFile:
+    """The file with its rows in the order of the first. Raises unless both have the same rows."""
+    if file.keys is None or first.keys is None:
+        _require_same_order(file, first)
+    elif not file.keys.equals(first.keys):
+        require_unique_keys(file)
+        ours, theirs = file.keys, first.keys
+        if (ours.dtype.kind in "iuf") != (theirs.dtype.kind in "iuf"):
+            ours, theirs = ours.astype(str), theirs.astype(str)
+        rows = ours.get_indexer(theirs)
+        if len(ours) != len(theirs) or rows.min() < 0:
+            _refuse_missing_keys({first.name: theirs, file.name: ours})
+        file = _taken(file, rows)
+    # Twenty copies of the keys and the line numbers would take more memory than the predictions.
+    where = file.where if file.segments is not None else Places()
+    return replace(file, keys=None, ids=None, where=where)
+
+
+def _require_same_order(file: SavedFile, first: SavedFile) -> None:
+    if len(file.values) != len(first.values):
+        skipped = [note for each in (file, first) for note in each.notes if "empty row" in note]
+        raise RepauditError(
+            f"{file.name} has {count(len(file.values), 'row')}, but {first.name} has "
+            f"{len(first.values):,}. Every file must be of the same rows."
+            + " An empty row was skipped: it may be a missing prediction."
+            * bool(skipped)
+        )
+    ours, theirs = file.ids, first.ids
+    if ours is None or theirs is None or ours.name != theirs.name or ours.equals(theirs):
+        return
+    if ours.is_unique and theirs.is_unique:
+        what = "index" if ours.name is None else f"column {quote(str(ours.name))}"
+        raise RepauditError(
+            f"The {what} of {file.name} is not that of {first.name}, so their rows may not be in "
+            "one order. Name the column to match them by with --key, or leave it out of the files."
+        )
+
+
+def _refuse_missing_keys(keys: Mapping[str, pd.Index]) -> None:
+    for has, lacks in (list(keys), list(keys)[::-1]):
+        if len(missing := keys[has].difference(keys[lacks], sort=False)):
+            raise RepauditError(
+                f"{lacks} lacks {count(len(missing), 'key')} that {has} has, such as "
+                f"{quote(str(missing[0]))}. Every file must be of the same rows."
+            )

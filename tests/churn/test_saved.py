@@ -1,0 +1,301 @@
+"""`repaudit churn`."""
+
+import json
+import math
+import pickle
+import shlex
+import statistics
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from msgspec import structs
+from scipy import stats
+
+import repaudit
+from repaudit import RepauditError, cli
+from repaudit.commands.records import document_of
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+ROWS = 200
+
+
+def labels(models, rows=ROWS, seed=0):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(3, size=rows)
+    wrong = rng.random((models, rows)) < 0.2
+    return truth, np.where(wrong, rng.integers(3, size=wrong.shape), truth)
+
+
+@pytest.fixture
+def shipped():
+    """Four candidates, a baseline and the truth, each with its rows in another order."""
+    (truth, models), names = labels(5), np.array(["cat", "dog", "owl"])
+    ids = [f"user-{k}" for k in range(ROWS)]
+    town = np.where(np.arange(ROWS) < 50, "Ashby", "Zell")
+    models[:4, :25] = (models[4, :25] + 1) % 3
+    frames = {name: {"guess": names[own]} for name, own in zip("abcdp", models, strict=True)}
+    frames["t"] = {"town": town, "animal": names[truth]}
+    for k, (name, columns) in enumerate(frames.items()):
+        frame = pd.DataFrame({"id": ids, **columns}).sample(frac=1, random_state=k)
+        frame.to_csv(f"{name}.csv", index=False)
+    flags = "a.csv b.csv c.csv d.csv --baseline p.csv --truth t.csv --key id --by town"
+    return flags.split(), truth, models
+
+
+def jackknife(churn, models):
+    logs = [math.log(churn([*models[:k], *models[k + 1 :]])) for k in range(len(models))]
+    error = math.sqrt((len(models) - 1) * np.var(logs))
+    return np.exp(stats.t.interval(0.95, len(models) - 1, math.log(churn(models)), error))
+
+
+def test_every_pair_counts_and_the_interval_is_the_jackknife():
+    def churn(models):
+        return np.mean([np.mean(a != b) for a, b in combinations(models, 2)])
+
+    models = labels(6)[1]
+    result = repaudit.churn(list(models))
+    assert (result.kind, result.pairs, result.interval_over) == ("churn", 15, "models")
+    assert result.estimate == pytest.approx(churn(models))
+    assert (result.low, result.high) == pytest.approx(jackknife(churn, models))
+    assert "rarer than one fit in 6" in str(result) and "flips are between" in str(result)
+    for same in (models, pd.DataFrame(models.T), dict(enumerate(models.tolist()))):
+        assert repaudit.churn(same).estimate == result.estimate
+
+
+def test_few_models_get_a_count_and_an_interval_over_rows():
+    models = labels(3)[1]
+    one, changed = repaudit.churn(models[0], baseline=models[1]), (models[0] != models[1]).sum()
+    assert (one.low, one.high) == pytest.approx(stats.binomtest(changed, ROWS).proportion_ci())
+    assert f"{changed} of 200 predictions change" in str(one) and "over rows" in str(one)
+    three = repaudit.churn(models)
+    assert three.interval_over == "rows" and three.low < three.estimate < three.high < 0.5
+
+
+@pytest.mark.parametrize(("odd", "churn"), [(0, 0), (1, 0.1)])
+def test_there_is_no_interval_where_all_but_one_model_agree(odd, churn):
+    result = repaudit.churn([[0, 1, 0, 1]] * 4 + [[odd, 1, 0, 1]])
+    assert (result.estimate, result.low, result.high) == (pytest.approx(churn), None, None)
+    assert "no interval" in str(result)
+
+
+def test_flips_have_a_direction_and_segments_come_worst_first(shipped, capsys):
+    flags, truth, models = shipped
+    assert cli.run(["churn", *flags, "--json", "r.json"]) == 0
+    result, (*ours, theirs) = repaudit.load("r.json"), models
+    ours, was_right = np.array(ours), theirs == truth
+    assert (result.low, result.high) == pytest.approx(
+        jackknife(lambda each: np.mean(each != theirs), ours)
+    )
+    found = result.estimate, result.right_to_wrong, result.wrong_to_right, result.loss
+    due = ours != theirs, was_right & (ours != truth), ~was_right & (ours == truth), ours != truth
+    assert found == pytest.approx([each.mean() for each in due])
+    assert result.trivial_loss == pytest.approx(1 - np.bincount(truth).max() / ROWS)
+    worst = result.predictions.segments[0]
+    assert (worst.churn, worst.right_to_wrong) == pytest.approx([x[:, :50].mean() for x in due[:2]])
+    swaps, names = result.changes.swaps, ["cat", "dog", "owl"]
+    before, after = map(names.index, swaps[0].classes)
+    assert swaps[0].share == ((theirs == before) & (ours == after)).sum() / due[0].sum()
+    printed = capsys.readouterr().out
+    assert printed.index("Ashby") < printed.index("Zell") and "flips are from" in printed
+
+
+def test_a_record_holds_no_cell_unless_asked(shipped):
+    for flags, is_kept in (([], False), (["--show-rows"], True)):
+        assert cli.run(["churn", *shipped[0], "--json", "r.json", *flags]) == 0
+        text = Path("r.json").read_text()
+        assert ("Ashby" in text) == is_kept and "user-" not in text and str(Path.cwd()) not in text
+    repaudit.churn([{"smoker", "age"}, {"age"}], json="s.json")
+    assert "smoker" not in Path("s.json").read_text() and repaudit.verify("s.json").ok
+
+
+@pytest.mark.slow
+def test_a_record_verifies_renders_and_gives_its_command(shipped):
+    assert cli.run(["churn", *shipped[0], "--limit", "1%", "--json", "r.json"]) == 1
+    assert cli.run(["verify", "r.json"]) == 0
+    assert cli.run(["verify", "r.json", "--replay", "a.csv"]) == 2
+    for ending in ("html", "md", "tex", "csv", "svg", "pdf", "png"):
+        assert cli.run(["report", "r.json", "-o", f"r.{ending}"]) == 0
+    result = repaudit.load("r.json")
+    assert pd.read_csv("r.csv")["churn"].tolist() == pytest.approx(
+        result.to_frame()["churn"].tolist()
+    )
+    assert len(result.to_frame()) == 1 + 2 + 4 and "<svg" in result._repr_html_()
+    command = document_of(result).commands["Measure it again"]
+    assert cli.run([*shlex.split(command)[1:], "--json", "again.json"]) == 1
+    assert json.loads(Path("again.json").read_text()) == json.loads(Path("r.json").read_text())
+
+
+def test_a_tampered_figure_fails():
+    truth, (baseline, *models) = labels(5)
+    result = repaudit.churn(models, baseline=baseline, truth=truth, by=truth, limit=0.01)
+    section, (first, *others) = result.predictions, result.predictions.models
+    assert repaudit.verify(result).ok
+    figures = ("estimate", "low", "high", "loss", "trivial_loss", "right_to_wrong", "rho")
+    forgeries = [{name: 0.001} for name in figures]
+    forgeries += [{"verdict": "certified"}, {"gate": structs.replace(result.gate, passed=True)}]
+    for changes in (
+        {"changed": [1.0, *section.changed[1:]]},
+        {"changed": section.changed[1:]},
+        {"rows": 0},
+        {"segments": section.segments[1:]},
+        {"models": [structs.replace(first, right_to_wrong=0), *others]},
+    ):
+        forgeries.append({"predictions": structs.replace(section, **changes)})
+    assert [each for each in forgeries if repaudit.verify(result._with(**each)).ok] == []
+
+
+def test_one_label_may_be_spelled_as_each_format_does():
+    values = np.array([1, 0, 1, 1, 0, 0])
+    pd.DataFrame({"y": values}).to_csv("a.csv")
+    pd.DataFrame({"p": values.astype(str)}).to_parquet("b.parquet")
+    np.save("c.npy", values.astype(">f4"))
+    np.save("d.npy", values.astype("S1"))
+    Path("e.csv").write_text("y\n" + "\n".join(str(bool(each)) for each in values))
+    assert repaudit.churn(["a.csv", "b.parquet", "c.npy", "d.npy", "e.csv"]).estimate == 0
+
+
+@pytest.mark.parametrize(("tolerance", "churn"), [(0, 0.75), (0.5, 0.5), ("5%", 0.25)])
+def test_numbers_change_beyond_the_tolerance(tolerance, churn):
+    old, new, truth = [1.5, 10.0, 100.0, 7.0], [1.5, 10.2, 101.0, 9.0], [1, 10, 100, 8.5]
+    result = repaudit.churn(new, baseline=old, truth=truth, tolerance=tolerance)
+    assert result.estimate == churn and ("--tolerance" in str(result)) == (not tolerance)
+    assert (result.loss, result.trivial_loss) == pytest.approx((1.54 / 4, np.var(truth)))
+    assert result.right_to_wrong is None
+
+
+def test_probabilities_are_compared_by_class_or_by_how_far_they_move():
+    old = pd.DataFrame({"p_no": [0.9, 0.52, 0.2, 0.1], "p_yes": [0.1, 0.48, 0.8, 0.9]})
+    new = pd.DataFrame({"p_yes": [0.3, 0.52, 0.6, 0.9], "p_no": [0.7, 0.48, 0.4, 0.1]})
+    truth = ["no", "no", "yes", "no"]
+    by_class = repaudit.churn(new, baseline=old, truth=truth)
+    assert (by_class.estimate, by_class.loss) == (0.25, 0.5) and "no to yes" in str(by_class)
+    moved = repaudit.churn(new, baseline=old, truth=truth, tolerance=0.1)
+    alone = repaudit.churn(new.p_yes, baseline=old.p_yes, truth=[0, 0, 1, 0], tolerance=0.1)
+    for result in (moved, alone):
+        assert (result.estimate, result.right_to_wrong, result.wrong_to_right) == (0.5, 0.25, 0)
+        assert result.loss == pytest.approx((0.09 + 0.52**2 + 0.16 + 0.81) / 4)
+
+
+def test_agreement_of_selections_is_corrected_for_chance():
+    masks = np.random.default_rng(0).random((6, 30)) < np.linspace(0, 1, 30) ** 2
+    size = masks.sum(axis=1).mean() / 30
+    stability = 1 - masks.var(axis=0, ddof=1).mean() / (size * (1 - size))
+    jaccard = statistics.fmean((a ^ b).sum() / (a | b).sum() for a, b in combinations(masks, 2))
+    lists = [np.flatnonzero(each) for each in masks]
+    for result in (
+        repaudit.churn(masks, compare="support"),
+        repaudit.churn(masks * 0.37, compare="support"),
+        repaudit.churn(lists, compare="support", out_of=30),
+        repaudit.churn([{f"f{k}" for k in each} for each in lists], out_of=30),
+    ):
+        assert (result.estimate, result.agreement) == pytest.approx((jaccard, stability))
+        assert max(result.changes.chosen.values()) == 1 and repaudit.verify(result).ok
+    unknown = repaudit.churn([set(), {"a"}, set()])
+    assert (unknown.estimate, unknown.agreement) == (2 / 3, None) and "--out-of" in str(unknown)
+
+
+def test_ranked_lists_may_be_wide_long_or_alone():
+    old, new = [list("abcd"), list("efgh"), ["i"]], [list("bazc"), list("gfeh"), list("ij")]
+
+    def long(lists):
+        cells = [(query, item) for query, items in enumerate(lists) for item in items]
+        return pd.DataFrame(cells, columns=["query", "item"])
+
+    def nested(lists):
+        return pd.DataFrame({"query": range(3), "items": lists})[::-1]
+
+    for result in (
+        repaudit.churn([old, new], compare="top:3"),
+        repaudit.churn([long(old), nested(new)], compare="top:3", key="query"),
+    ):
+        assert result.estimate == pytest.approx((1 / 3 + 0 + 1 / 2) / 3)
+        assert repaudit.verify(result).ok
+    alone = repaudit.churn([list("abcd"), list("acx")], compare="top:2")
+    assert (alone.estimate, alone.low) == (0.5, None)
+
+
+def test_a_constant_or_a_bad_model_fails_the_gate():
+    truth, models = labels(3)
+    assert repaudit.churn(models, truth=truth, limit=0.5, max_loss=0.25)
+    assert not repaudit.churn([*models, (truth + 1) % 3], truth=truth, limit=1)
+    assert not repaudit.churn([[0, 0, 0], [0, 0, 0]], limit=0.5)
+
+
+A = "id,y\n1,0\n2,1\n3,1\n"
+
+
+@pytest.mark.parametrize(
+    ("other", "flags", "said"),
+    [
+        ("id,y\n1,0\n2,1\n", "--column y", "b.csv has 2 rows, but a.csv has 3"),
+        ("id,y\n1,0\n2,1\n", "--key id", "b.csv lacks 1 key that a.csv has, such as '3'"),
+        (A + "4,1\n", "--key id", "a.csv lacks 1 key that b.csv has, such as '4'"),
+        ("id,y\n1,0\n2,1\n2,1\n", "--key id", "'2' comes again on line 4"),
+        ("id,y\n1,0\n,1\n3,1\n", "--key id", "key 'id' is missing in 1 of 3 rows"),
+        ("id,y\n1,0\n2,\n3,1\n", "--key id", "prediction 'y' is missing"),
+        ("row,y\n1,0\n2,1\n3,1\n", "--key id", "b.csv: There is no column 'id'"),
+        ("id,y\n3,1\n2,1\n1,0\n", "--column y", "may not be in one order"),
+        ("id,y\n1,0.2\n2,0.9\n3,0.7\n", "--key id", "a.csv holds labels, but b.csv holds probab"),
+        ("id,y\n1,0.2\n2,0.9\n3,0.7\n", "--key id --tolerance 0.1", "a.csv holds labels"),
+        ("id,p0,p1\n1,0.2,0.8\n2,1,0\n3,0,1\n", "--key id", "a.csv holds labels"),
+        ("id,y\n1,inf\n2,1\n3,1\n", "--key id --tolerance 1", "infinite"),
+        (A, "", "Name it with --column"),
+        (A, "--key id --column id", "is the key"),
+        (A, "--key id --by town", "No file has a column 'town'"),
+        (A, "--key id --baseline ./b.csv", "given twice"),
+        (A, "--key id --truth gone.csv", "There is no file"),
+        (A, "--key id --truth words.csv", "none of those that are predicted"),
+        (A, "--key id --column y --truth both.csv", "with --target"),
+        (A, "--key id --max-loss 0.1", "needs the right answers"),
+        (A, "--key id --compare clusters", "cannot be compared by clusters"),
+        (A, "--key id --compare top:2 --tolerance 1", "has no use"),
+        (A, "--compare probabilities", "not all probabilities"),
+        (A, "--key id --json b.csv", "would overwrite"),
+    ],
+)
+def test_bad_input_gets_one_message(other, flags, said, capsys):
+    Path("a.csv").write_text(A)
+    Path("b.csv").write_text(other)
+    Path("words.csv").write_text("id,y\n1,no\n2,yes\n3,yes\n")
+    Path("both.csv").write_text("id,y,right\n1,0,1\n2,1,1\n3,1,0\n")
+    assert cli.run(["churn", "a.csv", "b.csv", *flags.split()]) == 2
+    printed = capsys.readouterr()
+    assert said in printed.err and printed.err.count("\n") == 1 and not printed.out
+    assert Path("b.csv").read_text() == other
+
+
+@pytest.mark.parametrize(
+    ("given", "said"),
+    [
+        (["a.csv"], "against a --baseline"),
+        (np.zeros(5), "against a --baseline"),
+        ([[], []], "holds no predictions"),
+        ([np.zeros((2, 2, 2))] * 2, "one row for each case"),
+        ([[1j, 2], [1j, 2]], "labels or real numbers"),
+        (np.zeros((501, 2)), "each row is a model"),
+        ([pd.Series([0, 1], index=list(order)) for order in ("ab", "ba")], "one order"),
+    ],
+)
+def test_bad_input_from_python(given, said):
+    with pytest.raises(RepauditError, match=said):
+        repaudit.churn(given)
+
+
+class Trap:
+    def __reduce__(self):
+        return Path.touch, (Path("sprung"),)
+
+
+def test_no_npy_file_is_unpickled_or_half_read():
+    np.save("good.npy", np.arange(100))
+    np.save("objects.npy", np.array([Trap()]), allow_pickle=True)
+    Path("pickle.npy").write_bytes(pickle.dumps(Trap()))
+    Path("cut.npy").write_bytes(Path("good.npy").read_bytes()[:-9])
+    for name in ("objects.npy", "pickle.npy", "cut.npy"):
+        with pytest.raises(RepauditError, match=f"{name}: This is not a whole"):
+            repaudit.churn(["good.npy", name])
+    assert not Path("sprung").exists()
