@@ -14,6 +14,7 @@ from repaudit.outputs.tolerance import Tolerance
 from repaudit.record.predictions import Form
 from repaudit.tables.cells import listing, quote
 
+_SAME_KIND = "Save the same kind of prediction in every file."
 _PROBABILITY_OF = re.compile(r"^p(rob(a|ability)?)?(_|(?=\d))")
 
 
@@ -86,10 +87,10 @@ def predictions(
     are_classes = all(map(adds_up_to_one, frames))
     if not (reals or is_declared or are_classes or tolerance or (truth and _has_fractions(truth))):
         return _labels(frames, truth)
-    for each, frame in zip(files, frames, strict=True):
+    for each in files:
         if not _are_chances(_numbers(each)) and (is_declared or are_classes):
             raise RepauditError(
-                f"{each.name} holds numbers outside 0 to 1 in {listing(list(frame.columns))}, so they are "
+                f"{each.name} holds numbers outside 0 to 1 in {listing(columns)}, so they are "
                 "not all probabilities. Name one column with --column, and any key with --key."
             )
     values = np.stack([frame.to_numpy(float) for frame in frames])
@@ -118,8 +119,7 @@ def _require_one_form(
         if not (_has_fractions(each) or (is_number and _is_numeric(each))):
             raise RepauditError(
                 f"{each.name} holds labels, but {reals[0].name} holds "
-                f"{'probabilities' if are_chances else 'real numbers'}. Save the same kind of "
-                "prediction in every file."
+                f"{'probabilities' if are_chances else 'real numbers'}. {_SAME_KIND}"
                 + " If both are numbers, give a --tolerance."
                 * (not are_chances and _is_numeric(each))
             )
@@ -136,7 +136,7 @@ def _shared_columns(files: Sequence[SavedFile]) -> list[str]:
             other = named if len(own) == width else files[0]
             raise RepauditError(
                 f"{each.name} has the columns {listing(own)}, but {other.name} has "
-                f"{listing(list(other.values.columns))}. Save the same kind of prediction in every file."
+                f"{listing(list(other.values.columns))}. {_SAME_KIND}"
             )
     return list(named.values.columns)
 
