@@ -1,16 +1,15 @@
-"""What the auditor itself costs: for each further pair, and for one whole command.
+"""What the auditor itself costs: for each further pair, and for whole commands.
 
-Install pytest-probability to get its row.
+Name rows to run only those, as in `python benchmarks/check.py polars family`. Install
+pytest-probability and jax to get theirs.
 """
 
 import importlib.util
 import runpy
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
-from measuring import REPAUDIT, best_times, command, mean_times, report
+from measuring import REPAUDIT, best_times, command, mean_times, report, run_rows
 
 import repaudit
 
@@ -114,7 +113,42 @@ def whole_command(folder):
     report(f"The whole command ({ours:.2f} s) / importing numpy", ours / numpy, "<= 10")
 
 
+def audit(folder, name, text, *flags):
+    """It runs in the folder that holds the file, so that little is copied."""
+    (folder / name).write_text(text)
+    return command(*REPAUDIT, "check", name, *flags, cwd=folder)
+
+
+def polars(folder):
+    mean = "pl.DataFrame({'x': data}).select(pl.col('x').mean()).item()"
+    imports = "import polars as pl" + EXAMPLE
+    texts = [EXAMPLE, imports, imports.replace("data.mean()", mean)]
+    plain, *times = best_times([audit(folder, f"a{k}.py", t) for k, t in enumerate(texts)], 3)
+    for what, ours in zip(("imports polars", "makes a query in each run"), times, strict=True):
+        report(f"A trivial audit that {what} ({ours:.2f} s) / without", ours / plain, "<= 2")
+
+
+def jax(folder):
+    if not importlib.util.find_spec("jax"):
+        print("jax is not installed, so its rows are left out.")
+        return
+    in_runs = "import jax.numpy as jnp" + EXAMPLE.replace("data.mean()", "float(jnp.mean(data))")
+    once = "import numpy; rng = numpy.random.default_rng(0); algorithm(sample(n, rng), rng)"
+    calls = [
+        command(sys.executable, "-c", in_runs + once),
+        audit(folder, "in_runs.py", in_runs),
+        audit(folder, "at_load.py", in_runs + "WEIGHTS = jnp.ones(3)"),
+    ]
+    bare, *times = best_times(calls, 2)
+    for what, ours in zip(("A JAX function", "With an array made at load"), times, strict=True):
+        report(f"{what} ({ours:.2f} s) / starting JAX and one call", ours / bare, "<= 4")
+
+
+def family(folder):
+    over = "--over", "p=0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8"
+    eight, one = best_times([audit(folder, "a.py", EXAMPLE, *flags) for flags in (over, ())], 3)
+    report(f"Eight cheap cases with --over ({eight:.2f} s) / one", eight / one, "<= 1.6")
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        whole_command(Path(scratch))
-        each_further_pair(Path(scratch))
+    run_rows(whole_command, polars, jax, family, each_further_pair)

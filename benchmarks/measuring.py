@@ -3,6 +3,7 @@
 import compileall
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -35,9 +36,9 @@ def mean_times(calls, rounds):
     return [sum(times) / rounds for times in _times(calls, rounds)]
 
 
-def command(*words):
+def command(*words, cwd=None):
     def call():
-        done = subprocess.run([*map(str, words)], capture_output=True, text=True)
+        done = subprocess.run([*map(str, words)], capture_output=True, text=True, cwd=cwd)
         assert done.returncode in (0, 3), done.stdout + done.stderr
 
     return call
@@ -57,3 +58,13 @@ def busy_audit(folder, run_seconds):
 
 def report(measure, ratio, target):
     print(f"{measure:<72} {ratio:6.2f}   target {target}", flush=True)
+
+
+def run_rows(*rows):
+    """Call each with an empty folder. If the command line names some, call only those."""
+    by_name = {row.__name__: row for row in rows}
+    if unknown := set(sys.argv[1:]) - by_name.keys():
+        sys.exit(f"There is no row {min(unknown)}. The rows are: {', '.join(by_name)}.")
+    for name in sys.argv[1:] or by_name:
+        with tempfile.TemporaryDirectory() as folder:
+            by_name[name](Path(folder))

@@ -1,12 +1,13 @@
-"""What a user of a real model pays: in waiting, and in training runs."""
+"""What a user of a real model pays: in waiting, and in training runs.
+
+Name rows to run only those, as in `python benchmarks/real_models.py fifty_pairs`.
+"""
 
 import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measuring import REPAUDIT, command, mean_times, report
+from measuring import REPAUDIT, command, mean_times, report, run_rows
 
 import repaudit
 
@@ -47,11 +48,24 @@ def algorithm(data, rng):
 """
 
 
-def fifty_pairs(folder):
+SLOW_ON_A_TABLE = """
+import time
+
+def algorithm(data, rng):
+    time.sleep(0.3)
+    return (10 * data["x0"].mean() + rng.random()) // 1
+"""
+
+
+def write_table(folder):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(20_000, 10)).round(4)).add_prefix("x")
     table["label"] = (table.sum(axis=1) + 2 * rng.normal(size=len(table)) > 0).astype(int)
     table.to_csv(folder / "rows.csv", index=False)
+
+
+def fifty_pairs(folder):
+    write_table(folder)
     (folder / "model.py").write_text(MODEL)
     (folder / "by_hand.py").write_text(MODEL + BY_HAND)
     flags = ["--data", folder / "rows.csv", "--target", "label", "-n", 1_000, "--pairs", 50]
@@ -59,9 +73,9 @@ def fifty_pairs(folder):
         command(*REPAUDIT, "check", folder / "model.py", *flags),
         command(sys.executable, folder / "by_hand.py", folder / "rows.csv"),
     ]
-    ours, hand = mean_times(calls, 8)
+    ours, hand = mean_times(calls, 5)
     report(
-        f"50 pairs of a scaled ridge classifier ({ours:.2f} s) / a hand loop", ours / hand, "<= 1.3"
+        f"50 pairs of a scaled ridge classifier ({ours:.2f} s) / a hand loop", ours / hand, "<= 1.0"
     )
 
 
@@ -73,7 +87,13 @@ def calls_of_a_slow_algorithm(folder):
     report(f"Calls ({result.runs}) / those that the pairs need", result.runs / needed, "<= 1.15")
 
 
+def further_runs_on_a_table(folder):
+    write_table(folder)
+    (folder / "slow.py").write_text(SLOW_ON_A_TABLE)
+    result = repaudit.check(folder / "slow.py", data=folder / "rows.csv", n=1_000, pairs=20)
+    assert result.verdict == "estimated"
+    report("Runs of a slow algorithm beyond its pairs'", result.runs - 2 * result.pairs, "<= 8")
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        fifty_pairs(Path(scratch))
-        calls_of_a_slow_algorithm(Path(scratch))
+    run_rows(fifty_pairs, further_runs_on_a_table, calls_of_a_slow_algorithm)

@@ -2,7 +2,7 @@
 
 Run `python benchmarks/tables.py`, or name one part: `overhead` or `growth`. It takes about eight
 minutes, and exits 1 if a target is missed. On a busy machine add `--cpu`, to count the CPU time of
-all processes in place of the time on the clock.
+all processes in place of the time on the clock. `overhead --once` takes a minute and a half.
 """
 
 import json
@@ -20,11 +20,11 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 N, PROBES, PAIRS, FEW_PAIRS = 500, 100, 1_000, 100
-ROUNDS = 3
+ROUNDS = 1 if "--once" in sys.argv else 3
 BY_CPU = "--cpu" in sys.argv
 clock = time.process_time if BY_CPU else time.perf_counter
 FIT_SECONDS = 0.02
-MOST_OVERHEAD = 1.15
+MOST_OVERHEAD = 1.1
 
 BOOSTER = """
 from sklearn.ensemble import GradientBoostingClassifier
@@ -163,4 +163,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    sys.exit(main(set(sys.argv[1:]) - {"--cpu"}))
+    sys.exit(main(set(sys.argv[1:]) - {"--cpu", "--once"}))

@@ -64,3 +64,35 @@ def test_what_runs_wrote_and_never_flushed_is_not_lost(write):
     result = repaudit.check(path, pairs=3, replay=False, jobs=1, keep="kept")
     assert Path("kept/worker-1/log.txt").read_text().count("a run") == result.runs
     assert Path("kept/worker-1/ended").exists()
+
+
+def test_each_name_of_one_import_counts(folder):
+    assert imports_of("import os, scipy.stats as st, mine, pandas", folder) == (
+        "import scipy.stats",
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+def test_a_library_that_starts_a_thread_is_imported_in_each_worker(write, tmp_path, monkeypatch):
+    starts = "from threading import *; (pool := Thread(target=Event().wait, daemon=True)).start()"
+    write(starts, tmp_path / "site-packages/networkx.py")
+    monkeypatch.syspath_prepend(tmp_path / "site-packages")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"))
+    path = write("import networkx\nassert networkx.pool.is_alive()\n" + ROUNDED_MEAN)
+    assert imports_of("import networkx", tmp_path) == ("import networkx",)
+    assert repaudit.check(path, pairs=2, replay=False).pairs == 2
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are runs made in forks")
+def test_polars_can_be_forked_until_a_query_starts_its_pool():
+    pytest.importorskip("polars")
+    program = """
+import polars as pl
+from repaudit.engine.process.forking import fork_is_safe, forked
+query = lambda: pl.DataFrame({"x": [1, 3]}).select(pl.col("x").mean()).item()
+print(fork_is_safe(), forked(query), query(), fork_is_safe())
+"""
+    said = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60)
+    assert said.split() == ["True", "2.0", "2.0", "False"]

@@ -380,7 +380,8 @@ def watch_closely() -> None:
 def _bytes_moved() -> tuple[int, int, int]:
     """The bytes that this process has read and has written but not printed, and its modules."""
     try:
-        words = Path("/proc/self/io").read_bytes().split()
+        with open("/proc/self/io", "rb", buffering=0) as counts:  # pathlib is slow in a fork.
+            words = counts.read(_BYTES_OF_A_SETTING).split()
         return int(words[1]), int(words[3]) - os.fstat(2).st_size, len(sys.modules)
     except (OSError, ValueError, IndexError):
         return 0, 0, 0

@@ -15,8 +15,9 @@ from repaudit.engine.process.failures import as_failure, crash
 
 T = TypeVar("T")
 
-# The allocator behind Arrow and polars keeps this thread, and starts it again after a fork.
-_HARMLESS_THREAD = "jemalloc_bg_thd"
+# No run waits for these. The allocator behind Arrow and polars starts the first again after a
+# fork. With the second, polars deletes the files that it has spilled to disk.
+_HARMLESS_THREADS = ("jemalloc_bg_thd", "polars-ooc-clea")
 _GPU_DEVICES = ("/dev/nvidia", "/dev/kfd", "/dev/dxg")  # Of CUDA, of ROCm, and under WSL.
 
 
@@ -41,7 +42,7 @@ def _threads() -> int:
         names = [Path(file).read_text().strip() for file in glob("/proc/self/task/*/comm")]
     except OSError:
         return 0
-    return len(names) - names.count(_HARMLESS_THREAD)
+    return sum(name not in _HARMLESS_THREADS for name in names)
 
 
 def forked(call: Callable[[], T], pair: int | None = None) -> T:

@@ -12,8 +12,10 @@ import sys
 
 import numpy as np
 
+from repaudit.engine.process.forking import fork_is_safe
 from repaudit.engine.process.installed import is_installed
 
+_BARE = "--bare"
 _LONGEST_ORDER = 2**16  # Bytes. It holds a few paths and import statements.
 
 
@@ -23,9 +25,8 @@ def next_fork() -> tuple[str, int]:
     if not (first := orders.recv(_LONGEST_ORDER, socket.MSG_PEEK)):
         os._exit(0)
     atexit.register(_leave_quickly)  # Before those of libraries, so that it runs after them.
-    for statement in json.loads(first)[-1]:  # Every order to one parent names the same.
-        with contextlib.suppress(Exception):  # The user's own import will say what is wrong.
-            exec(statement, {})
+    if _BARE not in sys.argv:
+        _import_if_forkable(json.loads(first)[-1])  # Every order to one parent names the same.
     gc.freeze()
     news_of: dict[int, int] = {}
     exits, on_exit = os.pipe2(os.O_NONBLOCK)
@@ -60,6 +61,16 @@ def next_fork() -> tuple[str, int]:
         os.environ.update({} if value is None else {name: value})
     _reseed()
     return scratch, lifeline
+
+
+def _import_if_forkable(statements: list[str]) -> None:
+    """If the libraries start threads, this process begins again, and each fork imports them."""
+    environment = os.environ.copy()
+    for statement in statements:
+        with contextlib.suppress(Exception):  # The user's own import will say what is wrong.
+            exec(statement, {})
+    if statements and not fork_is_safe():
+        os.execve(sys.executable, [*sys.orig_argv, _BARE], environment)
 
 
 def _leave_quickly() -> None:

@@ -114,7 +114,12 @@ class Replayer:
         kind_for, together = kind_for or self.kind_for, together and self.may_share
         could_fork = self.can_fork, self.session.forks_work
         seconds = (self.run_seconds or _CHUNK_SECONDS) + _FORK_SECONDS
-        worth_sharing = len(pairs) * seconds > 2 * self.session.start_up_seconds
+        if pairs[1:] and self.can_fork and not self.session.pays_to_share(len(pairs) * seconds):
+            began = time.monotonic()  # A first run may cost far more than later ones, as in JAX.
+            yield from self.again(pairs[:1], kind_for)
+            seconds, pairs = time.monotonic() - began, pairs[1:]
+        worth_sharing = self.session.pays_to_share(len(pairs) * seconds)
+        self.session.replay_seconds += len(pairs) * seconds
         parallel = worth_sharing or self.hash_sensitive or not self.can_fork
         width = self.session.workers.most if parallel and not self.serial else 1
         # Five calls for each worker, so that they finish at about the same time.

@@ -10,8 +10,17 @@ from importlib.machinery import PathFinder
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.source import Source
 
-# These survive a fork, and make no generator of their own that a fork would have to reseed.
-_HEAVY = ("pandas", "scipy", "sklearn", "statsmodels", "networkx", "lightgbm", "xgboost", "torch")
+# These are imported outside the private copy, so they must note no path of the working folder. Nor
+# may they make a generator that a fork would have to reseed. Their threads are seen, not assumed.
+_HEAVY = (
+    *("pandas", "polars", "scipy", "sklearn", "statsmodels", "networkx"),
+    *("lightgbm", "xgboost", "torch", "jax"),
+)
+# scikit-learn's first look at a table searches all installed packages. Each fork would repeat that.
+_FIRST_FIT = (
+    "import pandas; from sklearn.preprocessing import StandardScaler; "
+    "StandardScaler().fit(pandas.DataFrame({'x': [0.0, 1.0]}))"
+)
 _IN_A_PICKLE = re.compile(rb"(?:%b)(?:\.\w+)*(?=\x94)" % "|".join(_HEAVY).encode())
 _SEARCHED_BYTES = 2**20  # A choice: more would be mostly data. A missed name only costs time.
 
@@ -27,6 +36,8 @@ def heavy_imports(source: Source, has_table: bool = False) -> tuple[str, ...]:
     libraries = {name.partition(".")[0] for name, _ in found}
     if not all(_is_the_installed_one(library, folders) for library in libraries):
         return ()
+    if libraries >= {"pandas", "sklearn"}:
+        found.append(("sklearn", _FIRST_FIT))
     return tuple(dict.fromkeys(statement for _, statement in found))
 
 
@@ -39,16 +50,17 @@ def _at_the_top(text: bytes) -> Iterator[tuple[str, str]]:
     for statement in statements:
         if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant):
             continue
-        if isinstance(statement, ast.Import) and len(statement.names) == 1:
-            name = statement.names[0].name
+        if isinstance(statement, ast.Import):
+            imports = [(each.name, f"import {each.name}") for each in statement.names]
         elif isinstance(statement, ast.ImportFrom) and not statement.level:
-            name = statement.module or ""
+            imports = [(statement.module or "", ast.unparse(statement))]
         else:
             return
-        if (package := name.partition(".")[0]) in _HEAVY:
-            yield name, ast.unparse(statement)
-        elif package not in ("numpy", "repaudit", *sys.stdlib_module_names):
-            return
+        for name, code in imports:
+            if (package := name.partition(".")[0]) in _HEAVY:
+                yield name, code
+            elif package not in ("numpy", "repaudit", *sys.stdlib_module_names):
+                return
 
 
 def _is_the_installed_one(library: str, folders: list[str]) -> bool:

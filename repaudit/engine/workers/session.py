@@ -81,6 +81,8 @@ class Session:
     """When the code was loaded. A file that has changed since may have been written by a run."""
     forks_work: bool = True
     """False once a run has hung or crashed in a fork, as some libraries do."""
+    replay_seconds: float = 0.0
+    """About how long the replays of all its audits have taken."""
     _warm: dict[InterpreterKind, list[Future[Any]]] = field(default_factory=dict)
     """The requests that brought up further local workers."""
     _second_load: Future[Description] | None = None
@@ -93,6 +95,10 @@ class Session:
     def start_up_seconds(self) -> float:
         """What one more worker would cost."""
         return 0.0 if self.in_place else self.description.cpu_seconds + _ROUND_TRIP_SECONDS
+
+    def pays_to_share(self, seconds: float) -> bool:
+        """Whether a replay of this length, after those before it, is worth a further worker."""
+        return self.replay_seconds + seconds > 2 * self.start_up_seconds
 
     def second_load(self) -> Future[Description]:
         """The code as a local replay interpreter has it, which is started if need be."""
