@@ -72,7 +72,7 @@ class Audited(Struct, frozen=True, kw_only=True):
     used: list[str] = []
     """The optional names that were used, such as `loss`."""
     literals: dict[str, str] = {}
-    """The parameters as Python literals, since JSON cannot tell a tuple from a list."""
+    """The parameters as `--set` reads them, since JSON cannot tell a tuple or array from a list."""
     rho: float | None = None
     """What functions with a `rho` parameter were given."""
     grid: str | None = None

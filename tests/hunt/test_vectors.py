@@ -59,8 +59,22 @@ def heavy_hitters(data):
 def test_a_fixed_threshold_is_shown_in_a_few_plain_numbers(k):
     result = hunt_here(heavy_hitters, shares, {"p": Simplex(k)})
     assert result.verdict == "refuted" and problems_in(result) == []
-    assert result.parameters["p"] == [0.75, 0.25] + [0] * (k - 2)
-    assert "shares(p=np.array([0.75, 0.25" in str(result)
+    p = np.array(result.parameters["p"])
+    assert abs(p - 0.25).min() < 0.002 and len(set(p)) <= 3
+    assert f"for shares(p={Vector(p.tolist())!r})" in " ".join(str(result).split())
+
+
+def test_simplifying_keeps_and_rounds_the_one_coordinate_that_matters():
+    masses, accepted = np.random.default_rng(0).dirichlet(np.ones(100)) * (1 - 0.01503), []
+    masses[0] += masses[60]
+    masses[60] = 0.01503
+
+    def accepts(point):
+        accepted.extend([point] * any(abs(mass - 0.015) < 4e-5 for mass in point))
+        return point in accepted
+
+    SimplexSpace(Simplex(100), 10**6).simplify(Vector(masses.tolist()), accepts)
+    assert repr(accepted[-1]) == "np.array([0.985, 0.015] + [0.0] * 98)"
 
 
 @pytest.mark.parametrize(
@@ -168,7 +182,7 @@ def test_the_command_and_the_record_give_an_array_though_the_file_has_no_family(
     file = write(HEAVY_HITTERS.replace("family =", "unused ="))
     hunt = repaudit.hunt(file, family={"p": Simplex(100)}, json="hunt.json", jobs=1)
     line = str(hunt).splitlines()[-1]
-    assert "'p=np.array([0.75, 0.25] + [0.0] * 98)'" in line
+    assert "'p=np.array([" in line and len(line) < 250
     assert run([*shlex.split(line)[1:], "--json", "check.json", "--jobs", "1"]) == 1
     assert repaudit.load("check.json").evidence == hunt.audits[-1].evidence
     assert repaudit.verify("check.json", replay=file, jobs=1).status == "replayed"
