@@ -8,7 +8,6 @@ import hashlib
 import math
 import os
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from numpy.typing import NDArray
 from repaudit.errors import RepauditError
 from repaudit.grids.stored import PilotRows
 from repaudit.tables import Table
-from repaudit.tables.files import read_file
+from repaudit.tables.loading import read_whole
 from repaudit.tables.table import Indices
 
 Keys = NDArray[np.uint64]
@@ -32,13 +31,8 @@ _WAY_OUT = (
 
 def whole_frame(table: Table, data: Any) -> pd.DataFrame:
     """Every column, since another audit of the table may use others."""
-    if isinstance(data, pd.DataFrame):
-        return data
-    frame = (
-        read_file(Path(data), table.dialect).frame
-        if os.path.isfile(os.path.expanduser(data))
-        else None
-    )
+    is_pipe = isinstance(data, str | os.PathLike) and not os.path.isfile(os.path.expanduser(data))
+    frame = None if is_pipe else read_whole(data, table.dialect).frame
     if frame is None or frame.shape != (table.rows, table.columns):
         raise RepauditError(
             f"{table.name} must be read twice to keep the pilot's rows apart, and it did not give "

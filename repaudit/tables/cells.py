@@ -9,6 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+Indices = NDArray[np.intp]
+
 
 @dataclass(eq=False)
 class Cells:

@@ -32,11 +32,15 @@ _TRIED, _WITH_A_GAP, _GAP = 48, 36, 5
 _FEWEST_POINTS, _BEYOND_SHUFFLED = 200, 10
 
 
+def kinds_of_row(frame: pd.DataFrame) -> NDArray[np.intp]:
+    """The rows as numbers from 0, equal where the rows are."""
+    codes = pd.DataFrame(dict(enumerate(_codes(column) for _, column in frame.items())))
+    return codes.groupby(list(codes), sort=False).ngroup().to_numpy(np.intp)
+
+
 def different_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp]]:
     """Each row once, and how often it comes."""
-    codes = pd.DataFrame(dict(enumerate(_codes(column) for _, column in frame.items())))
-    kinds = codes.groupby(list(codes), sort=False).ngroup()
-    _, firsts, counts = np.unique(kinds, return_index=True, return_counts=True)
+    _, firsts, counts = np.unique(kinds_of_row(frame), return_index=True, return_counts=True)
     return frame.iloc[firsts], counts
 
 

@@ -41,3 +41,10 @@ class Dialect:
         for flag in flags or asdict(self):
             if getattr(self, flag) is not None:
                 raise RepauditError(f"--{flag} does not apply to {what}. Leave it out.")
+
+
+class BorrowedDialect(Dialect):
+    """A table's flags, for a second file. That may be of a format which needs none of them."""
+
+    def refuse(self, what: str, *flags: str) -> None:
+        pass

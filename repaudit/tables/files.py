@@ -125,11 +125,15 @@ def _read_parquet(data: bytes) -> TypedTable:
         TABLE_BYTES.check(sum(block.total_byte_size for block in blocks))
         # Repeated values are stored once, so count the cells too, at a float's size.
         TABLE_BYTES.check(8 * file.metadata.num_rows * file.metadata.num_columns)
-        frame = file.read(use_threads=False).to_pandas(use_threads=False)
+        return from_arrow(file.read(use_threads=False))
     except (pa.ArrowException, OSError, ValueError, TypeError) as error:
         raise RepauditError(
             f"The Parquet file cannot be read ({error}). Write or fetch it again."
         ) from error
+
+
+def from_arrow(table: pa.Table) -> TypedTable:
+    frame = table.to_pandas(use_threads=False)
     # A named index is data, as it would be in the same table's CSV.
     named = [name for name in frame.index.names if name is not None and name not in frame.columns]
     if named:

@@ -4,21 +4,26 @@ import difflib
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from repaudit.errors import RepauditError
 from repaudit.tables.cells import TypedTable, count, listing
 from repaudit.tables.copies import exact_copies, numbers_the_rows
-from repaudit.tables.dialect import Dialect
+from repaudit.tables.dialect import BorrowedDialect, Dialect
 from repaudit.tables.digest import column_digest, combine
-from repaudit.tables.files import read_file
-from repaudit.tables.table import Table
+from repaudit.tables.files import from_arrow, read_file
+from repaudit.tables.holdout import beside, require_later, require_other_groups
+from repaudit.tables.order import ranks_in, sorted_by_date
+from repaudit.tables.table import Table, is_text
 
 _INDEX_UNUSED = "The index is not used: reset_index() would make it a column."
 _ONE_COLUMN = (
@@ -28,17 +33,20 @@ _ONE_COLUMN = (
 
 
 def load_table(
-    source: str | os.PathLike[str] | pd.DataFrame,
+    source: Any,
     *,
     target: str | None = None,
     features: Sequence[str] | None = None,
     group: str | None = None,
+    order: str | None = None,
+    weights: str | None = None,
+    holdout: Any = None,
     **written: Any,
 ) -> Table:
-    """Read a CSV, TSV, Parquet or xlsx file, or copy a DataFrame.
+    """Read a CSV, TSV, Parquet or xlsx file, or copy a frame of pandas, polars or Arrow.
 
-    The features are the named columns, or else all but the target and the group. The other
-    keywords are those of `Dialect`.
+    The features are the named columns, or else all that have no other role. `holdout` is a second
+    file or frame, which has the probe rows. The other keywords are those of `Dialect`.
 
     >>> import pandas as pd
     >>> table = load_table(pd.DataFrame({"age": [31, 45, 27], "ill": [0, 1, 0]}), target="ill")
@@ -46,29 +54,65 @@ def load_table(
     (['age'], 3)
     """
     dialect = Dialect.of(written)
-    if not isinstance(source, str | os.PathLike | pd.DataFrame):
-        raise RepauditError(
-            f"The data must be a file's path or a pandas DataFrame, not {type(source).__name__}. "
-            "An array becomes one with pandas.DataFrame(array)."
-        )
-    name = "DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
-    roles = {"target": target, "group": group}
+    roles = {"target": target, "group": group, "order": order, "weights": weights}
+    with _naming(source) as name:
+        reading = read_whole(source, dialect)
+        table = _select(reading, name, roles, features, dialect)
+    if holdout is None:
+        return table
+    with _naming(holdout, "The holdout ") as name:
+        held = _held_out(table, reading, read_whole(holdout, BorrowedDialect.of(written)), name)
+    notes = (*table.notes, *(f"The holdout {name}: {note}" for note in held.notes))
+    return replace(table, holdout=held, notes=notes)
+
+
+@contextmanager
+def _naming(source: Any, role: str = "") -> Iterator[str]:
+    """Gives the name that a record holds, and begins each error with it."""
+    name = Path(source).name if isinstance(source, str | os.PathLike) else "DataFrame"
     try:
-        return _select(read_whole(source, dialect), name, roles, features, dialect)
+        yield name
     except RepauditError as error:
-        raise RepauditError(f"{name or source}: {error}") from error.__cause__
+        raise RepauditError(f"{role}{name or source}: {error}") from error.__cause__
 
 
-def read_whole(source: str | os.PathLike[str] | pd.DataFrame, dialect: Dialect) -> TypedTable:
+def read_whole(source: Any, dialect: Dialect) -> TypedTable:
     """Every column of a file or a frame."""
-    if isinstance(source, pd.DataFrame):
-        dialect.refuse("a DataFrame")
-        has_names = any(name is not None for name in source.index.names)
-        reading = TypedTable(source, (_INDEX_UNUSED,) * has_names)
-    else:
+    if isinstance(source, str | os.PathLike):
         reading = read_file(Path(source), dialect)
+    else:
+        dialect.refuse("a DataFrame")
+        reading = _adopted(source)
     _check_shape(reading.frame)
     return reading
+
+
+def _adopted(frame: Any) -> TypedTable:
+    if isinstance(frame, pd.DataFrame):
+        has_names = any(name is not None for name in frame.index.names)
+        return TypedTable(frame, (_INDEX_UNUSED,) * has_names)
+    try:
+        return from_arrow(pa.RecordBatchReader.from_stream(frame).read_all())
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise RepauditError(
+            "The data must be a file's path or a frame of pandas, polars or Arrow, not "
+            f"{type(frame).__name__}. An array becomes one with pandas.DataFrame(array), and a "
+            "lazy frame with its collect()."
+        ) from error
+
+
+def _held_out(table: Table, whole: TypedTable, reading: TypedTable, name: str) -> Table:
+    """The holdout needs the table's features and order, and may have its target and group."""
+    optional = {"target": table.target_name, "group": table.group_name}
+    roles: dict[str, str | None] = {
+        k: each for k, each in optional.items() if each in reading.names
+    }
+    roles["order"] = table.order_name
+    held = _select(reading, name, roles, list(map(str, table.frame)), table.dialect)
+    for role, check in (("group", require_other_groups), ("order", require_later)):
+        if (column := roles.get(role)) is not None:
+            check(*(each.frame.iloc[:, each.names[column]] for each in (whole, reading)))
+    return beside(table, replace(held, _order_only=table._order_only))
 
 
 def _select(
@@ -83,8 +127,8 @@ def _select(
     columns = {str(label): column for label, column in whole.items()}
     named = {role: find(each, reading, role) for role, each in roles.items() if each is not None}
     chosen = _features(features, reading, named)
-    for each in (*chosen, named.get("target")):  # a group is only a label, however it is spelled
-        if each is not None and each in reading.doubts:
+    for each in (*chosen, *named.values()):
+        if each in reading.doubts and each != named.get("group"):  # A label may be spelled anyhow.
             raise RepauditError(reading.doubts[each])
     special = {role: complete(columns[each], role, reading) for role, each in named.items()}
     digests = {name: column_digest(column) for name, column in columns.items()}
@@ -92,9 +136,11 @@ def _select(
     used += [part for role, each in named.items() for part in (role, digests[each])]
     is_used = pd.Index(columns).isin([*chosen, *named.values()])
     unused = whole.loc[:, ~is_used]
-    target, group = special.get("target"), special.get("group")
+    target, group, order, weights = map(special.get, ("target", "group", "order", "weights"))
+    added = [named["order"]] if order is not None and named["order"] not in chosen else []
+    places = [reading.names[each] for each in (*chosen, *added)]
     return Table(
-        frame=_own_copy(whole.iloc[:, [reading.names[each] for each in chosen]]),
+        frame=_own_copy(whole.iloc[:, sorted(places) if features is None else places]),
         target=None if target is None else _own_copy(target.to_frame()).iloc[:, 0],
         groups=None if group is None else pd.factorize(group)[0],
         target_name=named.get("target"),
@@ -107,8 +153,26 @@ def _select(
         sha256=combine(used),
         content_sha256=combine(digests.values()),
         copied_rows=exact_copies(whole.loc[:, is_used], unused) if group is None else 0,
+        order_name=named.get("order"),
+        times=None if order is None else ranks_in(order, reading.where),
+        sorted_by=sorted_by_date(whole) if order is None else None,
+        weights_name=named.get("weights"),
+        weights=None if weights is None else _as_weights(weights, reading),
+        _order_only=tuple(columns[each].name for each in added),
         _is_numbered=any(numbers_the_rows(column) for _, column in unused.items()),
     )
+
+
+def _as_weights(column: pd.Series, reading: TypedTable) -> NDArray[np.float64]:
+    weights = np.full(len(column), np.nan) if is_text(column) else np.array(column, dtype=float)
+    if len(bad := np.flatnonzero(~np.isfinite(weights) | (weights < 0))):
+        raise RepauditError(
+            f"The weights {str(column.name)!r} must be finite numbers of 0 or more, and the one on "
+            f"{reading.where(bad[0])} is not. Correct it, or name another column."
+        )
+    if not weights.any():
+        raise RepauditError(f"The weights {str(column.name)!r} are all 0. Name another column.")
+    return weights
 
 
 def _own_copy(frame: pd.DataFrame) -> pd.DataFrame:
@@ -171,7 +235,7 @@ def _features(
     else:
         wanted = [wanted] if isinstance(wanted, str) else wanted
         chosen = [find(name, reading, "feature") for name in wanted]
-    if taken := [name for name in chosen if name in role_of]:
+    if taken := [name for name in chosen if role_of.get(name, "order") != "order"]:
         raise RepauditError(
             f"Column {taken[0]!r} is the {role_of[taken[0]]}, so it cannot be a feature too. "
             "Take it out of --features."
@@ -189,12 +253,12 @@ def complete(column: pd.Series, role: str, reading: TypedTable) -> pd.Series:
     """The column, if it has a value in every row."""
     missing = np.flatnonzero(column.isna())
     if len(missing):
-        is_text = reading.where.lines is not None and column.dtype.kind == "O"
+        may_be_a_word = reading.where.lines is not None and column.dtype.kind == "O"
         raise RepauditError(
             f"The {role} {str(column.name)!r} is missing in {len(missing):,} of "
             f"{count(len(column), 'row')}, first on {reading.where(missing[0])}. "
             "Fill them in or remove those rows: an audit never drops a row for you."
             + " If a word such as NA is a value there, --na= keeps it."
-            * is_text
+            * may_be_a_word
         )
     return column

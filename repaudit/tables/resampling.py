@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from repaudit.errors import RepauditError
+from repaudit.tables.order import Windows
 from repaudit.tables.table import Indices, Table
 
 Mode = Literal["halves", "bootstrap", "blocks"]
@@ -20,6 +21,10 @@ _MEANINGS = {
         "Every pair is a new split of the same {unit}s. That gives an estimate and no certificate. "
         "Intervals allow for what another table could give, so past a point only more {unit}s "
         "narrow them."
+    ),
+    "windows": (
+        "Each pair fits on two windows of consecutive {unit}s, one after the other, and is probed "
+        "on what comes later. Windows need not be independent, so this never decides a claim."
     ),
     "bootstrap": (
         "Samples draw {unit}s with replacement, so every figure and interval is for this table's "
@@ -51,6 +56,10 @@ class Resampling:
     probes: int
     _pool: Indices = field(repr=False)
     _members: _Members | None = field(repr=False)
+    _held_out: int = 0
+    """How many rows the holdout has. The probes are then rows of that."""
+    _windows: Windows | None = field(default=None, repr=False)
+    """For a table with an order, whose halves are windows of the pool."""
 
     @property
     def units(self) -> int:
@@ -65,39 +74,52 @@ class Resampling:
     @property
     def meaning(self) -> str:
         """What this mode may claim, in plain words."""
-        return _MEANINGS[self.mode].format(unit="row" if self._members is None else "group")
+        meaning = _MEANINGS["windows" if self._windows else self.mode]
+        return meaning.format(unit="row" if self._members is None else "group")
+
+    @property
+    def _own_probes(self) -> int:
+        return 0 if self._held_out else self.probes
 
     def units_needed(self, pairs: int) -> int:
         """How many units that many pairs would use up under blocks, whatever this mode is."""
-        return pairs * (2 * self.n + self.probes)
+        return pairs * (2 * self.n + self._own_probes)
 
     def rows(
         self, pair: int, rng: np.random.Generator, replaced: float | None = None
     ) -> tuple[Indices, Indices, Indices]:
-        """The row numbers of a pair's two samples and of its probes, each in random order.
+        """The row numbers of a pair's two samples and of its probes, shuffled or in time order.
 
         With `replaced`, the samples differ in that share of their units only.
         """
         units = self._pool[self._places(pair, rng)]
         parts = np.split(units, [self.n, 2 * self.n])
         if replaced is not None:
-            is_fresh = np.arange(self.n) < round(replaced * self.n)
-            parts[0] = np.where(is_fresh, parts[0], parts[1])
+            fresh = round(replaced * self.n)
+            if self._windows:  # The window has moved on by so many units.
+                parts[0] = units[self.n - fresh : 2 * self.n - fresh]
+            else:
+                parts[0] = np.concatenate([parts[0][:fresh], parts[1][fresh:]])
         if self._members is not None:
-            parts = [rng.permutation(self._members.of(part)) for part in parts]
+            parts = [self._members.of(part) for part in parts]
+            parts = parts if self._windows else [rng.permutation(part) for part in parts]
         first, second, probe = parts
+        if self._held_out:
+            probe = np.sort(rng.choice(self._held_out, self.probes, replace=False))
         return first, second, probe
 
     def _places(self, pair: int, rng: np.random.Generator) -> Indices:
         """Places in the pool: n for each sample, then the probes."""
-        size = self.units_needed(1)
+        size, own = self.units_needed(1), self._own_probes
+        if self._windows:
+            return self._windows.places(rng)
         if self.mode == "halves":
             return rng.choice(self.units, size, replace=False)
         if self.mode == "bootstrap":
-            probes = rng.choice(self.units, self.probes, replace=False)
-            ranks = rng.integers(self.units - self.probes, size=2 * self.n)
+            probes = rng.choice(self.units, own, replace=False)
+            ranks = rng.integers(self.units - own, size=2 * self.n)
             # Turn ranks among the rest into places, without listing the rest.
-            skipped = np.searchsorted(np.sort(probes) - np.arange(self.probes), ranks, "right")
+            skipped = np.searchsorted(np.sort(probes) - np.arange(own), ranks, "right")
             return np.concatenate([ranks + skipped, probes])
         if not 0 <= pair < self.units // size:
             raise RepauditError(
@@ -108,13 +130,13 @@ class Resampling:
 
 
 def default_probes(table: Table) -> int:
-    """Probe units for each pair: 100, or a tenth of a small table.
+    """Probe units for each pair: 100, or a tenth of a small table, or the whole holdout.
 
     >>> import pandas as pd
     >>> default_probes(load_table(pd.DataFrame({"x": range(500)})))
     50
     """
-    return min(100, max(1, table.units // 10))
+    return table.holdout.rows if table.holdout else min(100, max(1, table.units // 10))
 
 
 def plan_resampling(
@@ -146,15 +168,51 @@ def plan_resampling(
         raise RepauditError("A claim about a table needs a sample size. Give one with -n.")
     _refuse_copies(table)
     pool = np.delete(np.arange(table.units), [] if reserved is None else reserved)
+    held_out = table.holdout.rows if table.holdout else 0
+    if table.holdout and probes > held_out:
+        raise RepauditError(f"{table.holdout.name} has only {held_out:,} rows. Lower --probes.")
+    own = 0 if held_out else probes
+    if table.times is not None:
+        if mode not in (None, "halves"):
+            raise RepauditError(
+                f"--resample {mode} shuffles the rows, and --order keeps them in "
+                "order. Leave one of them out."
+            )
+        most = _largest_n(table, "halves", n, own, len(pool))
+        # Half of the most, since windows of the largest size would fit in one place only.
+        n = n or max(1, most // 2)
+        pool, windows = _in_time(table, table.times, pool, (n, n, own))
+        return Resampling("halves", n, probes, pool, _members(table), held_out, windows)
     if mode is None:
-        can_settle = n and pairs_needed and pairs_needed * (2 * n + probes) <= len(pool)
+        can_settle = n and pairs_needed and pairs_needed * (2 * n + own) <= len(pool)
         mode = "blocks" if can_settle else "halves"
-    most = _largest_n(table, mode, n, probes, len(pool))
+    most = _largest_n(table, mode, n, own, len(pool))
     if n is None:
-        n = _default_block(len(pool), probes, pairs_wanted) if mode == "blocks" else most
+        n = _default_block(len(pool), own, pairs_wanted) if mode == "blocks" else most
     if mode == "blocks":
         pool = order.permutation(pool)
-    return Resampling(mode, n, probes, pool, _members(table))
+    return Resampling(mode, n, probes, pool, _members(table), held_out)
+
+
+def _in_time(
+    table: Table, times: Indices, pool: Indices, sizes: tuple[int, ...]
+) -> tuple[Indices, Windows]:
+    """The pool by the time at which each unit begins, and its windows."""
+    first = last = times
+    if (members := _members(table)) is not None:
+        first, last = (
+            times[members.rows[at]] for at in (members.starts[:-1], members.starts[1:] - 1)
+        )
+    pool = pool[np.argsort(first[pool], kind="stable")]
+    windows = Windows.over(first[pool], last[pool], sizes)
+    if not windows.starts:
+        why = "too many rows share a time" if members is None else "the groups overlap in time"
+        raise RepauditError(
+            f"By {table.order_name!r}, {table.name} has no room for two windows of n = "
+            f"{sizes[0]:,} and their probes, each wholly later than the one before: {why}. "
+            f"Lower -n, or {'use a finer time' if members is None else 'leave out --group'}."
+        )
+    return pool, windows
 
 
 def _refuse_copies(table: Table) -> None:
@@ -201,4 +259,5 @@ def _members(table: Table) -> _Members | None:
     if table.groups is None:
         return None
     starts = np.concatenate([[0], np.cumsum(np.bincount(table.groups))])
-    return _Members(np.argsort(table.groups, kind="stable"), starts)
+    keys = [table.groups] if table.times is None else [table.times, table.groups]
+    return _Members(np.lexsort(keys), starts)

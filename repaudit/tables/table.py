@@ -1,5 +1,6 @@
 """A table that has been read and checked, from which rows are taken."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -8,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from repaudit.tables.cells import Indices as Indices
 from repaudit.tables.cells import Places
 from repaudit.tables.copies import different_rows
 from repaudit.tables.dialect import Dialect
 
-Indices = NDArray[np.intp]
 _Data = TypeVar("_Data", pd.DataFrame, pd.Series)
 
 
@@ -39,6 +40,17 @@ class Table:
     """How many rows are evidently copies of others."""
     dialect: Dialect = field(default_factory=Dialect)
     where: Places = field(default_factory=Places)
+    order_name: str | None = None
+    times: Indices | None = field(default=None, repr=False)
+    """With `order_name`, each row's place in that order. Rows may share one."""
+    sorted_by: str | None = None
+    """With no order, a column of dates by which the rows are sorted."""
+    weights_name: str | None = None
+    weights: NDArray[np.float64] | None = field(default=None, repr=False)
+    holdout: "Table | None" = None
+    """The probe rows, where those are not the table's own."""
+    _order_only: tuple[Hashable, ...] = ()
+    """The order's column in `frame`, unless it was also named as a feature."""
     _is_numbered: bool = False
     """Whether a column that is not used numbers the rows, to say that they are independent."""
 
@@ -58,7 +70,7 @@ class Table:
 
     def text_columns(self) -> tuple[str, ...]:
         """The features that hold something other than numbers or truth values."""
-        return tuple(str(name) for name, column in self.frame.items() if _is_text(column))
+        return tuple(str(name) for name, column in self.frame.items() if is_text(column))
 
     def columns_with_missing(self) -> tuple[str, ...]:
         """The features that lack a value in some row."""
@@ -82,7 +94,7 @@ def _fresh(data: _Data, rows: Indices) -> _Data:
     return taken
 
 
-def _is_text(column: pd.Series) -> bool:
+def is_text(column: pd.Series) -> bool:
     values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
     kind = pd.api.types.infer_dtype(values, skipna=True)
     return kind not in {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}

@@ -33,7 +33,7 @@ def test_a_percentage_is_of_the_larger_number(x, y, close):
 def test_a_relative_tolerance_does_not_depend_on_the_unit():
     def churn(scale):
         data = table().assign(y=lambda rows: scale * rows.y)
-        return audit(Ridge(), data=data, tolerance="10.0%")
+        return audit(Ridge(), data=data, tolerance="10.0%", churn=0.5)
 
     small, large = churn(2.0**-20), churn(2.0**20)
     assert 0 < small.spread.value.estimate == large.spread.value.estimate < 1

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from repaudit.engine.guards.contract import NOT_APPLICABLE, PASSED, Audit, Checked, judged
 from repaudit.engine.guards.second_pairs import second_test
 from repaudit.engine.pairs.samples import Samples
-from repaudit.engine.streams import FIRST, PROBES, ROWS
+from repaudit.engine.streams import FIRST, PROBES, ROWS, SECOND
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.subject.models import plain_rows
+from repaudit.engine.subject.models import table_samples
 from repaudit.record.parts import Finding
 
 _WAYS_ON = (
@@ -24,9 +24,9 @@ _WAYS_ON = (
 
 
 def near_copies(audit: Audit) -> Checked:
-    """Rows that are copies up to a little noise spoil the figures of every mode."""
+    """Rows that are copies up to a little noise spoil the figures, unless in time order."""
     table = audit.session.source.table
-    if table is None or table.groups is not None:
+    if table is None or table.groups is not None or table.times is not None:
         return NOT_APPLICABLE
     from repaudit.tables.copies import near_twins  # It imports pandas.
 
@@ -79,9 +79,21 @@ class _OfOtherSubjects(Samples):
         self._subjects = subjects
 
     def _take(self, role: int, size: int, index: int) -> Any:
-        subject = self._subject
-        rng = subject.streams(ROWS, self._pair).generator()
+        subject, table = self._subject, self._subject.source.table
+        assert table is not None
+        take = table_samples.takers(subject.source, subject.job, table)
+        if role == PROBES:
+            return take.probes(self._rows(role, size, table.holdout.rows if table.holdout else 0))
+        rows = self._rows(role, size)
+        if role == FIRST and subject.job.replaced:
+            fresh = round(subject.job.replaced * size)
+            rows[fresh:] = self._rows(SECOND, size)[fresh:]
+        return take.sample(rows)
+
+    def _rows(self, role: int, size: int, held_out: int = 0) -> NDArray[np.intp]:
+        streams = self._subject.streams
+        rng = streams(ROWS, self._pair).generator()
         is_first = rng.permutation(self._subjects.max() + 1)[self._subjects] % 2 == 0
-        pool = np.flatnonzero((is_first == (role == FIRST)) | (role == PROBES))
-        rows = subject.streams(role, self._pair).generator().choice(pool, size, size > len(pool))
-        return plain_rows.taker(subject.source, subject.job)(rows)
+        own = np.flatnonzero((is_first == (role == FIRST)) | (role == PROBES))
+        pool = np.arange(held_out) if held_out else own
+        return streams(role, self._pair).generator().choice(pool, size, size > len(pool))

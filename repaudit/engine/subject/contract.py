@@ -8,7 +8,7 @@ from typing import Any
 
 from repaudit.engine.job import Job
 from repaudit.engine.source import LoadedSource
-from repaudit.engine.streams import PROBES, ROWS, Streams
+from repaudit.engine.streams import Streams
 from repaudit.engine.subject.binding import (
     Instances,
     Signature,
@@ -22,7 +22,7 @@ from repaudit.engine.subject.binding import (
 from repaudit.engine.subject.kinds import KINDS
 from repaudit.engine.subject.learner import Learner, Stage
 from repaudit.engine.subject.loading import functions_in
-from repaudit.engine.subject.models import comparing, plain_rows, predictions
+from repaudit.engine.subject.models import comparing, predictions, table_samples
 from repaudit.engine.subject.models.losses import HeldOut
 from repaudit.engine.subject.programs.results import Predicted
 from repaudit.errors import RepauditError
@@ -153,7 +153,7 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
         )
     output = functions.get("output")
     predicts_labels = (job.compare, job.answers) == ("predictions", "labels")
-    table_rows, probe_rows = _table_rows(source, job, streams)
+    table_rows, probe_rows = table_samples.table_rows(source, job, streams)
     subject = Subject(
         source=source,
         job=job,
@@ -232,28 +232,3 @@ def _check_settings(
         listed = ", ".join(sorted(known)[:20])
         hint = hint or (f"You can set: {listed}." if known else "None of them has a setting.")
         raise RepauditError(f"Cannot set `{name}`: no function of this audit takes it. {hint}")
-
-
-def _table_rows(
-    source: LoadedSource, job: Job, streams: Streams
-) -> tuple[Callable[[int, int], Any] | None, Callable[[int], Any] | None]:
-    table, resampling = source.table, job.resampling
-    if table is None or resampling is None:
-        return None, None
-    take = plain_rows.taker(source, job)
-
-    @functools.lru_cache(maxsize=1)
-    def split(pair: int) -> tuple[Any, ...]:
-        return resampling.rows(pair, streams(ROWS, pair).generator(), job.replaced)
-
-    @functools.lru_cache(maxsize=1)
-    def probes(pair: int) -> Any:
-        return take(split(pair)[PROBES])
-
-    def rows(pair: int, role: int) -> Any:
-        if role != PROBES or take != table.take:
-            return take(split(pair)[role])
-        shared = probes(pair)  # Both sides need them, and pandas copies quicker than it takes.
-        return tuple(part.copy() for part in shared) if type(shared) is tuple else shared.copy()
-
-    return rows, None if resampling.mode == "blocks" else lambda pair: split(pair)[PROBES]

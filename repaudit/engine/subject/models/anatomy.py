@@ -7,7 +7,7 @@ import functools
 import inspect
 from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -164,9 +164,53 @@ def _tags(model: Any) -> Any:
         return None
 
 
+def takes_texts(model: Any) -> bool:
+    """Whether its first step is a vectorizer, which takes a list of texts and not a frame."""
+    first = next(iter(steps(model)), None)
+    if is_instance(first, "sklearn.pipeline", "FeatureUnion"):
+        return any(takes_texts(part) for _, part in first.transformer_list)  # type: ignore[union-attr]
+    if (inner := _wrapped(first)) is not None:
+        return takes_texts(inner)
+    module = "sklearn.feature_extraction.text"
+    return is_instance(first, module, "CountVectorizer", "HashingVectorizer")
+
+
+def weight_keyword(model: Any) -> str | None:
+    """The keyword of `fit` that reaches the last step as `sample_weight`, if there is one."""
+    from sklearn import get_config
+
+    if not is_estimator(model) or is_frozen(model):
+        return None
+    if is_pipeline(model):
+        name, last = model.steps[-1]
+        keyword = weight_keyword(last)
+        return (
+            keyword if get_config()["enable_metadata_routing"] else keyword and f"{name}__{keyword}"
+        )
+    if "sample_weight" in inspect.signature(model.fit).parameters:
+        return "sample_weight"
+    if "**" not in defaults(model.fit) or library(model) != "sklearn":
+        return None  # Another library's `**` may drop what it does not know.
+    return "sample_weight" if (inner := _wrapped(model)) is None else weight_keyword(inner)
+
+
+def _wrapped(model: Any) -> Any:
+    """The estimator to which a search or the like hands its rows."""
+    inner = (getattr(model, name, None) for name in ("estimator", "regressor"))
+    return next(filter(is_estimator, inner), None)
+
+
+class WeightedSample(NamedTuple):
+    """A sample of a table with `--weights`."""
+
+    features: Any
+    target: Any
+    weights: Any
+
+
 def features_and_target(data: Any) -> tuple[Any, Any]:
     """A sample is `(X, y)` or `X`. A list of two rows is not mistaken for the former."""
-    if isinstance(data, tuple) and len(data) == 2:
+    if isinstance(data, tuple) and (len(data) == 2 or type(data) is WeightedSample):
         return data[0], data[1]
     if isinstance(data, list) and len(data) == 2 and len(getattr(data[0], "shape", ())) > 1:
         return data[0], data[1]

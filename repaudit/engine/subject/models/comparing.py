@@ -10,6 +10,7 @@ from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.models import churn, features, predictions, rejections
 from repaudit.engine.subject.models.losses import HeldOut, held_out
 from repaudit.engine.subject.models.parameters import parameters
+from repaudit.engine.subject.models.table_samples import seen_by
 from repaudit.outputs import Captured, Gap, Uncomparable, cluster_gap, gap, top_gap
 from repaudit.outputs.gaps import selection_gap
 from repaudit.record.parts import top_of
@@ -34,7 +35,7 @@ def view_for(compare: str) -> View | None:
 def explain(source: LoadedSource, error: BaseException, data: Any) -> str:
     """A hint on why a run raised, to follow the error."""
     if not isinstance(error, Uncomparable):
-        return rejections.explain(source.table, error, data)
+        return rejections.explain(source.table and seen_by(source, source.table), error, data)
     return "\nHere `result` is what your `output` returns now." if "output" in source.names else ""
 
 

@@ -40,7 +40,10 @@ def learner(estimator: Any, job: Job, taken: Collection[str]) -> Learner:
         seeds.sow(sites, seeds.from_r(r))
         r.seed_globals()
         arguments = (features, target) if target is not None and takes_y else (features,)
-        model.fit(*arguments, **seeds.redrawn(of_fit, seeds.from_r(r), "fit"))
+        keywords = seeds.redrawn(of_fit, seeds.from_r(r), "fit")
+        if isinstance(data, anatomy.WeightedSample):
+            keywords[weight_keyword(blank)] = data.weights
+        model.fit(*arguments, **keywords)
         if job.compare == "clusters":
             nearest.keep_rows(model, features)
         return model
@@ -66,6 +69,15 @@ def label(estimator: Any) -> str:
         return f"{name}[{', '.join(inner)}]"
     wrapped = getattr(estimator, "estimator", None)
     return f"{name}[{label(wrapped)}]" if anatomy.is_estimator(wrapped) else name
+
+
+def weight_keyword(estimator: Any) -> str:
+    if (keyword := anatomy.weight_keyword(estimator)) is None:
+        raise RepauditError(
+            f"--weights goes to `fit` as `sample_weight`, and {label(estimator)} takes none. "
+            "Choose a model that does, or leave out --weights."
+        )
+    return keyword
 
 
 def require_estimator(estimator: Any) -> None:

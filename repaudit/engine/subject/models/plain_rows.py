@@ -3,7 +3,7 @@
 pandas takes longer to hand over a small sample, and scikit-learn to check it, than many a fit.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,20 +23,17 @@ _ANSWERS = ("predictions", "probabilities", "clusters")
 _EXACT_AS_FLOAT = 2**53  # A float64 holds every integer up to this.
 
 
-def taker(source: LoadedSource, job: Job) -> Callable[[Any], Any]:
-    """The quickest way from row numbers to a sample that changes no result."""
-    names, table = source.names, source.table
-    assert table is not None
+def will_do(source: LoadedSource, job: Job, tables: Sequence[Any]) -> bool:
+    """Whether arrays of these tables, in place of frames, would change no result."""
+    names = source.names
     is_unseen = (
         job.compare in _ANSWERS
         and job.adapt is None
         and "estimator" in names
         and names.keys().isdisjoint(("first_stage", "loss", "output"))
     )
-    given = [names.get("estimator"), *job.parameters.values()]
-    if is_unseen and _is_numbers(table) and cannot_tell(given, set(table.frame.columns)):
-        return arrays_of(table)
-    return table.take
+    given, columns = [names.get("estimator"), *job.parameters.values()], {*tables[0].frame}
+    return is_unseen and all(map(_is_numbers, tables)) and cannot_tell(given, columns)
 
 
 def cannot_tell(value: Any, columns: Collection[str]) -> bool:
