@@ -33,11 +33,15 @@ class Gambler(NamedTuple):
     stakes: Floats
     log_shares: Floats
 
-    def log_factors(self, scores: Floats, mean: float) -> Floats:
-        """What each score (row) adds to the log wealth of each bet (column)."""
+    def log_factors(self, scores: Floats, mean: float, weights: Floats | float = 1.0) -> Floats:
+        """What each score (row) adds to the log wealth of each bet (column).
+
+        A weight between 0 and 1 scales down the stakes on its score.
+        """
         if not self.bets_below:
-            return np.log1p((scores - mean)[:, None] * (self.stakes / (1 + self.stakes * mean)))
-        gain = ((mean - scores) / (1 - mean))[:, None] * self.stakes
+            rises = weights * (scores - mean)
+            return np.log1p(rises[:, None] * (self.stakes / (1 + self.stakes * mean)))
+        gain = (weights * (mean - scores) / (1 - mean))[:, None] * self.stakes
         return np.log1p(gain, out=np.full(gain.shape, _RUIN), where=gain > -1)
 
     def log_wealth(self, scores: Floats, counts: Floats, mean: float) -> Floats:

@@ -2,6 +2,8 @@
 
 import collections
 import itertools
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,63 +12,162 @@ from msgspec import structs
 from scipy.stats import binom, chisquare, hypergeom
 
 import repaudit
-from repaudit.commands.check.coins import cells
-from repaudit.commands.check.coins.dealing import cells_by_pair, deal
+from repaudit.cli import run
+from repaudit.commands.check.coins import cells, strategy
+from repaudit.commands.check.coins.dealing import cells_by_pair, deal, dealt, ones_of, spans_of
+from repaudit.commands.check.coins.ledger import SHARED_MASS, Ledger
 from repaudit.commands.records import document_of
-from repaudit.record.sections import CoinStep
+from repaudit.engine.audit.request import Request
+from repaudit.engine.streams import FIRST, SECOND, Streams
+from repaudit.record.parts import Rule
+from repaudit.record.sections import Coins, CoinStep
 from repaudit.report.formats import render
+from repaudit.testing import assert_replicable
 from tests.claims.support import rounded
 
 SMALL = {"n": 12, "rho": 0.3, "every_coin": True}
 WIDE = {"parameters": {"width": 2.0}}
 
 
-def all_cells(n):
-    count = cells.whole_count(n)
-    return [cells.Cell(n, number) for number in range(count, count << len(cells.SHARES))]
+def new_ledger(n, rho, error=0.025):
+    rule = Rule(sequential=True, budget=10**6, certify_error=error, refute_error=error)
+    return Ledger(SimpleNamespace(n=n, rho=rho, rule=rule, coins=Coins(shared=True), audits=[]))
 
 
-@pytest.mark.parametrize("n", [1, 7, 60])
-def test_each_cell_bounds_the_exact_law_of_the_rounded_mean(n):
-    # Means that are d apart round differently with probability min(1, d / width).
-    k, t = np.arange(n + 1), np.arange(2 * n + 1)
-    differ = np.minimum(1, abs(k[:, None] - k) / n / 0.3)
-    split = hypergeom.pmf(k[:, None], 2 * n, t, n)
-    given_t = (split * np.minimum(1, abs(2 * k[:, None] - t) / n / 0.3)).sum(axis=0)
-    for cell in all_cells(n):
-        first, heights = cells.envelope(cell)
-        rate = heights @ given_t[first : first + len(heights)] / heights.sum()
-        laws = binom.pmf(k, n, np.array([[cell.at(x)] for x in np.linspace(0, 1, 5)]))
-        worst = ((laws @ differ) * laws).sum(axis=1).max()
-        assert worst <= cells.mass(cell) * rate <= 1.5 * worst + 0.1 / n
+def some_stretches(n):
+    """A lone cell at an end, a lone one inside, and a long stretch."""
+    every = cells.numbers_at(n, cells.DEPTH)
+    return [(every[0],) * 2, (every[len(every) // 3],) * 2, (every[len(every) // 2], every[-3])]
+
+
+def run_round(ledger, step, seed, chance_given_t, rng):
+    """Count a round whose pairs differ with known chances, and return each pair's t."""
+    ones = ones_of(ledger.n, spans_of(ledger.n, step), seed, step.shared).astype(int)
+    ledger.count(step, seed, 1.0 * (rng.random(len(ones)) < chance_given_t[ones]))
+    return ones
+
+
+def rounded_mean_given_t(n, width):
+    """Means that are d apart round differently with probability min(1, d / width)."""
+    k, t = np.arange(n + 1)[:, None], np.arange(2 * n + 1)
+    return (hypergeom.pmf(k, 2 * n, t, n) * np.minimum(1, abs(2 * k - t) / n / width)).sum(axis=0)
+
+
+def exact_rho(n, width, p):
+    k = np.arange(n + 1)
+    law = binom.pmf(k, n, p)
+    return law @ np.minimum(1, abs(k[:, None] - k) / n / width) @ law
+
+
+@pytest.mark.parametrize("n", [1, 7, 30])
+def test_the_weights_of_each_cell_bound_the_exact_law_of_the_rounded_mean(n):
+    """Under the round's law of t, weighted pairs must differ at least as often as rho(p) / M."""
+    ledger, given_t = new_ledger(n, 0.1), rounded_mean_given_t(n, 0.3)
+    step = CoinStep(shared=2 * n + 1, cells=some_stretches(n))
+    _, joint = cells.envelope(n, spans_of(n, step))
+    assert len(joint) == 2 * n + 1
+    with pytest.MonkeyPatch.context() as patch:  # One pair at each t, which scores its t.
+        every_t = np.arange(2 * n + 1.0)
+        patch.setattr("repaudit.commands.check.coins.ledger.ones_of", lambda *_: every_t)
+        ledger.count(step, 0, every_t)
+    for cell in (cells.Cell(n, k) for first, last in step.cells for k in range(first, last + 1)):
+        weights, t = ledger.weighed(cell)
+        tilted = weights * joint[t.astype(int)]
+        rate = tilted @ given_t[t.astype(int)] / tilted.sum()
+        worst = max(exact_rho(n, 0.3, cell.at(x)) for x in (0, 0.5, 1))
+        assert worst <= SHARED_MASS * rate <= 1.15 * worst + 0.01 / n
+
+
+@pytest.mark.parametrize("n", [1, 2, 30])
+def test_no_envelope_of_a_cell_sums_to_more_than_m(n):
+    every = (cells.Cell(n, number) for number in cells.numbers_at(n, cells.DEPTH))
+    assert 1.04 < max(cells.envelope(n, (cell.span,))[1].sum() for cell in every) <= 17 / 16
 
 
 def test_at_a_large_n_the_envelope_covers_each_coin_and_the_cells_leave_no_gap():
-    whole = cells.whole_cells(10_000)
-    assert (len(whole), whole[0].at(0), whole[-1].at(1)) == (445, 0, 1)
-    assert all(left.at(1) == right.at(0) for left, right in itertools.pairwise(whole))
-    for cell in (*whole[:3], *whole[::37], whole[-1]):
-        low, high = cell.halves
-        assert (low.at(0), low.at(1), high.at(1)) == (cell.at(0), high.at(0), cell.at(1))
-        first, heights = cells.envelope(cell)
+    every = new_ledger(10_000, 0.1).cover()
+    assert (len(every), every[0].at(0), every[-1].at(1)) == (3_560, 0, 1)
+    assert all(left.at(1) == right.at(0) for left, right in itertools.pairwise(every))
+    chosen = (*every[:3], *every[37::370], every[-1])
+    first, joint = cells.envelope(10_000, tuple(cell.span for cell in chosen))
+    assert (first, len(joint)) == (0, 20_001)
+    for cell in chosen:
+        first, heights = cells.envelope(10_000, (cell.span,))
+        assert heights.sum() <= 17 / 16
+        assert (heights <= joint[first : first + len(heights)] * (1 + 1e-8)).all()
+        start, last = cells.likely_ones(10_000, *cell.span, 1e-4)
         for p in (cell.at(0), cell.at(0.41), cell.at(1)):
             law = binom.pmf(np.arange(20_001), 20_000, p)
-            inside = law[first : first + len(heights)]
-            assert (inside <= heights * (1 + 1e-8) + 1e-300).all()
-            assert law[:first].sum() + law[first + len(heights) :].sum() < 1e-25
-    assert cells.mass(whole[222]) == pytest.approx(1.40, abs=0.01)
-    assert sum(cells.SHARES) == pytest.approx(1)
+            assert (law[first : first + len(heights)] <= heights * (1 + 1e-8) + 1e-300).all()
+            assert law[:start].sum() + law[last + 1 :].sum() < 1e-4
 
 
-def test_t_and_its_arrangements_have_their_laws():
-    # Each check raises a false alarm once in a million seeds.
-    rng, cell = np.random.default_rng(0), cells.whole_cells(3)[4]
-    _, heights = cells.envelope(cell)
-    drawn = np.bincount([cells.draw_ones(cell, rng) for _ in range(5_000)], minlength=7)
-    assert chisquare(drawn, 5_000 * heights / heights.sum()).pvalue > 1e-6
-    dealt = collections.Counter(tuple(np.flatnonzero(deal(2, 6, rng))) for _ in range(5_000))
-    assert dealt.keys() == set(itertools.combinations(range(6), 2))
-    assert chisquare(list(dealt.values())).pvalue > 1e-6
+@pytest.mark.slow
+@pytest.mark.parametrize(("rho_at_the_coin", "least", "most"), [(0.2, 0, 65), (0.1, 195, 200)])
+def test_the_error_rate_at_the_boundary(rho_at_the_coin, least, most):
+    """Pairs differ only at the t that the cell's lowest coin favours, which hides them best.
+
+    At an error of 0.2, more than 65 of 200 false certificates has a chance of 2e-5 at most.
+    """
+    n, rng = 20, np.random.default_rng(0)
+    cell = cells.Cell(n, some_stretches(n)[1][0])
+    favoured = np.arange(2 * n + 1) <= 2 * n * cell.at(0)
+    given_t = favoured * rho_at_the_coin / binom.cdf(2 * n * cell.at(0), 2 * n, cell.at(0))
+    # The other cells pull the round's law of t to where no pair differs.
+    step = CoinStep(shared=600, cells=[(cell.number,) * 2, (cell.number + 6, cell.number + 20)])
+    certified = 0
+    for trial in range(200):
+        ledger = new_ledger(n, 0.2, error=0.2)
+        run_round(ledger, step, trial, given_t, rng)
+        certified += ledger.is_certified(cell)
+    assert least <= certified <= most
+
+
+@pytest.mark.parametrize(("share_of_the_claim", "is_covered"), [(0.7, True), (1.0, False)])
+def test_rounds_certify_a_true_claim_and_bound_the_worst_coin(share_of_the_claim, is_covered):
+    """The second case fails on at most one seed in a million."""
+    n, rng, pairs = 20, np.random.default_rng(0), 0
+    worst, given_t = exact_rho(n, 0.6, 0.5), rounded_mean_given_t(n, 0.6)
+    ledger = new_ledger(n, worst / share_of_the_claim, error=1e-6)
+    budget = 200_000 if is_covered else 20_000
+    while step := strategy.next_step(ledger, 60, pairs, budget):
+        pairs += len(run_round(ledger, step, pairs, given_t, rng))
+    assert (not ledger.open_cells()) == is_covered
+    assert worst <= ledger.highest_bound(ledger.cover()) <= 1.6 * worst
+
+
+@dataclass
+class Dealt:
+    """As much of a subject as dealing needs."""
+
+    job: object
+    streams: Streams
+    calls: dict
+    table_rows: object = None
+    is_round: bool = False
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_the_runs_get_the_t_that_the_sums_use_and_split_it_fairly(counts):
+    # Each chi-square test raises a false alarm once in a million seeds.
+    step = CoinStep(shared=3_000, cells=some_stretches(3))
+    subject = Dealt(SimpleNamespace(n=3), Streams("a"), {})
+    rows = dealt(Request(), step, counts).adapt(subject).table_rows
+    first, second = np.array(
+        [[np.sum(rows(k, s)) for s in (FIRST, SECOND)] for k in range(3_000)]
+    ).T
+    assert (first + second == ones_of(3, spans_of(3, step), "a", 3_000)).all()
+    _, heights = cells.envelope(3, spans_of(3, step))
+    assert chisquare(np.bincount(first + second), 3_000 * heights / heights.sum()).pvalue > 1e-6
+    split = np.bincount(first[first + second == 3])
+    assert chisquare(split, split.sum() * hypergeom.pmf(range(4), 6, 3, 3)).pvalue > 1e-6
+
+
+def test_every_arrangement_of_the_ones_is_as_likely():
+    rng = np.random.default_rng(0)  # It raises a false alarm once in a million seeds.
+    seen = collections.Counter(tuple(np.flatnonzero(deal(2, 6, rng))) for _ in range(5_000))
+    assert seen.keys() == set(itertools.combinations(range(6), 2))
+    assert chisquare(list(seen.values())).pvalue > 1e-6
     assert [deal(ones, 6, rng).sum() for ones in (0, 6)] == [0, 6]
 
 
@@ -82,10 +183,15 @@ def certified():
 
 def test_a_rounded_mean_is_certified_on_every_coin(certified):
     assert certified.verdict == "certified"
-    assert certified.coins.certified == certified.coins.cells >= 16
+    assert certified.coins.certified == certified.coins.cells == 128
     assert certified.high <= 0.3
     assert repaudit.verify(certified).ok
     assert b"every distribution on" in render([document_of(certified)], "html")
+
+
+def test_a_round_that_is_too_short_to_decide_anything_alone_still_has_every_check(certified):
+    short = [each for each in certified.audits if each.verdict == "inconclusive"]
+    assert short and all("not-made" not in each.checks.values() for each in short)
 
 
 def test_a_record_without_its_last_pairs_fails_verification(certified):
@@ -95,6 +201,20 @@ def test_a_record_without_its_last_pairs_fails_verification(certified):
         certified._with(n=13),
     ):
         assert repaudit.verify(forged).status == "failed"
+
+
+@pytest.mark.parametrize("change", ["twice", "whole cells", "own pairs", "counts", "unshared"])
+def test_a_record_that_counts_its_pairs_otherwise_fails_verification(certified, change):
+    first, *rest = certified.coins.steps
+    step = {
+        "twice": {"cells": first.cells * 2},
+        "whole cells": {"cells": [(16, 31)]},
+        "own pairs": {"shared": 0, "cells": [], "pairs": {128: first.shared}},
+    }.get(change, {})
+    section = {"counts": {"counts": True}, "unshared": {"shared": False}}.get(change, {})
+    steps = [structs.replace(first, **step), *rest]
+    forged = certified._with(coins=structs.replace(certified.coins, steps=steps, **section))
+    assert repaudit.verify(forged).status == "failed"
 
 
 def odd_threshold(data):
@@ -128,13 +248,12 @@ def test_it_names_a_coin_on_which_the_claim_is_false(algorithm, least_rho, n):
 
 
 @pytest.mark.slow
-def test_cells_are_halved_where_the_claim_is_too_tight_for_whole_ones():
-    def noisy(data, rng):  # rho is at most 0.24, and 0.24 x 1.4 is above the claim.
+def test_a_claim_near_the_worst_coin_is_certified():
+    def noisy(data, rng):  # rho is at most 0.24, which is 80% of the claim.
         return data[0] if rng.random() < 0.48 else None
 
     result = repaudit.check(noisy, **SMALL | {"max_pairs": 200_000})
     assert result.verdict == "certified"
-    assert result.coins.cells > 16
     assert repaudit.verify(result).ok
 
 
@@ -162,6 +281,31 @@ def test_a_file_with_no_sample_resumes_and_replays(tmp_path):
 
 
 @pytest.mark.slow
+def test_counts_are_certified_resumed_replayed_and_tested_afresh(tmp_path):
+    file, record = tmp_path / "mine.py", tmp_path / "r.json"
+    file.write_text(
+        "def sample(n, rng):\n    return rng.binomial(n, 0.5)\n"
+        "def algorithm(ones, rng, n):\n"
+        "    assert type(ones) is int and 0 <= ones <= n\n"
+        "    return round(ones / n / 2 + rng.random())\n"
+    )
+    flags = ["check", str(file), "--every-coin", "--counts", "-n", "12", "--rho", "0.3"]
+    assert run([*flags, "--json", str(record), "--max-pairs", "10"]) == 3
+    assert run([*flags, "--json", str(record), "--max-pairs", "20000", "--resume"]) == 0
+    assert "the count of every coin" in str(repaudit.load(record))
+    assert repaudit.verify(record, replay=file).status == "replayed"
+    assert repaudit.verify(record, fresh=file).ok
+
+
+@pytest.mark.slow
+def test_an_assertion_names_the_coin_at_which_a_threshold_on_the_count_fails():
+    with pytest.raises(AssertionError, match=r"p = 0\.3[678]"):
+        assert_replicable(
+            lambda ones: ones > 3_719, n=10_000, rho=0.1, every_coin=True, counts=True
+        )
+
+
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_pairs(certified):
     distributed = pytest.importorskip("distributed")
     local = {"host": "127.0.0.1", "processes": False, "dashboard_address": None, "n_workers": 2}
@@ -177,6 +321,9 @@ def test_a_dask_cluster_gives_the_same_pairs(certified):
         ({"eps": 0.1, "delta": 0.1}, "accuracy depends on p"),
         ({"rho": None}, "State one with --rho"),
         ({"algorithm": lambda draw, rng: draw(3).mean()}, "deals n flips"),
+        ({"counts": True, "every_coin": False}, "goes with --every-coin"),
+        ({"counts": True, "sample": lambda n, rng: rng.random(n) < 0.5}, "leave out --counts"),
+        ({"counts": True, "sample": lambda n, rng: rng.binomial(n, 0.5) / n}, "number of ones"),
     ],
 )
 def test_bad_uses(changes, message):

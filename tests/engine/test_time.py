@@ -12,7 +12,7 @@ import repaudit
 from repaudit import cli
 from repaudit.commands.calibrate import noise
 from repaudit.commands.calibrate.run import run_calibrate
-from repaudit.commands.check.coins import cells
+from repaudit.commands.check.coins import ledger
 from repaudit.commands.check.run import check_in, open_check
 from repaudit.commands.hunt.run import hunt_in
 from repaudit.commands.sweep.run import sweep_in
@@ -208,11 +208,11 @@ def every_coin(algorithm, **options):
 
 
 @pytest.mark.slow
-def test_every_coin_works_out_only_the_cells_that_it_has_time_for(slow):
-    cells.mass.cache_clear()
-    cut = every_coin(slow, n=100_000, time=10)
-    assert cut.out_of_time and 0 < cut.pairs <= 5 and cut.coins.cells > 1_400
-    assert cells.mass.cache_info().misses <= 200 + cut.pairs  # Those of the forecast, and its own.
+def test_every_coin_works_out_no_cell_that_has_too_few_pairs_to_end(slow, folder, monkeypatch):
+    monkeypatch.setattr(ledger.Ledger, "weighed", lambda *_, **__: pytest.fail("a cell was summed"))
+    cut = every_coin(slow, n=100_000, time=60, json="r.json")
+    assert cut.out_of_time and 20 < cut.pairs <= 30 and cut.coins.cells > 11_000
+    assert repaudit.verify("r.json").ok
 
 
 @pytest.mark.slow
@@ -307,14 +307,6 @@ def test_a_hunt_stops_in_the_check_of_its_samplers(slow_coin, folder):
     assert time.monotonic() - began < 520 and cut.audits[-1].finished
     assert cut.verdict == "inconclusive" and repaudit.verify("r.json").ok
     assert hunt(resume=True).verdict == "not-refuted"
-
-
-@pytest.mark.slow
-def test_a_resume_works_out_no_cell_that_has_too_few_pairs_to_end(slow, folder):
-    cut = every_coin(slow, n=10_000, time=60, json="r.json")
-    cells.mass.cache_clear()
-    assert cut.pairs > 20 and repaudit.verify("r.json").ok
-    assert cells.mass.cache_info().misses == 0
 
 
 def test_a_study_that_plans_no_audit_says_so():

@@ -121,6 +121,10 @@ def require_same_results(release, name, case, ended, path):
     old, new = read(release / f"{name}.json"), read(path)
     assert new["finished"] == old["finished"], ended.out
     changed = changes_to_outputs(release, old)
+    if old.get("coins") and not old["coins"].get("shared"):
+        # Cells now share their pairs, so the same verdict rests on other pairs.
+        assert new["coins"]["shared"] and repaudit.verify(path).ok
+        old = {name: old[name] for name in ("verdict", "rho", "n", "seed", "audited", "rule")}
     skip = WORDING | BOOKKEEPING | ({"spread"} if name in OTHER_SPREAD else set())
     skip |= INTERVALS if old.get("table") else set()
     if old.get("loss_interval"):  # It now stays within the range of these losses.

@@ -34,6 +34,7 @@ STUDY = Study(
 @flags()
 @over_flag("Decide the claim on every listed case. Repeat it for a product.")
 @click.option("--every-coin", is_flag=True, help="Decide rho for every distribution on {0, 1}.")
+@click.option("--counts", is_flag=True, help="With --every-coin: pass the number of ones.")
 @click.option("--debug-pair", metavar="K", type=COUNT, help="Run only pair K, here, under pdb.")
 def command(file: str | None, debug_pair: int | None, **options: Any) -> int:
     """Estimate rho, or decide a claim.

@@ -22,6 +22,7 @@ from repaudit.studies.options import Observer, OpenStudy, Options, open_study
 class CheckOptions(Options, total=False):
     over: Mapping[str, Iterable[Any]] | None
     every_coin: bool
+    counts: bool
 
 
 def check(algorithm: Any = None, sample: Any = None, **options: Unpack[CheckOptions]) -> Result:
@@ -33,6 +34,7 @@ def check(algorithm: Any = None, sample: Any = None, **options: Unpack[CheckOpti
     `eps` and `delta` claim P[loss > eps] <= delta too, which is decided on the same pairs.
     `over={"p": [0.1, 0.5]}` decides the claim on every listed case, as one verdict.
     `every_coin=True` decides rho for every distribution on {0, 1}, and needs no `sample`.
+    The algorithm gets n booleans, or with `counts=True` the number of ones.
 
     Every flag of `repaudit check` is a keyword, with `parameters` for --set and `replay=False`
     for --no-replay. So is each name of an audit file, such as `output`, `loss` or `accuracy`.
@@ -66,13 +68,18 @@ def open_check(
     """The study, and the function that runs the form of `check` that the options ask for."""
     options = dict(options)
     run: Callable[[OpenStudy], Result] = check_in
+    counts = bool(options.pop("counts", False))
     if options.pop("every_coin", False):
-        from repaudit.commands.check.coins.dealing import FUNCTIONS
+        from repaudit.commands.check.coins.dealing import functions
         from repaudit.commands.check.coins.run import coins_in, require_coin_options
 
         require_coin_options(options)
-        options |= FUNCTIONS
-        run, sample = partial(coins_in, sample=sample), options.pop("sample")
+        options |= functions(counts)
+        run, sample = partial(coins_in, sample=sample, counts=counts), options.pop("sample")
+    elif counts:
+        raise RepauditError(
+            "--counts goes with --every-coin. On one distribution, let `sample` return the count."
+        )
     if (over := options.pop("over", None)) is not None:
         from repaudit.commands.check.family import family_in
 
@@ -115,7 +122,7 @@ def run_pair_here(
         raise RepauditError(f"Pairs are numbered 0, 1, 2 and so on, so there is no pair {pair!r}.")
     if options.get("over") or options.get("every_coin"):
         raise RepauditError("A pair belongs to one distribution. Name that with --set.")
-    left_out = {"json", "resume", "keep", "force", "over", "every_coin"}
+    left_out = {"json", "resume", "keep", "force", "over", "every_coin", "counts"}
     options = {name: options[name] for name in options.keys() - left_out}
     arguments, search_path = sys.argv[:], sys.path[:]
     try:

@@ -72,8 +72,8 @@ class Audit:
 
     @property
     def claim_stands(self) -> bool:
-        """Whether the pairs decide for the claims. If not, a second test has nothing to protect."""
-        return self.state.board.certifies(self.state.record)
+        """Whether the pairs may certify a claim. If not, a second test has nothing to protect."""
+        return self.outline.is_round or self.state.board.certifies(self.state.record)
 
     def of_the_sampler(
         self,

@@ -72,6 +72,8 @@ class Subject:
     takes_probes: bool = False
     interacts: bool = False
     """Whether `sample` is an environment, which builds a world that the algorithm calls."""
+    is_round: bool = False
+    """Whether its pairs may help to certify a claim that they are too few to decide alone."""
     reads_seed: bool = False
     sampler_reads_stream: bool = False
     calls: Mapping[str, str]

@@ -55,6 +55,7 @@ class Outline:
 
     calls: dict[str, str]
     repeats: int
+    is_round: bool
     takes_n: bool
     reads_seed: bool
     loss_name: str | None
@@ -106,6 +107,7 @@ def outline(subject: Subject) -> Outline:
     return Outline(
         dict(subject.calls),
         subject.repeats,
+        subject.is_round,
         subject.learner.takes_n,
         subject.reads_seed,
         loss_name,

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from repaudit.commands.check.coins.cells import Cell
-from repaudit.commands.check.coins.dealing import cells_by_pair
+from repaudit.commands.check.coins.dealing import law_by_pair
 from repaudit.commands.check.coins.ledger import Ledger
 from repaudit.commands.check.coins.strategy import pairs_to_go
 from repaudit.commands.check.coins.summary import refutation
+from repaudit.engine.streams import ROWS, Streams
 from repaudit.record.kinds import AuditRecord, CoinsRecord
 from repaudit.report import defaults, phrases, rows
 from repaudit.report.charts import ABOVE, ACCENT, BAND, INK, RHO_AXIS, draw_claim
@@ -18,6 +18,8 @@ from repaudit.report.text import lines_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_MOST_STEPS = 500  # In the chart of the bound. More would be narrower than a printed line.
 
 
 def document(result: CoinsRecord) -> Document:
@@ -61,8 +63,9 @@ def _failed_near(result: CoinsRecord) -> str | None:
         return None
     if (step := result.coins.steps[-1]).p is not None:
         return f"it went wrong at p = {step.p}"
-    numbers = cells_by_pair(step)
-    return f"it went wrong near p = {Cell(result.n, int(numbers[pair % len(numbers)])).coin}"
+    rng = Streams(result.audits[-1].seed)(ROWS, pair).generator()
+    ones = law_by_pair(result.n, step)(pair).draw(rng)
+    return f"it went wrong near p = {ones / (2 * result.n):.3g}"
 
 
 def _cells(result: CoinsRecord) -> str:
@@ -74,13 +77,12 @@ def _left_open(result: CoinsRecord) -> str | None:
     if result.verdict != "inconclusive" or not result.finished:
         return phrases.why_undecided(result)
     ledger = Ledger(result)
-    undecided = [cell for cell in ledger.cover() if not ledger.is_certified(cell)]
-    if not undecided:
+    if not (undecided := ledger.open_cells()):
         return result.reason
     worst, more = max(undecided, key=ledger.rate), pairs_to_go(ledger)
     return (
         f"{result.reason} Near p = {worst.coin}, a share {phrases.rate(ledger.rate(worst))} of "
-        f"{phrases.plural(ledger.pairs(worst), 'pair')} differ, the most of any open cell. "
+        "the pairs differ, the most of any open cell. "
         f"Try --max-pairs {result.pairs + 2 * more}. {phrases.HOW_TO_RESUME}"
     )
 
@@ -89,9 +91,12 @@ def _chart(result: CoinsRecord, coin: AuditRecord | None) -> Chart:
     def draw(axes: Axes) -> None:
         ledger = Ledger(result)
         cover = ledger.cover()
-        bounds, edges = list(map(ledger.bound, cover)), [*(cell.at(0) for cell in cover), 1.0]
+        width = 1 + len(cover) // _MOST_STEPS
+        groups = [cover[start : start + width] for start in range(0, len(cover), width)]
+        bounds = list(map(ledger.highest_bound, groups))
+        edges = [*(group[0].at(0) for group in groups), 1.0]
         axes.stairs(bounds, edges, fill=True, color=BAND, label=f"bound on {RHO}(p)")
-        tried = list(filter(ledger.pairs, cover))
+        tried = [cell for cell in cover[::width] if ledger.test(cell).weight]
         places, rates = [cell.at(0.5) for cell in tried], list(map(ledger.rate, tried))
         axes.plot(
             places, rates, ".", color=INK, markersize=2, label="rate in a cell", clip_on=False

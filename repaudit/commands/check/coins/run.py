@@ -4,12 +4,13 @@ import itertools
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from msgspec import structs
 
 from repaudit.commands.check.coins.cells import LARGEST_N, whole_count
-from repaudit.commands.check.coins.dealing import FUNCTIONS, dealt
+from repaudit.commands.check.coins.dealing import dealt, functions
 from repaudit.commands.check.coins.ledger import Ledger
 from repaudit.commands.check.coins.report import document
 from repaudit.commands.check.coins.strategy import next_step, pairs_to_go
@@ -38,7 +39,7 @@ _REFUSED = {
     "data": "a table is one distribution of its own. Leave out --data",
     "over": "--over lists distributions of its own. Leave it out",
     "environment": "an environment is no sample. Leave it out",
-    "pairs": "each cell stops when it is decided. Limit them all with --max-pairs, not --pairs",
+    "pairs": "it stops once that is decided. Limit its pairs with --max-pairs, not --pairs",
 }
 
 _log = logging.getLogger("repaudit")
@@ -54,7 +55,7 @@ def usual_pairs(n: int, rho: float) -> int:
     return whole_count(n) * usual_budget([rho])
 
 
-def coins_in(study: OpenStudy, sample: Any = None) -> CoinsRecord:
+def coins_in(study: OpenStudy, sample: Any = None, counts: bool = False) -> CoinsRecord:
     """Decide the claim. A caller's `sample` only shows what the algorithm expects as data."""
     request = resolved(study.session, replace(study.request, independent_rows=True))
     if request.eps is not None:
@@ -65,14 +66,14 @@ def coins_in(study: OpenStudy, sample: Any = None) -> CoinsRecord:
         raise _refusal("that is for a certificate. Use `assert_replicable`")
     if request.probes is not None or request.compare in ("predictions", "probabilities"):
         raise _refusal("probe rows would depend on p. Compare the outputs themselves")
-    first = plan_audit(study.session, dealt(request, CoinStep(pairs={0: 1})))
+    first = plan_audit(study.session, dealt(request, CoinStep(pairs={0: 1}), counts))
     if first.job.probes or study.session.call(_chooses_size, first.job, local=True):
         raise _refusal("it deals n flips and no more. Write `algorithm(data, rng)` for that sample")
     if first.job.n > LARGEST_N:
         raise _refusal(f"its cost grows with n, which may be {LARGEST_N:,} at most")
-    if why := objection(study.session, first.job, sample):
+    if why := objection(study.session, first.job, sample, counts):
         raise _refusal(why)
-    return _Search(study, request, first).run()
+    return _Search(study, request, first, counts).run()
 
 
 def _chooses_size(subject: Subject) -> bool:
@@ -86,12 +87,18 @@ def _refusal(why: str) -> RepauditError:
 class _Search:
     """Chooses each step from the outcomes of those before it."""
 
-    def __init__(self, study: OpenStudy, request: Request, first: Plan) -> None:
+    def __init__(self, study: OpenStudy, request: Request, first: Plan, counts: bool) -> None:
         self._request = replace(request, max_pairs=None)
         before = study.record_file.resumed(CoinsRecord)
         usual = usual_pairs(first.job.n, request.rho or 1) if before is None else before.rule.budget
         rule = structs.replace(first.rule, budget=request.max_pairs or usual)
-        self._blank = first.record._as(CoinsRecord, rule=rule, coins=Coins())
+        section = Coins(shared=True, counts=counts)
+        self._blank = first.record._as(CoinsRecord, rule=rule, coins=section)
+        if before is not None and before.progress and not before.coins.shared:
+            _log.warning("This record's cells share no pairs. It starts again, which takes fewer.")
+            before = study.record_file.previous = before._with(
+                audits=[], coins=section, pairs=0, runs=0
+            )
         if before is not None and before.pairs > rule.budget:
             raise RepauditError(f"The record has {before.pairs:,} pairs, more than --max-pairs.")
         self._steps = [] if before is None else before.coins.steps[:]
@@ -105,17 +112,16 @@ class _Search:
         return self._series.run(self._work)
 
     def _work(self) -> bool:
-        tried: list[float] = []
-        kept, budget = len(self._steps), self._blank.rule.budget
+        coins_tried, kept, budget = 0, len(self._steps), self._blank.rule.budget
         for number in itertools.count(1):
             if number > kept:
-                if (step := next_step(self._ledger, tried, budget - self._pairs)) is None:
+                if (step := next_step(self._ledger, coins_tried, self._pairs, budget)) is None:
                     break
                 self._steps.append(step)
             step = self._steps[number - 1]
             if number >= kept:
                 self._look_ahead(tell=number == max(1, kept))
-            tried += [] if step.p is None else [step.p]
+            coins_tried += step.p is not None
             audit = self._series.audit(self._request_of(step, number))
             if is_spoilt(audit) or (step.p is not None and audit.verdict == "refuted"):
                 return audit.finished
@@ -124,9 +130,9 @@ class _Search:
         return True
 
     def _request_of(self, step: CoinStep, number: int) -> Request:
-        request = plan(Coins(steps=self._steps))[number - 1].request_from(self._request, {})
+        request = plan(self._section(self._steps))[number - 1].request_from(self._request, {})
         if step.p is None:
-            return replace(request, pairs=sum(step.pairs.values()))
+            return replace(request, pairs=step.shared)
         room, usual = self._blank.rule.budget - self._pairs, usual_budget([self._blank.rho])
         return replace(request, max_pairs=max(1, min(_BUDGET_OF_A_COIN * usual, room)))
 
@@ -150,15 +156,18 @@ class _Search:
             self._meter.update("pairs", done, max(done + 1, self._expected), self._detail)
 
     def _with_steps(self, record: CoinsRecord) -> CoinsRecord:
-        return record._with(coins=Coins(steps=self._steps[: len(record.audits)]))
+        return record._with(coins=self._section(self._steps[: len(record.audits)]))
+
+    def _section(self, steps: list[CoinStep]) -> Coins:
+        return structs.replace(self._blank.coins, steps=steps)
 
 
-def _with_our_sample(rerun: Rerun) -> Rerun:
-    return replace(rerun, options={**rerun.options, **FUNCTIONS})
+def _with_our_sample(record: CoinsRecord, rerun: Rerun) -> Rerun:
+    return replace(rerun, options={**rerun.options, **functions(record.coins.counts)})
 
 
 def _replay(record: CoinsRecord, rerun: Rerun) -> None:
-    replay_all(record, _with_our_sample(rerun), plan(record.coins))
+    replay_all(record, _with_our_sample(record, rerun), plan(record.coins))
 
 
 def _fresh(record: CoinsRecord, rerun: Rerun, seed: str) -> Result:
@@ -166,7 +175,8 @@ def _fresh(record: CoinsRecord, rerun: Rerun, seed: str) -> Result:
     rule = structs.replace(
         record.rule, budget=max(record.rule.budget, usual_pairs(record.n, record.rho))
     )
-    return afresh(record._with(rule=rule), _with_our_sample(rerun), seed, coins_in)
+    run = partial(coins_in, counts=record.coins.counts)
+    return afresh(record._with(rule=rule), _with_our_sample(record, rerun), seed, run)
 
 
 STUDY = Study(

@@ -1,4 +1,4 @@
-"""Whether an algorithm that was written for the user's `sample` can be given n booleans instead.
+"""Whether an algorithm that was written for the user's `sample` can be given our samples instead.
 
 One that cannot often runs all the same, gives a constant, and would be certified.
 """
@@ -21,7 +21,9 @@ _NUMBERS = {"i": int, "u": int, "f": float}
 _PAIRS, _TIMES = 8, 4  # Choices: the pairs tried as booleans and as numbers, and how often each.
 
 
-def objection(session: Session, job: Job, sample: Callable[..., Any] | None) -> str | None:
+def objection(
+    session: Session, job: Job, sample: Callable[..., Any] | None, counts: bool
+) -> str | None:
     """Why not, as the end of a sentence. `sample` is the caller's, or None for the file's."""
     try:
         if sample is None:
@@ -29,10 +31,17 @@ def objection(session: Session, job: Job, sample: Callable[..., Any] | None) -> 
         else:
             with globals_restored():
                 kind = _kind(sample, job)
+        if kind is None or (counts and kind == "count"):
+            return None
+        if counts:
+            return (
+                "with --counts gives the algorithm the number of ones, where your `sample` gives "
+                "it something else. Let `sample` return that number, or leave out --counts"
+            )
         if kind not in ("b", *_NUMBERS):
             return (
                 "gives the algorithm n booleans, where your `sample` gives it something other than "
-                "n numbers. Let `sample` return the flips, and the algorithm count them"
+                "n numbers. Let `sample` return the flips. For the number of ones, give --counts"
             )
         if kind in _NUMBERS and session.call(_booleans_hide, job, _NUMBERS[kind], local=True):
             return (
@@ -44,19 +53,21 @@ def objection(session: Session, job: Job, sample: Callable[..., Any] | None) -> 
     return None
 
 
-def _kind_in_file(subject: Subject) -> str:
+def _kind_in_file(subject: Subject) -> str | None:
     return _kind(subject.source.namespace.get("sample"), subject.job)
 
 
-def _kind(sample: Any, job: Job) -> str:
-    """numpy's letter for its n points, or "O" if it gives something else."""
+def _kind(sample: Any, job: Job) -> str | None:
+    """numpy's letter for its n points, "count" for one number of ones, or "O" for all else."""
     try:
         signature = signature_of("sample", sample)
         points = bind(signature, arguments_for(signature, job))(
             job.n, Streams(job.seed)(SAMPLER_CHECK)
         )
     except Exception:
-        return "b"  # The audit needs no `sample`, so one that is missing or broken says nothing.
+        return None  # The audit needs no `sample`, so one that is missing or broken says nothing.
+    if isinstance(points, int | np.integer) and 0 <= points <= job.n:
+        return "count"
     if hasattr(type(points), "__next__"):
         points = [point for point, _ in zip(points, range(job.n), strict=False)]
     if shape_of(points) != (job.n,) or any(map(np.ndim, points[:1])):

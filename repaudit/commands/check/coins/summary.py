@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 from msgspec import structs
 
-from repaudit.commands.check.coins.cells import LARGEST_N, SHARES, whole_count
-from repaudit.commands.check.coins.dealing import EVERY_COIN, dealt, name_of
+from repaudit.commands.check.coins.cells import DEPTH, LARGEST_N, numbers_at
+from repaudit.commands.check.coins.dealing import dealt, name_of
 from repaudit.commands.check.coins.ledger import Ledger
 from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.engine.scoring.verdict import verdict_of
@@ -16,7 +17,7 @@ from repaudit.record.kinds import AuditRecord, CoinsRecord
 from repaudit.record.parts import Finding, Verdict
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
-from repaudit.record.sections import Coins
+from repaudit.record.sections import Coins, CoinStep
 from repaudit.studies.conclusion import remembers, weakest_checks
 from repaudit.studies.study import Part
 
@@ -30,35 +31,48 @@ _OF_A_CORNER = ("constant-output", "ignores-data", "no-output")
 
 def plan(section: Coins) -> list[Part]:
     """The steps so far. The k-th coin gets 1 / (k (k + 1)) of the error, and these add up to 1."""
-    parts, coins = [], 0
+    parts, coins, counts = [], 0, section.counts
     for number, step in enumerate(section.steps, 1):
         coins += step.p is not None
         shares = 1 if step.p is None else coins * (coins + 1)
-        adapt, sample = partial(dealt, step=step), name_of(step)
+        adapt, sample = partial(dealt, step=step, counts=counts), name_of(step, counts)
         parts.append(Part(seed=f"step-{number}", refute_shares=shares, adapt=adapt, sample=sample))
     return parts
 
 
 def problems(record: CoinsRecord) -> Iterator[str]:
-    """How the pairs were shared among the cells need not be checked, since any way is valid."""
+    """Which cells each round was for need not be checked, since any choice is valid."""
     rule, steps = record.rule, record.coins.steps
     if record.confidence < 0.9 or not 1 <= record.n <= LARGEST_N:
         yield "Its confidence or its n is one that --every-coin does not take."
         return
     if (rule.certify_error, rule.refute_error) != (error_of_each_end(record.confidence),) * 2:
         yield "The errors of its rule are not those of its confidence."
-    if len(steps) != len(record.audits) or record.audited.sample != EVERY_COIN:
+    scope = name_of(CoinStep(), record.coins.counts)
+    if len(steps) != len(record.audits) or record.audited.sample != scope:
         yield "Its steps do not go with its audits, or its scope is not every coin."
-    cells = range(whole_count(record.n), whole_count(record.n) << len(SHARES))
     for number, (step, audit) in enumerate(zip(steps, record.audits, strict=False), 1):
-        total = sum(step.pairs.values())
+        total = step.shared + sum(step.pairs.values())
         if step.p is not None:
-            if step.pairs or not 0 <= step.p <= 1:
+            if step != CoinStep(p=step.p) or not 0 <= step.p <= 1:
                 yield f"The coin of step {number} is not one p in [0, 1]."
-        elif not all(cell in cells and pairs > 0 for cell, pairs in step.pairs.items()):
+        elif not _has_possible_cells(record, step):
             yield f"The cells of step {number} are not among those of its n, or have no pairs."
         elif audit.rule.sequential or total != audit.rule.budget or total > _MOST_IN_A_ROUND:
             yield f"The pairs of step {number} are not those of its cells."
+
+
+def _has_possible_cells(record: CoinsRecord, step: CoinStep) -> bool:
+    narrowest = numbers_at(record.n, DEPTH)
+    if not record.coins.shared:
+        cells = range(numbers_at(record.n, 0).start, narrowest.stop)
+        own = {cell: pairs for cell, pairs in step.pairs.items() if cell in cells and pairs > 0}
+        return bool(own) and step == CoinStep(pairs=own)
+    # Stretches that overlapped would count a pair twice in one cell.
+    ends = [end for first, last in step.cells for end in (first, last + 1)]
+    are_in_order = all(one < other for one, other in pairwise(ends))
+    is_inside = bool(ends) and narrowest.start <= ends[0] and ends[-1] <= narrowest.stop
+    return are_in_order and is_inside and step.shared > 0 and not step.pairs
 
 
 def refutation(record: CoinsRecord) -> tuple[float, AuditRecord] | None:
