@@ -35,7 +35,7 @@ _FEWEST_POINTS, _BEYOND_SHUFFLED = 200, 10
 def kinds_of_row(frame: pd.DataFrame) -> NDArray[np.intp]:
     """The rows as numbers from 0, equal where the rows are."""
     codes = pd.DataFrame(dict(enumerate(_codes(column) for _, column in frame.items())))
-    return codes.groupby(list(codes), sort=False).ngroup().to_numpy(np.intp)
+    return np.asarray(codes.groupby(list(codes), sort=False).ngroup(), np.intp)
 
 
 def different_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp]]:
