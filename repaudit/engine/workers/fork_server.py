@@ -15,6 +15,8 @@ import numpy as np
 from repaudit.engine.process.forking import fork_is_safe
 from repaudit.engine.process.installed import is_installed
 
+# scikit-learn's first fit searches all installed packages for plugins. Each fork would repeat that.
+_FIRST_FIT = "from sklearn.preprocessing import StandardScaler; StandardScaler().fit([[0], [1]])"
 _BARE = "--bare"
 _LONGEST_ORDER = 2**16  # Bytes. It holds a few paths and import statements.
 
@@ -69,6 +71,9 @@ def _import_if_forkable(statements: list[str]) -> None:
     for statement in statements:
         with contextlib.suppress(Exception):  # The user's own import will say what is wrong.
             exec(statement, {})
+    if "sklearn" in sys.modules:
+        with contextlib.suppress(Exception):
+            exec(_FIRST_FIT, {})
     if statements and not fork_is_safe():
         os.execve(sys.executable, [*sys.orig_argv, _BARE], environment)
 

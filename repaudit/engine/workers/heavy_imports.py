@@ -16,11 +16,6 @@ _HEAVY = (
     *("pandas", "polars", "scipy", "sklearn", "statsmodels", "networkx"),
     *("lightgbm", "xgboost", "torch", "jax"),
 )
-# scikit-learn's first look at a table searches all installed packages. Each fork would repeat that.
-_FIRST_FIT = (
-    "import pandas; from sklearn.preprocessing import StandardScaler; "
-    "StandardScaler().fit(pandas.DataFrame({'x': [0.0, 1.0]}))"
-)
 _IN_A_PICKLE = re.compile(rb"(?:%b)(?:\.\w+)*(?=\x94)" % "|".join(_HEAVY).encode())
 _SEARCHED_BYTES = 2**20  # A choice: more would be mostly data. A missed name only costs time.
 
@@ -36,8 +31,6 @@ def heavy_imports(source: Source, has_table: bool = False) -> tuple[str, ...]:
     libraries = {name.partition(".")[0] for name, _ in found}
     if not all(_is_the_installed_one(library, folders) for library in libraries):
         return ()
-    if libraries >= {"pandas", "sklearn"}:
-        found.append(("sklearn", _FIRST_FIT))
     return tuple(dict.fromkeys(statement for _, statement in found))
 
 
