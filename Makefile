@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 	$(BIN)/pytest -q -rfEs -n logical --maxprocesses 8 --dist worksteal
 
-.PHONY: certificates demo docs test test-slow test-lowest test-newest test-windows lint
+.PHONY: certificates demo docs test test-slow test-lowest test-newest test-windows test-slurm lint
 
 demo: .venv/runs
 	$(BIN)/repaudit check audits/mean.py
@@ -17,6 +17,11 @@ test-slow: .venv/tests
 
 test-lowest test-newest test-windows: .venv/runs
 	PYTHON=$(BIN)/python .ci/elsewhere $(@:test-%=%)
+
+# As root, with Debian's slurmctld, slurmd, slurm-client, munge and iproute2.
+test-slurm: .venv/runs
+	$(BIN)/python -m pip install --quiet --editable ".[dask]" dask-jobqueue cryptography
+	$(BIN)/python tests/machines/on_slurm.py
 
 certificates: .venv/tests
 	$(BIN)/python audits/write_certificates.py

@@ -16,7 +16,7 @@ import pytest
 import repaudit
 from repaudit import RepauditError
 from repaudit.record.result import to_json
-from tests.engine.support import ZOO, named, wait_until
+from tests.engine.support import ROUNDED_MEAN, ZOO, named, wait_until
 from tests.hunt.support import THRESHOLD
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
@@ -48,6 +48,30 @@ import os
 if "DOOMED" in os.environ:
     os.kill(os.getppid(), 9)
 """
+
+ENDS_WHILE_THERE_ARE_ENDINGS = """
+import os
+
+if "ENDINGS" in os.environ:
+    for ending in os.listdir(os.environ["ENDINGS"]):
+        os.rmdir(os.path.join(os.environ["ENDINGS"], ending))
+        os.kill(os.getpid(), 15)
+"""
+
+
+@pytest.fixture
+def tls(tmp_path, monkeypatch):
+    """Dask's settings for TLS, in the environment. It must be asked for before `cluster`."""
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    command = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"]
+    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    settings = {"REQUIRE_ENCRYPTION": True, "DEFAULT_SCHEME": "tls", "TLS__CA_FILE": certificate}
+    for role in ("SCHEDULER", "WORKER", "CLIENT"):
+        settings |= {f"TLS__{role}__KEY": key, f"TLS__{role}__CERT": certificate}
+    settings = {f"DASK_DISTRIBUTED__COMM__{name}": str(value) for name, value in settings.items()}
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    return settings
 
 
 @pytest.fixture
@@ -207,3 +231,36 @@ statements = [lemma("marks", marks), false, lemma("dies", lambda lab, x: os._exi
     result = run(statements=file, scheduler=address)
     assert mark.exists() and result.statements[2].counterexample == {"x": 0.0}
     assert result.statements == run(statements=file, jobs=1).statements
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_the_tls_settings_of_dask_are_used(tls, cluster, start, monkeypatch):
+    address, worker, _ = cluster
+    worker()
+    words = ["check", ZOO / "healthy.py", "--pairs", 3, "--no-replay", "--scheduler", address]
+    assert address.startswith("tls://127.0.0.1:") and start(*words).communicate()[0].startswith(
+        "ESTIMATED"
+    )
+    for name in tls:
+        monkeypatch.delenv(name)
+    without = start(*words)
+    errors = without.communicate()[1]
+    assert (
+        without.returncode == 2 and "distributed.comm.tls" in errors and "Traceback" not in errors
+    )
+
+
+@pytest.mark.slow
+def test_a_wall_time_is_not_blamed_on_the_code(cluster, write, tmp_path, monkeypatch):
+    """SLURM sends SIGTERM to all of a job's processes, and a worker may outlive its child."""
+    monkeypatch.setattr("repaudit.engine.workers.cluster._ALLOWED_LOSSES", 1)
+    address, worker, _ = cluster
+    worker(ENDINGS=str(endings := tmp_path / "endings"))
+    (endings / "one").mkdir(parents=True)
+    path = write(ROUNDED_MEAN + ENDS_WHILE_THERE_ARE_ENDINGS)
+    there, here = (repaudit.check(path, scheduler=at, replay=False) for at in (address, None))
+    assert to_json(there) == to_json(here)
+    (endings / "one").mkdir(), (endings / "two").mkdir()
+    with pytest.raises(RepauditError, match="wall time may be too short"):
+        repaudit.check(path, scheduler=address, replay=False)

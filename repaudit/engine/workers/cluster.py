@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
+import signal
 import socket
 import time
 import warnings
@@ -18,6 +19,7 @@ from concurrent.futures import Executor, Future
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from repaudit.engine.job import RunFailure
+from repaudit.engine.process.failures import crash
 from repaudit.engine.workers import pool
 from repaudit.engine.workers.interpreter import Pickled
 from repaudit.errors import RepauditError
@@ -34,29 +36,45 @@ _KNOCK_SECONDS, _CONNECT_SECONDS = 2, 15
 _SENT_EVERY_TIME, _PICKLES_KEPT = 2**16, 8
 _POLL_SECONDS = 0.5  # A choice: how soon a lost worker is noticed.
 _ALLOWED_LOSSES = 3  # The default of Dask's own `allowed-failures`.
-_KILLS_WORKERS = "A run brought down each Dask worker that it was given to."
-_NO_WORKERS = "The scheduler has no workers. Waiting for `dask worker` to add one."
+_SETTLING_SECONDS = 2.0  # A choice: jobs that began together reach their wall time together.
+_LOSES_WORKERS = (
+    "One task lost its Dask worker again and again, so the audit has stopped. A job's wall time "
+    "may be too short for a pair of fits, or its memory too small: the workers' logs say which. "
+    "With --json, --resume goes on from the pairs so far."
+)
+_TLS_SETTINGS = (
+    "For TLS, begin the address with tls://, and name the cluster's certificates in Dask's "
+    "settings distributed.comm.tls.ca-file, .client.cert and .client.key."
+)
+_NO_WORKERS = "The scheduler has no workers. Waiting for one to join."
 
 _log = logging.getLogger("repaudit")
 _received: OrderedDict[str, Pickled] = OrderedDict()
 
 
 @contextlib.contextmanager
-def connect(address: str) -> Iterator[Cluster]:
+def connect(scheduler: Any) -> Iterator[Cluster]:
+    """`scheduler` is an address, or one of Dask's cluster objects, which brings its own keys."""
     try:
         from distributed import Client
     except ImportError:
         raise RepauditError(
             "--scheduler needs Dask. Install repaudit with its `dask` extra."
         ) from None
+    address = str(getattr(scheduler, "scheduler_address", scheduler))
     try:
         _knock(address)
-        with warnings.catch_warnings(action="ignore"):
-            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise RepauditError(
             f"There is no Dask scheduler at {address} ({error}). Start one with `dask scheduler`, "
             "and give the address that it prints, such as tcp://127.0.0.1:8786."
+        ) from None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, RuntimeError, TypeError, ValueError) as error:
+        raise RepauditError(
+            f"Something listens at {address}, but Dask could not connect ({error}). {_TLS_SETTINGS}"
         ) from None
     cluster = Cluster(client)
     # Dask logs a traceback if the scheduler is lost while a message is on its way there.
@@ -143,8 +161,6 @@ class Cluster(Executor):
 
     async def _watched(self, work: Coroutine[Any, Any, T]) -> T:
         """Await `work`, but fail if the scheduler is lost, where Dask could wait for ever."""
-        from distributed import KilledWorker
-
         task = asyncio.ensure_future(work)
         try:
             while not task.done() and self._client.status == "running":
@@ -152,10 +168,8 @@ class Cluster(Executor):
         finally:
             unfinished = task.cancel()
         error = None if unfinished or task.cancelled() else task.exception()
-        if isinstance(error, RunFailure):
+        if isinstance(error, RunFailure | RepauditError):
             raise error
-        if isinstance(error, KilledWorker):
-            raise RunFailure("crash", _KILLS_WORKERS)
         if error is not None and self._client.status == "running":
             raise _lost(f"{type(error).__name__}: {error}")
         if error is not None or unfinished or task.cancelled():
@@ -169,24 +183,29 @@ class Cluster(Executor):
         worker, losses = None, 0
         while not isinstance(reply := await self._attempt(arguments, worker), tuple):
             # Dask counts a task's lost workers too, but each attempt is a new task to it.
-            losses += await self._has_left(worker)
+            losses += reply is None or await self._has_left(worker)
             if losses > _ALLOWED_LOSSES:
-                raise RunFailure("crash", _KILLS_WORKERS)
+                raise RepauditError(_LOSES_WORKERS)
             if (worker := reply) is not None:
                 await self._deliver(kept, worker)
         return reply
 
     async def _attempt(self, arguments: _Opaque, worker: str | None) -> Any:
-        """What `_serve` says, by preference on this worker, or None once that worker has left.
+        """What `_serve` says, by preference on this worker, or None if its worker was lost.
 
         Dask would never start such a task again, if for a moment it had no workers at all.
         """
+        from distributed import KilledWorker
+
         where = {"workers": [worker], "allow_other_workers": True} if worker else {}
         task = asyncio.ensure_future(self._client.submit(_serve, arguments, pure=False, **where))
         try:
             while not task.done() and not await self._has_left(worker):
                 await asyncio.wait([task], timeout=_POLL_SECONDS)
             return task.result() if task.done() else None
+        except KilledWorker:
+            await asyncio.sleep(_SETTLING_SECONDS)
+            return None
         finally:
             task.cancel()
 
@@ -215,8 +234,11 @@ class _Opaque:
         self.content = content
 
 
-def _serve(arguments: _Opaque) -> tuple[bytes, str] | str:
-    """On a worker: the reply, or the worker's own address if it lacks the source or job."""
+def _serve(arguments: _Opaque) -> tuple[bytes, str] | str | None:
+    """On a worker: the reply, or the worker's own address if it lacks the source or job.
+
+    It is None if the child was told to end, as all of a job's processes are at its wall time.
+    """
     from distributed import get_worker
 
     source, job, request = arguments.content
@@ -224,7 +246,13 @@ def _serve(arguments: _Opaque) -> tuple[bytes, str] | str:
         source, job = _take(source), _take(job) if isinstance(job, str) else job
     except KeyError:
         return str(get_worker().address)
-    return pool.serve(source, job, request)
+    try:
+        return pool.serve(source, job, request)
+    except RunFailure as failure:
+        if failure.text != crash(-signal.SIGTERM, None).text:
+            raise
+    time.sleep(_SETTLING_SECONDS)  # This worker may be next, and should take no other task.
+    return None
 
 
 def _has(key: str) -> bool:
