@@ -25,7 +25,10 @@ def blocks(page):
 def commands(block):
     for entry in re.split(r"^\$ ", block.replace("\\\n", " "), flags=re.M)[1:]:
         line, _, shown = entry.partition("\n")
-        yield shlex.split(line, comments=True), shown.split()[:1]
+        yield (
+            shlex.split(line, comments=True),
+            shown.split()[: 2 if shown.startswith("GATE") else 1],
+        )
 
 
 def run(program, *arguments, capsys):
@@ -58,7 +61,8 @@ def test_examples(page, folder, monkeypatch, capsys):
         if language == "console":
             for words, first_word in commands(block):
                 code, out, errors = run(*words, capsys=capsys)
-                assert (out or errors).split()[:1] == first_word or not first_word, out + errors
+                assert (out or errors).split()[: len(first_word)] == first_word, out + errors
+                assert first_word[:1] != ["GATE"] or code == (first_word[1] == "FAILED")
                 assert first_word or code == 0, out + errors
         elif named := re.match(r"# file: (\S+)", block):
             Path(named[1]).write_text(block)

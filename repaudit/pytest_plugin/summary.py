@@ -12,6 +12,7 @@ from repaudit.testing.running import Asserted, SummaryRow
 PROPERTY = "repaudit"
 
 _COLOURS = {"certified": "green", "refuted": "red", "invalid": "red", "inconclusive": "yellow"}
+_COLOURS |= {"gate passed": "green", "gate failed": "red"}
 _COLUMNS = ("verdict", "claim", "comparison", "evidence", "catches", "test", "warnings")
 
 

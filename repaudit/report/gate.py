@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from repaudit.record.comparison import Vary
 from repaudit.record.gate import Gate, Reading, exceeds
+from repaudit.record.parts import ON_PROBES
 from repaudit.record.result import Result
 from repaudit.report import phrases
 from repaudit.report.document import Document
@@ -30,6 +31,10 @@ _SHARED_NOISE = (
     "To steady a selection, ranking or other output, use more rows. If it is made from scores, "
     "`repaudit calibrate --decide` finds shared noise that makes it repeat."
 )
+_RARE_CLASS = (
+    "If one class is rare, a useful model can make more errors than a constant. "
+    "`repaudit compare --metric roc_auc` judges it by another loss."
+)
 _SEED = "fix the seed, or average the models of several seeds."
 _UNJUDGED = "No loss was set against a trivial guess, so a useless model could pass this gate."
 
@@ -39,7 +44,7 @@ def led_by_gate(document: Document, record: Result) -> Document:
     if (gate := record.gate) is None:
         return document
     outcome = "passed" if gate.passed else "failed"
-    said, advice = figures(gate), _advice(gate, predicts=record.compare != "clusters")
+    said, advice = figures(gate), _advice(gate, predicts=record.compare in (*ON_PROBES, "exact"))
     line = Line(said, f"GATE {outcome.upper()}", "good" if gate.passed else "bad", indent=0)
     lines = [*document.lines, *lines_for(*advice)]
     lines.insert(0 if record.verdict == "estimated" else 1, line)  # INVALID, say, matters more.
@@ -100,6 +105,8 @@ def _remedies(gate: Gate, reading: Reading, predicts: bool) -> Iterator[str]:
             seen = f"has a loss of {reading.loss:.4g}, against {reading.trivial_loss:.4g}"
             seen += " for a guess that ignores the features"
         yield f"A low churn shows nothing here, since {model} {seen}. First make it learn."
+        if not reading.is_constant:
+            yield _RARE_CLASS
         return
     if "churn" in causes and reading.vary == "seed":
         yield f"The seed alone moves {model} past the limit: {_SEED}"

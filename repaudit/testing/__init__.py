@@ -19,7 +19,12 @@ if TYPE_CHECKING:
     from repaudit.record import Result
     from repaudit.testing.events import Frequency
 
-__all__ = ["assert_not_refuted", "assert_probability_at_most", "assert_replicable"]
+__all__ = [
+    "assert_churn_at_most",
+    "assert_not_refuted",
+    "assert_probability_at_most",
+    "assert_replicable",
+]
 
 # These make pytest and unittest leave this module's frames out of a traceback.
 __tracebackhide__ = __unittest = True
@@ -87,6 +92,23 @@ def assert_probability_at_most(
     from repaudit.testing.events import try_event
 
     return _passed(lambda _: try_event(event, bound, max_trials, seed))
+
+
+def assert_churn_at_most(subject: Any, limit: float, **options: Any) -> Result:
+    """Fail if the mean churn is above the share `limit`, and return the result.
+
+    `subject` is saved predictions, with the options of `repaudit.churn`. Or it is a model, with
+    `data` or `sample` and the options of `repaudit.compare`. `max_loss` limits the loss too.
+
+    A model that is no better than a trivial guess fails, and so does a figure that could not be
+    measured. The gate judges an estimate, so a pass certifies nothing.
+
+    >>> assert_churn_at_most([[1, 1, 0, 0]], 0.3, baseline=[1, 0, 0, 0]).estimate
+    0.25
+    """
+    from repaudit.testing.gates import try_gate
+
+    return _passed(lambda _: try_gate(subject, limit, options))
 
 
 def _passed(attempt: Callable[[str], tuple[T, Asserted]]) -> T:

@@ -34,7 +34,7 @@ _FUNCTIONS = ("environment", "instance", "output", "loss", "first_stage", "param
 def audit(
     algorithm: Any, sample: Any, given: Mapping[str, Any], site: str, *, must_certify: bool
 ) -> tuple[Result, Asserted]:
-    _keep_warm_parents()
+    keep_warm_parents()
     test, examples = current_test(), current_examples()
     options = with_defaults(given, seed=test.seed)
     functions = {"algorithm": algorithm, "sample": sample}
@@ -82,7 +82,7 @@ def _why_too_small(result: Result, *, is_chosen: bool) -> list[str] | None:
 
 
 @functools.cache
-def _keep_warm_parents() -> None:
+def keep_warm_parents() -> None:
     """A test run makes many audits, which can all share their imports."""
     stack = ExitStack()
     stack.enter_context(warm_parents.kept())
