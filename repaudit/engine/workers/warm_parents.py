@@ -133,7 +133,8 @@ def start_early() -> None:
     if are_used():
         for hash_seed in (WORKER_HASH_SEED, REPLAY_HASH_SEED):
             environment = environment_for(hash_seed, None)
-            _parents[_key(environment, None)] = _WarmParent(environment)
+            with contextlib.suppress(OSError):  # The audit tries again, and reports it.
+                _parents[_key(environment, None)] = _WarmParent(environment)
 
 
 def fork(
