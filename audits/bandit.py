@@ -3,6 +3,7 @@
 The idea is that of Esfandiari, Kalavasis, Karbasi, Krause, Mirrokni and Velegkas, Replicable
 Bandits (2023). The batches and thresholds are chosen for this horizon, and are not their
 constants. The output is the whole sequence of arms, and the loss is its regret for each pull.
+The claim is that sequences seldom differ, and that the mean regret is at most 30/sqrt(n).
 
     repaudit check audits/bandit.py         certified
     repaudit check audits/bandit.py:ucb1    refuted: the sequences part within a few pulls
@@ -11,9 +12,11 @@ constants. The output is the whole sequence of arms, and the loss is its regret 
 import numpy as np
 
 MEANS = np.array([0.2, 0.45, 0.8])
+GAPS = MEANS.max() - MEANS
 
 n = 20_000
 rho = 0.2
+accuracy = {"mean": lambda n: 30 / n**0.5, "within": (0, 1)}
 
 
 class Bandit:
@@ -56,4 +59,4 @@ def ucb1(bandit, n):
 
 
 def loss(played):
-    return MEANS.max() - MEANS[played].mean()
+    return GAPS[played].mean()

@@ -76,6 +76,9 @@ CATALOGUE = {
     "timeout": Entry(_ERROR, "See --timeout.", retryable=True),
     "retried": Entry(_WARNING, "Make sure that the failure did not depend on the data."),
     "no-output": Entry(_ERROR + _WARNING, "Is a `return` missing?"),
+    "loss-out-of-range": Entry(
+        _ERROR, "Give a range that holds every possible value, or clip the loss in `loss`."
+    ),
     "uncomparable-output": Entry(_ERROR, "Return the part to compare from `output`."),
     "unaligned-labels": Entry(
         _ERROR + _WARNING, "Return a model with `predict`, or label fixed points."

@@ -104,6 +104,12 @@ def _names(_: click.Context, __: click.Parameter, text: str | None) -> list[str]
 _FLAGS: dict[str, Callable[[Any], Any]] = {
     "n": option("-n", "n", metavar="N", type=COUNT, help="Sample size. Overrides the file's."),
     "rho": option("--rho", metavar="R", type=float, help="The claim. Overrides the file's."),
+    "list": option(
+        "--list",
+        metavar="L",
+        type=int,
+        help="Give each run its own r. rho is then the share of runs outside the best L outputs.",
+    ),
     "eps": option("--eps", metavar="E", type=float, help="A loss above E is a miss."),
     "delta": option("--delta", metavar="D", type=float, help="Claims P[loss > eps] <= D."),
     "accuracy": option(

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from repaudit.engine.privacy import shown, type_of
 from repaudit.record.comparison import Retraining
-from repaudit.record.parts import Finding, Sameness
+from repaudit.record.parts import Accuracy, Finding, Sameness
 
 if TYPE_CHECKING:
     from repaudit.tables import Resampling
 
 Answers = Literal["labels", "numbers"]
+IN_THE_FILE = "<function>"
+"""Stands for a function in the audit file's `accuracy`, which only workers can load."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -23,8 +25,12 @@ class Job:
     n: int
     seed: int | str = 0
     rho: float | None = None
-    eps: float | None = None
-    """A loss above this is a miss. The user's functions are never given it."""
+    list_size: int | None = None
+    """For a claim about a list. Each run then has an r of its own."""
+    accuracy: Accuracy | None = None
+    """The claim on the loss. The user's functions are never given it."""
+    bound: Callable[..., float] | str | None = None
+    """A function that gives the claim's eps or mean, or IN_THE_FILE."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     independent_rows: bool = True
     """False where the author has declared that the rows of a sample depend on each other."""

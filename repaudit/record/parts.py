@@ -34,6 +34,11 @@ ON_PROBES = ("predictions", "probabilities")
 BUDGET_TIMES_RHO = 200
 """The most pairs of a sequential test, unless the user sets that, times the least bound."""
 
+MEAN_STEPS = 255
+"""A claim on the mean loss stores each pair's score as so many steps of its range, in one byte."""
+_NEARLY_ONE = 1 - 1e-9
+"""A function may give a mean at or above the top of the range, which any pair certifies."""
+
 EXIT_CODES: dict[Verdict, int] = {
     "certified": 0,
     "estimated": 0,
@@ -99,39 +104,107 @@ class Rule(Struct, frozen=True, kw_only=True):
 
 
 class Accuracy(Struct, frozen=True, kw_only=True):
-    """The claim P[loss > eps] <= delta. With no delta, that probability is only estimated."""
+    """The claim P[loss > eps] <= delta, or E[loss] <= mean for the loss clipped to `within`.
 
-    eps: float
+    `estimate`, `low` and `high` are of that probability, or of that mean. With eps and no delta,
+    the probability is only estimated.
+    """
+
+    eps: float | None = None
     delta: float | None = None
     verdict: Verdict = "inconclusive"
     estimate: float | None = None
     low: float | None = None
     high: float | None = None
+    mean: float | None = None
+    within: tuple[float, float] | None = None
+    tested: bool = True
+    """False where the mean is only estimated, as at a point of a sweep."""
+    function: str | None = None
+    """The function that gave eps or mean for this case, with the names of its parameters."""
+    by_instance: bool = False
+    """That function takes `instance`. All is then said of the loss less it, and the bound is 0."""
+
+    def __post_init__(self) -> None:
+        if self.within is None:
+            is_whole = self.eps is not None and self.mean is None and self.tested
+        else:
+            is_whole = self.mean is not None and self.eps is None and self.delta is None
+            is_whole &= 0 < self.within[1] - self.within[0] < math.inf
+        if not is_whole:
+            raise ValueError("`accuracy` holds neither an `eps`, nor a `mean` with its range")
+
+    @property
+    def _key(self) -> str:
+        return "eps" if self.within is None else "mean"
+
+    @property
+    def _limit(self) -> float | None:
+        """What the claim says that `estimate` is at most."""
+        return self.delta if self.within is None else self.mean
+
+    @property
+    def _span(self) -> tuple[float, float]:
+        """What the scores 0 and 1 stand for."""
+        low, high = self.within or (0.0, 1.0)
+        return (low - high, high - low) if self.within and self.by_instance else (low, high)
+
+    @property
+    def _bound(self) -> float | None:
+        """The bound on the mean score, if that is to be decided."""
+        if self.mean is None or not self.tested:
+            return self.delta
+        return min(self._as_share(self.mean), _NEARLY_ONE)
+
+    def _as_share(self, figure: float) -> float:
+        low, high = self._span
+        return (figure - low) / (high - low)
+
+    def _as_figure(self, share: float | None) -> float | None:
+        if share is None or self.mean is None:
+            return share
+        low, high = self._span
+        # An end that is at the claim must not be rounded across it.
+        return min(self.mean, high) if share == self._bound else low + share * (high - low)
+
+    def _without_figures(self, verdict: Verdict) -> "Accuracy":
+        return structs.replace(self, verdict=verdict, estimate=None, low=None, high=None)
 
 
 def columns_of(accuracy: Accuracy | None) -> dict[str, Any]:
     """An accuracy section as the columns of a table."""
-    fields = {} if accuracy is None else structs.asdict(accuracy)
-    return {k if k in ("eps", "delta") else f"accuracy_{k}": value for k, value in fields.items()}
+    if accuracy is None:
+        return {}
+    claim = ("eps", "delta") if accuracy.within is None else ("mean",)
+    figures = ("verdict", "estimate", "low", "high")
+    return {k if k in claim else f"accuracy_{k}": getattr(accuracy, k) for k in claim + figures}
+
+
+class CommonOutput(Struct, frozen=True):
+    value: str | None
+    """None if it is too large to show, came up late, or may be a value from the data."""
+    runs: int
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
     """The outcome of each pair, and one rolling digest of all outputs."""
 
     outcomes: bytes
-    """One bit a pair, high bit first. With `repeats` above 1, one byte: how many r differed."""
+    """One bit a pair, high bit first. With `repeats` above 1, one byte: how many r differed.
+    With a list, one byte: 3 times the runs outside the list until then, plus those that stay so."""
     digest: str
     misses: bytes = b""
-    """With `accuracy`, one byte a pair: how many of its losses were above eps, or NaN."""
+    """With `accuracy`, one byte a pair: how many of its losses were above eps, or NaN. For a claim
+    on the mean, the pair's mean loss in 255ths of its range."""
 
 
 class SecondPairs(Struct, frozen=True, kw_only=True):
     """The pairs of a second test, one byte each. A claim that is not made has none."""
 
     differing: bytes = b""
-    """At how many values of r the outputs differed."""
+    """At how many values of r the outputs differed. With a list, as in `Evidence`."""
     misses: bytes = b""
-    """How many losses were above eps, or NaN."""
+    """As in `Evidence`."""
 
 
 class Guards(Struct, frozen=True, kw_only=True):
@@ -269,14 +342,11 @@ def usual_budget(bounds: Sequence[float]) -> int:
     return math.ceil(round(BUDGET_TIMES_RHO / min(bounds), 6))
 
 
-def pack_outcomes(differing: bytes | bytearray, repeats: int) -> bytes:
-    """Store one count for each pair in the form of `Evidence.outcomes`."""
-    if repeats > 1:
-        return bytes(differing)
-    return np.packbits(np.frombuffer(differing, np.uint8)).tobytes()
+def pack_outcomes(counts: bytes | bytearray, largest: int) -> bytes:
+    """Store a count from 0 to `largest` for each pair, in the form of `Evidence.outcomes`."""
+    return bytes(counts) if largest > 1 else np.packbits(np.frombuffer(counts, np.uint8)).tobytes()
 
 
-def unpack_outcomes(outcomes: bytes, pairs: int, repeats: int) -> NDArray[np.uint8]:
-    """For each pair, the number of values of r at which its outputs differed."""
+def unpack_outcomes(outcomes: bytes, pairs: int, largest: int) -> NDArray[np.uint8]:
     stored = np.frombuffer(outcomes, np.uint8)
-    return stored if repeats > 1 else np.unpackbits(stored)[:pairs]
+    return stored if largest > 1 else np.unpackbits(stored)[:pairs]

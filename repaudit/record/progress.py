@@ -42,6 +42,8 @@ class Detail(Struct, array_like=True):
     parted_at: int | None = None
     changes: ChangeLog | None = None
     round: Round | None = None
+    names: tuple[str | None, ...] = ()
+    """The two outputs in a few characters."""
 
 
 class PairOutcome(Struct, array_like=True, gc=False):
@@ -56,7 +58,7 @@ class PairOutcome(Struct, array_like=True, gc=False):
     drawn: tuple[int, int] | None
     detail: Detail | None
     missed: int = 0
-    """How many of its losses were above eps, or NaN."""
+    """How many of its losses were above eps, or NaN, or else their mean in steps."""
 
 
 class FirstPair(Struct, frozen=True, kw_only=True):
@@ -69,6 +71,15 @@ class FirstPair(Struct, frozen=True, kw_only=True):
     second: bytes
     in_globals: GlobalPlaces | None = None
     """Where its second run left the global generators."""
+
+
+class OutputCounts(Struct):
+    """How often each output came up, by the start of its digest."""
+
+    runs: dict[str, int] = {}
+    names: dict[str, str] = {}
+    listed: list[str] = []
+    """With `--list`, the list so far."""
 
 
 class Progress(Struct, kw_only=True):
@@ -112,3 +123,5 @@ class Progress(Struct, kw_only=True):
     """Of each pair's loss less the first, which keeps their digits."""
     has_negative_loss: bool = False
     rounds: list[Round] = []
+    outputs: OutputCounts = field(default_factory=OutputCounts)
+    dealt_outputs: OutputCounts = field(default_factory=OutputCounts)

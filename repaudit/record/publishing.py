@@ -14,9 +14,17 @@ from msgspec.structs import replace
 from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
 from repaudit.record.paper import JUDGED, StatementResult
-from repaudit.record.parts import NOT_HASHED, Finding, Provenance, Spread, Witness, is_hidden
+from repaudit.record.parts import (
+    NOT_HASHED,
+    CommonOutput,
+    Finding,
+    Provenance,
+    Spread,
+    Witness,
+    is_hidden,
+)
 from repaudit.record.predictions import Segment
-from repaudit.record.progress import Detail, Progress
+from repaudit.record.progress import Detail, OutputCounts, Progress
 
 T = TypeVar("T")
 
@@ -32,6 +40,7 @@ _QUOTE_A_RUN = ("run-error", "no-output", "crash", "timeout", "guard-failed")
 """The findings whose lines after the first are a traceback, or what a program printed."""
 _KEY = re.compile(r"""\[((?:"(?:[^"\\]|\\.)*"|\[[^\]]*\]|[^\]])*)\]""")
 _PLACE = re.compile(rf"\b(?:output|result)(?:\.\w+|\(\)|{_KEY.pattern})+")
+_ITEM = re.compile(r"""'[^']*'|"[^"]*"|[^][{}, ]+""")
 _QUOTING_PHRASES = {
     "guard-failed": r"(broke \(\w+: ).*(?=\)\.)",  # As an older record words it.
     "unroundable-output": r"(candidate |are called |have changed: ).+?(?= is |\. Each)",
@@ -78,8 +87,15 @@ class _Withholder:
                 return replace(part, message=self._message(part))
             case StatementResult(message=str() as message) if part.status not in JUDGED:
                 return replace(part, message=_without_quotation(message))
-            case Witness(path=str() as path) | Detail(path=str() as path):
-                return replace(part, path=self._without_keys(path))
+            case Witness():
+                return replace(part, path=self._without_keys(part.path))
+            case Detail():
+                names = tuple(map(self._output, part.names))
+                return replace(part, path=part.path and self._without_keys(part.path), names=names)
+            case CommonOutput():
+                return replace(part, value=self._output(part.value))
+            case OutputCounts():
+                return replace(part, names={k: v for k, v in part.names.items() if self._output(v)})
             case Spread() if not self._are_public(part.flips):
                 return replace(part, flips={})
             case Changes():
@@ -100,6 +116,11 @@ class _Withholder:
             return name in self._public or bool(position and int(position[1]) < self._positions)
 
         return all(is_public(str(name).strip("'\"")) for name in names)
+
+    def _output(self, name: str | None) -> str | None:
+        """An output's name, if none of its items may be a cell."""
+        items = set(_ITEM.findall(name or "")) - {"True", "False", "None"}
+        return name if self._are_public(items) else None
 
     def _without_keys(self, text: str) -> str:
         """In a place such as `output["weights"][3]`, a key may be a cell."""

@@ -22,6 +22,7 @@ from repaudit.record.parts import (
     EXIT_CODES,
     Accuracy,
     Audited,
+    CommonOutput,
     Evidence,
     Figure,
     Finding,
@@ -129,6 +130,9 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
     out_of_time: bool = False
     """`--time` stopped it. Such an audit is unfinished, but has had its guards."""
     rho: float | None = None
+    list_size: int | None = None
+    """L of `--list`. Each run then has its own r, and rho and its figures are of the share of runs
+    outside the best list of L outputs."""
     n: int | None = None
     confidence: float | None = None
 
@@ -171,6 +175,7 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
     """A t-interval, which is approximate and decides nothing."""
     spread: Spread | None = None
     parting: Parting | None = None
+    commonest: list[CommonOutput] = []
     findings: list[Finding] = []
     witness: Witness | None = None
 
@@ -198,7 +203,8 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
 
     @property
     def _delta(self) -> float | None:
-        return self.accuracy.delta if self.accuracy else None
+        """The bound of the claim of accuracy: delta, or the mean as a share of its range."""
+        return self.accuracy._bound if self.accuracy else None
 
     @property
     def _churn(self) -> Figure | None:

@@ -26,7 +26,7 @@ _LONGEST_LABEL = 40  # About half the width of a figure.
 
 
 class Chance(NamedTuple):
-    """The probability that a chart shows, which is rho or that of a miss."""
+    """What a chart shows: rho, the chance of a miss, or the mean loss."""
 
     name: str
     axis: str
@@ -34,15 +34,23 @@ class Chance(NamedTuple):
     estimate: float
     low: float | None
     high: float | None
+    span: tuple[float, float] = (0.0, 1.0)
+    """The values that it can take."""
 
 
 def chance_shown(audit: Result, whole: Result) -> Chance:
     """Rho, unless accuracy is the only claim of the `whole` record or the one that failed."""
     found, claim = audit.accuracy, whole.accuracy
-    if found and claim and claim.delta and (whole.rho is None or claim.verdict == "refuted"):
+    if found and claim and claim._bound and (whole.rho is None or claim.verdict == "refuted"):
         name, figures = phrases.miss(audit), (found.estimate or 0.0, found.low, found.high)
-        return Chance(name, f"{name}, the chance of a miss", found.delta, *figures)
-    return Chance(RHO, RHO_AXIS, audit.rho, audit.estimate or 0.0, audit.low, audit.high)
+        axis = name if found.within else f"{name}, the chance of a miss"
+        return Chance(name, axis, found._limit, *figures, span=found._span)
+    name = phrases.rho_name(audit, phrases.SYMBOLS)
+    return Chance(name, rho_axis(audit), audit.rho, audit.estimate or 0.0, audit.low, audit.high)
+
+
+def rho_axis(result: Result) -> str:
+    return RHO_AXIS if result.list_size is None else phrases.rho_name(result)
 
 
 def draw_claim(axes: Axes, name: str, bound: float) -> None:
@@ -64,7 +72,7 @@ def intervals_chart(study: Result, settings: Sequence[Mapping[str, str]]) -> Cha
                 axes.plot([chance.bound] * 2, [row - 0.5, row + 0.5], **TARGET_LINE)
         names = [", ".join(map(" = ".join, own.items())) for own in settings[: len(audits)]]
         axes.set_yticks(range(len(audits)), [name[:_LONGEST_LABEL] for name in names])
-        axes.set(xlabel=chance.axis, xlim=(0, None), ylim=(len(audits) - 0.5, -0.5))
+        axes.set(xlabel=chance.axis, xlim=(chance.span[0], None), ylim=(len(audits) - 0.5, -0.5))
 
     caption = "Each case's estimate and interval. A dashed line marks the claim."
     return Chart(draw, caption, height=0.7 + 0.22 * len(audits))

@@ -148,9 +148,8 @@ def _options(result: Result, grid_file: str) -> dict[str, Any]:
         "command": _command(result),
         "n": result.n,
         "rho": audited.rho if audited else result.rho,
-        "eps": result.accuracy and result.accuracy.eps,
-        "delta": result._delta,
-        "accuracy": {} if audited and audited.accuracy_left_out else None,
+        "list": result.list_size,
+        **_accuracy_options(result),
         "parameters": {name: _Name(text) for name, text in literals.items()} or None,
         "data": table and (unsaved.data or (table.name if _is_typed(result) else _Name("data"))),
         "target": table and table.target,
@@ -173,6 +172,15 @@ def _options(result: Result, grid_file: str) -> dict[str, Any]:
         "replay": False if result.guards and result.guards.replay == "skipped" else None,
     }
     return {name: value for name, value in options.items() if value is not None}
+
+
+def _accuracy_options(result: Result) -> dict[str, Any]:
+    """No flag states a mean or a function, so a command leaves those to the audit file."""
+    if (claim := result.accuracy) is None:
+        return {"accuracy": {} if result.audited and result.audited.accuracy_left_out else None}
+    if claim.within is None and claim.function is None:
+        return {"eps": claim.eps, "delta": claim.delta}
+    return {"accuracy": None if _is_typed(result) else _Name("accuracy"), "delta": claim.delta}
 
 
 def _flag(name: str, value: Any) -> list[str]:

@@ -64,7 +64,8 @@ def document_for(
 def _claim(record: Result, notation: Notation) -> str:
     tests_nothing = record.verdict == "estimated" or not record._bounds
     if record.audits and record.estimate is None and tests_nothing:
-        return notation.rho  # Each of its audits has a figure, and the whole has none.
+        # Each of its audits has a figure, and the whole has none.
+        return phrases.rho_name(record, notation)
     return phrases.claim(record, notation) + phrases.halves(record)
 
 
@@ -140,7 +141,7 @@ def sentence(
         errors = phrases.finding_names(record, "error")
         return f"The audit of {what}, was invalid ({errors or 'guards'}), and gives no {RHO}."
     claim = claim or _claim(record, SYMBOLS)
-    asked = f"the claim {claim}" if record._bounds else RHO
+    asked = f"the claim {claim}" if record._bounds else phrases.rho_name(record, SYMBOLS)
     found, limit = {
         "certified": (f"certified {claim}", " This covers that distribution only."),
         "estimated": (f"estimated {claim}", ""),
@@ -165,11 +166,13 @@ def evidence(audit: ScopedRecord) -> str:
     if audit.rule.repeats > 1:
         share = f"{phrases.rate(audit.estimate)} of {audit.rule.repeats} random seeds"
         text = f"{pairs} of fits differed, on average, on a share {share}"
+    if audit.list_size is not None:
+        text = phrases.outside_the_list(audit)
     text += phrases.interval(audit, audit, " ({})")
     text = "; ".join(filter(None, [churn.mean(audit), text]))
     if (found := audit.accuracy) is None or found.estimate is None:
         return text
-    missed = f"{phrases.miss(audit)} was estimated at {phrases.rate(found.estimate)}"
+    missed = f"{phrases.miss(audit)} was estimated at {phrases.accuracy_figure(found)}"
     return f"{text}, and {missed}{phrases.interval(audit, found, ' ({})')}"
 
 
@@ -205,6 +208,8 @@ def first_miss(audit: Result) -> int | None:
     """The first pair with a loss above eps, if the claim of accuracy was refuted."""
     if not (audit.evidence and audit.accuracy and audit.accuracy.verdict == "refuted"):
         return None
+    if audit.accuracy.within is not None:
+        return None  # No one pair refutes a mean.
     return next((pair for pair, missed in enumerate(audit.evidence.misses) if missed), None)
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from repaudit.engine.scoring.commonest import SHOWN
 from repaudit.engine.scoring.means import shown_loss_interval
 from repaudit.findings import Level
 from repaudit.record.checks import Outcome
@@ -73,7 +74,7 @@ def _places(value: float) -> int:
 
 def bounds(low: float, high: float) -> str:
     """An interval, rounded outwards so that the printed one is never the narrower."""
-    places = _places(high)
+    places = _places(max(high, -low))
     scale = 10**places
     down, up = math.floor(round(low * scale, 6)), math.ceil(round(high * scale, 6))
     return f"[{down / scale:.{places}f}, {up / scale:.{places}f}]"
@@ -126,8 +127,14 @@ def claim(result: Result, notation: Notation = WORDS) -> str:
     return " and ".join([*of_rho, *[accuracy_claim(result, notation)] * shown])
 
 
+def rho_name(result: Result, notation: Notation = WORDS) -> str:
+    """What a record's `rho` bounds."""
+    size = result.list_size
+    return notation.rho if size is None else f"P[outside the best list of {size:,}]"
+
+
 def rho_claim(result: Result, notation: Notation = WORDS) -> str:
-    rho, at_most = notation
+    rho, at_most = rho_name(result, notation), notation.at_most
     if result.cases is not None and "rho" in result.cases.over:
         return f"{rho} {at_most} each of {', '.join(result.cases.over['rho'])}"
     if result.rho is not None:
@@ -138,17 +145,34 @@ def rho_claim(result: Result, notation: Notation = WORDS) -> str:
 
 
 def miss(result: Result) -> str:
-    """The probability that an accuracy claim bounds."""
-    eps = "eps" if result.accuracy is None else number(result.accuracy.eps)
-    return f"P[{result.loss_name or 'loss'} > {eps}]"
+    """The probability or the mean that an accuracy claim bounds."""
+    claim, loss = result.accuracy, result.loss_name or "loss"
+    if claim is None or claim.within is None:
+        return f"P[{loss} > {'eps' if claim is None else _eps_or_mean(result, claim)}]"
+    return f"E[{loss} - {claim.function}]" if claim.by_instance else f"E[{loss}]"
+
+
+def _eps_or_mean(result: Result, claim: Accuracy) -> str:
+    """A function stands for itself wherever it has more than one value."""
+    value = getattr(claim, claim._key)
+    if claim.function is None:
+        return number(value)
+    return claim.function if claim.by_instance or result.evidence is None else f"{value:.4g}"
+
+
+def accuracy_figure(claim: Accuracy) -> str:
+    estimate = claim.estimate or 0.0
+    return rate(estimate) if claim.within is None else f"{estimate:.4g}"
 
 
 def accuracy_claim(result: Result, notation: Notation = WORDS) -> str:
-    if result._delta is not None:
-        return f"{miss(result)} {notation.at_most} {number(result._delta)}"
-    if result.accuracy is None or result.accuracy.estimate is None:
+    claim = result.accuracy
+    if claim is not None and result._delta is not None:
+        most = claim.delta or (0.0 if claim.by_instance else _eps_or_mean(result, claim))
+        return f"{miss(result)} {notation.at_most} {number(most)}"
+    if claim is None or claim.estimate is None:
         return f"no figure for {miss(result)}"
-    return f"{miss(result)} = {rate(result.accuracy.estimate)}"
+    return f"{miss(result)} = {accuracy_figure(claim)}"
 
 
 def halves(result: Result) -> str:
@@ -158,10 +182,10 @@ def halves(result: Result) -> str:
     audits = [result] if result.cases is None else result.audits
     both = {
         "replicability": [(each.low, each.high, each.rho or 0) for each in audits],
-        "accuracy": [(result.accuracy.low, result.accuracy.high, result._delta)],
+        "accuracy": [(result.accuracy.low, result.accuracy.high, result.accuracy._limit or 0)],
     }
-    failed = [k for k in both if any((low or 0) >= bound for low, _, bound in both[k])]
-    undecided = [k for k in both if any((high or 1) > bound for _, high, bound in both[k])]
+    failed = [k for k in both if any(low is not None and low >= bound for low, _, bound in both[k])]
+    undecided = [k for k in both if any(high is None or high > bound for _, high, bound in both[k])]
     if result.verdict == "refuted" and failed:
         return " (both fail)" if len(failed) == 2 else f" ({failed[0]} fails)"
     if result.verdict == "inconclusive" and len(undecided) == 1:
@@ -257,6 +281,10 @@ def comparison(result: Result) -> str:
 def scope(result: Result, *, with_size: bool = True) -> str:
     with_size |= any(each.sample_rows for each in result.audits)
     parts = [distribution(result), *[size(result)] * with_size, comparison(result)]
+    if result.list_size is not None:
+        parts.append("each run with its own r")
+    if result.accuracy and (span := result.accuracy.within):
+        parts.append(f"loss clipped to [{number(span[0])}, {number(span[1])}]")
     if result.audited and result.audited.grid:
         parts.append(result.audited.grid_scope or "rounded to a shared grid")
     if result.retraining and result.kind == "check":
@@ -301,12 +329,42 @@ def evidence(result: Result) -> str | None:
         text += f" by more than {percent(result.churn)}"
     if result.rule and result.rule.repeats > 1:
         text = f"{plural(result.pairs, 'pair')} of fits, each on {result.rule.repeats} values of r"
-    text += f": rho = {rate(result.estimate)}"
+    if result.list_size is None:
+        text += f": rho = {rate(result.estimate)}"
+    else:
+        text = f"{outside_the_list(result)}: a share of {rate(result.estimate)}"
     if ends(result):
         return text + interval(result, result, ", {}")
     if result.resample == "halves":
         return f"{text} on this table, which gives no interval for it"
     return f"{text}, with no interval until all the pairs are done"
+
+
+def outside_the_list(result: Result) -> str:
+    runs = f"{2 * (result.disagreements or 0):,.0f} of {2 * result.pairs:,} runs"
+    held = (
+        "commonest output" if result.list_size == 1 else f"{result.list_size:,} commonest outputs"
+    )
+    return f"{runs} fell outside the {held}"
+
+
+def global_stability(result: Result) -> str | None:
+    if result.list_size != 1 or result.low is None or result.high is None:
+        return None
+    span = bounds(1 - result.high, 1 - result.low)
+    return f"the global stability, the chance of the likeliest output, lies in {span}"
+
+
+def commonest(result: Result) -> str | None:
+    """A record may leave out the values, and then only a list needs their shares."""
+    shown = result.commonest[:SHOWN]
+    if not (any(each.value for each in shown) or (shown and result.list_size)):
+        return None
+    listed = (
+        f"{each.value or f'#{place}'} ({share(each.runs / (2 * result.pairs))})"
+        for place, each in enumerate(shown, 1)
+    )
+    return f"commonest outputs: {', '.join(listed)}"
 
 
 def accuracy(result: Result) -> str | None:
@@ -317,7 +375,9 @@ def accuracy(result: Result) -> str | None:
     text = f"{round(found.estimate * runs):,} of {runs:,} runs miss"
     if result.rule and result.rule.repeats > 1:
         text = f"{runs:,} fits, each on several values of r"
-    return f"{text}: {miss(result)} = {rate(found.estimate)}{interval(result, found, ', {}')}"
+    if found.within is not None:
+        text = f"over {runs:,} runs"
+    return f"{text}: {miss(result)} = {accuracy_figure(found)}{interval(result, found, ', {}')}"
 
 
 def one_at_a_time(result: Result) -> str | None:
@@ -327,6 +387,8 @@ def one_at_a_time(result: Result) -> str | None:
 def held_out(result: Result) -> str | None:
     if result.accuracy is None or result.loss_name in (None, "loss") or not result.probes:
         return None
+    if result.accuracy.within is not None:
+        return None  # Noise in each loss does not move their mean.
     return (
         f"Each loss is measured on {plural(result.probes, f'held-out {unit(result)}')}. The loss "
         "on the whole population may be above eps about twice as often."
@@ -385,6 +447,9 @@ def loss(result: Result) -> str | None:
     if result.loss is None:
         failed = result.loss_name and result.estimate is not None
         return "the mean loss is not a finite number" if failed else None
+    if (claim := result.accuracy) and claim.within and claim.estimate == result.loss:
+        if result.trivial_loss is None:
+            return None  # The claim's own line has it, with an interval that assumes nothing.
     text = f"mean {result.loss_name or 'loss'} {result.loss:.4g}"
     if (span := shown_loss_interval(result)) and span[0] < span[1]:
         text += f" (approximately [{span[0]:.3g}, {span[1]:.3g}]{whose(result)})"
@@ -459,6 +524,8 @@ def what_would_settle(result: Result) -> str | None:
         text = f"The time ran out, but more would not help. {text}"
     elif not result.finished:
         return f"{text} {HOW_TO_RESUME}"
+    if result.guards and result.guards.replay == "pending":
+        return text
     if result.guards and (dealt := dealt_pairs(result.guards)):
         how = HOW_TO_RESUME if result.method == "sequential" else "Leave out --pairs."
         return f"{text} Try --max-pairs {2 * dealt}. {how}"
@@ -473,5 +540,5 @@ def what_would_settle(result: Result) -> str | None:
         return f"{text} About {needed:,} pairs in all would settle it: try {flag}."
     if result.guards and result.guards.replay == "impossible":
         return text
-    near = "rho" if result._delta is None else "An estimate"
+    near = "rho" if result._delta is None and not result.list_size else "An estimate"
     return f"{text} {near} is so near the claim that no likely --max-pairs would settle it."

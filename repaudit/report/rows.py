@@ -19,6 +19,11 @@ LEGEND = (
 )
 CHURN = "Churn is the mean share of answers that change, and its interval is approximate."
 _MISSES = "Misses are the share of runs whose loss is above eps."
+_MEAN = "Where a claim is on the mean loss, Misses holds that mean."
+_LIST = (
+    "Where each run has its own r, Estimate and Interval are of the share of runs outside the best "
+    "list of outputs."
+)
 _COLUMNS = (
     *("rho", "n", "confidence", "pairs", "disagreements", "estimate", "low", "high", "loss"),
     *("seed", "method", "compare", "tolerance", "output", "probes", "resample", "exact"),
@@ -54,12 +59,27 @@ def point_rows(
             "verdict": verdict_cell(study, audit) if with_verdicts else "",
             "churn": _churn_cell(audit),
             "pairs": f"{audit.pairs:,}",
-            "rho" if has_more_rates else "estimate": _estimate_cell(audit),
+            "outside"
+            if study.list_size
+            else "rho"
+            if has_more_rates
+            else "estimate": _estimate_cell(audit),
             f"{phrases.level(study)} interval": phrases.ends(audit),
-            phrases.miss(audit): _misses_cell(audit),
+            phrases.miss(study): _misses_cell(audit),
+            **_loss_cells(audit),
         }
         found.append({**own, **{heading: cell for heading, cell in cells.items() if cell}})
     return found
+
+
+def _loss_cells(audit: Result) -> dict[str, str]:
+    """The case's own bound, and its loss unless the claim's column is that already."""
+    claim, cells = audit.accuracy, {}
+    if claim and claim.function and not claim.by_instance:
+        cells[claim.function] = f"{getattr(claim, claim._key):.4g}"
+    if audit.loss_name and not (claim and claim.within and not claim.by_instance):
+        cells[f"mean {audit.loss_name}"] = "none" if audit.loss is None else f"{audit.loss:.4g}"
+    return cells
 
 
 def verdict_cell(study: Result, audit: Result) -> str:
@@ -103,16 +123,16 @@ def _accuracy_cell(record: Result) -> str:
 def _misses_cell(record: Result) -> str:
     if (found := record.accuracy) is None or found.estimate is None:
         return ""
-    return f"{phrases.rate(found.estimate)} {phrases.ends(found)}".strip()
+    return f"{phrases.accuracy_figure(found)} {phrases.ends(found)}".strip()
 
 
 def legend(record: Result) -> str:
     """How to read `row`."""
-    said = [LEGEND]
+    said = [LEGEND, *[_LIST] * bool(record.list_size)]
     if churn.is_measured(record):
         said += [CHURN, f"Estimate and Interval are those of {RHO}."]
     if record.accuracy is not None:
-        said += [_MISSES, phrases.ONE_AT_A_TIME]
+        said += [_MEAN if record.accuracy.within else _MISSES, phrases.ONE_AT_A_TIME]
     return "\n".join(said)
 
 
@@ -126,6 +146,7 @@ def data(record: ScopedRecord) -> dict[str, Value]:
         "distribution": phrases.distribution(record),
         "parameters": json.dumps(record.parameters, ensure_ascii=False),
         **{name: getattr(record, name) for name in _COLUMNS},
+        **({"list_size": record.list_size} if record.list_size else {}),
         **columns_of(record.accuracy),
         **({} if mean is None else {**churn.columns(mean), "churn_limit": record.churn}),
         "scope": phrases.scope(record),

@@ -33,7 +33,8 @@ def check_rules(audit: AuditRecord) -> Iterator[tuple[bool, str]]:
     possible = {
         "replay": checks["replay"] in _OF_THE_REPLAY[guards.replay],
         "control": checks["control"] != "passed"
-        or guards.control in ("passed", "unneeded", "unmoved"),
+        or guards.control in ("passed", "unmoved")
+        or (guards.control == "unneeded" and audit.list_size is None),
         "dealing": _dealing_follows(audit, checks["dealing"]),
     }
     for name, outcome in checks.items():

@@ -23,6 +23,7 @@ _ALWAYS_ERRORS = frozenset(
         "code-changed",
         "crash",
         "hash-seed",
+        "loss-out-of-range",
         "run-error",
         "timeout",
         "uncomparable-output",
@@ -48,7 +49,8 @@ def _ranges(audit: AuditRecord) -> dict[str, bool]:
     return {
         "edition": audit.edition >= 1,
         "rho": audit.rho is None or 0 < audit.rho < 1,
-        "accuracy.eps": audit.accuracy is None or audit.accuracy.eps >= 0,
+        "accuracy.eps": audit.accuracy is None or (audit.accuracy.eps or 0) >= 0,
+        "list_size": audit.list_size is None or audit.list_size >= 1,
         "accuracy.delta": audit._delta is None or 0 < audit._delta < 1,
         "n": audit.n is None or audit.n >= 1,
         "confidence": 0 < audit.confidence < 1,
@@ -98,7 +100,9 @@ def _rule(audit: AuditRecord) -> Rules:
         "The algorithm was given a rho other than claimed.",
     )
     yield (
-        (rule.repeats > 1) == ("first_stage" in audited.used) or audited.grid is not None,
+        rule.repeats == 1
+        if audit.list_size
+        else (rule.repeats > 1) == ("first_stage" in audited.used) or audited.grid is not None,
         "A pair is scored over many values of r if there is a `first_stage`, and only then.",
     )
 
@@ -121,6 +125,10 @@ def _scope(audit: AuditRecord) -> Rules:
         or bool(audit.metric)
         or audit.probes is None,
         "It counts probe rows, which its comparison does not use.",
+    )
+    yield (
+        not (audit.list_size and (audit.tolerance or audit.churn or audit.compare in ON_PROBES)),
+        "A list counts equal outputs, which its comparison does not give.",
     )
     yield audit.n is not None or audit.table is None, "It gives no sample size."
     yield (
@@ -219,7 +227,10 @@ def _extras(audit: AuditRecord) -> Rules:
     """The figures beside rho. Only a replay can confirm them, but they must be possible."""
     if audit.verdict == "invalid":
         given = (audit.loss, audit.trivial_loss, audit.spread, audit.witness)
-        yield all(each is None for each in given), "An invalid audit gives no figures."
+        yield (
+            all(each is None for each in given) and not audit.commonest,
+            "An invalid audit gives no figures.",
+        )
     yield audit.accuracy is None or bool(audit.loss_name), "It has an `accuracy`, but no loss."
     yield audit.loss is None or audit.loss_name is not None, "It gives a loss that has no name."
     yield (
@@ -231,7 +242,8 @@ def _extras(audit: AuditRecord) -> Rules:
     yield audit.spread is None or audit.spread.pairs <= audit.pairs, "`spread` has too many pairs."
     # Under other comparisons, the finding may mean a model that is constant in most runs, not all.
     if audit.compare == "exact" and any(each.name == "constant-output" for each in audit.findings):
-        yield not differing(audit).any(), "A finding says the output is constant, yet pairs differ."
+        differ = len(audit.commonest) > 1 if audit.list_size else differing(audit).any()
+        yield not differ, "A finding says the output is constant, yet pairs differ."
     yield (
         audit.progress is None or not audit.finished or audit.verdict == "inconclusive",
         "It holds the checkpoint of an audit that can go on, but its verdict is final.",

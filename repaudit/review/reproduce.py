@@ -12,12 +12,13 @@ import numpy as np
 from repaudit.engine.audit.plan import plan_audit
 from repaudit.engine.audit.request import Request
 from repaudit.engine.audit.running import run_audit
+from repaudit.engine.job import IN_THE_FILE
 from repaudit.engine.source import split_entry
 from repaudit.errors import RepauditError
 from repaudit.findings import OF_REPLAY
 from repaudit.record.changes import Changes
 from repaudit.record.kinds import AuditRecord, ScopedRecord, audits_of
-from repaudit.record.parts import Finding, usual_budget
+from repaudit.record.parts import CommonOutput, Finding, usual_budget
 from repaudit.review.figures import agree, differences
 from repaudit.review.outcomes import differing
 from repaudit.review.rerun import (
@@ -33,6 +34,7 @@ from repaudit.studies.study import Part, Rerun
 _SCOPE = (
     *("n", "exact", "probes", "rule.repeats", "table.rows", "table.units"),
     "audited.grid_scope",
+    *(f"accuracy.{name}" for name in ("eps", "mean", "function", "by_instance")),
 )
 _CALLS = ("audited.algorithm", "audited.sample", "output")
 _RESULTS = ("verdict", "loss", "loss_name", "trivial_loss", "drawn_mean", "drawn_most", "parting")
@@ -114,6 +116,7 @@ def reopened(audit: ScopedRecord, rerun: Rerun) -> Iterator[OpenStudy]:
     options |= {"compare": audit.compare, "probes": audit.probes, "tolerance": audit.tolerance}
     options |= {"threads": audit.threads, "churn": audit.churn, "metric": audit.metric}
     options |= {"accuracy": _accuracy_claim(audit), "independent_rows": audit.independent_rows}
+    options["list"] = audit.list_size
     if table is not None:
         options |= {"target": table.target, "features": table.features, "group": table.group}
         options |= {"resample": audit.resample, **table.written}
@@ -128,8 +131,10 @@ def reopened(audit: ScopedRecord, rerun: Rerun) -> Iterator[OpenStudy]:
 
 def _accuracy_claim(audit: ScopedRecord) -> dict[str, Any]:
     """The record's accuracy claim. An empty one overrides any claim in the file."""
-    claim = audit.accuracy
-    return {} if claim is None else {"eps": claim.eps, "delta": claim.delta}
+    if (claim := audit.accuracy) is None:
+        return {}
+    rest: dict[str, Any] = {"within": claim.within} if claim.within else {"delta": claim.delta}
+    return {claim._key: IN_THE_FILE if claim.function else getattr(claim, claim._key), **rest}
 
 
 def request_of(study: OpenStudy, audit: AuditRecord, rerun: Rerun) -> Request:
@@ -200,7 +205,10 @@ def replay_audit(study: OpenStudy, audit: AuditRecord, rerun: Rerun) -> None:
     elif not problems and audit.out_of_time:
         problems = list(_result_differences(audit, again._with(verdict=audit.verdict)))
     if problems:
-        for name in sorted(OF_REPLAY & {finding.name for finding in audit.findings}):
+        causes = OF_REPLAY & {finding.name for finding in audit.findings}
+        if audit.list_size and audit.finished and audit.guards.replay == "pending":
+            causes |= {"randomness of the algorithm's own"}
+        for name in sorted(causes):
             raise RepauditError(
                 f"This audit found {name}, so its runs do not repeat, and the replay differs as "
                 "it should. --fresh FILE can still test the claim."
@@ -243,7 +251,8 @@ def _outcome_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str
             f"beginning with pair {unequal[0]:,}."
         )
     elif audit.evidence.misses[:shared] != again.evidence.misses[:shared]:
-        yield "Other runs had a loss above eps in the replay."
+        is_mean = audit.accuracy and audit.accuracy.within
+        yield f"Other runs had {'these losses' if is_mean else 'a loss above eps'} in the replay."
     elif audit.pairs != again.pairs:
         yield f"The replay ended after {again.pairs:,} pairs, not {audit.pairs:,}."
 
@@ -261,10 +270,20 @@ def _result_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str]
     for name in ("sample_rows", "spread", "loss_interval", "rounds"):
         if not agree(*(msgspec.to_builtins(getattr(each, name)) for each in (audit, again))):
             yield f"`{name}` is not the one that the replay gives."
+    if audit.commonest and not _is_shown_by(audit.commonest, again.commonest):
+        yield "`commonest` is not the one that the replay gives."
     if audit.changes is not None and _placeless(audit.changes) != _placeless(again.changes):
         yield "`changes` is not the one that the replay gives."
     for finding in _left_out(audit, again):
         yield f"The record leaves out the {finding.level} `{finding.name}`."
+
+
+def _is_shown_by(stated: list[CommonOutput], found: list[CommonOutput]) -> bool:
+    """A record may leave out the value of an output."""
+    return len(stated) == len(found) and all(
+        one.runs == other.runs and one.value in (None, other.value)
+        for one, other in zip(stated, found, strict=True)
+    )
 
 
 def _without_names_left_out(audit: AuditRecord, again: AuditRecord) -> AuditRecord:

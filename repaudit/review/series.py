@@ -17,7 +17,7 @@ from repaudit.studies.study import Part, Study
 _SHARED = (
     *("threads", "churn", "metric", "independent_rows"),
     *("compare", "tolerance", "exact", "resample", "table.sha256", "table.name"),
-    "accuracy.eps",
+    *("list_size", "accuracy.within", "accuracy.function", "accuracy.by_instance"),
     *("audited.file", "audited.entry", "audited.used", "audited.grid", "provenance.canary"),
 )
 
@@ -79,7 +79,10 @@ def _rule_problems(
 ) -> Iterator[str]:
     rho = audit.audited.rho if "rho" in part.case else record.rho
     if part.decides:
-        is_claimed = (audit.rho, audit._delta) == (rho, record._delta)
+        is_claimed = (audit.rho, bool(audit._delta)) == (rho, bool(record._delta))
+        is_claimed &= not record.accuracy or record.accuracy.delta == (
+            audit.accuracy and audit.accuracy.delta
+        )
         is_claimed &= (rho or 0) <= (record.rho or 0)
     else:
         is_claimed = not audit._bounds and (part.model is not None or audit.audited.rho == rho)
@@ -101,7 +104,10 @@ def _scope_problems(
 ) -> Iterator[str]:
     """An audit must be of what the record says, apart from the settings that vary."""
     varied, literals = {*part.case, *part.searched}, audit.audited.literals
-    yield from differences(record, audit, [*_SHARED, *({"n"} - varied)], f"{name} has")
+    shared = [*_SHARED, *({"n"} - varied)]
+    if not (record.accuracy and record.accuracy.function):
+        shared += ["accuracy.eps", "accuracy.mean"]
+    yield from differences(record, audit, shared, f"{name} has")
     actual = literals | {"n": repr(audit.n), "rho": repr(audit.audited.rho)}
     if not part.case.items() <= actual.items():
         yield f"The record has {cases.named(part.case)} at {name}, but its audit does not."

@@ -10,7 +10,6 @@ from repaudit.engine.privacy import shown, storable
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.literals import is_literal, value_of
-from repaudit.record.parts import Accuracy
 from repaudit.record.sections import Point
 
 MOST_CASES = 200
@@ -94,7 +93,7 @@ def point_of(audit: AuditRecord, varied: Iterable[str], *, trusted: bool) -> Poi
     """An audit's figures. None are `trusted` if any audit is invalid, as all may be affected."""
     accuracy = audit.accuracy
     if accuracy is not None and not trusted:
-        accuracy = Accuracy(eps=accuracy.eps, delta=accuracy.delta, verdict="invalid")
+        accuracy = accuracy._without_figures("invalid")
     return Point(
         parameters=audit.parameters | ({"rho": audit.audited.rho} if "rho" in varied else {}),
         n=audit.n,

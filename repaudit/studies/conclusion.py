@@ -18,7 +18,7 @@ S = TypeVar("S", bound=SeriesRecord)
 
 _GIVEN = (
     *("format", "edition", "finished", "out_of_time", "provenance", "audits", "gate"),
-    *("rho", "accuracy", "n", "confidence", "seed", "rule", "guards", "checks"),
+    *("rho", "list_size", "accuracy", "n", "confidence", "seed", "rule", "guards", "checks"),
     *("audited", "table", "resample", "independent_rows", "retraining", "threads"),
     *("compare", "tolerance", "churn", "output", "probes", "exact", "loss_name", "metric"),
 )
@@ -102,12 +102,14 @@ def weakest_checks(record: Result) -> dict[str, Outcome] | None:
 
 def badness(audit: Result) -> tuple[bool, float]:
     """Orders audits: a refuted one is worst, and then the highest estimate beside its bound."""
-    halves = [
-        (audit.estimate, audit.rho),
-        (audit.accuracy and audit.accuracy.estimate, audit._delta),
-    ]
-    ratios = [(estimate or 0.0) / bound for estimate, bound in halves if bound]
+    ratios = [(audit.estimate or 0.0) / audit.rho] if audit.rho else []
+    ratios += [nearness(audit.accuracy)] if audit.accuracy and audit._delta else []
     return audit.verdict == "refuted", max(ratios, default=audit.estimate or 0.0)
+
+
+def nearness(claim: Accuracy) -> float:
+    """Its mean score beside its bound, which makes cases with unlike bounds comparable."""
+    return 0.0 if claim.estimate is None else claim._as_share(claim.estimate) / (claim._bound or 1)
 
 
 def accuracy_of(record: Result, verdict: Verdict, worst: Result | None) -> Accuracy | None:
@@ -119,8 +121,11 @@ def accuracy_of(record: Result, verdict: Verdict, worst: Result | None) -> Accur
         verdict = "not-refuted"
     if record._delta is None and verdict not in ("invalid", "inconclusive"):
         verdict = "estimated"
-    claim = Accuracy(eps=record.accuracy.eps, delta=record._delta)
-    return structs.replace(found or claim, verdict=verdict)
+    return (
+        structs.replace(found, verdict=verdict)
+        if found
+        else record.accuracy._without_figures(verdict)
+    )
 
 
 def _findings_at(places: Iterable[str], audits: Iterable[Result]) -> list[Finding]:

@@ -1,7 +1,7 @@
 """The keyword options that all verbs share, and the set-up that follows from them."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,9 +28,10 @@ class Options(Setup, total=False):
 
     n: int | None
     rho: float | None
-    eps: float | None
+    list: int | None
+    eps: float | Callable[..., float] | None
     delta: float | None
-    accuracy: Mapping[str, float] | None
+    accuracy: Mapping[str, Any] | None
     parameters: Mapping[str, Any] | None
     seed: int | str
     confidence: float
@@ -96,7 +97,7 @@ def open_study(
             tell=observer.tell if observer else lambda _: None,
         )
         setup = {name: given.pop(name) for name in Setup.__annotations__ if name in given}
-        request = Request(**given)
+        request = Request(list_size=given.pop("list", None), **given)
         if (previous := record_file.previous) is not None:
             request = _with_recorded_pairs(request, previous)
         with open_session(

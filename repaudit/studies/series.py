@@ -88,7 +88,9 @@ def prepared(
         seed=whole.seed,
         confidence=whole.confidence,
         rho=max(claimed, default=None if "rho" in over else whole.rho),
-        accuracy=first.accuracy and structs.replace(first.accuracy, delta=whole.delta),
+        accuracy=first.accuracy
+        and whole.loss_claim
+        and structs.replace(first.accuracy, delta=whole.loss_claim.delta, tested=True),
         n=None if "n" in over else first.n,
         **({study.section: section} if study.section else {}),
     )

@@ -12,6 +12,7 @@ from repaudit.commands.check.run import open_check
 from repaudit.engine.audit.plan import error_of_each_end, plan_audit
 from repaudit.engine.audit.request import resolved
 from repaudit.engine.pairs.samples import draw_points
+from repaudit.engine.scoring.lists import fewest_pairs_to_refute
 from repaudit.engine.streams import FIRST, SECOND
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint
@@ -50,7 +51,7 @@ def audit(
     catches, too_small = None, None
     if result.verdict == "not-refuted" and (rule := result.rule):
         too_small = _why_too_small(result, is_chosen="max_pairs" in options)
-        if result.rho is not None:
+        if result.rho is not None and result.list_size is None:  # A list's depends on its shares.
             budget = result.pairs if result.out_of_time else rule.budget
             errors = rule.certify_error, rule.refute_error
             catches = functools.partial(caught_from, result.rho, budget, *errors)
@@ -72,6 +73,10 @@ def _why_too_small(result: Result, *, is_chosen: bool) -> list[str] | None:
     """
     for each in audits_of(result):
         needed = max(fewest_to_fail(bound, each.rule.refute_error) for bound in each._bounds)
+        if each.list_size and each.rho:
+            needed = max(
+                needed, fewest_pairs_to_refute(each.list_size, each.rho, each.rule.refute_error)
+            )
         budget = each.pairs if each.out_of_time else each.rule.budget
         if budget < needed and (is_chosen or each.pairs == budget):
             more = "Raise `time`" if each.out_of_time else f"Give max_pairs={needed} or more"

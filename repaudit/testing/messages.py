@@ -34,10 +34,17 @@ def row_of(result: Result) -> SummaryRow:
     comparison = "" if result.exact else phrases.comparison(result)
     evidence = ""
     if result.disagreements is not None:
-        evidence = counted(result.disagreements, result.pairs, result.low, result.high)
+        each = 2 if result.list_size else 1  # A list counts runs.
+        evidence = counted(
+            each * result.disagreements, each * result.pairs, result.low, result.high
+        )
     if result.audits:
         evidence = phrases.plural(result.pairs, "pair")
-    elif (found := result.accuracy) is not None and found.estimate is not None:
+    elif (found := result.accuracy) is not None and found.within and found.estimate is not None:
+        evidence += (
+            f", {phrases.miss(result)} {phrases.accuracy_figure(found)} {phrases.ends(found)}"
+        )
+    elif found is not None and found.estimate is not None:
         runs = 2 * result.pairs
         evidence += f", misses {counted(found.estimate * runs, runs, found.low, found.high)}"
     evidence += phrases.whose(result) * bool(evidence)

@@ -22,7 +22,7 @@ from repaudit.console.running import run_and_report
     metavar="RULE",
     help="Make a decision from scores: best, top:K, ranking or above:T.",
 )
-@flags(without=("grid", "churn"))
+@flags(without=("grid", "list", "churn"))
 def command(file: str | None, **options: Any) -> int:
     """Fit a rounding that makes an algorithm replicable, then audit it afresh.
 

@@ -82,6 +82,10 @@ def run_calibrate(
     size = _pilot_size(options.pop("pilot", None))
     decide = options.pop("decide", None)
     decision = None if decide is None else parse_decision(decide)
+    if options.get("list") is not None:
+        raise RepauditError(
+            "A calibrated grid needs a shared r, and `list` shares none. Use `check`."
+        )
     if options.get("grid") is not None:
         raise RepauditError("`calibrate` makes a grid. To audit one that you have, use `check`.")
     if out is not None:

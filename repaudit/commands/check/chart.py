@@ -46,8 +46,8 @@ def interval_chart(audit: AuditRecord) -> Chart | None:
 def _draw(axes: Axes, audit: AuditRecord, chance: Chance) -> None:
     from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-    name, axis, bound, estimate, low, high = chance
-    steps = history(audit, _STEPS, of_accuracy=name != phrases.RHO)
+    name, axis, bound, estimate, low, high, (least, most) = chance
+    steps = history(audit, _STEPS, of_accuracy=name == phrases.miss(audit))
     pairs, estimates, lows, highs = zip(*steps, strict=True)
     label = f"{phrases.level(audit)} interval"
     axes.plot(pairs, estimates, color=INK, linewidth=1.3, label="estimate", zorder=3)
@@ -69,8 +69,9 @@ def _draw(axes: Axes, audit: AuditRecord, chance: Chance) -> None:
     )
     if bound is not None:
         draw_claim(axes, name, bound)
-    top = min(1.0, 2.5 * max(bound or 0, high or estimate) or 0.1)
-    axes.set(xlim=(0, audit.pairs * 1.02), ylim=(-0.015 * top, 1.015 * top))
+    highest = max(least if bound is None else bound, estimate if high is None else high)
+    height = min(most - least, 2.5 * (highest - least) or 0.1)
+    axes.set(xlim=(0, audit.pairs * 1.02), ylim=(least - 0.015 * height, least + 1.015 * height))
     axes.set(xlabel="pairs of runs", ylabel=axis)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

@@ -22,7 +22,7 @@ from repaudit.report.phrases import SYMBOLS, Notation
 from repaudit.report.text import lines_for, table_lines
 from repaudit.review.reproduce import afresh
 from repaudit.studies import cases
-from repaudit.studies.conclusion import badness
+from repaudit.studies.conclusion import badness, nearness
 from repaudit.studies.options import OpenStudy
 from repaudit.studies.series import run_study
 from repaudit.studies.study import Part, Rerun, Study
@@ -80,15 +80,15 @@ def _accuracy(record: FamilyRecord, points: list[Point]) -> Accuracy | None:
     if not found or record.verdict == "invalid":
         return record.accuracy
     least = max(
-        found, key=lambda a: (a.verdict == "refuted", a.verdict == "inconclusive", a.estimate or 0)
+        found, key=lambda a: (a.verdict == "refuted", a.verdict == "inconclusive", nearness(a))
     )
     is_settled = least.verdict == "refuted" or len(found) == cases.count_of(record.cases.over)
     return least if is_settled else structs.replace(least, verdict="inconclusive")
 
 
 def _gravity(audit: Result) -> tuple[bool, bool, bool, float]:
-    is_refuted, nearness = badness(audit)
-    return audit.verdict == "invalid", is_refuted, audit.verdict == "inconclusive", nearness
+    is_refuted, ratio = badness(audit)
+    return audit.verdict == "invalid", is_refuted, audit.verdict == "inconclusive", ratio
 
 
 def document(result: FamilyRecord) -> Document:

@@ -25,6 +25,8 @@ def document(audit: AuditRecord) -> Document:
         *lines_for(churn.mean(audit)),
         churn.over_pairs(audit),
         *lines_for(phrases.evidence(audit), phrases.accuracy(audit)),
+        phrases.global_stability(audit),
+        phrases.commonest(audit),
         *limits(audit),
         phrases.loss(audit),
         *churn.changes(audit),
@@ -65,5 +67,6 @@ def _what_it_covers(audit: Result) -> str | None:
     if audit.table is not None:
         return "This covers the one distribution behind this table."
     file = audit_file(audit)
-    hunt = "repaudit.hunt" if file is None else shell.join(["repaudit", "hunt", file])
+    flags = ["--list", str(audit.list_size)] if audit.list_size else []
+    hunt = "repaudit.hunt" if file is None else shell.join(["repaudit", "hunt", file, *flags])
     return f"This covers one distribution. `{hunt}` looks for a worse one."

@@ -29,7 +29,7 @@ from repaudit.studies.study import Rerun, Study
 
 ROUNDS = 30
 """The usual least number for a t-interval."""
-NOT_FOR_COMPARE = ("eps", "delta", "accuracy", "max_pairs", "command")
+NOT_FOR_COMPARE = ("list", "eps", "delta", "accuracy", "max_pairs", "command")
 
 
 def compare(

@@ -7,6 +7,7 @@ measurements, and a resumed search runs again from its start, reading them back.
 import math
 import struct
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -23,13 +24,16 @@ from repaudit.engine.subject.contract import Subject, prepare
 from repaudit.engine.subject.inventory import take_inventory
 from repaudit.engine.workers.dispatch import Call
 from repaudit.engine.workers.session import Session
-from repaudit.record.parts import Rule
-from repaudit.record.progress import Sign
+from repaudit.limits import SMALLEST_CLAIM
+from repaudit.record.parts import MEAN_STEPS, Rule
+from repaudit.record.progress import PairOutcome, Sign
 
 _ENTRY = struct.Struct("<I")
 """A measurement in the log, which checkpoints store: the label of an output, or a pair's outcome.
 
 An outcome has its disagreements in bits 0 to 7, its signs from bit 8, and then its misses.
+A search for a high mean loss has that in bits 0 to 7. One against a list has a byte of each
+output's digest, there and from bit 24.
 """
 _MISSES_FROM_BIT = 27
 _REQUEST_SECONDS = 0.5  # A choice: long beside a request's overhead, and short beside a checkpoint.
@@ -55,6 +59,8 @@ class Candidate:
     """Pairs in which both runs returned None or NaN."""
     repeats_samples: bool = False
     on_boundary: bool = False
+    outputs: Counter[int] = field(default_factory=Counter)
+    """Against a list: how often each label came up."""
 
     @property
     def rate(self) -> float:
@@ -88,14 +94,24 @@ class _Measured(Reply):
     files: dict[str, str] = field(default_factory=dict)
 
 
-def _pairs(subject: Subject, start: int, stop: int) -> _Measured:
+def _entry(subject: Subject, target: Target, outcome: PairOutcome) -> int:
+    claim, signs = subject.accuracy, outcome.signs << 8
+    if not target.for_misses and subject.job.list_size:
+        return outcome.first[0] | signs | outcome.second[0] << 24
+    if not target.for_misses:
+        return outcome.differing | signs
+    if claim is None or claim.within is None:
+        return signs | outcome.missed << _MISSES_FROM_BIT
+    # Each case may have its own bound, so the loss is scaled to put that at the target's.
+    scale = target.bound / max(claim._bound or 0, SMALLEST_CLAIM)
+    return min(MEAN_STEPS, round(outcome.missed * scale)) | signs
+
+
+def _pairs(subject: Subject, target: Target, start: int, stop: int) -> _Measured:
     reply = _Measured()
     while start < stop and reply.failure is None:
         batch = run_pairs(subject, start, stop, RunMode())
-        reply.entries += [
-            each.differing | each.signs << 8 | each.missed << _MISSES_FROM_BIT
-            for each in batch.outcomes
-        ]
+        reply.entries += [_entry(subject, target, each) for each in batch.outcomes]
         reply.failure, start = batch.failure, start + len(batch.outcomes)
     reply.files = take_inventory(subject.source).files
     return reply
@@ -117,7 +133,7 @@ class Measurer:
         self, session: Session, job: Job, rule: Rule, log: bytes, tick: Callable[[], None]
     ) -> None:
         self._session, self._job, self._tick = session, job, tick
-        self._repeats, self._losses = rule.repeats, inaccuracy(None, rule).out_of
+        self._rule = rule
         self.log, self._read = bytearray(log), 0
         self.runs = self.limit = 0
         self.serial = True
@@ -157,14 +173,23 @@ class Measurer:
         for candidate, entry in zip(affordable, entries, strict=False):
             self.runs += 2
             candidate.pairs += 1
-            if candidate.target.for_misses:
-                candidate.failing += (entry >> _MISSES_FROM_BIT) / self._losses
-            else:
-                candidate.failing += (entry & 0xFF) / self._repeats
+            self._add_score(candidate, entry)
             candidate.silent += bool(entry >> 8 & Sign.NO_OUTPUT)
             candidate.repeats_samples |= bool(entry >> 8 & Sign.SAME_SAMPLE)
         if len(affordable) < len(order):
             raise BudgetSpent
+
+    def _add_score(self, candidate: Candidate, entry: int) -> None:
+        claim, size = self._job.accuracy, self._job.list_size
+        if claim is not None and candidate.target.for_misses:
+            count = entry & 0xFF if claim.within else entry >> _MISSES_FROM_BIT
+            candidate.failing += count / inaccuracy(claim, self._rule).out_of
+        elif size is None:
+            candidate.failing += (entry & 0xFF) / self._rule.repeats
+        else:
+            candidate.outputs.update((entry & 0xFF, entry >> 24))
+            listed = sum(runs for _, runs in candidate.outputs.most_common(size))
+            candidate.failing = candidate.pairs - listed / 2
 
     @property
     def _logged(self) -> int:
@@ -183,7 +208,9 @@ class Measurer:
             stop = candidate.pairs + order.count(candidate)
             for start in range(stop - len(list(unlogged)), stop, size):
                 span = start, min(start + size, stop)
-                calls.append(self._call(_pairs, candidate.case, candidate.seed, *span))
+                calls.append(
+                    self._call(_pairs, candidate.case, candidate.seed, candidate.target, *span)
+                )
         return calls
 
     def _width(self) -> int:

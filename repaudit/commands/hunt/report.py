@@ -66,6 +66,7 @@ def _body(result: HuntRecord, worst: AuditRecord | None) -> defaults.Body:
     if worst is not None and result.verdict == "refuted":
         said += [f"on fresh pairs, {phrases.evidence(worst)}"]
         said += [churn.mean(worst), phrases.accuracy(worst), phrases.loss(worst)]
+        said.append(phrases.commonest(worst))
     elif worst is not None:
         said += [_confirmation("worst case seen", worst), churn.mean(worst), phrases.loss(worst)]
     others = [a for a in result.audits if a is not worst and (a.finished or a.out_of_time)]

@@ -82,7 +82,7 @@ def hunt_in(study: OpenStudy, budget: int | None = None) -> HuntRecord:
     if request.confidence < 0.9:
         raise RepauditError(f"A claim needs a confidence of 0.9 or more, not {request.confidence}.")
     if budget is None:
-        budget = usual_runs(targets(request.rho, request.delta))
+        budget = usual_runs(targets(request.rho, request.loss_bound))
     budget = validation.count("budget", budget, "10000")
     limits.SEARCH_RUNS.check(budget)
     if budget < _LEAST_BUDGET:

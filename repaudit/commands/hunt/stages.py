@@ -42,7 +42,7 @@ class Hunt:
     ) -> None:
         self._study, self._budget = study, budget
         self._request = request = study.request
-        self._targets = targets(request.rho, request.delta)
+        self._targets = targets(request.rho, request.loss_bound)
         family = {name: str(space) for name, space in spaces.items()}
         self._search = Search(family=family, budget=budget, shares=SHARES * len(self._targets))
         self._parts, proposer = hunts.plan(self._search), Proposer(study.session, spaces)

@@ -11,7 +11,7 @@ from repaudit.engine.privacy import shown
 from repaudit.engine.scoring.means import mean_churn
 from repaudit.record.kinds import SweepRecord
 from repaudit.report import churn, phrases
-from repaudit.report.charts import ABOVE, GREY, INK, RHO_AXIS, TARGET_LINE
+from repaudit.report.charts import ABOVE, GREY, INK, TARGET_LINE, rho_axis
 from repaudit.report.document import Chart
 from repaudit.studies import cases
 
@@ -34,7 +34,8 @@ def sweep_chart(result: SweepRecord, curves: Curves) -> Chart | None:
         return None
     intervals = f"{phrases.percent(result.confidence)} intervals{phrases.whose(result)}"
     of_churn = churn.is_measured(result) and result.sweep.bound is None
-    caption = f"{'Mean churn' if of_churn else phrases.RHO} against {result.sweep.over}"
+    shown = "Mean churn" if of_churn else phrases.rho_name(result, phrases.SYMBOLS)
+    caption = f"{shown} against {result.sweep.over}"
     if of_churn or result.points[0].high is not None:
         caption += f", with {'approximate ' * of_churn}{intervals}"
     if result.sweep.bound is not None:
@@ -56,7 +57,7 @@ def _draw(axes: Axes, result: SweepRecord, curves: Curves, of_churn: bool) -> No
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":
             _label_plainly(axis)
-    axes.set(xlabel=result.sweep.over, ylabel="churn" if of_churn else RHO_AXIS)
+    axes.set(xlabel=result.sweep.over, ylabel="churn" if of_churn else rho_axis(result))
     handles = axes.get_legend_handles_labels()[0]
     handles += [] if result.sweep.by else _draw_loss(axes, places, result)
     axes.legend(handles=handles, ncols=3, **ABOVE)

@@ -10,7 +10,7 @@ from repaudit.record.sections import ChurnLaw, Law
 from repaudit.report import churn, defaults, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document
-from repaudit.report.phrases import RHO, SYMBOLS, WORDS, Notation
+from repaudit.report.phrases import SYMBOLS, WORDS, Notation
 from repaudit.report.text import lines_for, table_lines
 from repaudit.studies import cases
 
@@ -35,11 +35,11 @@ def document(result: SweepRecord) -> Document:
     scope = f"for {phrases.scope(result, with_size='n' not in over)}"
 
     def claim(notation: Notation) -> str:
-        return f"{'churn' if shows_churn else notation.rho} against {swept}"
+        return f"{'churn' if shows_churn else phrases.rho_name(result, notation)} against {swept}"
 
     opening = f"For {name}, repaudit estimated {claim(SYMBOLS)} {scope}."
     if result.verdict != "estimated":
-        sweep = f"sweep of {RHO} against {swept} {scope}"
+        sweep = f"sweep of {phrases.rho_name(result, SYMBOLS)} against {swept} {scope}"
         opening = f"For {name}, repaudit's {sweep}, was {result.verdict}."
     table, commands = _table(result), verify_commands(result)
     state = defaults.state(result, "point")
@@ -71,12 +71,9 @@ def _table(result: SweepRecord) -> list[dict[str, str]]:
     listed = cases.cases_of(varied(result.sweep))
     settings = [{name: cases.as_cell(case[name]) for name in case} for case in listed]
     table = rows.point_rows(result, settings, with_verdicts=False)
-    loss_name = next((audit.loss_name for audit in result.audits if audit.loss_name), None)
     for index, (row, audit) in enumerate(zip(table, result.audits, strict=False)):
         if result.sweep.bounds:
             row["your bound"] = phrases.rate(result.sweep.bounds[index])
-        if loss_name:
-            row[f"mean {loss_name}"] = "none" if audit.loss is None else f"{audit.loss:.4g}"
         if audit.drawn_mean is not None:
             heading = "calls" if phrases.interacts(audit) else "points drawn"
             row[heading] = f"{audit.drawn_mean:,.0f}"
@@ -129,6 +126,7 @@ def _about_accuracy(result: SweepRecord, law: Law, notation: Notation) -> list[s
 
 
 def _about_rho(result: SweepRecord, law: Law, notation: Notation) -> list[str]:
+    notation = notation._replace(rho=phrases.rho_name(result, notation))
     if result._delta is not None:
         result = result._with(n_needed=law.n_replicable)
     said = [_NO_LAW[law.trend].format(rho=notation.rho)] if law.trend in _NO_LAW else []

@@ -95,9 +95,17 @@ def _fit(record: SweepRecord, points: Sequence[Point]) -> Fit:
     if of_churn is not None and record.churn is not None:
         law = Law(trend=fit.law.trend, n_enough=fit.law.n_enough, churn=of_churn)
         fit = Fit(law, None, of_churn.n_mean if record.rho is None else of_churn.n_claim)
-    if (delta := record._delta) is None:
+    if record._delta is None:
         return fit
-    missing = [p.n or 0 for p in points if p.accuracy and (p.accuracy.estimate or 0) > delta]
+    # A point claims no delta, and may have a mean of its own.
+    limits = [
+        p.accuracy.mean if p.accuracy and p.accuracy.within else record._delta for p in points
+    ]
+    missing = [
+        p.n or 0
+        for p, limit in zip(points, limits, strict=True)
+        if p.accuracy and (p.accuracy.estimate or 0) > (limit or 0)
+    ]
     accurate = min((p.n for p in points if p.n and p.n > max(missing, default=0)), default=None)
     replicable = 1 if record.rho is None else fit.n_needed or fit.law.n_enough
     law = structs.replace(fit.law, n_accurate=accurate, n_replicable=fit.n_needed)

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
 from repaudit.engine.audit.request import Request
 from repaudit.engine.job import Job
 from repaudit.engine.privacy import storable, without_paths
@@ -12,7 +14,7 @@ from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.session import Session
 from repaudit.record.checks import NONE_MADE
 from repaudit.record.kinds import AuditRecord
-from repaudit.record.parts import Accuracy, Audited, Evidence, Guards, Provenance, Rule, TableUse
+from repaudit.record.parts import Audited, Evidence, Guards, Provenance, Rule, TableUse
 from repaudit.record.result import EDITION
 from repaudit.version import __version__
 
@@ -23,13 +25,16 @@ def blank_record(
     source, inventory = session.source, session.description.inventory
     stored = {name: storable(value) for name, value in sorted(job.parameters.items())}
     session.planned = job
-    output, delta = shape.calls.get("output"), request.delta if request.decide else None
+    output, accuracy = shape.calls.get("output"), request.loss_claim
+    if accuracy is not None and not request.decide:
+        accuracy = structs.replace(accuracy, delta=None, tested=accuracy.within is None)
     record = AuditRecord(
         edition=EDITION,
         verdict="inconclusive",
         finished=False,
         rho=request.rho if request.decide else None,
-        accuracy=None if request.eps is None else Accuracy(eps=request.eps, delta=delta),
+        list_size=job.list_size,
+        accuracy=accuracy,
         n=job.n if shape.takes_n else None,
         confidence=request.confidence,
         seed=job.seed,
@@ -58,7 +63,7 @@ def blank_record(
             overridden=list(shape.overridden),
             grid=request.grid,
             grid_scope=request.grid_scope,
-            accuracy_left_out=bool(session.description.accuracy) and request.eps is None,
+            accuracy_left_out=bool(session.description.accuracy) and accuracy is None,
         ),
         table=_table_use(session, job),
         rule=rule,
@@ -91,6 +96,7 @@ def _code(session: Session, job: Job, stored: dict[str, Any]) -> str | None:
     # Text is left out only if it may be a secret, which could be guessed from its hash.
     left_out = {name: repr(value).replace("<str>", "") for name, value in stored.items()}
     unstored = [job.parameters[name] for name, text in left_out.items() if "<" in text]
+    unstored += [job.bound] * callable(job.bound)
     return stable_hash([session.code, unstored]) if unstored else session.code
 
 

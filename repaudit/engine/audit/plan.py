@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import structs
 
 from repaudit.engine.audit.blank_record import blank_record
-from repaudit.engine.audit.request import Request, resolved
+from repaudit.engine.audit.request import Request, require_testable, resolved
 from repaudit.engine.audit.survey import Needs, declared_needs, tried_needs
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.scoring.claims import start_test
@@ -66,10 +66,20 @@ def plan_audit(session: Session, request: Request) -> Plan:
             "--compare predictions, or with --compare clusters on a model."
         )
     job, rule = _job_and_rule(session, request, needs)
+    if needs.compares_probes and request.list_size:
+        raise RepauditError(
+            "--list needs outputs that can be compared across pairs, and each pair asks a model "
+            "about other probe rows. Use --compare params, or return from `output` its "
+            "predictions on fixed rows."
+        )
     if needs.compares_probes:
         _require_enough_probes(job)
     shape = session.call(outline, job, local=True)
-    if request.eps is not None and shape.loss_name is None:
+    if shape.accuracy is not None and request.bound is not None:
+        # The budget follows from the bound, which a worker has only now worked out for this n.
+        request = replace(request, n=job.n, loss_claim=require_testable(shape.accuracy))
+        job, rule = _job_and_rule(session, request, needs)
+    if request.loss_claim is not None and shape.loss_name is None:
         raise RepauditError(
             "An accuracy claim is about a loss, and this audit has none. Add one that says how "
             "far a result is from right, such as:\ndef loss(result, p):\n    return abs(result - p)"
@@ -98,7 +108,9 @@ def _job_and_rule(session: Session, request: Request, needs: Needs) -> tuple[Job
         n=request.n or DEFAULT_N,
         seed=request.seed,
         rho=request.rho,
-        eps=request.eps,
+        list_size=request.list_size,
+        accuracy=request.loss_claim,
+        bound=request.bound,
         parameters=request.parameters or {},
         independent_rows=request.independent_rows is not False,
         compare=request.compare or "exact",
@@ -114,7 +126,7 @@ def _job_and_rule(session: Session, request: Request, needs: Needs) -> tuple[Job
     rule = _rule(request)
     if session.source.table is None:
         return job, rule
-    for_loss_only = not needs.compares_probes and request.eps is None
+    for_loss_only = not needs.compares_probes and request.loss_claim is None
     return _on_table(session.source.table, request, job, rule, for_loss_only=for_loss_only)
 
 

@@ -95,7 +95,11 @@ def _expected_pairs(state: AuditState) -> int:
 def _so_far(state: AuditState) -> str:
     if not state.pairs:
         return ""
-    of_rho, *of_accuracy = (each.standing(state.record) for each in state.board.scores)
-    detail = f"rho = {of_rho.estimate:.3f}"
+    record = state.record
+    of_rho, *others = (each.standing(record) for each in state.board.scores)
+    detail = f"{'outside' if record.list_size else 'rho ='} {of_rho.estimate:.3f}"
     detail += "" if of_rho.low is None else f" [{of_rho.low:.3f}, {of_rho.high:.3f}]"
-    return detail + "".join(f"  misses {each.estimate:.3f}" for each in of_accuracy)
+    if (claim := record.accuracy) is None:
+        return detail
+    figure = claim._as_figure(others[0].estimate)
+    return f"{detail}  {'mean loss' if claim.within else 'misses'} {figure:.3f}"

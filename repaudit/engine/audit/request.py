@@ -1,20 +1,24 @@
 """One audit as the user asked for it, and the checks of those values."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 from repaudit import limits
 from repaudit.engine import validation
+from repaudit.engine.job import IN_THE_FILE
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
 from repaudit.record.comparison import Retraining
-from repaudit.record.parts import Resample, Sameness, top_of
+from repaudit.record.parts import Accuracy, Resample, Sameness, top_of
 
 SUBSPACE_TOLERANCE = 1e-9
 """Another basis of the same subspace changes the last bits of its projector. The value is a
 choice, far above such rounding and far below any real difference."""
+_STAND_IN = 0.1
+"""For a mean that a function will give, as a share of its range. It only sizes a hunt."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,9 +27,10 @@ class Request:
 
     n: int | None = None
     rho: float | None = None
-    eps: float | None = None
+    list_size: int | None = None
+    eps: float | Callable[..., float] | None = None
     delta: float | None = None
-    accuracy: Mapping[str, float] | None = None
+    accuracy: Mapping[str, Any] | None = None
     """In place of the audit file's, so an empty one claims none. `eps` and `delta` override it."""
     parameters: Mapping[str, Any] | None = None
     seed: int | str = 0
@@ -42,6 +47,11 @@ class Request:
     replay: bool = True
     show_rows: bool = False
 
+    # `resolved` fills these in, from `eps`, `delta`, `accuracy` and the audit file.
+    loss_claim: Accuracy | None = None
+    bound: Callable[..., float] | str | None = None
+    """As in `Job`. Until a worker has called it, `loss_claim` holds a stand-in for its value."""
+
     # The rest is for commands that are built from audits.
     decide: bool = True
     """False estimates, even where there is a rho to pass to the user's functions."""
@@ -57,9 +67,13 @@ class Request:
     """Units of the table that no pair may use."""
 
     @property
+    def loss_bound(self) -> float | None:
+        return self.loss_claim._bound if self.loss_claim else None
+
+    @property
     def bounds(self) -> list[float]:
         """The bound of each claim to decide, once the request is resolved."""
-        return [bound for bound in (self.rho, self.delta) if bound is not None and self.decide]
+        return [each for each in (self.rho, self.loss_bound) if each is not None and self.decide]
 
 
 def resolved(session: Session, request: Request) -> Request:
@@ -82,14 +96,7 @@ def resolved(session: Session, request: Request) -> Request:
         values[name] = None if value is None else validation.count(name.replace("_", "-"), value)
     limits.PAIRS.check(values["pairs"] or 0)
     values |= _accuracy(session, request)
-    for name, example in (("rho", 0.1), ("delta", 0.01)):
-        if values[name] is not None:
-            values[name] = validation.probability(name, values[name], example)
-            if values[name] < limits.SMALLEST_CLAIM:
-                raise RepauditError(
-                    f"{name} is below the limit of {limits.SMALLEST_CLAIM:g}, where a certificate "
-                    "already takes millions of pairs. Claim less."
-                )
+    values["rho"] = _claimed("rho", values["rho"], 0.1)
     if not isinstance(request.metric, str | None):
         raise RepauditError("`metric` is the name of a scikit-learn scorer, such as 'roc_auc'.")
     compare, tolerance = _sameness(session, request)
@@ -103,6 +110,7 @@ def resolved(session: Session, request: Request) -> Request:
         tolerance=tolerance,
         churn=_churn(request, compare),
         compare=compare,
+        list_size=_list_size(session, request, is_loose=bool(tolerance or request.churn)),
         independent_rows=_independent_rows(session, request),
     )
 
@@ -120,17 +128,85 @@ def _independent_rows(session: Session, request: Request) -> bool:
     return (has_table or session.description.independent_rows) if given is None else given
 
 
+def _claimed(name: str, value: Any, example: float) -> float | None:
+    if value is None:
+        return None
+    if (chance := validation.probability(name, value, example)) < limits.SMALLEST_CLAIM:
+        raise RepauditError(
+            f"{name} is below the limit of {limits.SMALLEST_CLAIM:g}, where a certificate "
+            "already takes millions of pairs. Claim less."
+        )
+    return chance
+
+
+def _list_size(session: Session, request: Request, *, is_loose: bool) -> int | None:
+    if request.list_size is None:
+        return None
+    if is_loose:
+        raise RepauditError(
+            "--list counts equal outputs, so it takes no --tolerance, --churn or --compare "
+            "subspace: two outputs can both be near a third, and not near each other. Round the "
+            "result in `output` instead."
+        )
+    if "instance" in session.description.used and "instance" not in (request.parameters or {}):
+        raise RepauditError(
+            "A list belongs to one distribution, and `instance` draws another for each pair. "
+            "List the distributions with --over, or search them with `repaudit hunt`."
+        )
+    return validation.count("--list", request.list_size, "2")
+
+
 def _accuracy(session: Session, request: Request) -> dict[str, Any]:
+    """The options `eps` and `delta` override those of `accuracy`, and replace a claimed mean."""
     stated = session.description.accuracy if request.accuracy is None else request.accuracy
-    if not (isinstance(stated, Mapping) and stated.keys() <= {"eps", "delta"}):
-        raise RepauditError("`accuracy` must be a dict, such as {'eps': 0.05, 'delta': 0.01}.")
+    keys = stated.keys() if isinstance(stated, Mapping) else {None}
+    if not (keys <= {"eps", "delta"} or keys == {"mean", "within"}):
+        raise RepauditError(
+            "`accuracy` must be a dict, such as {'eps': 0.05, 'delta': 0.01} or "
+            "{'mean': 0.05, 'within': (0, 1)}."
+        )
     eps = stated.get("eps") if request.eps is None else request.eps
     delta = stated.get("delta") if request.delta is None else request.delta
     if eps is None and delta is not None:
         raise RepauditError("delta bounds how often the loss is above eps. Give --eps too.")
-    if eps is not None and not (validation.is_real(eps) and eps >= 0):
+    given = stated.get("mean") if eps is None else eps
+    function = given if callable(given) or given == IN_THE_FILE else None
+    if eps is None:
+        claim = _mean_claim(given, stated["within"], bool(function)) if "mean" in keys else None
+    elif function or (validation.is_real(eps) and cast(float, eps) >= 0):
+        eps = 0.0 if function else float(cast(float, eps))
+        claim = Accuracy(eps=eps, delta=_claimed("delta", delta, 0.01))
+    else:
         raise RepauditError(f"eps must be a number of 0 or more, such as 0.05, not {eps!r}.")
-    return {"eps": None if eps is None else float(eps), "delta": delta}
+    return {"loss_claim": claim, "bound": function}
+
+
+def _mean_claim(mean: Any, within: Any, is_function: bool) -> Accuracy:
+    ends = list(within) if isinstance(within, Iterable) else []
+    are_numbers = len(ends) == 2 and all(map(validation.is_real, ends))
+    if not (are_numbers and 0 < float(ends[1]) - float(ends[0]) < math.inf):
+        raise RepauditError(
+            "`within` is the range of the loss: two finite numbers, the lower first, such as "
+            f"(0, 1). It is {within!r}."
+        )
+    low, high = map(float, ends)
+    if is_function:
+        mean = low + _STAND_IN * (high - low)
+    elif not (validation.is_real(mean) and low < mean < high):
+        raise RepauditError(
+            f"`mean` must lie strictly inside `within`, ({low:g}, {high:g}), and it is {mean!r}."
+        )
+    return require_testable(Accuracy(mean=float(mean), within=(low, high)))
+
+
+def require_testable(claim: Accuracy) -> Accuracy:
+    if claim.within and claim._as_share(claim.mean or 0.0) < limits.SMALLEST_CLAIM:
+        raise RepauditError(
+            f"The claimed mean is {claim.mean:g}, and the range of the loss starts at "
+            f"{claim.within[0]:g}. No number of pairs could show a mean as low as that. Claim more "
+            "than a millionth of the range above its start."
+        )
+    return claim
 
 
 def _sameness(session: Session, request: Request) -> tuple[Sameness, float | str]:

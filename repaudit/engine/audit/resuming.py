@@ -140,11 +140,17 @@ def _files_now(session: Session, names: Iterable[str], loaded: dict[str, str]) -
 
 def _identity(record: ScopedRecord) -> dict[str, Any]:
     rule, audited, guards = record.rule, record.audited, record.guards
+    claim = record.accuracy
+    is_fixed = isinstance(record, AuditRecord) or not (claim and claim.function)
     return {
         "the audit file": audited.file,
         "the claim rho": record.rho,
-        "the claim's eps": record.accuracy and record.accuracy.eps,
-        "the claim's delta": record._delta,
+        "--list": record.list_size,
+        # A study's record has the value that a function gives in its worst case so far.
+        "the claim's eps": claim and (claim.eps if is_fixed else claim.function),
+        "the claim's mean": claim and (claim.mean if is_fixed else claim.function),
+        "the claim's delta": claim and claim.delta,
+        "the range of the loss": claim and claim.within,
         "the claim's n": record.n,
         "--set": audited.literals,
         "the algorithm": audited.algorithm,

@@ -2,6 +2,8 @@
 
 Under one r, a very different sample must change the output. A cache, a stale checkpoint or a
 forgotten argument gives the same output again, whatever library or process keeps it.
+
+With a list each run has its own r, so outputs that differ do not show that the data matters.
 """
 
 import contextlib
@@ -37,9 +39,10 @@ from repaudit.engine.values.walk import Walk
 from repaudit.engine.workers.fresh_runs import fork_time_limit
 from repaudit.record.parts import Finding, found
 
-# A program that never moves is an error, and under one r a wide grid may hold every sample. If it
-# does so for half of all r, it is accused once in 512 audits.
-_MORE_R_FOR_A_PROGRAM = 8
+# Under one r a wide grid may hold every sample. A program that never moves is an error, and a
+# list's algorithm may use its data for some r only. If half of all r hide it, 1 audit in 512 errs.
+_MORE_R = 8
+_OR_DIFFER = ", or audit at a smaller n, where some pairs differ"
 
 
 @dataclass
@@ -57,9 +60,11 @@ def check(audit: Audit) -> Checked:
     if state.guards.control is None:
         return Checked("not-made") if state.guards.replay == "impossible" else SKIPPED
     # Pairs that differ are a control already. Runs that do not repeat can give none.
-    if state.progress.unequal_digests or state.guards.replay != "passed":
+    differs, has_list = state.progress.unequal_digests > 0, audit.job.list_size is not None
+    if state.guards.replay != "passed" or (differs and not (has_list and audit.claim_stands)):
         state.set_guards(control="unneeded")
-        return PASSED if state.progress.unequal_digests else NOT_NEEDED
+        return PASSED if differs and not has_list else NOT_NEEDED
+    lead = "The runs had an r each" if differs else "No pair differed"
     trials = _experiment(audit)
     control = "passed" if trials.moved else "unmoved" if trials.unmoved else "impossible"
     state.set_guards(control=control, control_runs=trials.runs)
@@ -67,13 +72,12 @@ def check(audit: Audit) -> Checked:
         return PASSED
     if not trials.unmoved:
         return not_made(
-            "No pair differed, and the code ran on none of the control's very different samples, "
+            f"{lead}, and the code ran on none of the control's very different samples, "
             "so nothing shows that the output follows the data.",
-            "Let it accept repeated rows or a smaller sample, or audit at a smaller n, where some "
-            "pairs differ.",
+            f"Let it accept repeated rows or a smaller sample{'' if has_list else _OR_DIFFER}.",
         )
     seen = (
-        f"No pair differed, and with the same r the output stayed the same on {trials.unmoved} "
+        f"{lead}, and with the same r the output stayed the same on {trials.unmoved} "
         f"very different sample{'s' * (trials.unmoved > 1)}."
     )
     if trials.doubt:
@@ -83,9 +87,9 @@ def check(audit: Audit) -> Checked:
 
 def _experiment(audit: Audit) -> _Trials:
     """Try contrasts in rounds, so that one which crashes or hangs ends only its own round."""
-    last, *earlier = range(audit.state.pairs)[::-1][: 1 + _MORE_R_FOR_A_PROGRAM]
+    last, *earlier = range(audit.state.pairs)[::-1][: 1 + _MORE_R]
     rounds = [(contrasts.mild, last), (contrasts.harsh, last)]
-    if "command" in audit.session.description.used:
+    if "command" in audit.session.description.used or audit.job.list_size:
         rounds += [(contrasts.mild, pair) for pair in earlier]
     trials, how = (
         _Trials(),

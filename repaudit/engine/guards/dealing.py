@@ -29,6 +29,7 @@ from repaudit.engine.values.dealing import dealt, holds_only_counts
 from repaudit.engine.values.parts import Layout, as_rows, parts_at, with_parts
 from repaudit.engine.workers.dispatch import TimeUp
 from repaudit.record.parts import found
+from repaudit.record.progress import OutputCounts
 
 _TRIAL_DEALS = 4
 _MOST_DRAWS = 50
@@ -82,7 +83,9 @@ def _layout_to_deal(subject: Subject, n: int) -> Layout | None:
 def _on_dealt_rows(audit: Audit, layout: Layout) -> SecondTest:
     """It goes on from a checkpoint. If a run fails, it starts again with ids left in place."""
     state = audit.state
-    test = SecondTest(state.record, state.rule, state.guards.dealt)
+    if state.guards.dealt is None:
+        state.progress.dealt_outputs = OutputCounts()
+    test = SecondTest(state.record, state.rule, state.guards.dealt, state.progress.dealt_outputs)
     samples = partial(_Dealt, layout=layout, keeping_ids=state.guards.dealt_keeping_ids)
     try:
         for _ in second_pairs(audit, test, samples):

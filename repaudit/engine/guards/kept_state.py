@@ -18,7 +18,7 @@ from repaudit.engine.guards.contract import (
 )
 from repaudit.engine.guards.second_pairs import PAIRS_FROM
 from repaudit.engine.pairs.pair import Batch, score
-from repaudit.engine.pairs.run import Run, run_once
+from repaudit.engine.pairs.run import Run, for_side, run_once
 from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.streams import FIRST, PROBES, SECOND
@@ -72,7 +72,7 @@ def _forks_will_do(audit: Audit) -> bool:
 
 
 def _first_run(subject: Subject, pair: int, in_a_fork: bool) -> tuple[Run, Any]:
-    samples = Samples(subject, pair, FIRST)
+    samples = Samples(subject := for_side(subject, FIRST), pair, FIRST)
     return afresh(lambda: (run_once(subject, pair, FIRST, samples), samples.asked), in_a_fork)
 
 

@@ -4,6 +4,8 @@ A world is a sample that draws as it is used. In the runs of this check, every s
 it can reach gets a state of that run's own. That changes nothing in law for a world whose luck was
 its own already. One pair shows whether any source was shared. If so, the claim must hold on such
 runs too.
+
+With a list each run has its own r. Luck that comes from r is then no fault, and only fixed luck is.
 """
 
 import sys
@@ -24,7 +26,7 @@ from repaudit.engine.guards.contract import (
 )
 from repaudit.engine.guards.second_pairs import refused, second_test
 from repaudit.engine.job import RunFailure
-from repaudit.engine.pairs.run import run_once
+from repaudit.engine.pairs.run import for_side, run_once
 from repaudit.engine.pairs.samples import Samples, draw_apart
 from repaudit.engine.process import heartbeat
 from repaudit.engine.streams import FIRST, PROBES, SECOND, Stream
@@ -166,9 +168,10 @@ def _compare(subject: Subject, size: int) -> _Shared | None:
     other = _run(subject, shared, _PAIR, SECOND) if subject.interacts or one.drew else one
     common = one.drew.keys() & other.drew.keys()
     shared.sources = sorted({one.drew[origin] for origin in common})
-    if one.luck.holds_a_global and not subject.interacts:
+    shares_r = subject.job.list_size is None
+    if shares_r and one.luck.holds_a_global and not subject.interacts:
         shared.beyond_a_test = _HOLDS_A_GLOBAL
-    elif one.luck.globals.drew():
+    elif shares_r and one.luck.globals.drew():
         shared.sources.append("a global generator, which is r while the algorithm runs")
     elif not subject.job.independent_rows and (common or one.answers):
         third = _run(subject, shared, _PAIR + 1, FIRST)  # Under another r.
@@ -182,7 +185,7 @@ def _compare(subject: Subject, size: int) -> _Shared | None:
 
 
 def _run(subject: Subject, shared: _Shared, pair: int, side: int) -> _Fresh:
-    samples = _Fresh(subject, pair, side)
+    samples = _Fresh(subject := for_side(subject, side), pair, side)
     shared.runs += 1
     try:
         run_once(subject, pair, side, samples, replaying=True)
@@ -205,5 +208,5 @@ def _without_luck(subject: Subject, shared: _Shared, one: _Fresh, other: _Fresh)
     worlds = (settings_of(draw_apart(subject, subject.job.n, k)) for k in range(_BEYOND_CHANCE))
     first = next(worlds)
     shared.has_no_luck = all(each == first for each in worlds)
-    if shared.has_no_luck and not one.answers:
+    if shared.has_no_luck and not one.answers and subject.job.list_size is None:
         shared.beyond_a_test = _NEVER_CALLED

@@ -25,6 +25,10 @@ from repaudit.record.parts import Finding
 from repaudit.stats import clopper_pearson
 
 _RUNS_IN_THE_CALLER = 3  # Chosen for cost. A patch there changes every run, as a rule.
+_OWN_RANDOMNESS = (
+    "The algorithm has randomness of its own. A list allows that, but a certificate needs runs "
+    "that can be made again, to show that they share nothing. Draw from `rng` or `seed`."
+)
 _READS_THE_CLOCK = re.compile(rb"\b(time|time_ns|now|utcnow)\(\)")
 
 
@@ -46,6 +50,10 @@ def check(audit: Audit) -> Checked:
     checked = PASSED
     if mismatched := [pair for pair, same in progress.replayed.items() if not same]:
         checked = Checked("failed", _explained(audit, replayer, mismatched))
+        if audit.job.list_size and [f.name for f in checked.findings] == ["unshared-randomness"]:
+            state.extra_runs += replayer.runs
+            message = f"{_OWN_RANDOMNESS} {checked.findings[0].message}"
+            return Checked("not-made", [Finding("guard-failed", "warning", message)])
     elif state.disagreement.decision != "refuted":
         checked = files.check(replayer, state.file_use)
         if checked == PASSED:

@@ -41,7 +41,8 @@ def about_the_pairs(audit: Audit) -> Iterator[Finding]:
     if state.count_with(Sign.NO_OUTPUT) == pairs:
         return
     yield from _constant_output(audit)
-    if not state.count_with(Sign.USES_R):
+    shares_r = audit.job.list_size is None
+    if shares_r and not state.count_with(Sign.USES_R):
         yield from idle_seeds.findings(audit)
     of_globals = use_of_globals(audit)
     if of_globals.relies_on_our_seeding:
@@ -53,7 +54,7 @@ def about_the_pairs(audit: Audit) -> Iterator[Finding]:
     if state.count_with(Sign.MUTATES_INPUT):
         seen = "The algorithm changes its data in place. Each run here had data of its own."
         yield found("mutates-input", seen)
-    if not of_globals.seeds_by_chance:
+    if shares_r and not of_globals.seeds_by_chance:
         yield from _out_of_step(state)
     yield from _near_misses(state)
     yield from own_instances.findings(audit)

@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from repaudit.engine.job import RunFailure
-from repaudit.engine.pairs.run import run_once
+from repaudit.engine.pairs.run import for_side, run_once
 from repaudit.engine.process.installed import is_installed
 from repaudit.engine.streams import FIRST, SECOND, Stream
 from repaudit.engine.subject.contract import Subject
@@ -34,7 +34,7 @@ def rerun_pair(subject: Subject, pair: int, step: bool) -> tuple[Any, Any, Diffe
     sides = []
     for side in (FIRST, SECOND):
         try:
-            outputs = run_once(observed, pair, side).outputs
+            outputs = run_once(for_side(observed, side), pair, side).outputs
         except RunFailure as failure:
             raise failure.__context__ or RepauditError(failure.message) from None
         sides.append(list(zip(values[-len(outputs) :], outputs, strict=True)))

@@ -3,7 +3,6 @@
 import pickle
 import sys
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,11 @@ from msgspec import msgpack
 
 from repaudit.engine.job import Reply, RunFailure
 from repaudit.engine.pairs.changes import changes_of
+from repaudit.engine.pairs.losses import count_of
+from repaudit.engine.pairs.naming import name_of
 from repaudit.engine.pairs.replay_choice import stride
 from repaudit.engine.pairs.retraining import run_round
-from repaudit.engine.pairs.run import Run, run_once
+from repaudit.engine.pairs.run import Run, for_side, run_once
 from repaudit.engine.pairs.samples import KeptSamples, MakeSamples, Samples, drew_the_same
 from repaudit.engine.pairs.saved_files import require_same_files
 from repaudit.engine.privacy import encodable
@@ -39,6 +40,7 @@ from repaudit.record.progress import Detail, GlobalPlaces, PairOutcome, Sign
 PAIRS_WITH_GAP = 2_000
 PAIRS_WITH_NEAR_MISS = 256
 PAIRS_WITH_NAN_CHECK = 32
+_PAIRS_WITH_NAMES = 100
 _PAIRS_THAT_SHOW_THE_KIND_OF_GAP = 8
 _LONGEST_BATCH_SECONDS = 1.0  # A choice: about how stale progress and checkpoints may be.
 
@@ -143,6 +145,8 @@ def _outcome(subject: Subject, pair: int, mode: RunMode, batch: Batch) -> PairOu
 
 
 def run_side(subject: Subject, pair: int, side: int, mode: RunMode) -> Run:
+    subject = for_side(subject, side)
+
     def in_a_fork() -> tuple[Run, dict[str, Any]]:
         before = set(sys.modules)
         run = run_once(subject, pair, side, mode.samples(subject, pair, side))
@@ -195,13 +199,8 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
         if subject.chooses_size or subject.interacts
         else None,
         detail,
-        _misses(losses, subject.job.eps) if losses else 0,
+        count_of(subject, pair, losses, first.bound) if losses else 0,
     )
-
-
-def _misses(losses: Sequence[float], eps: float | None) -> int:
-    # NaN fails every comparison, so it is a miss.
-    return 0 if eps is None else sum(not loss <= eps for loss in losses)
 
 
 def _differing(subject: Subject, first: Run, second: Run) -> list[int]:
@@ -213,7 +212,12 @@ def _differing(subject: Subject, first: Run, second: Run) -> list[int]:
 def _detail(
     subject: Subject, pair: int, first: Run, second: Run, differing: list[int], batch: Batch
 ) -> Detail | None:
-    detail = Detail()
+    detail, job = Detail(), subject.job
+    if pair < _PAIRS_WITH_NAMES and subject.repeats == 1 and not (job.tolerance or job.churn):
+        names = name_of(first.outputs[0]), name_of(second.outputs[0])
+        detail.names = names if any(names) else ()
+    if job.list_size:  # Two runs with an r each may differ, and that shows nothing.
+        return detail if detail.names else None
     if differing:
         one, other = first.outputs[differing[0]], second.outputs[differing[0]]
         if batch.difference is None:

@@ -6,6 +6,7 @@ import random
 import sys
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from repaudit.engine.pairs.saved_files import named_files
 from repaudit.engine.process import file_watch, heartbeat
 from repaudit.engine.process.failures import as_failure
 from repaudit.engine.process.file_watch import watch
-from repaudit.engine.streams import LOSS, SECOND, SECOND_STAGE, SHARED, Stream
+from repaudit.engine.streams import FIRST, LOSS, SECOND, SECOND_STAGE, SHARED, Reseeded, Stream
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.rows import fingerprint, glimpse
 from repaudit.outputs import Captured, capture
@@ -45,6 +46,8 @@ class Run:
     glimpse = b""
     position: tuple[object, GlobalPlaces] | None = None
     losses: tuple[float, ...] = ()
+    bound = 0.0
+    """The eps or mean of its instance, where the claim has one."""
     saved: dict[str, str] | None = None
     """Texts of the output that name what a run saved, each with a hash of that."""
     digest: bytes
@@ -53,6 +56,13 @@ class Run:
     def __init__(self, sizes: list[int]) -> None:
         self.outputs: list[Captured] = []
         self.sizes = sizes
+
+
+def for_side(subject: Subject, side: int) -> Subject:
+    """A claim about a list gives the first run an r of its own. The second is as in any audit."""
+    if side != FIRST or subject.job.list_size is None:
+        return subject
+    return replace(subject, streams=Reseeded(subject.job.seed))
 
 
 def run_once(
@@ -154,6 +164,8 @@ def _keep(
         run.losses += (as_number(loss),)
     elif subject.held_out is not None:
         run.losses += (subject.held_out.of_model(result, value, probes),)
+    if subject.bound_of_instance is not None:
+        run.bound = subject.bound_of_instance(subject.streams(LOSS, *loss_address))
     pair, place = loss_address
     if subject.margins is not None and pair < _PAIRS_WITH_MARGINS and place == SECOND:
         run.margins = None if subject.output else subject.margins(result, probes)

@@ -10,8 +10,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from repaudit.engine.pairs.run import REPEATS_WITH_LOSS
-from repaudit.record.parts import Method, Rule
-from repaudit.record.progress import PairOutcome
+from repaudit.engine.scoring.lists import BASE, LARGEST_COUNT, Leaders, ListTest
+from repaudit.record.parts import MEAN_STEPS, Accuracy, Method, Rule
+from repaudit.record.progress import OutputCounts, PairOutcome
 from repaudit.record.result import Result
 from repaudit.stats import SequentialTest, Tally, betting_interval, clopper_pearson
 
@@ -24,19 +25,26 @@ class Claim(NamedTuple):
     out_of: int
     bound: float | None
     """None where the mean is only estimated."""
+    is_a_list: bool = False
+    """Its count holds the two scores that `lists` describes, and `out_of` is the largest count."""
+
+    def scores(self, rule: Rule) -> "Scores":
+        return _ListScores(self, rule) if self.is_a_list else Scores(self, rule)
 
 
-def claims_of(record: Result, rule: Rule) -> list[Claim]:
-    """Replicability, and then accuracy if the record asks about it."""
+def claims_of(record: Result, rule: Rule, seen: OutputCounts | None = None) -> list[Claim]:
+    """Replicability, and then accuracy if the record asks about it. A list goes on from `seen`."""
     claims = [Claim("differing", attrgetter("differing"), rule.repeats, record.rho)]
-    if record.accuracy is not None:
-        claims.append(inaccuracy(record._delta, rule))
-    return claims
+    if record.list_size is not None:
+        leaders = Leaders(record.list_size, seen or OutputCounts())
+        claims = [Claim("differing", leaders.count, LARGEST_COUNT, record.rho, is_a_list=True)]
+    return claims if record.accuracy is None else [*claims, inaccuracy(record.accuracy, rule)]
 
 
-def inaccuracy(delta: float | None, rule: Rule) -> Claim:
-    """The share of losses above eps is at most delta. A pair is one trial, as its runs share r."""
-    return Claim("misses", attrgetter("missed"), 2 * min(rule.repeats, REPEATS_WITH_LOSS), delta)
+def inaccuracy(claim: Accuracy, rule: Rule) -> Claim:
+    """The share of losses above eps, or their mean. A pair is one trial, as its runs share r."""
+    out_of = MEAN_STEPS if claim.within else 2 * min(rule.repeats, REPEATS_WITH_LOSS)
+    return Claim("misses", attrgetter("missed"), out_of, claim._bound)
 
 
 def together(decisions: Sequence[str | None]) -> str | None:
@@ -75,8 +83,11 @@ class Scores:
 
     def __init__(self, claim: Claim, rule: Rule) -> None:
         self.claim, self._rule, self.counts = claim, rule, bytearray()
-        self.test = start_test(claim.bound, rule) if rule.sequential and claim.bound else None
+        self.test = self._new_test(claim.bound) if rule.sequential and claim.bound else None
         self._times: Counter[int] = Counter()
+
+    def _new_test(self, bound: float) -> SequentialTest | ListTest:
+        return start_test(bound, self._rule)
 
     @property
     def tally(self) -> dict[float, int]:
@@ -94,7 +105,9 @@ class Scores:
 
     def offer(self, counts: Sequence[int]) -> None:
         """Show the next pairs to the test, which stops at the one that decides."""
-        if self.test is not None and self.test.decision is None:
+        if isinstance(self.test, ListTest):
+            self.test.add(counts)
+        elif self.test is not None and self.test.decision is None:
             self.test.add([k / self.claim.out_of for k in counts])
 
     def keep(self, counts: Sequence[int]) -> None:
@@ -118,7 +131,35 @@ class Scores:
         at_any_time = rule.sequential or record.out_of_time
         if method is None or not pairs or not (at_any_time or pairs >= rule.budget):
             return None, None
-        errors = {"low_error": rule.refute_error, "high_error": rule.certify_error}
-        if method == "clopper-pearson" and self.claim.out_of == 1:
-            return clopper_pearson(self._times[1], pairs, **errors)
-        return betting_interval(self.tally, rho=self.claim.bound, **errors)
+        return self._ends(is_fixed=method == "clopper-pearson")
+
+    def _ends(self, *, is_fixed: bool) -> tuple[float, float]:
+        return self._ends_of(self.tally, is_binomial=is_fixed and self.claim.out_of == 1)
+
+    def _ends_of(self, tally: Tally, *, is_binomial: bool) -> tuple[float, float]:
+        errors = {"low_error": self._rule.refute_error, "high_error": self._rule.certify_error}
+        if is_binomial:
+            return clopper_pearson(tally.get(1.0, 0), sum(tally.values()), **errors)
+        return betting_interval(tally, rho=self.claim.bound, **errors)
+
+
+class _ListScores(Scores):
+    """Its estimate is the share of runs outside the commonest. Each run is a trial of its own."""
+
+    def _new_test(self, bound: float) -> ListTest:
+        return ListTest(bound, self._rule)
+
+    @property
+    def tally(self) -> dict[float, int]:
+        tally = Counter[float]()
+        for count, times in sorted(self._times.items()):
+            tally[count % BASE / 2] += times
+        return dict(tally)
+
+    def _ends(self, *, is_fixed: bool) -> tuple[float, float]:
+        def given(outside: int) -> tuple[float, float]:
+            tally = {0.0: 2 * len(self.counts) - outside, 1.0: outside}
+            return self._ends_of(tally, is_binomial=is_fixed)
+
+        of_earlier_lists = sum(count // BASE * times for count, times in self._times.items())
+        return given(round(2 * self.total))[0], given(of_earlier_lists)[1]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from repaudit.engine.scoring.claims import Claim, Scores, claims_of, together
+from repaudit.engine.scoring.claims import Claim, claims_of, together
 from repaudit.record.parts import Rule, SecondPairs, usual_budget
-from repaudit.record.progress import PairOutcome
+from repaudit.record.progress import OutputCounts, PairOutcome
 from repaudit.record.result import Result
 
 # The chance at most that a second test accuses a claim which holds on its samples too. A choice:
@@ -29,7 +29,7 @@ class _Retrial:
             rule, sequential=True, refute_error=min(_FALSE_ALARM, rule.refute_error)
         )
         looser = min(2 * bound, bound + _LOOSER_BY_AT_MOST, (1 + bound) / 2)
-        self.scores, self._loose = Scores(claim, rule), Scores(claim._replace(bound=looser), rule)
+        self.scores, self._loose = claim.scores(rule), claim._replace(bound=looser).scores(rule)
         self._bound = bound
         self.decision: str | None = None
 
@@ -49,10 +49,20 @@ class _Retrial:
 
 
 class SecondTest:
-    """All the claims of an audit, on the same pairs. It goes on from those in `so_far`."""
+    """All the claims of an audit, on the same pairs. It goes on from those in `so_far`.
 
-    def __init__(self, record: Result, rule: Rule, so_far: SecondPairs | None = None) -> None:
-        self._trials = [_Retrial(c, c.bound, rule) for c in claims_of(record, rule) if c.bound]
+    For a list, `seen` has the outputs of those pairs. The test finds a list of its own.
+    """
+
+    def __init__(
+        self,
+        record: Result,
+        rule: Rule,
+        so_far: SecondPairs | None = None,
+        seen: OutputCounts | None = None,
+    ) -> None:
+        self._record, claims = record, claims_of(record, rule, seen)
+        self._trials = [_Retrial(each, each.bound, rule) for each in claims if each.bound]
         # An audit of a fixed number of pairs cannot be resumed, so it is allowed the usual budget.
         # So is one whose budget is the blocks of a table, which these pairs do not use up.
         usual = 0 if rule.sequential and record.table is None else usual_budget(record._bounds)
@@ -91,6 +101,15 @@ class SecondTest:
     def __str__(self) -> str:
         """What was seen, for a finding. Of two claims, it speaks of the one that failed."""
         scores = self._trials[-1 if self._trials[-1].decision == "refuted" else 0].scores
-        if scores.claim.column == "misses":
-            return f"{2 * scores.total:,.0f} of {2 * self.pairs:,} runs had a loss above eps"
-        return f"{scores.total:,.0f} of {self.pairs:,} pairs differed"
+        runs = f"{2 * scores.total:,.0f} of {2 * self.pairs:,} runs"
+        if scores.claim.is_a_list:
+            return f"{runs} fell outside the best list"
+        if scores.claim.column == "differing" or (claim := self._record.accuracy) is None:
+            return f"{scores.total:,.0f} of {self.pairs:,} pairs differed"
+        if claim.within is None:
+            return f"{runs} had a loss above eps"
+        mean, less = (
+            claim._as_figure(scores.total / self.pairs),
+            ", less its bound," * claim.by_instance,
+        )
+        return f"the mean loss of {2 * self.pairs:,} runs{less} was {mean:.3g}"

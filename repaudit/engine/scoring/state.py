@@ -17,6 +17,8 @@ from repaudit.engine.process.file_watch import FileUse
 from repaudit.engine.scoring.board import Scoreboard
 from repaudit.engine.scoring.changes import add as add_changes
 from repaudit.engine.scoring.changes import add_counts
+from repaudit.engine.scoring.commonest import commonest, count_outputs
+from repaudit.engine.scoring.lists import key_of
 from repaudit.engine.scoring.spread import loss_interval, spread_of
 from repaudit.engine.subject.inventory import Inventory
 from repaudit.record.kinds import AuditRecord
@@ -32,8 +34,10 @@ class AuditState:
         self.record, self.rule, self.guards = record, record.rule, record.guards
         self.progress = _copy(record.progress or Progress())
         self.files, self.packages = dict(record.provenance.files), dict(record.provenance.packages)
-        self.board = Scoreboard(record)
+        self.board = Scoreboard(record, self.progress.outputs)
         self.disagreement = self.board.disagreement
+        # A checkpoint that holds pairs and no counts would give wrong shares.
+        self._counts_outputs = bool(self.progress.outputs.runs or not record.pairs)
         self._digest = bytes.fromhex(record.evidence.digest)
         # These depend on the machine and the moment, so no record holds them.
         self.file_use = FileUse(self.progress.reads_files, self.progress.leaves_files)
@@ -136,6 +140,13 @@ class AuditState:
                 progress.drawn_most = max(progress.drawn_most, *outcome.drawn)
             if outcome.detail is not None:
                 self._absorb_detail(pair, outcome.detail)
+                for output, name in zip(
+                    (outcome.first, outcome.second), outcome.detail.names, strict=False
+                ):
+                    if name is not None and self._counts_outputs:
+                        progress.outputs.names.setdefault(key_of(output), name)
+        if self._counts_outputs and self.record.list_size is None:  # A list counts for itself.
+            count_outputs(progress.outputs, outcomes)
         self._digest = digest
         progress.unequal_digests += sum(outcome.first != outcome.second for outcome in outcomes)
         progress.outputs_vary = progress.outputs_vary or any(
@@ -202,6 +213,7 @@ class AuditState:
         can_go_on = not record.finished or is_open
         return record._with(
             spread=spread_of(record, progress) if valid else None,
+            commonest=commonest(record, progress.outputs) if valid else [],
             parting=_parting(progress.parted_at) if valid else None,
             loss_interval=loss_interval(record, progress) if valid else None,
             rounds=list(progress.rounds) if valid else [],

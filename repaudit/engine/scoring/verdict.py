@@ -53,11 +53,13 @@ def joint_decision(standings: Sequence[Standing]) -> str | None:
 def _accuracy(record: AuditRecord, claim: Accuracy, found: Standing, whole: Verdict) -> Accuracy:
     verdict = "invalid" if whole == "invalid" else verdict_of(record, found.decision)[0]
     if verdict == "invalid" or found.estimate is None:
-        return Accuracy(eps=claim.eps, delta=claim.delta, verdict=verdict)
+        return claim._without_figures(verdict)
     if found.bound is None and (record.finished or record.out_of_time):
         verdict = "estimated"
-    figures = {"estimate": found.estimate, "low": found.low, "high": found.high}
-    return structs.replace(claim, verdict=verdict, **figures)
+    estimate, low, high = map(claim._as_figure, (found.estimate, found.low, found.high))
+    if claim.within and not claim.by_instance:
+        estimate = record.loss  # The scores are rounded, and this is not.
+    return structs.replace(claim, verdict=verdict, estimate=estimate, low=low, high=high)
 
 
 def verdict_of(

@@ -29,6 +29,8 @@ _FORMS = {
     "output": "def output(result):",
     "loss": "def loss(result):",
 }
+_WITHOUT_DATA = ("instance", "bound")
+"""The roles that get every parameter by its name."""
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _STARRED = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
@@ -111,7 +113,7 @@ def signature_of(role: str, function: Any) -> Signature:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
         return Signature(role, function, "", {})  # A builtin such as `max` takes just the data.
-    if role == "instance":  # It has no data to come first.
+    if role in _WITHOUT_DATA:
         return Signature(
             role, function, "", {p.name: p for p in parameters if p.kind not in _STARRED}
         )
@@ -130,7 +132,11 @@ def arguments_for(
     claim = {"n": job.n} if job.rho is None else {"n": job.n, "rho": job.rho}
     settings, arguments = job.parameters, {}
     for name, parameter in signature.rest.items():
-        if name in signature.random_names and signature.role not in ("output", "first_stage"):
+        if name in signature.random_names and signature.role not in (
+            "output",
+            "first_stage",
+            "bound",
+        ):
             continue
         if name in settings:
             arguments[name] = settings[name]
@@ -189,7 +195,7 @@ def bind(signature: Signature, arguments: Mapping[str, Any]) -> Stage:
     function = taking_arrays(signature.function, arguments)
     random_names = [name for name in signature.random_names if name not in arguments]
     by_place = [n for n, each in signature.rest.items() if each.kind is Parameter.POSITIONAL_ONLY]
-    instances, has_first = arguments.get("instance"), signature.role != "instance"
+    instances, has_first = arguments.get("instance"), signature.role not in _WITHOUT_DATA
 
     with_arguments = functools.partial(function, **arguments) if arguments else function
 
@@ -230,6 +236,10 @@ def _unbound(signature: Signature, name: str) -> str:
         return f"{problem} State a claim with --rho, or give it a default."
     if name == "instance" and role != "algorithm":
         return f"{problem} Add `def instance(rng):`, and let `sample` take `instance`."
+    if role == "bound":
+        return (
+            f"{problem} A bound can take n, rho, settings, `instance` and the defaults of `sample`."
+        )
     if name in RANDOM_NAMES:
         return f"{problem} `{role}` may use no randomness; move that part to `algorithm`."
     by_flag = f"give `{name}` a default, or pass --set {name}=VALUE"

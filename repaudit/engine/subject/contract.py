@@ -9,6 +9,7 @@ from typing import Any
 from repaudit.engine.job import Job
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import Streams
+from repaudit.engine.subject.accuracy import PerPair, at_this_case, bound_function
 from repaudit.engine.subject.binding import (
     Instances,
     Signature,
@@ -27,7 +28,7 @@ from repaudit.engine.subject.models.losses import HeldOut
 from repaudit.engine.subject.programs.results import Predicted
 from repaudit.errors import RepauditError
 from repaudit.outputs import Captured, Gap, difference
-from repaudit.record.parts import ON_PROBES
+from repaudit.record.parts import ON_PROBES, Accuracy
 
 REPEATS = 64
 """The values of r for each pair of fits with a second stage. A choice: a pair's score then has a
@@ -62,6 +63,9 @@ class Subject:
     gap: Callable[[Any, Any], Gap | None]
     loss: Stage | None = None
     held_out: HeldOut | None = None
+    accuracy: Accuracy | None = None
+    """The job's claim, with the eps or mean of this case."""
+    bound_of_instance: PerPair | None = None
     explain: Callable[[BaseException, Any], str]
     """A hint on why a fit raised, given its data."""
     is_flat: Callable[[Any], bool] | None = None
@@ -83,7 +87,7 @@ class Subject:
 
     @property
     def repeats(self) -> int:
-        return 1 if self.second_stage is None else REPEATS
+        return 1 if self.second_stage is None or self.job.list_size else REPEATS
 
     def agree(self, one: Captured, other: Captured) -> bool:
         """Whether two outputs count as the same."""
@@ -124,7 +128,7 @@ def signatures(source: LoadedSource) -> dict[str, Signature]:
 
 def prepare(source: LoadedSource, job: Job) -> Subject:
     """Bind a loaded source to the settings of a job."""
-    functions, streams = signatures(source), Streams(job.seed)
+    functions, streams = signatures(source) | bound_function(source, job), Streams(job.seed)
     instance = _instances(source, functions, job, streams)
     kind = next(name for name in KINDS if name in source.names)
     _check_settings(job.parameters, functions, KINDS[kind].settable(source.names[kind]))
@@ -156,6 +160,11 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
     output = functions.get("output")
     predicts_labels = (job.compare, job.answers) == ("predictions", "labels")
     table_rows, probe_rows = table_samples.table_rows(source, job, streams)
+    accuracy, bound_of_instance = job.accuracy, None
+    if accuracy is not None and "bound" in functions:
+        accuracy, bound_of_instance = at_this_case(
+            accuracy, functions["bound"], bound["bound"], arguments["bound"], streams
+        )
     subject = Subject(
         source=source,
         job=job,
@@ -171,6 +180,8 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
         gap=functools.partial(comparing.gap_between, job),
         loss=bound.get("loss"),
         held_out=None if "loss" in bound else comparing.held_out_for(source, job),
+        accuracy=accuracy,
+        bound_of_instance=bound_of_instance,
         explain=functools.partial(comparing.explain, source),
         is_flat=predictions.is_flat if job.compare in (*ON_PROBES, "clusters") else None,
         margins=predictions.margins if predicts_labels else None,
@@ -214,8 +225,9 @@ def _arguments(
     for role in ("algorithm", "instance", "sample"):
         declared |= functions[role].defaults if role in functions else {}
     drawn = {} if instance is None else {"instance": instance}
-    # `loss` and `output` may take the defaults of `sample`. The algorithm must not learn them.
-    fallbacks = {"sample": drawn, "loss": declared | drawn, "output": declared}
+    # These may take the defaults of `sample`. The algorithm must not learn them.
+    fallbacks = {"sample": drawn, "output": declared}
+    fallbacks |= dict.fromkeys(("loss", "bound"), declared | drawn)
     return {
         role: arguments_for(signature, job, fallbacks.get(role))
         for role, signature in functions.items()

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from repaudit.engine.job import IN_THE_FILE
 from repaudit.engine.process import heartbeat
 from repaudit.engine.process.file_watch import watch
 from repaudit.engine.process.forking import fork_is_safe
@@ -13,7 +16,9 @@ from repaudit.engine.streams import canary
 from repaudit.engine.subject.contract import Subject, signatures
 from repaudit.engine.subject.inventory import Inventory, import_libraries, take_inventory
 from repaudit.engine.values.hashing import glance_hash, stable_hash
+from repaudit.record.parts import Accuracy
 
+_CLAIMS = ({"eps"}, {"eps", "delta"}, {"mean", "within"})
 _SHAPING = ("algorithm", "estimator", "first_stage", "output", "sample", "instance")
 _OPTIONAL = ("estimator", "command", "environment", "instance", "first_stage", "output", "loss")
 
@@ -61,6 +66,7 @@ class Outline:
     loss_name: str | None
     overridden: tuple[str, ...]
     threads_asked: tuple[str, ...]
+    accuracy: Accuracy | None
 
 
 def describe(source: LoadedSource) -> Description:
@@ -87,11 +93,14 @@ def describe(source: LoadedSource) -> Description:
 
 def _accuracy_claim(value: Any) -> dict[str, Any]:
     """The file's `accuracy` if it has the shape of a claim. Otherwise it is the user's own name."""
-    if not (isinstance(value, dict) and {"eps"} <= value.keys() <= {"eps", "delta"}):
+    if not (isinstance(value, dict) and value.keys() in _CLAIMS):
         return {}
     claim = {name: _plain(each) for name, each in value.items() if each is not None}
-    are_numbers = all(type(each) in (int, float) for each in claim.values())
-    return claim if are_numbers and "eps" in claim else {}
+    claim |= {name: IN_THE_FILE for name in ("eps", "mean") if callable(value.get(name))}
+    if isinstance(ends := value.get("within"), tuple | list | np.ndarray):
+        claim["within"] = tuple(map(_plain, ends))
+    are_numbers = all(type(each) in (int, float) or each == IN_THE_FILE for each in claim.values())
+    return claim if "within" in value or (are_numbers and "eps" in claim) else {}
 
 
 def _plain(value: Any) -> Any:
@@ -113,6 +122,7 @@ def outline(subject: Subject) -> Outline:
         loss_name,
         subject.learner.overridden,
         subject.learner.threads_asked,
+        subject.accuracy,
     )
 
 

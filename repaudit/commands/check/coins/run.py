@@ -36,6 +36,7 @@ _BUDGET_OF_A_COIN = 5
 A choice, and a generous one: the audit stops early unless its coin is near the claim.
 """
 _REFUSED = {
+    "list": "each coin has a list of its own. Use --over, or `repaudit hunt`",
     "data": "a table is one distribution of its own. Leave out --data",
     "over": "--over lists distributions of its own. Leave it out",
     "environment": "an environment is no sample. Leave it out",
@@ -58,7 +59,7 @@ def usual_pairs(n: int, rho: float) -> int:
 def coins_in(study: OpenStudy, sample: Any = None, counts: bool = False) -> CoinsRecord:
     """Decide the claim. A caller's `sample` only shows what the algorithm expects as data."""
     request = resolved(study.session, replace(study.request, independent_rows=True))
-    if request.eps is not None:
+    if request.loss_claim is not None:
         raise _refusal("accuracy depends on p. Leave out --eps, or the file's with --no-accuracy")
     if request.rho is None:
         raise RepauditError("--every-coin decides a claim. State one with --rho.")

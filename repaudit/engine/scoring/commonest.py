@@ -1,0 +1,32 @@
+"""Which outputs come up most often, where outputs are discrete."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from repaudit.engine.scoring.lists import key_of
+from repaudit.record.parts import CommonOutput
+from repaudit.record.progress import OutputCounts, PairOutcome
+from repaudit.record.result import Result
+
+SHOWN = 5  # A choice, to keep a report short.
+_MOST_COUNTED = 200  # A choice, to keep a checkpoint small. A common output comes early.
+
+
+def count_outputs(seen: OutputCounts, outcomes: Sequence[PairOutcome]) -> None:
+    """For an audit with no list, which need not count every rare output."""
+    digests = Counter(digest for each in outcomes for digest in (each.first, each.second))
+    for key, runs in zip(map(key_of, digests), digests.values(), strict=True):
+        if key in seen.runs or len(seen.runs) < _MOST_COUNTED:
+            seen.runs[key] = seen.runs.get(key, 0) + runs
+
+
+def commonest(record: Result, seen: OutputCounts) -> list[CommonOutput]:
+    """With a list, enough to show it. Otherwise a few, if they recur and cover half the runs."""
+    ranked = sorted(seen.runs.items(), key=lambda item: (-item[1], item[0]))
+    top = ranked[: max(SHOWN, record.list_size or 0)]
+    found = [CommonOutput(seen.names.get(key), runs) for key, runs in top]
+    if record.list_size is not None:
+        return found
+    # The two runs of one pair share r, so they may well agree on an output that never comes again.
+    recurring = sum(each.runs for each in found if each.runs > 2)
+    return found if seen.names and recurring >= record.pairs else []
