@@ -17,6 +17,7 @@ import repaudit
 from repaudit import RepauditError
 from repaudit.record.result import to_json
 from tests.engine.support import ROUNDED_MEAN, ZOO, named, wait_until
+from tests.engine.test_instances import COINS
 from tests.hunt.support import THRESHOLD
 
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
@@ -138,6 +139,9 @@ def test_a_cluster_gives_the_local_result(cluster, write, start, folder, tmp_pat
     on_cluster = repaudit.check(lambda rows: rows.x.mean(), scheduler=address, **table)
     assert on_cluster.verdict == "estimated", str(on_cluster)
     assert on_cluster.evidence == repaudit.check(lambda rows: rows.x.mean(), **table).evidence
+
+    there, here = (repaudit.check(COINS, pairs=9, scheduler=at) for at in (address, None))
+    assert there.evidence == here.evidence
 
     survivor.kill()
     worker(PYTHONPATH=other)

@@ -11,6 +11,7 @@ from repaudit.commands.calibrate.fits import PilotStreams
 from repaudit.engine.audit.plan import plan_audit
 from repaudit.engine.streams import FIRST
 from repaudit.studies.options import open_study
+from repaudit.testing import assert_replicable
 from tests.engine.support import ROUNDED_MEAN, check_here, named, rounded_mean
 
 COINS = Path(__file__).parents[2] / "audits" / "random_coins.py"
@@ -182,3 +183,15 @@ def test_the_settings_of_an_instance_can_be_varied(write):
     hunted = repaudit.hunt(file, **narrow, **options)
     assert hunted.verdict == "refuted" and "mean over instances" in str(hunted)
     assert repaudit.verify(hunted).ok
+
+
+@pytest.mark.slow
+def test_an_assertion_takes_an_instance():
+    result = assert_replicable(rounded_mean, flips, instance=instance, rho=0.4, jobs=1)
+    assert "mean over instances" in str(result)
+
+
+@pytest.mark.slow
+def test_every_coin_refuses_an_algorithm_for_many_coins():
+    with pytest.raises(RepauditError, match="other than n numbers"):
+        repaudit.check(COINS, every_coin=True, accuracy={}, jobs=1)

@@ -110,7 +110,7 @@ class Workers(Dispatcher):
     def starts_of_runs(self) -> set[float]:
         return pool.starts_of_runs(self._sent.key)
 
-    def move_to(self, scheduler: str, files: Iterable[str]) -> None:
+    def move_to(self, scheduler: Any, files: Iterable[str]) -> None:
         """From now on use a Dask cluster. `files` are those that loading the source has read."""
         from repaudit.engine.workers.cluster import connect
 

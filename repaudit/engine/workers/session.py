@@ -57,7 +57,7 @@ class Setup(TypedDict, total=False):
     timeout: float | None
     time: float | str | None
     executor: Executor | None
-    scheduler: str | None
+    scheduler: Any
     keep: str | os.PathLike[str] | None
 
 

@@ -12,7 +12,13 @@ import numpy as np
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.streams import FIRST, SAMPLER_CHECK, SECOND, Streams, globals_restored
-from repaudit.engine.subject.binding import arguments_for, bind, signature_of
+from repaudit.engine.subject.binding import (
+    Instances,
+    arguments_for,
+    bind,
+    signature_of,
+    takes_instances,
+)
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.values.parts import shape_of
 from repaudit.engine.workers.session import Session
@@ -54,15 +60,19 @@ def objection(
 
 
 def _kind_in_file(subject: Subject) -> str | None:
-    return _kind(subject.source.namespace.get("sample"), subject.job)
+    namespace = subject.source.namespace
+    return _kind(namespace.get("sample"), subject.job, namespace.get("instance"))
 
 
-def _kind(sample: Any, job: Job) -> str | None:
+def _kind(sample: Any, job: Job, instance: Any = None) -> str | None:
     """numpy's letter for its n points, "count" for one number of ones, or "O" for all else."""
     try:
-        signature = signature_of("sample", sample)
-        points = bind(signature, arguments_for(signature, job))(
-            job.n, Streams(job.seed)(SAMPLER_CHECK)
+        signature, streams, drawn = signature_of("sample", sample), Streams(job.seed), {}
+        if takes_instances(sample, instance):
+            draw = signature_of("instance", instance)
+            drawn["instance"] = Instances(bind(draw, arguments_for(draw, job)), streams)
+        points = bind(signature, arguments_for(signature, job, drawn))(
+            job.n, streams(SAMPLER_CHECK)
         )
     except Exception:
         return None  # The audit needs no `sample`, so one that is missing or broken says nothing.
