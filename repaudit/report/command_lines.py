@@ -63,7 +63,9 @@ def compare_command(result: Result) -> str:
     """A `repaudit compare` command, or a Python call, for the same comparison."""
     assert result.retraining is not None and result.comparison is not None
     options = {"vary": ",".join(result.retraining.vary), "replace": result.retraining.replace}
-    options = {name: value for name, value in options.items() if value}
+    if result.gate is not None:
+        options |= {"limit": result.gate.limit, "max_loss": result.gate.max_loss}
+    options = {name: value for name, value in options.items() if value is not None}
     options |= _options(result.audits[0], _GRID_FILE)
     options = {name: options[name] for name in options if name not in ("accuracy", "command")}
     if not (paths := result.comparison.paths):

@@ -149,6 +149,9 @@ def test_the_gate_is_in_the_record_and_verify_checks_it(write, capsys):
     assert cli.run([*words, "--limit", "0.1%"]) == 1
     assert json.loads(Path("r.json").read_text())["gate"]["passed"] is False
     assert cli.run(["verify", "r.json"]) == 0
+    assert (
+        "--limit 0.001" in document_of(repaudit.load("r.json")).commands["Run the same comparison"]
+    )
     assert cli.run(["verify", "r.json", "--fresh", file]) == 1
     record = repaudit.load("r.json")
     low = [structs.replace(each, churn=0.0) for each in record.gate.readings]
