@@ -34,6 +34,7 @@ def verify(
     fresh: File | None = None,
     command: str | None = None,
     data: Any = None,
+    holdout: Any = None,
     grid: File | None = None,
     parameters: Mapping[str, Any] | None = None,
     jobs: int | None = None,
@@ -47,7 +48,7 @@ def verify(
 
     `replay` and `fresh` each name an audit file, and run it. `replay` makes the recorded runs
     again and compares them. `fresh` audits the same claim on a seed from the operating system,
-    and saves that audit to `json`. Both need the `data` and `grid` that the author used, and
+    and saves that audit to `json`. Both need the author's `data`, `holdout` and `grid`, and
     `parameters` for any value that the record left out. Text in a setting, unless it is a plain
     word, must be repeated in `parameters`: as a list, if it has several values. So must a `command`
     that was given outside the file; with no audit file, name its script in that place.
@@ -63,6 +64,7 @@ def verify(
     options = {
         "command": command,
         "data": data,
+        "holdout": holdout,
         "grid": grid,
         "parameters": parameters,
         "json": json,

@@ -30,7 +30,7 @@ _WORST_FIRST = (1, 2, 3, 0)
     callback=lambda _, __, pairs: {k: v if v[1:] else v[0] for k, v in values_set(pairs).items()},
     help="Supply or repeat a setting, once for each of its values.",
 )
-@flags("command", "data", "grid", "jobs", "timeout", "scheduler", "json", "force")
+@flags("command", "data", "holdout", "grid", "jobs", "timeout", "scheduler", "json", "force")
 def command(records: tuple[str, ...], replay: str | None, fresh: str | None, **options: Any) -> int:
     """Check someone's certificates.
 

@@ -173,6 +173,11 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
     "group": option(
         "--group", metavar="COLUMN", help="Keep a group's rows together; n counts groups."
     ),
+    "order": option(
+        "--order", metavar="COLUMN", help="Fit on windows in this order, and probe later rows."
+    ),
+    "weights": option("--weights", metavar="COLUMN", help="Passed to fit as sample_weight."),
+    "holdout": option("--holdout", metavar="TABLE", help="Take the probe rows from this file."),
     "encoding": option("--encoding", metavar="NAME", help="Of the table's text, such as cp1250."),
     "sep": option("--sep", metavar="SIGN", help="Between the table's cells: a sign, tab or space."),
     "decimal": option("--decimal", metavar="MARK", help="The table's decimal mark: . or ,"),
@@ -186,6 +191,12 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
     "header": option("--header", metavar="LINE", help="The line of column names, from 1, or none."),
     "resample": option(
         "--resample", type=click.Choice(get_args(Resample)), help="How samples come from the table."
+    ),
+    "replace": option(
+        "--replace",
+        metavar="SHARE",
+        type=share,
+        help="Two samples differ in this share of rows only.",
     ),
     "show_rows": option(
         "--show-rows",

@@ -47,6 +47,7 @@ class Job:
     own_threads: bool = False
     """An estimator keeps the number of threads that it was written with."""
     resampling: Resampling | None = None
+    replace: float | None = None
     retraining: Retraining | None = None
     adapt: Callable[[Any], Any] | None = None
     """Given the `Subject`, returns the one to run. This is how a grid rounds its outputs."""
@@ -56,7 +57,7 @@ class Job:
     @property
     def replaced(self) -> float | None:
         """The share of the rows in which a pair's samples differ, unless that is all."""
-        return self.retraining.replace if self.retraining else None
+        return self.retraining.replace if self.retraining else self.replace
 
     @property
     def flips_rows(self) -> bool:

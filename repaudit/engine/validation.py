@@ -8,7 +8,7 @@ from concurrent.futures import Executor
 from typing import Any
 
 from repaudit.errors import RepauditError
-from repaudit.record.parts import COMPARISONS, DIALECT, SAMENESS
+from repaudit.record.parts import COMPARISONS, OF_A_TABLE, SAMENESS
 
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400}
 
@@ -102,6 +102,6 @@ def check_setup(setup: Mapping[str, Any]) -> None:
         raise RepauditError("`executor` must be a concurrent.futures.Executor.")
     if executor is not None and setup.get("scheduler") is not None:
         raise RepauditError("Give `executor` or `scheduler`, not both.")
-    for name in ("target", "features", "group", *DIALECT):
+    for name in OF_A_TABLE:
         if setup.get(name) is not None and setup.get("data") is None:
             raise RepauditError(f"--{name} is about a table. Give the table with --data.")

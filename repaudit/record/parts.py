@@ -28,6 +28,9 @@ Replay = Literal["passed", "failed", "pending", "skipped", "impossible"]
 
 DIALECT = ("encoding", "sep", "decimal", "na", "header")
 """The options that say how a table's file is written."""
+COLUMNS = ("target", "features", "group", "order", "weights")
+"""The options that give a table's columns their uses."""
+OF_A_TABLE = (*COLUMNS, "holdout", *DIALECT)
 ON_PROBES = ("predictions", "probabilities")
 """The comparisons that always ask a model about probe rows."""
 
@@ -223,6 +226,14 @@ class Guards(Struct, frozen=True, kw_only=True):
     """Whether columns that only number the rows stayed in place, since a run failed otherwise."""
 
 
+class Holdout(Struct, frozen=True, kw_only=True):
+    """The second table, from which the probe rows came."""
+
+    name: str
+    sha256: str
+    rows: int
+
+
 class TableUse(Struct, frozen=True, kw_only=True):
     """The table behind `--data`. With `group`, n, probes and units count groups."""
 
@@ -241,6 +252,21 @@ class TableUse(Struct, frozen=True, kw_only=True):
     header: int | Literal["none"] | None = None
     meaning: str = ""
     notes: list[str] = []
+    order: str | None = None
+    """With this column, the halves are windows of consecutive rows."""
+    weights: str | None = None
+    holdout: Holdout | None = None
+    sorted_by: str | None = None
+    """A column of dates by which the table was sorted, though its rows were shuffled."""
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        """What it takes to read the same table again, but for the files."""
+        return {name: getattr(self, name) for name in COLUMNS} | self.written
+
+    @property
+    def _digests(self) -> tuple[str, str | None]:
+        return self.sha256, self.holdout.sha256 if self.holdout else None
 
     @property
     def written(self) -> dict[str, Any]:

@@ -72,6 +72,7 @@ class Unsaved:
     """The audit file, as it was typed."""
     command: str | None = None
     data: str | None = None
+    holdout: str | None = None
     grid: str | None = None
     difference: tuple[str, str] | None = None
     """The witness's two values."""
@@ -156,6 +157,8 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
     output: str | None = None
     probes: int | None = None
     resample: Resample | None = None
+    replace: float | None = None
+    """The share of the rows in which two samples differ. `compare` has it in `retraining`."""
     exact: bool = True
     threads: int = 1
     parameters: dict[str, Any] = {}
@@ -200,6 +203,15 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
     def _is_older(self) -> bool:
         """Whether a release with other checks and other approximate figures wrote it."""
         return self.edition < EDITION
+
+    @property
+    def _order(self) -> str | None:
+        return self.table.order if self.table else None
+
+    @property
+    def _own_probes(self) -> int:
+        """How many units of its table each pair uses up as probes."""
+        return 0 if self.table and self.table.holdout else self.probes or 0
 
     @property
     def _delta(self) -> float | None:

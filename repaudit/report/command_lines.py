@@ -113,6 +113,8 @@ def verify_commands(result: Result) -> dict[str, str]:
     scripts = list(result.provenance.files) if result.provenance and _is_typed(result) else []
     if (file := audit_file(result) or next(iter(scripts), None)) is not None:
         needs = ["--data", result.table.name] if result.table else []
+        if result.table and result.table.holdout:
+            needs += ["--holdout", result.table.holdout.name]
         if result.audited and result.audited.command:
             needs += ["--command", result.audited.command]
         if result.audited and result.audited.grid and not holds_its_grid(result):
@@ -145,6 +147,7 @@ def _options(result: Result, grid_file: str) -> dict[str, Any]:
     audited, rule, table, unsaved = result.audited, result.rule, result.table, result._unsaved
     literals = audited.literals if audited else {}
     is_usual = rule and result._bounds and rule.budget == usual_budget(result._bounds)
+    held = table.holdout if table else None
     is_estimator = bool(audited and "estimator" in audited.used)
     options = {
         "command": _command(result),
@@ -154,11 +157,11 @@ def _options(result: Result, grid_file: str) -> dict[str, Any]:
         **_accuracy_options(result),
         "parameters": {name: _Name(text) for name, text in literals.items()} or None,
         "data": table and (unsaved.data or (table.name if _is_typed(result) else _Name("data"))),
-        "target": table and table.target,
-        "features": table and table.features,
-        "group": table and table.group,
-        **(table.written if table else {}),
-        "resample": result.resample,
+        **(table._options if table else {}),
+        "holdout": held
+        and (unsaved.holdout or (held.name if _is_typed(result) else _Name("holdout"))),
+        "resample": None if result._order else result.resample,
+        "replace": result.replace,
         "compare": result.compare if is_estimator or result.compare != "exact" else None,
         "probes": result.probes,
         "tolerance": result.tolerance or None,

@@ -94,7 +94,7 @@ def caveats(record: ScopedRecord) -> list[str]:
         "not the exact equality of Arora and Zhang's Definition 2.1."
     )
     said = [
-        None if record.exact else inexact,
+        phrases.caveat(record) if record.exact or record.replace else inexact,
         *phrases.about_resampling(record),
         phrases.probes_only(record),
         phrases.held_out(record),

@@ -24,6 +24,8 @@ TONES: dict[Verdict, Tone] = {
 HOW_TO_RESUME = "With --json, --resume goes on from here."
 ONE_AT_A_TIME = "Each interval holds by itself, not all of them at once."
 
+_OF_THE_HOLDOUT = "The figures are for the holdout's rows, and may be others on new rows."
+
 _COMPARISONS = {
     "exact": "exact comparison",
     "predictions": "same predictions",
@@ -49,6 +51,8 @@ _RESAMPLING = {
     "bootstrap": "The bootstrap speaks of the table itself, not of the population behind it.",
     "halves": "Halves of one table give an estimate and no certificate. Intervals allow for what "
     "another table could give. A figure without one may be far from the population's.",
+    "windows": "Windows of one table need not be independent. They give an estimate for the period "
+    "that it covers, and no certificate.",
     "blocks": "Blocks assume that the {unit}s are independent draws.",
 }
 
@@ -214,15 +218,22 @@ def whose(result: Result) -> str:
 
 def about_resampling(result: Result) -> list[str]:
     """What the figures from one table are true of."""
-    return [_RESAMPLING[result.resample].format(unit=unit(result))] if result.resample else []
+    mode = "windows" if result._order else result.resample
+    return [_RESAMPLING[mode].format(unit=unit(result))] if mode else []
 
 
 def distribution(result: Result) -> str:
-    if result.table is not None:
-        own = " (its own distribution, not the population)" * (result.resample == "bootstrap")
-        said = ", ".join(f"{flag} {value!r}" for flag, value in result.table.written.items())
-        return f"{result.table.name}{said and f' ({said})'} by {result.resample}{own}"
-    return (result.audited and result.audited.sample) or "no distribution"
+    if (table := result.table) is None:
+        return (result.audited and result.audited.sample) or "no distribution"
+    said = ", ".join(f"{flag} {value!r}" for flag, value in table.written.items())
+    text = f"{table.name}{said and f' ({said})'} "
+    text += f"in windows by {table.order}" if table.order else f"by {result.resample}"
+    text += " (its own distribution, not the population)" * (result.resample == "bootstrap")
+    if table.sorted_by is not None:
+        text += f" (sorted by {table.sorted_by} but shuffled here: --order keeps that order)"
+    if table.weights is not None:
+        text += f", fits weighted by {table.weights}"
+    return text + (f", holdout {table.holdout.name}" if table.holdout else "")
 
 
 def interacts(result: Result) -> bool:
@@ -256,7 +267,7 @@ def _n(result: Result) -> str:
 
 
 def _probe_rows(result: Result) -> str:
-    return plural(result.probes or 0, f"probe {unit(result)}")
+    return plural(result.probes or 0, f"probe {unit(result) if result._own_probes else 'row'}")
 
 
 def comparison(result: Result) -> str:
@@ -289,8 +300,8 @@ def scope(result: Result, *, with_size: bool = True) -> str:
         parts.append(result.audited.grid_scope or "rounded to a shared grid")
     if result.retraining and result.kind == "check":
         parts.append(f"varying {' and '.join(result.retraining.vary)}")
-    if result.retraining and result.retraining.replace:
-        parts.append(f"{percent(result.retraining.replace)} of the {unit(result)}s replaced")
+    if replaced := (result.retraining.replace if result.retraining else result.replace):
+        parts.append(f"{percent(replaced)} of the {unit(result)}s replaced")
     if result.threads != 1:
         parts.append(plural(result.threads, "thread"))
     if not result.independent_rows:
@@ -312,12 +323,16 @@ def caveat(result: Result) -> str | None:
     if result.exact:
         return None
     said = "This is agreement under the named comparison, not the exact equality of Definition 2.1."
+    if result.replace:
+        said = "The two samples share rows, and those of Definition 2.1 are independent."
     return " ".join(filter(None, [said, probes_only(result)]))
 
 
 def probes_only(result: Result) -> str | None:
     if result.churn is None or not result.probes or result.verdict != "certified":
         return None
+    if not result._own_probes:
+        return _OF_THE_HOLDOUT
     return "Churn on the whole population may be above the limit about twice as often."
 
 
@@ -389,9 +404,12 @@ def held_out(result: Result) -> str | None:
         return None
     if result.accuracy.within is not None:
         return None  # Noise in each loss does not move their mean.
+    if not result._own_probes:
+        return _OF_THE_HOLDOUT
+    rows = plural(result.probes, f"held-out {unit(result)}")
     return (
-        f"Each loss is measured on {plural(result.probes, f'held-out {unit(result)}')}. The loss "
-        "on the whole population may be above eps about twice as often."
+        f"Each loss is measured on {rows}. The loss on the whole population may be above eps "
+        "about twice as often."
     )
 
 
@@ -529,6 +547,8 @@ def what_would_settle(result: Result) -> str | None:
     if result.guards and (dealt := dealt_pairs(result.guards)):
         how = HOW_TO_RESUME if result.method == "sequential" else "Leave out --pairs."
         return f"{text} Try --max-pairs {2 * dealt}. {how}"
+    if result._order:
+        return f"{text} For a limit on churn in time order, use `repaudit compare --limit`."
     if result.rows_needed is not None and result.table and result.rows_needed > result.table.units:
         amount = f"{'About' if needed else 'At least'} {plural(result.rows_needed, unit(result))}"
         return f"{text} {amount} would settle it with --resample blocks, or try a smaller n."

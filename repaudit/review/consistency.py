@@ -56,6 +56,7 @@ def _ranges(audit: AuditRecord) -> dict[str, bool]:
         "confidence": 0 < audit.confidence < 1,
         "pairs": 0 <= audit.pairs < _LARGEST,
         "tolerance": size_of(audit.tolerance) >= 0,
+        "replace": audit.replace is None or 0 < audit.replace < 1,
         "churn": audit.churn is None or 0 < audit.churn < 1,
         "probes": audit.probes is None or audit.probes >= 1,
         "audited.entry": audit.audited.entry is None or audit.audited.entry.isidentifier(),
@@ -111,7 +112,7 @@ def _scope(audit: AuditRecord) -> Rules:
     audited, provenance = audit.audited, audit.provenance
     exact = audit.compare == "exact" and not (audit.tolerance or audit.churn or audit.output)
     yield (
-        audit.exact == exact,
+        audit.exact == (exact and audit.replace is None),
         "`exact` disagrees with `compare`, `tolerance` and `output`.",
     )
     yield (
@@ -152,11 +153,16 @@ def _table(audit: AuditRecord) -> Rules:
         table.units == table.rows if whole else table.units <= table.rows,
         f"It draws on {table.units:,} units of a table of {table.rows:,} rows.",
     )
-    pair = 2 * audit.n + (audit.probes or 0)
+    pair = 2 * audit.n + audit._own_probes
     needed = {"blocks": rule.budget * pair, "halves": pair}.get(audit.resample or "", audit.n)
     yield (
         needed <= table.units,
         f"By {audit.resample} it needs {needed:,} rows or groups, and there are {table.units:,}.",
+    )
+    yield table.order is None or audit.resample == "halves", "Windows in an order are halves."
+    yield (
+        table.holdout is None or 0 < (audit.probes or 0) <= table.holdout.rows,
+        "Its probe rows cannot be those of its holdout.",
     )
     yield audit.resample != "halves" or not rule.sequential, "Halves allow no sequential test."
 

@@ -100,10 +100,14 @@ def require_stored_values(record: ScopedRecord, parts: Sequence[Part]) -> None:
 def reopened(audit: ScopedRecord, rerun: Rerun) -> Iterator[OpenStudy]:
     """The referee's file, loaded with the audit's options. Raises if a file has changed."""
     audited, table, options = audit.audited, audit.table, dict(rerun.options)
-    for name, used in (("data", table and f"the table {table.name}"), ("grid", audited.grid)):
+    files = {
+        "data": table and f"the table {table.name}",
+        "holdout": table and table.holdout and f"the holdout {table.holdout.name}",
+        "grid": audited.grid and "a grid",
+    }
+    for name, used in files.items():
         if used and name not in options:
-            what = used if name == "data" else "a grid"
-            raise RepauditError(f"This audit used {what}. Name your copy of it with --{name}.")
+            raise RepauditError(f"This audit used {used}. Name your copy of it with --{name}.")
         if name in options and not used:
             raise RepauditError(f"This audit used no --{name}. Leave it out.")
     if audited.command and audited.file and "command" not in options:
@@ -115,11 +119,11 @@ def reopened(audit: ScopedRecord, rerun: Rerun) -> Iterator[OpenStudy]:
     options |= {"n": audit.n, "rho": audited.rho, "confidence": audit.confidence}
     options |= {"compare": audit.compare, "probes": audit.probes, "tolerance": audit.tolerance}
     options |= {"threads": audit.threads, "churn": audit.churn, "metric": audit.metric}
+    options["replace"] = audit.replace
     options |= {"accuracy": _accuracy_claim(audit), "independent_rows": audit.independent_rows}
     options["list"] = audit.list_size
     if table is not None:
-        options |= {"target": table.target, "features": table.features, "group": table.group}
-        options |= {"resample": audit.resample, **table.written}
+        options |= {"resample": audit.resample, **table._options}
     path, entry = split_entry(rerun.file)
     entry = entry or audited.entry
     file = path if entry is None else f"{path}:{entry}"
@@ -159,8 +163,10 @@ def request_of(study: OpenStudy, audit: AuditRecord, rerun: Rerun) -> Request:
         replay=guards.replay != "skipped",
     )
     table = study.session.source.table
-    if audit.table and table and audit.table.sha256 != table.sha256:
-        raise Discrepancy([f"The data in {table.name} has changed since the audit."])
+    if audit.table and table:
+        for digest, now in zip(audit.table._digests, (table, table.holdout), strict=True):
+            if now and now.sha256 != digest:
+                raise Discrepancy([f"The data in {now.name} has changed since the audit."])
     if audited.grid != request.grid:
         raise Discrepancy(["The grid has changed since the audit."])
     planned = plan_audit(study.session, request).record

@@ -16,7 +16,8 @@ from repaudit.studies.study import Part, Study
 
 _SHARED = (
     *("threads", "churn", "metric", "independent_rows"),
-    *("compare", "tolerance", "exact", "resample", "table.sha256", "table.name"),
+    *("compare", "tolerance", "exact", "resample", "replace"),
+    *("table.sha256", "table.name", "table.order", "table.weights", "table.holdout"),
     *("list_size", "accuracy.within", "accuracy.function", "accuracy.by_instance"),
     *("audited.file", "audited.entry", "audited.used", "audited.grid", "provenance.canary"),
 )

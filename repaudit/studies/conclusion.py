@@ -19,7 +19,7 @@ S = TypeVar("S", bound=SeriesRecord)
 _GIVEN = (
     *("format", "edition", "finished", "out_of_time", "provenance", "audits", "gate"),
     *("rho", "list_size", "accuracy", "n", "confidence", "seed", "rule", "guards", "checks"),
-    *("audited", "table", "resample", "independent_rows", "retraining", "threads"),
+    *("audited", "table", "resample", "replace", "independent_rows", "retraining", "threads"),
     *("compare", "tolerance", "churn", "output", "probes", "exact", "loss_name", "metric"),
 )
 """The fields that say what was asked and run. Every other field follows from these."""

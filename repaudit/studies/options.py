@@ -43,6 +43,7 @@ class Options(Setup, total=False):
     churn: float | None
     metric: str | None
     resample: Resample | None
+    replace: float | None
     independent_rows: bool | None
     replay: bool
     show_rows: bool

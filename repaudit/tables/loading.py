@@ -112,7 +112,8 @@ def _held_out(table: Table, whole: TypedTable, reading: TypedTable, name: str) -
     for role, check in (("group", require_other_groups), ("order", require_later)):
         if (column := roles.get(role)) is not None:
             check(*(each.frame.iloc[:, each.names[column]] for each in (whole, reading)))
-    return beside(table, replace(held, _order_only=table._order_only))
+    where = replace(held.where, word=f"holdout {held.where.word}")
+    return beside(table, replace(held, where=where, _order_only=table._order_only))
 
 
 def _select(

@@ -134,6 +134,11 @@ def _run(
             level = min(false_alarms, error_of_each_end(request.confidence))
             request = replace(request, may_certify=False, refute_error=level)
         result = run(replace(study, request=request))
+    if result.verdict == "not-refuted" and result._order:
+        raise RepauditError(
+            "Windows in an `order` can never refute a claim, so this test could not fail. Use "
+            "`assert_churn_at_most`."
+        )
     if result.verdict == "not-refuted" and result.resample == "halves":
         raise RepauditError(
             "Halves of one table can never refute a claim, so this test could not fail. Pass "

@@ -10,7 +10,9 @@ from repaudit.testing.running import SummaryRow
 
 _NUMBER_FLAG = re.compile(r"--(max-pairs|tolerance|churn) (\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?![\d.]*%)")
 _WORD_FLAG = re.compile(r"--(compare|resample|tolerance(?= \d)) (\w+(?:[.:]\d+)?%?)")
-_BARE_FLAG = re.compile(r"--(max-pairs|pairs|timeout|data|group|eps|delta)\b")
+_BARE_FLAG = re.compile(
+    r"--(max-pairs|pairs|timeout|data|group|order|holdout|weights|replace|eps|delta)\b"
+)
 
 
 def report(result: Result, *, earlier: bool = False) -> list[str]:

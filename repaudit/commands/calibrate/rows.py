@@ -34,10 +34,11 @@ def pilots_share(session: Session, audit: Job, data: Any) -> Share:
 
     bootstrap = audit.resampling.mode == "bootstrap"
     samples = (1 if bootstrap else 2) * job.n
-    least = samples + job.probes + bootstrap
+    own_probes = audit.resampling._own_probes
+    least = samples + own_probes + bootstrap
     if 2 * least > table.units:
         unit = "rows" if table.groups is None else "groups"
-        most = (table.units // 2 - job.probes - bootstrap) // (1 if bootstrap else 2)
+        most = (table.units // 2 - own_probes - bootstrap) // (1 if bootstrap else 2)
         way_out = f"Lower -n to {most:,}, or use" if most >= 1 else "Use"
         raise RepauditError(
             f"{table.name} has {table.units:,} {unit}. At n = {job.n:,} the pilot needs {least:,} "
@@ -46,7 +47,11 @@ def pilots_share(session: Session, audit: Job, data: Any) -> Share:
     size = max(least, min(int(_SHARE_OF_TABLE * table.units), _MOST_PAIRS_WORTH * least))
     rng = PilotStreams(job.seed)(ORDER).generator()
     units, others = np.split(rng.permutation(table.units), [size])
-    probes = job.probes and max(job.probes, min(LOSS_PROBES, (size - samples) // 2))
+    probes = job.probes
+    if table.times is not None:  # The earlier half, so that both have runs of consecutive rows.
+        units, others = np.array_split(audit.resampling._pool, 2)
+    elif own_probes:
+        probes = max(probes, min(LOSS_PROBES, (size - samples) // 2))
     resampling = plan_resampling(
         table,
         mode="bootstrap" if bootstrap else "halves",

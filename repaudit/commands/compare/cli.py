@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from repaudit.commands.compare.run import NOT_FOR_COMPARE, ROUNDS, STUDY, run_compare
-from repaudit.console.flags import COUNT, flags, gate_flags, share
+from repaudit.console.flags import COUNT, flags, gate_flags
 from repaudit.console.running import run_and_report
 
 
@@ -14,9 +14,6 @@ from repaudit.console.running import run_and_report
 @click.argument("files", nargs=-1, required=True)
 @click.option(
     "--vary", metavar="WHAT", help="What two runs differ in: any of data,seed,both. Default data."
-)
-@click.option(
-    "--replace", metavar="SHARE", type=share, help="Two samples differ in this share of rows only."
 )
 @click.option("--pairs", metavar="K", type=COUNT, help=f"Rounds of fits. Default {ROUNDS}.")
 @gate_flags

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from repaudit.engine.audit.plan import Plan, plan_audit
+from repaudit.engine.audit.plan import Plan, plan_audit, require_use_of_holdout
 from repaudit.engine.audit.request import resolved
 from repaudit.engine.guards.sampler import is_seeded
 from repaudit.engine.job import RunFailure
@@ -155,8 +155,7 @@ def _look(subject: Subject) -> tuple[bool, int | None]:
 def _traits(name: str, audit: PlannedAudit, labels: int | None) -> dict[str, Any]:
     """What must be alike, each under the words for its not being so. None is unknown."""
     job, data = audit.plan.job, None
-    if job.replaced and not round(job.replaced * job.n):
-        raise RepauditError(f"--replace {job.replaced} of n = {job.n:,} replaces no row. Raise it.")
+    require_use_of_holdout(audit.opened.session, job)
     with speaking_of(name), suppress(RunFailure):
         data = audit.opened.session.call(_data_marks, job, local=True)
     return {
@@ -168,8 +167,6 @@ def _traits(name: str, audit: PlannedAudit, labels: int | None) -> dict[str, Any
 
 
 def _data_marks(subject: Subject) -> list[bytes | None] | None:
-    if subject.interacts and subject.job.replaced:
-        raise RepauditError("An environment has no rows for --replace to replace.")
     if subject.sample is None or subject.interacts:
         return None
     if not is_seeded(subject):

@@ -32,7 +32,7 @@ ROUNDS = 30
 NOT_FOR_COMPARE = ("list", "eps", "delta", "accuracy", "max_pairs", "command")
 
 
-def compare(
+def compare(  # type: ignore[misc]  # `replace` is also among the options.
     *models: Any,
     sample: Any = None,
     vary: str | Iterable[str] = "data",

@@ -8,7 +8,7 @@ import click
 from repaudit.commands.hunt.run import STUDY, run_hunt
 from repaudit.console.flags import COUNT, flags
 from repaudit.console.running import run_and_report
-from repaudit.record.parts import DIALECT
+from repaudit.record.parts import OF_A_TABLE
 
 
 @click.command("hunt")
@@ -19,7 +19,7 @@ from repaudit.record.parts import DIALECT
     type=COUNT,
     help="Most runs for the search. For rho alone, 1000/rho.",
 )
-@flags(without=("data", "target", "features", "group", "resample", *DIALECT))
+@flags(without=("data", "resample", "replace", *OF_A_TABLE))
 @click.option("--data", hidden=True)  # Accepted so that the error can explain why hunt refuses it.
 def command(file: str | None, **options: Any) -> int:
     """Search for a distribution that refutes a claim.

@@ -63,6 +63,8 @@ def run_hunt(
             "A hunt varies the distribution, and a table is just one. Leave out --data and give "
             "`sample` a `family`, or audit the table with `repaudit check`."
         )
+    if options.get("replace") is not None:
+        raise RepauditError("A hunt draws its two samples apart. Leave out `replace`.")
     with open_study("hunt", algorithm, sample, options, observer) as study:
         return hunt_in(study, budget)
 

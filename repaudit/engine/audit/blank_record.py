@@ -14,7 +14,7 @@ from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.session import Session
 from repaudit.record.checks import NONE_MADE
 from repaudit.record.kinds import AuditRecord
-from repaudit.record.parts import Audited, Evidence, Guards, Provenance, Rule, TableUse
+from repaudit.record.parts import Audited, Evidence, Guards, Holdout, Provenance, Rule, TableUse
 from repaudit.record.result import EDITION
 from repaudit.version import __version__
 
@@ -42,11 +42,14 @@ def blank_record(
         tolerance=job.tolerance,
         churn=job.churn,
         metric=job.metric,
+        replace=job.replace,
         retraining=job.retraining,
         output=output and output.removesuffix("()"),
         probes=job.probes or None,
         resample=job.resampling.mode if job.resampling else None,
-        exact=job.compare == "exact" and not (job.tolerance or job.churn) and output is None,
+        exact=job.compare == "exact"
+        and not (job.replace or job.tolerance or job.churn)
+        and output is None,
         threads=source.threads,
         parameters=stored,
         independent_rows=job.independent_rows,
@@ -104,6 +107,7 @@ def _table_use(session: Session, job: Job) -> TableUse | None:
     table = session.source.table
     if table is None or job.resampling is None:
         return None
+    held = table.holdout
     return TableUse(
         name=table.name,
         sha256=table.sha256,
@@ -113,6 +117,10 @@ def _table_use(session: Session, job: Job) -> TableUse | None:
         target=table.target_name,
         features=session.features,
         group=table.group_name,
+        order=table.order_name,
+        weights=table.weights_name,
+        holdout=Holdout(name=held.name, sha256=held.sha256, rows=held.rows) if held else None,
+        sorted_by=table.sorted_by,
         **vars(table.dialect),
         meaning=job.resampling.meaning,
         notes=list(table.notes),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,9 +12,11 @@ from msgspec import structs
 from repaudit.engine.audit.blank_record import blank_record
 from repaudit.engine.audit.request import Request, require_testable, resolved
 from repaudit.engine.audit.survey import Needs, declared_needs, tried_needs
+from repaudit.engine.guards.sampler import is_seeded
 from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.scoring.claims import start_test
 from repaudit.engine.streams import ORDER, Streams
+from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.description import Outline, outline
 from repaudit.engine.subject.models.churn import probes_for
 from repaudit.engine.workers.session import Session
@@ -72,6 +75,11 @@ def plan_audit(session: Session, request: Request) -> Plan:
             "about other probe rows. Use --compare params, or return from `output` its "
             "predictions on fixed rows."
         )
+    if job.replaced:
+        with suppress(RunFailure):  # The first pair will fail too, and is reported in full.
+            session.call(_require_replaceable, job, local=True)
+    if request.retraining is None:  # `compare` first looks at each model without probe rows.
+        require_use_of_holdout(session, job)
     if needs.compares_probes:
         _require_enough_probes(job)
     shape = session.call(outline, job, local=True)
@@ -88,6 +96,27 @@ def plan_audit(session: Session, request: Request) -> Plan:
     record = blank_record(session, request, job, rule, shape)
     trials = int(declared.needs_trial)
     return Plan(job, rule, shape, record, needs.findings, trials)
+
+
+def _require_replaceable(subject: Subject) -> None:
+    share, n = subject.job.replaced or 0, subject.job.n
+    if subject.interacts:
+        raise RepauditError("An environment has no rows for --replace to replace.")
+    if not round(share * n):
+        raise RepauditError(f"--replace {share} of n = {n:,} replaces no row. Raise it.")
+    if not is_seeded(subject):
+        raise RepauditError(
+            "`sample` cannot draw the same points twice, so --replace cannot keep any. Draw "
+            "everything from the `rng` that it is given."
+        )
+
+
+def require_use_of_holdout(session: Session, job: Job) -> None:
+    if (table := session.source.table) and table.holdout and not job.probes:
+        raise RepauditError(
+            "This audit asks no model about probe rows, so --holdout has no use. Return a model "
+            "and add --compare predictions, or leave it out."
+        )
 
 
 def _tried(session: Session, request: Request, declared: Needs) -> Needs:
@@ -117,6 +146,7 @@ def _job_and_rule(session: Session, request: Request, needs: Needs) -> tuple[Job
         tolerance=request.tolerance,
         churn=request.churn,
         metric=request.metric,
+        replace=request.replace,
         retraining=request.retraining,
         probes=_probes_wanted(request, needs),
         answers=needs.answers,
@@ -189,7 +219,9 @@ def _on_table(
     from repaudit.tables import default_probes, plan_resampling
 
     probes = job.probes
-    if probes and request.probes is None:
+    if probes and request.probes is None and table.holdout:
+        probes = default_probes(table)
+    elif probes and request.probes is None:
         # Probes beyond the default may use up to a third of the table, but no row of a sample.
         samples = 0 if request.resample == "bootstrap" else 2 * (request.n or 0)
         spare = min(table.units // 3, table.units - samples) if probes > DEFAULT_PROBES else 0
@@ -197,7 +229,7 @@ def _on_table(
     needed = None
     if request.bounds:
         needed = request.pairs or start_test(min(request.bounds), rule).fewest_to_certify()
-    if for_loss_only and request.probes is None and request.n is not None:
+    if for_loss_only and request.probes is None and request.n is not None and not table.holdout:
         # The loss is an extra: it takes no rows that the samples or a certificate need.
         units = table.units - len(() if request.reserved is None else request.reserved)
         pairs = needed or request.pairs or 1

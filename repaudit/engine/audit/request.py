@@ -43,6 +43,7 @@ class Request:
     churn: float | None = None
     metric: str | None = None
     resample: Resample | None = None
+    replace: float | None = None
     independent_rows: bool | None = None
     replay: bool = True
     show_rows: bool = False
@@ -108,11 +109,16 @@ def resolved(session: Session, request: Request) -> Request:
         confidence=validation.probability("The confidence", request.confidence, 0.95),
         probes=None if request.probes is None else validation.count("probes", request.probes),
         tolerance=tolerance,
+        replace=_replaced(request.replace),
         churn=_churn(request, compare),
         compare=compare,
         list_size=_list_size(session, request, is_loose=bool(tolerance or request.churn)),
         independent_rows=_independent_rows(session, request),
     )
+
+
+def _replaced(share: Any) -> float | None:
+    return None if share is None else validation.probability("--replace", share, 0.1)
 
 
 def _independent_rows(session: Session, request: Request) -> bool:
@@ -153,6 +159,8 @@ def _list_size(session: Session, request: Request, *, is_loose: bool) -> int | N
             "A list belongs to one distribution, and `instance` draws another for each pair. "
             "List the distributions with --over, or search them with `repaudit hunt`."
         )
+    if request.replace is not None:
+        raise RepauditError("--list is about runs on independent samples. Leave out --replace.")
     return validation.count("--list", request.list_size, "2")
 
 

@@ -98,7 +98,7 @@ def require_same(differences: list[str]) -> None:
 def changes(session: Session, previous: ScopedRecord, blank: ScopedRecord) -> list[str]:
     """Each way in which a new audit is not the recorded one, in words."""
     found = changes_of_values(_identity(previous), _identity(blank))
-    if (previous.table and previous.table.sha256) != (blank.table and blank.table.sha256):
+    if (previous.table and previous.table._digests) != (blank.table and blank.table._digests):
         found.append("the data has changed")
     current = _files_now(session, previous.provenance.files, blank.provenance.files)
     return found + changes_of_provenance(previous.provenance, blank.provenance, current)
@@ -163,7 +163,9 @@ def _identity(record: ScopedRecord) -> dict[str, Any]:
         "the comparison's output function": record.output,
         "--churn": record.churn,
         "--vary": record.retraining and ",".join(record.retraining.vary),
-        "--replace": record.retraining and record.retraining.replace,
+        "--replace": record.retraining.replace if record.retraining else record.replace,
+        "--order": record._order,
+        "--weights": record.table and record.table.weights,
         "--metric": record.metric,
         "--probes": record.probes,
         "--threads": record.threads,

@@ -80,6 +80,7 @@ def _needs_to_compare(source: LoadedSource, compare: str) -> Needs:
         )
     role = anatomy.role(estimator) if hasattr(estimator, "predict") else None
     supervised = role in ("classifier", "regressor") and not {"loss", "first_stage"} & names.keys()
+    supervised &= not (table and table.holdout and table.holdout.target is None)
     unsuited = compare == "clusters" and role == "regressor"
     unsuited |= compare == "probabilities" and not hasattr(estimator, "predict_proba")
     is_plain = role is not None and "output" not in names and not (unsuited or top_of(compare))

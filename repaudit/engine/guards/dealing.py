@@ -122,6 +122,11 @@ class _Dealt(Samples):
             hands = probes, copy.deepcopy(probes)
         else:
             hands = self._hands(size, index)
+            if self._subject.job.replaced:
+                hands = (
+                    self._partly_replaced(hands[SECOND], hands[FIRST], size, index),
+                    hands[SECOND],
+                )
         if self._side == FIRST:
             _for_the_second_run[key] = hands[SECOND]
         return hands[self._side]

@@ -174,12 +174,16 @@ class Samples:
         if subject.table_rows is not None:
             return subject.table_rows(self._pair, role)
         stream = subject.streams(role, self._pair, index)
-        if role != FIRST or (share := subject.job.replaced) is None:
+        if role != FIRST or subject.job.replaced is None:
             return draw_points(subject, size, stream)
         # A copy, since a sampler may hand out the same buffer again.
         kept = copy.deepcopy(draw_points(subject, size, subject.streams(SECOND, self._pair, index)))
-        is_fresh = stream.branch("replaced").generator().permutation(size) < round(share * size)
-        return spliced(kept, draw_points(subject, size, stream), is_fresh)
+        return self._partly_replaced(kept, draw_points(subject, size, stream), size, index)
+
+    def _partly_replaced(self, kept: Any, fresh: Any, size: int, index: int) -> Any:
+        rng = self._subject.streams(FIRST, self._pair, index).branch("replaced").generator()
+        share = self._subject.job.replaced or 1
+        return spliced(kept, fresh, rng.permutation(size) < round(share * size))
 
 
 MakeSamples = Callable[[Subject, int, int], Samples]

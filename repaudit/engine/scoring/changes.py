@@ -42,7 +42,7 @@ def changes_in(log: ChangeLog, table: Table | None, *, with_values: bool) -> Cha
     swaps = {(a, b): times for a, others in log.swaps.items() for b, times in others.items()}
     flips = sum(swaps.values())
     found = Changes(
-        rows=[] if table is None else _flipping_rows(log, table, with_values),
+        rows=[] if table is None else _flipping_rows(log, table.holdout or table, with_values),
         swaps=[
             Swap((storable(a), storable(b)), times / flips)
             for (a, b), times in commonest(swaps, _SHOWN)

@@ -55,12 +55,15 @@ def luck_of_the_table(record: Result, quantity: Quantity) -> float | None:
     Under halves that is taken to be the share f of the table that a pair uses, after Hoeffding's
     bound for U-statistics. But rows that play one part in nearly every pair move all the pairs
     together, and then it is up to f / (1 - f). That goes for the probe rows, and for the samples
-    under the user's own loss, which need look at no other rows. None means too much to bound.
+    under the user's own loss, which need look at no other rows. Windows overlap those of other
+    pairs part for part, so there it goes for all rows. None means too much to bound.
     """
     if record.resample != "halves" or record.table is None:
         return 0.0
-    samples, probes, units = 2 * (record.n or 0), record.probes or 0, record.table.units
+    samples, probes, units = 2 * (record.n or 0), record._own_probes, record.table.units
     in_one_part = samples if quantity.is_own_loss else probes
+    if record._order:
+        in_one_part = samples + probes
     if in_one_part >= _MOST_LUCK * (units - in_one_part):
         return None
     return max((samples + probes) / units, in_one_part / (units - in_one_part))

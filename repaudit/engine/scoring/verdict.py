@@ -84,6 +84,11 @@ def verdict_of(
         return "invalid", None
     if claims and not rule.may_certify:
         return "not-refuted", None
+    if claims and record._order:
+        return (
+            "inconclusive",
+            "Windows of one table need not be independent, so they decide no claim.",
+        )
     if claims and record.resample == "halves":
         return "inconclusive", "Splitting one table again and again cannot decide a claim."
     if claims and decision is None:
@@ -119,7 +124,7 @@ def _ran_out(record: ScopedRecord) -> str:
 
 def _what_would_settle(record: AuditRecord, claims: list[Standing]) -> dict[str, int | None]:
     unsettled = [each for each in claims if each.decision is None or record.resample == "bootstrap"]
-    if not unsettled:
+    if not unsettled or record._order:
         return {}
     totals = [_pairs_to_settle(record, claim) for claim in unsettled]
     needed = None if None in totals else max(filter(None, totals))
@@ -139,4 +144,4 @@ def _pairs_to_settle(record: AuditRecord, claim: Standing) -> int | None:
 
 
 def _units_for(record: ScopedRecord, pairs: int) -> int:
-    return pairs * (2 * (record.n or 0) + (record.probes or 0))
+    return pairs * (2 * (record.n or 0) + record._own_probes)

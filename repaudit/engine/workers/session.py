@@ -23,7 +23,7 @@ from repaudit.engine.workers.dispatch import Call
 from repaudit.engine.workers.keeping import folder_to_keep_in
 from repaudit.engine.workers.pool import ORDINARY, REPLAY, InterpreterKind
 from repaudit.errors import RepauditError
-from repaudit.record.parts import DIALECT
+from repaudit.record.parts import OF_A_TABLE
 from repaudit.record.result import Unsaved
 
 T = TypeVar("T")
@@ -47,6 +47,9 @@ class Setup(TypedDict, total=False):
     target: str | None
     features: Sequence[str] | None
     group: str | None
+    order: str | None
+    weights: str | None
+    holdout: Any
     encoding: str | None
     sep: str | None
     decimal: str | None
@@ -162,7 +165,8 @@ def open_session(
     unsaved = Unsaved(
         path=source.typed_path,
         command=None if command is None else ProgramCommand.of(command).text,
-        data=os.fspath(data) if isinstance(data, str | os.PathLike) else None,
+        data=_as_typed(data),
+        holdout=_as_typed(setup.get("holdout")),
     )
     code = stable_hash(source.given) if source.given and not in_place else None
     with warm_parents.kept(), ExitStack() as stack:
@@ -204,9 +208,12 @@ def open_session(
         yield session
 
 
+def _as_typed(table: Any) -> str | None:
+    return os.fspath(table) if isinstance(table, str | os.PathLike) else None
+
+
 def _table(setup: Setup) -> Any:
     from repaudit.tables import load_table
 
-    names = ("target", "features", "group", *DIALECT)
-    how: dict[str, Any] = {name: setup.get(name) for name in names}
+    how: dict[str, Any] = {name: setup.get(name) for name in OF_A_TABLE}
     return load_table(setup["data"], **how)

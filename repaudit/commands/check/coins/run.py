@@ -38,6 +38,7 @@ A choice, and a generous one: the audit stops early unless its coin is near the 
 _REFUSED = {
     "list": "each coin has a list of its own. Use --over, or `repaudit hunt`",
     "data": "a table is one distribution of its own. Leave out --data",
+    "replace": "its two samples are independent. Leave out --replace",
     "over": "--over lists distributions of its own. Leave it out",
     "environment": "an environment is no sample. Leave it out",
     "pairs": "it stops once that is decided. Limit its pairs with --max-pairs, not --pairs",
