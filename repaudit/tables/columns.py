@@ -98,6 +98,8 @@ def _without(cells: pa.Array, marks: list[str]) -> pa.Array:
 
 
 def _survey(raw: pa.Array, allowed: str) -> _Survey:
+    if (counts := numerals.counts(raw)) is not None:
+        return _Survey(raw, counts, frozenset(".,"))
     cells, plain = raw, numerals.cast(raw, pa.float64())
     if plain is None or pc.any(pc.is_nan(plain)).as_py():
         cells = _blank(raw, _among(pc.ascii_lower(raw), MISSING))
@@ -132,6 +134,8 @@ def _decimal_mark(survey: _Survey, proven: set[str], separator: str | None) -> s
 def _numbers(survey: _Survey, mark: str, said: list[str]) -> pa.Array | None:
     """The column's numbers, or None if they are codes that a number would spoil."""
     cells, numbers = survey.cells, survey.plain
+    if numbers is not None and numbers.type == pa.int64() and mark == ".":
+        return numbers
     if numbers is None or mark == ",":
         said.append(mark)
         cells = numerals.standardise(cells, mark)
@@ -150,10 +154,13 @@ def _numbers(survey: _Survey, mark: str, said: list[str]) -> pa.Array | None:
 
 
 def _truth_values(cells: pa.Array) -> pa.Array | None:
-    words = pc.ascii_lower(cells)
-    if pc.all(_among(words.drop_null(), ("true", "false"))).as_py():
-        return pc.equal(words, "true")
-    return None
+    for part in (cells[:100], cells):  # The first few cells usually say no.
+        words = pc.ascii_lower(part)
+        if not pc.all(
+            _among(words.drop_null(), ("true", "false")), min_count=int(part is cells)
+        ).as_py():
+            return None
+    return pc.equal(words, "true")
 
 
 def _text(raw: pa.Array, said: list[str], *, keeps_words: bool) -> pa.Array:
@@ -161,10 +168,11 @@ def _text(raw: pa.Array, said: list[str], *, keeps_words: bool) -> pa.Array:
     if text.null_count and pc.all(pc.match_substring_regex(text, "^[A-Z]{2}$")).as_py():
         # Among two-letter codes, NA is Namibia or North America.
         text = pc.if_else(pc.equal(raw, "NA"), raw, text)
-    if pc.any(_among(pc.ascii_lower(text), MISSING)).as_py():
+    distinct = pc.unique(text)
+    if pc.any(_among(pc.ascii_lower(distinct), MISSING)).as_py():
         said.append("kept")
     said += [shape for shape, form in _SHAPES_OF_TEXT.items() if numerals.all_match(text, form)]
-    accented = pc.unique(text.filter(pc.invert(pc.string_is_ascii(text)))).to_pylist()
+    accented = distinct.filter(pc.invert(pc.string_is_ascii(distinct))).to_pylist()
     if all(unicodedata.is_normalized("NFC", cell) for cell in accented):
         return text
     said.append("accents")
@@ -199,8 +207,8 @@ def _doubt(
             "decimals or for thousands. Give the decimal mark, as --decimal '.' or --decimal ','."
         )
     present = len(cells) - cells.null_count
-    meant = numerals.looks_numeric(cells)
-    words = present - pc.sum(meant, min_count=0).as_py()
+    distinct, times = pc.value_counts(cells).flatten()
+    words = present - pc.sum(times.filter(numerals.looks_numeric(distinct)), min_count=0).as_py()
     if words > present / 2 or not present:
         return None
     # A few levels and a recurring word, as in 0, 1, 2 and "3+", are categories.

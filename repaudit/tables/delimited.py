@@ -34,6 +34,8 @@ _ALIGNED_NUMBERS = re.compile(r"(-?[\d.]+ )*-?[\d.]+ ( +-?[\d.]+)+")
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[str]) -> bytes:
     """The same text in UTF-8, with plain line ends."""
+    if not encoding and data.isascii() and b"\r" not in data and b"\0" not in data:
+        return data  # It is that already, and three copies of a large file take long.
     name = encoding or _detect(data, max_bytes=len(data) + 1)["encoding"] or "utf-8"
     try:
         text = data.decode(name)

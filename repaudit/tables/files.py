@@ -78,7 +78,8 @@ def read_file(path: Path, dialect: Dialect) -> TypedTable:
 
 def _read_all(stream: io.BufferedIOBase | zipfile.ZipExtFile) -> bytes:
     """Read in pieces, since pipes and archives do not say truly how much they hold."""
-    data = io.BytesIO()
+    data = io.BytesIO(stream.read(1 << 26))  # Most files fit in this, and are never copied.
+    TABLE_BYTES.check(data.seek(0, io.SEEK_END))
     while piece := stream.read(1 << 20):
         data.write(piece)
         TABLE_BYTES.check(data.tell())

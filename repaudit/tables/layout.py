@@ -169,8 +169,9 @@ def _check_last_row(body: Cells, columns: list[pd.Series]) -> None:
 
 
 def _ends_in_sum(values: np.ndarray) -> bool:
-    above = values[:-1][np.isfinite(values[:-1])]
-    return bool(np.count_nonzero(above) > 1 and values[-1] and np.isclose(above.sum(), values[-1]))
+    above, is_finite = values[:-1], np.isfinite(values[:-1])
+    is_sum = values[-1] and np.isclose(above.sum(where=is_finite), values[-1])
+    return bool(is_sum and np.count_nonzero(above[is_finite]) > 1)
 
 
 def _ends_in_mean(values: np.ndarray) -> bool:

@@ -17,7 +17,6 @@ from repaudit.limits import SEGMENTS
 from repaudit.outputs.tolerance import Tolerance, beyond
 from repaudit.record.changes import ChangeLog, Changes, FlippingRow
 from repaudit.record.predictions import SavedModel, Segment, pairs_of
-from repaudit.tables.digest import column_digest, combine
 
 
 class Counts:
@@ -148,8 +147,4 @@ def _lacking(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _saved(file: SavedFile, **figures: Any) -> SavedModel:
-    return SavedModel(name=file.name, sha256=digest(file), **figures)
-
-
-def digest(file: SavedFile) -> str:
-    return combine(column_digest(column.rename("")) for _, column in file.values.items())
+    return SavedModel(name=file.name, sha256=file.sha256, **figures)

@@ -88,7 +88,8 @@ def predictions(
     if not (reals or is_declared or are_classes or tolerance or (truth and _has_fractions(truth))):
         return _labels(frames, truth)
     for each in files:
-        if not _are_chances(_numbers(each)) and (is_declared or are_classes):
+        numbers = _numbers(each)
+        if (is_declared or are_classes) and not _are_chances(numbers):
             raise RepauditError(
                 f"{each.name} holds numbers outside 0 to 1 in {listing(columns)}, so they are "
                 "not all probabilities. Name one column with --column, and any key with --key."

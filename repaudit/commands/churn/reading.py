@@ -13,6 +13,7 @@ from repaudit.errors import RepauditError
 from repaudit.limits import TABLE_BYTES
 from repaudit.tables.cells import Places, TypedTable, count, listing, quote
 from repaudit.tables.dialect import Dialect
+from repaudit.tables.digest import column_digest, combine
 from repaudit.tables.loading import complete, find, read_whole
 
 _ROWS_LOOKED_AT = 1_000  # Enough to tell probabilities from other numbers. All are checked later.
@@ -44,6 +45,7 @@ class SavedFile:
     ids: pd.Index | None = None
     """With no key: an index or an unused first column, which may show the rows in disorder."""
     segments: pd.Series | None = None
+    sha256: str = ""
 
 
 @contextmanager
@@ -81,6 +83,19 @@ def read(
         elif frame.columns[0] not in (*chosen, columns.by) and frame.dtypes.iloc[0].kind != "f":
             file = replace(file, ids=pd.Index(frame.iloc[:, 0]))
         return _as_lists(file) if columns.is_ranked else file
+
+
+def hashed(file: SavedFile) -> SavedFile:
+    """The file with its digest. Its text becomes categories, which take far less time and room."""
+    columns, digests = {}, []
+    for name, column in file.values.items():
+        columns[name], parts = column.array, [column]
+        if column.dtype.kind == "O":
+            codes, labels = pd.factorize(column)
+            columns[name] = pd.Categorical.from_codes(codes, pd.Index(np.asarray(labels)))
+            parts = [pd.Series(codes), pd.Series(labels)]
+        digests += [column_digest(each.rename("")) for each in parts]
+    return replace(file, values=pd.DataFrame(columns, copy=False), sha256=combine(digests))
 
 
 def _opened(source: Any, dialect: Dialect) -> tuple[TypedTable, bool]:

@@ -12,8 +12,15 @@ import numpy as np
 import pandas as pd
 
 from repaudit.commands.churn import forms
-from repaudit.commands.churn.counting import Counts, digest
-from repaudit.commands.churn.reading import Columns, SavedFile, aligned, read, require_unique_keys
+from repaudit.commands.churn.counting import Counts
+from repaudit.commands.churn.reading import (
+    Columns,
+    SavedFile,
+    aligned,
+    hashed,
+    read,
+    require_unique_keys,
+)
 from repaudit.engine.privacy import encodable
 from repaudit.errors import RepauditError
 from repaudit.limits import SAVED_MODELS
@@ -113,7 +120,7 @@ def measured(
     counts = Counts(arrays, tolerance, has_baseline=has_baseline)
     models = [counts.model(place, file) for place, file in enumerate(files)]
     if truth and columns.target is None and columns.column in truth.values:
-        if digest(truth) in (each.sha256 for each in models):
+        if truth.sha256 in (each.sha256 for each in models):
             raise RepauditError(
                 f"Column {quote(str(columns.column))} of {truth.name} equals a model's answers. "
                 "Name the column of right answers with --target."
@@ -142,13 +149,13 @@ def _read(
         is_truth = has_truth and place == len(sources) - 1
         file = read(*sources[place], columns, dialect, is_truth=is_truth)
         if not in_rows:
-            return file
+            return hashed(file)
         if file.values.empty:
             raise RepauditError(f"{file.name} holds no predictions.")
         if place:
-            return aligned(file, first.result())
+            return hashed(aligned(file, first.result()))
         require_unique_keys(file)
-        return file
+        return hashed(file)
 
     pool = ThreadPoolExecutor(min(_READERS, os.cpu_count() or 1))  # Arrow releases the GIL.
     try:
