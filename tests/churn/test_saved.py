@@ -158,6 +158,20 @@ def test_one_label_may_be_spelled_as_each_format_does():
     assert repaudit.churn(["a.csv", "b.parquet", "c.npy", "d.npy", "e.csv"]).estimate == 0
 
 
+def test_a_named_index_is_a_key_and_text_in_a_list_is_a_label():
+    old = pd.Series(["x", "y", "y"], index=pd.Index([7, 8, 9], name="id"))
+    assert repaudit.churn([old, old[::-1]], key="id").estimate == 0
+    assert repaudit.churn(["x", "y", "x"], baseline=old).estimate == 1 / 3
+
+
+def test_slips_in_a_single_column_are_not_silent():
+    assert "differ only in case" in str(repaudit.churn([["Dog", "cat"], ["dog", "cat"]]))
+    for name, values in {"a.csv": [0, None, 1, 0, 1], "b.csv": [0, 0, 1, None, 1]}.items():
+        pd.DataFrame({"y": values}).to_csv(name, index=False)
+    with pytest.raises(RepauditError, match="empty rows in other places"):
+        repaudit.churn(["a.csv", "b.csv"])
+
+
 @pytest.mark.parametrize(("tolerance", "churn"), [(0, 0.75), (0.5, 0.5), ("5%", 0.25)])
 def test_numbers_change_beyond_the_tolerance(tolerance, churn):
     old, new, truth = [1.5, 10.0, 100.0, 7.0], [1.5, 10.2, 101.0, 9.0], [1, 10, 100, 8.5]
@@ -253,6 +267,7 @@ A = "id,y\n1,0\n2,1\n3,1\n"
         (A, "--key id --max-loss 0.1", "needs the right answers"),
         (A, "--key id --compare clusters", "cannot be compared by clusters"),
         (A, "--key id --compare top:2 --tolerance 1", "has no use"),
+        (A, "--compare top:2", "such as item1, item2"),
         (A, "--compare probabilities", "not all probabilities"),
         (A, "--key id --json b.csv", "would overwrite"),
     ],
@@ -273,6 +288,7 @@ def test_bad_input_gets_one_message(other, flags, said, capsys):
     [
         (["a.csv"], "against a --baseline"),
         (np.zeros(5), "against a --baseline"),
+        ([np.ma.array([0, 1], mask=[0, 1])] * 2, "is missing"),
         ([[], []], "holds no predictions"),
         ([np.zeros((2, 2, 2))] * 2, "one row for each case"),
         ([[1j, 2], [1j, 2]], "labels or real numbers"),

@@ -1,7 +1,8 @@
 """Telling what the files hold, and turning that into arrays that can be compared."""
 
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -150,19 +151,29 @@ def _like(values: np.ndarray, right: np.ndarray, truth: SavedFile) -> np.ndarray
     return right
 
 
-def _labels(frames: Iterable[pd.DataFrame], truth: SavedFile | None) -> Arrays:
+def _labels(frames: Sequence[pd.DataFrame], truth: SavedFile | None) -> Arrays:
     names: dict[str, int] = {}
     values = np.stack([_coded(frame, names) for frame in frames])
-    if truth is None:
-        return Arrays("labels", values, list(names))
-    predicted = list(names)
-    right = _like(values, _coded(truth.values, names), truth)
-    if right.min() >= len(predicted):
-        raise RepauditError(
-            f"{truth.name} has the labels {listing(list(names)[len(predicted) :])}, and none of "
-            f"those that are predicted, {listing(predicted)}. Spell them alike in every file."
-        )
-    return Arrays("labels", values, list(names), right, (values == right).all(axis=2))
+    predicted, right, is_right = list(names), None, None
+    if truth is not None:
+        right = _like(values, _coded(truth.values, names), truth)
+        if right.min() >= len(predicted):
+            raise RepauditError(
+                f"{truth.name} has the labels {listing(list(names)[len(predicted) :])}, and none "
+                f"of those that are predicted, {listing(predicted)}. Spell them alike in each file."
+            )
+        is_right = (values == right).all(axis=2)
+    words = {"0": "False", "1": "True"} if frames[0].dtypes.iloc[0].kind == "b" else {}
+    shown = [words.get(name, name) for name in names]
+    return Arrays("labels", values, shown, right, is_right, _near_twins(names))
+
+
+def _near_twins(names: Collection[str]) -> str | None:
+    """A note if labels differ only in spelling, which may be meant. It quotes no cell."""
+    plain = {unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".") for name in names}
+    if len(plain) == len(names):
+        return None
+    return "Some labels differ only in case, width, spaces or a full stop, and count as different."
 
 
 def _of_classes(

@@ -1,6 +1,7 @@
 """Opening saved predictions, and putting the rows of every file in one order."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -28,9 +29,9 @@ class Columns:
     column: str | None = None
     target: str | None = None
     by: str | None = None
-    may_be_wide: bool = False
-    """Whether `--compare` says that an answer can take several columns."""
+    are_probabilities: bool = False
     is_ranked: bool = False
+    """Each of these is what `--compare` declares, and lets an answer take several columns."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def read(
     name: str, source: Any, columns: Columns, dialect: Dialect, *, is_truth: bool = False
 ) -> SavedFile:
     with in_file(name):
-        table, is_array = _opened(source, dialect)
+        table, is_array = _opened(source, dialect, columns)
         if is_array and columns.key is not None:
             raise RepauditError("An array has no column for --key. Save a table with that column.")
         frame, key = table.frame, columns.key and find(columns.key, table, "key")
@@ -98,14 +99,16 @@ def hashed(file: SavedFile) -> SavedFile:
     return replace(file, values=pd.DataFrame(columns, copy=False), sha256=combine(digests))
 
 
-def _opened(source: Any, dialect: Dialect) -> tuple[TypedTable, bool]:
+def _opened(source: Any, dialect: Dialect, columns: Columns) -> tuple[TypedTable, bool]:
     """The table, and whether it was an array, whose columns have no names."""
     is_path = isinstance(source, str | os.PathLike)
     if is_path and os.fspath(source).lower().endswith(".npy"):
         source, is_path = _npy(source), False
     if isinstance(source, pd.Series):
         source = source.to_frame()
-    if isinstance(source, pd.DataFrame) and any(source.index.names):
+    if isinstance(source, pd.DataFrame) and {columns.key, columns.by} & {*source.index.names} - {
+        None
+    }:
         source = source.reset_index(allow_duplicates=True)
     if is_path or hasattr(source, "columns"):
         table = read_whole(source, dialect)
@@ -114,7 +117,7 @@ def _opened(source: Any, dialect: Dialect) -> tuple[TypedTable, bool]:
         source = sorted(source, key=str)
     try:
         if not isinstance(source, list | tuple):
-            frame = pd.DataFrame(np.asarray(source))
+            frame = pd.DataFrame(np.asanyarray(source))
         else:
             frame = _padded(source) if source and _is_list(source[0]) else pd.DataFrame(source)
     except (ValueError, TypeError):
@@ -169,11 +172,15 @@ def _answer_columns(
         raise RepauditError(f"No column is left for the {role}. Name it with {flag}.")
     if is_truth and columns.column in left:
         return [str(columns.column)]
-    is_wide = not is_truth and (columns.may_be_wide or adds_up_to_one(table.frame[left]))
-    if len(left) > 1 and not is_wide:
+    is_wide = columns.are_probabilities or adds_up_to_one(table.frame[left])
+    if columns.is_ranked:  # A user's number or a rank, taken for an item, would hide churn.
+        is_wide = len({re.sub(r"\d+", "0", name) for name in left}) == 1
+    if len(left) > 1 and (is_truth or not is_wide):
         raise RepauditError(
             f"The columns {listing(left)} could each be the {role}. Name it with {flag}, and any "
             "column that identifies the rows with --key."
+            + " The places of a list may also be columns such as item1, item2."
+            * columns.is_ranked
         )
     return left
 
@@ -266,13 +273,18 @@ def aligned(file: SavedFile, first: SavedFile) -> SavedFile:
 
 
 def _require_same_order(file: SavedFile, first: SavedFile) -> None:
+    skipped = [note for each in (file, first) for note in each.notes if "empty row" in note]
     if len(file.values) != len(first.values):
-        skipped = [note for each in (file, first) for note in each.notes if "empty row" in note]
         raise RepauditError(
             f"{file.name} has {count(len(file.values), 'row')}, but {first.name} has "
             f"{len(first.values):,}. Every file must be of the same rows."
             + " An empty row was skipped: it may be a missing prediction."
             * bool(skipped)
+        )
+    if len(skipped) > 1 and not np.array_equal(_steps(file), _steps(first)):
+        raise RepauditError(
+            f"{file.name} and {first.name} have empty rows in other places, which may be missing "
+            "predictions. Fill them in, or match the rows with --key."
         )
     ours, theirs = file.ids, first.ids
     if ours is None or theirs is None or ours.name != theirs.name or ours.equals(theirs):
@@ -283,6 +295,11 @@ def _require_same_order(file: SavedFile, first: SavedFile) -> None:
             f"The {what} of {file.name} is not that of {first.name}, so their rows may not be in "
             "one order. Name the column to match them by with --key, or leave it out of the files."
         )
+
+
+def _steps(file: SavedFile) -> np.ndarray:
+    """How many lines there are from each row to the next."""
+    return np.diff([] if file.where.lines is None else file.where.lines)
 
 
 def _refuse_missing_keys(keys: Mapping[str, pd.Index]) -> None:

@@ -207,6 +207,7 @@ def _chart(record: ChurnRecord) -> Chart:
         axes.axvline(record.estimate or 0, color="k", linestyle=":", linewidth=1)
         axes.set_yticks(places, [one_line(name)[-_LONGEST_LABEL:] for name in names])
         axes.set(xlabel=_measure(record), xlim=(0, None), ylim=(len(names) - 0.5, -0.5))
+        axes.locator_params("x", nbins=5)
         axes.xaxis.set_major_formatter(PercentFormatter(1))
 
     return Chart(draw, f"{what}. The dotted line is the mean of all.", 0.9 + 0.22 * len(names))

@@ -84,7 +84,10 @@ def _models(given: Any, baseline: Any, roles: list[Any]) -> list[Source]:
     if isinstance(given, np.ndarray):
         is_one = given.ndim <= (baseline.ndim if isinstance(baseline, np.ndarray) else 1)
     elif isinstance(given, list | tuple):
-        is_one = any(np.isscalar(each) and not _is_path(each) for each in given[:1])
+        first = next(iter(given), None)
+        may_be_label = not (baseline is None or _is_path(baseline))
+        is_file = isinstance(first, str) and (not may_be_label or os.path.exists(first))
+        is_one = np.isscalar(first) and not is_file
     else:
         is_one = True
     return [(f"model {k}", each) for k, each in enumerate([given] if is_one else given, 1)]
@@ -105,7 +108,7 @@ def measured(
         column=options.get("column"),
         target=options.get("target"),
         by=by if isinstance(by, str) else None,
-        may_be_wide=bool(top) or compare == "probabilities",
+        are_probabilities=compare == "probabilities",
         is_ranked=bool(top),
     )
     every = _read(sources, columns, Dialect.of(options), has_truth, in_rows=compare != "support")
@@ -150,7 +153,7 @@ def _read(
         file = read(*sources[place], columns, dialect, is_truth=is_truth)
         if not in_rows:
             return hashed(file)
-        if file.values.empty:
+        if file.values.empty or (columns.is_ranked and not file.values.notna().any(axis=None)):
             raise RepauditError(f"{file.name} holds no predictions.")
         if place:
             return hashed(aligned(file, first.result()))
