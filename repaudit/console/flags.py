@@ -41,7 +41,10 @@ class _Comparison(click.Choice):  # type: ignore[type-arg]
 
 def amount(text: str) -> float | str:
     """A percentage stays text, which says that it is relative."""
-    return text if text.endswith("%") else float(text)
+    try:
+        return text if text.endswith("%") else float(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not an amount. Write it as 0.01 or 5%.") from None
 
 
 def share(text: str) -> float:

@@ -100,9 +100,8 @@ def _in_order(value: Any) -> list[Any]:
 
 def _first(ranked: Any, k: int) -> frozenset[Hashable]:
     items = _in_order(ranked)
-    if not all(
-        isinstance(x, str | Integral) or (isinstance(x, Real) and x % 1 == 0) for x in items
-    ):
+    is_plain = all(issubclass(kind, str | Integral) for kind in set(map(type, items)))
+    if not (is_plain or all(isinstance(x, Real) and x % 1 == 0 for x in items)):
         raise Uncomparable(f"is not {_A_RANKING}")
     if len(set(items)) < len(items):
         raise Uncomparable(f"repeats an item, so it is not {_A_RANKING}")

@@ -62,7 +62,13 @@ def require_other_groups(ours: pd.Series, theirs: pd.Series) -> None:
 
 
 def require_later(ours: pd.Series, theirs: pd.Series) -> None:
-    times = ranks_in(pd.concat([ours, theirs], ignore_index=True), Places("joined row"))
+    try:
+        times = ranks_in(pd.concat([ours, theirs], ignore_index=True), Places())
+    except RepauditError:
+        raise RepauditError(
+            f"The order {quote(str(ours.name))} is written otherwise than in the table, so nothing "
+            "shows which is later. Write both as numbers, or as dates such as 2024-01-31."
+        ) from None
     if early := int((times[len(ours) :] <= times[: len(ours)].max()).sum()):
         raise RepauditError(
             f"By {quote(str(ours.name))}, {early:,} of its {count(len(theirs), 'row')} are no "

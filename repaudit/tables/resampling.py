@@ -75,6 +75,7 @@ class Resampling:
     def meaning(self) -> str:
         """What this mode may claim, in plain words."""
         meaning = _MEANINGS["windows" if self._windows else self.mode]
+        meaning += " Figures on probe rows are for the holdout alone." * bool(self._held_out)
         return meaning.format(unit="row" if self._members is None else "group")
 
     @property

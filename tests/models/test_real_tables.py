@@ -136,6 +136,14 @@ def test_one_column_of_text_goes_to_a_vectorizer():
         audit(model, data=reviews().with_columns(stars=3))
 
 
+@pytest.mark.slow
+def test_the_control_can_change_weighted_texts():
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression(C=100))
+    data = reviews().with_columns(w=2)
+    result = repaudit.check(model, data=data, target="y", weights="w", pairs=2)
+    assert (result.estimate, result.guards.control) == (0, "passed")
+
+
 def is_positive(data):
     return np.mean(data) > 0
 

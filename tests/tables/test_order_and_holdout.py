@@ -172,6 +172,12 @@ def test_a_holdout_has_other_groups_and_later_times():
             load_table(train, holdout=TEST.assign(k=range(99, 199)), **{role: "k"})
 
 
+def test_a_holdout_writes_its_times_as_the_table_does():
+    train, test = TRAIN.assign(t="2024-01-31"), TEST.assign(t="13/02/2024")
+    with pytest.raises(RepauditError, match="written otherwise"):
+        load_table(train, order="t", holdout=test)
+
+
 @pytest.mark.parametrize(
     "convert",
     [
