@@ -12,7 +12,7 @@ Cause = Literal["trivial", "churn", "loss", "no-churn", "no-loss"]
 """Why a gate fails: a useless model, a figure above its limit, or one that was not measured."""
 
 
-class Reading(Struct, frozen=True, kw_only=True):
+class GateReading(Struct, frozen=True, kw_only=True):
     """The figures that a gate judges. One that is null was not measured."""
 
     name: str = ""
@@ -42,15 +42,15 @@ class Gate(Struct, frozen=True, kw_only=True):
     limit: float | None = None
     max_loss: float | None = None
     passed: bool = False
-    readings: list[Reading] = []
+    readings: list[GateReading] = []
 
-    def judging(self, readings: Iterable[Reading]) -> Self:
+    def judging(self, readings: Iterable[GateReading]) -> Self:
         """The gate with its outcome. With nothing to read, it has not passed."""
         every = list(readings)
         passed = bool(every) and not any(map(self.causes, every))
         return structs.replace(self, passed=passed, readings=every)
 
-    def causes(self, reading: Reading) -> list[Cause]:
+    def causes(self, reading: GateReading) -> list[Cause]:
         needs_loss = self.max_loss is not None or reading.trivial_loss is not None
         holds: dict[Cause, bool] = {
             "trivial": reading.is_trivial,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from repaudit.record.comparison import Vary
-from repaudit.record.gate import Gate, Reading, exceeds
+from repaudit.record.gate import Gate, GateReading, exceeds
 from repaudit.record.parts import ON_PROBES
 from repaudit.record.result import Result
 from repaudit.report import phrases
@@ -61,7 +61,7 @@ def figures(gate: Gate) -> str:
     """Such as "churn 9.7%, limit 1%". Of several readings, it gives the highest."""
     said = []
     if gate.limit is not None:
-        worst = max(gate.readings, key=lambda each: each.churn or 0, default=Reading())
+        worst = max(gate.readings, key=lambda each: each.churn or 0, default=GateReading())
         what, churn = MEASURES.get(worst.measure, worst.measure), "not measured"
         if worst.churn is not None:
             churn = _beside(100 * worst.churn, 100 * gate.limit, phrases.share(worst.churn), "%")
@@ -78,7 +78,7 @@ def figures(gate: Gate) -> str:
     return "; ".join(said)
 
 
-def _of(reading: Reading) -> str:
+def _of(reading: GateReading) -> str:
     return reading.name and f", for {reading.name}"
 
 
@@ -97,7 +97,7 @@ def _advice(gate: Gate, *, predicts: bool) -> list[str]:
     return list(dict.fromkeys(said)) or ["The gate could not measure, so it has not passed."]
 
 
-def _remedies(gate: Gate, reading: Reading, predicts: bool) -> Iterator[str]:
+def _remedies(gate: Gate, reading: GateReading, predicts: bool) -> Iterator[str]:
     causes, model = gate.causes(reading), reading.name or "the model"
     if "trivial" in causes:
         seen = "gives one answer whatever the data"

@@ -16,7 +16,7 @@ import repaudit
 from repaudit import RepauditError, cli
 from repaudit.commands.compare import run
 from repaudit.commands.records import document_of
-from repaudit.record.gate import Gate, Reading
+from repaudit.record.gate import Gate, GateReading
 from repaudit.report.gate import figures
 from repaudit.studies.options import open_study
 from tests.churn.support import labelled, normal, threshold
@@ -46,9 +46,9 @@ def compare(monkeypatch):
     ],
 )
 def test_what_fails_a_gate(change, causes):
-    gate, reading = Gate(limit=0.3, max_loss=0.25), Reading(**GOOD | change)
+    gate, reading = Gate(limit=0.3, max_loss=0.25), GateReading(**GOOD | change)
     assert gate.causes(reading) == causes
-    assert gate.judging([Reading(**GOOD), reading]).passed == (not causes)
+    assert gate.judging([GateReading(**GOOD), reading]).passed == (not causes)
 
 
 def test_a_gate_with_nothing_to_read_has_not_passed():
@@ -67,7 +67,7 @@ def test_a_gate_with_nothing_to_read_has_not_passed():
     ],
 )
 def test_the_figure_is_never_rounded_across_its_limit(churn, limit, said):
-    assert figures(Gate(limit=limit).judging([Reading(churn=churn)])) == said
+    assert figures(Gate(limit=limit).judging([GateReading(churn=churn)])) == said
 
 
 def test_a_model_passes_and_fails_with_its_figure(compare):

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Literal
 
 from repaudit.engine.scoring.means import SHARE
-from repaudit.record.gate import Reading
+from repaudit.record.gate import GateReading
 from repaudit.record.kinds import ChurnRecord
 from repaudit.record.parts import top_of
 from repaudit.record.predictions import Predictions, SavedModel
@@ -90,10 +90,10 @@ def _agreement(section: Predictions) -> float | None:
     return 1 - fmean(section.changed) / by_chance if by_chance else None
 
 
-def _reading(section: Predictions) -> Reading:
+def _reading(section: Predictions) -> GateReading:
     """The mean churn, but the worst loss, so that no bad model hides among good ones."""
     losses = [each.loss for each in section.models if each.loss is not None]
-    return Reading(
+    return GateReading(
         measure=section.measure,
         churn=fmean(section.churns()),
         loss=max(losses) if len(losses) == len(section.models) else None,

@@ -11,7 +11,7 @@ from msgspec import structs
 from repaudit.engine.scoring.means import DISTANCE, SHARE, Quantity, approximate_mean, loss_quantity
 from repaudit.findings import gravest_first
 from repaudit.record.comparison import Comparison, ModelDifference, Row, Vary
-from repaudit.record.gate import Reading
+from repaudit.record.gate import GateReading
 from repaudit.record.kinds import AuditRecord, ComparisonRecord
 from repaudit.record.parts import ON_PROBES, Figure, Finding
 from repaudit.record.progress import Progress
@@ -75,7 +75,7 @@ def conclude(record: ComparisonRecord) -> ComparisonRecord:
     return record._with(gate=record.gate and record.gate.judging(_readings(record)))
 
 
-def _readings(record: ComparisonRecord) -> Iterator[Reading]:
+def _readings(record: ComparisonRecord) -> Iterator[GateReading]:
     names = record.comparison.names
     for row in record.rows if record.verdict == "estimated" else ():
         yield structs.replace(
@@ -87,14 +87,14 @@ def _readings(record: ComparisonRecord) -> Iterator[Reading]:
         )
 
 
-def usefulness(audit: AuditRecord, loss: float | None) -> Reading:
+def usefulness(audit: AuditRecord, loss: float | None) -> GateReading:
     """What tells whether a model with this loss has learnt anything."""
     found, trivial = {finding.name for finding in audit.findings}, audit.trivial_loss
     is_flat = "constant-output" in found and audit.compare in ON_PROBES
     # A very steady model also repeats its output. No constant could halve the trivial loss.
     has_learnt = loss is not None and trivial is not None and loss < trivial / 2
     is_constant = (is_flat or "ignores-data" in found) and not has_learnt
-    return Reading(loss=loss, trivial_loss=trivial, is_constant=is_constant)
+    return GateReading(loss=loss, trivial_loss=trivial, is_constant=is_constant)
 
 
 def with_figures(record: ComparisonRecord) -> ComparisonRecord:

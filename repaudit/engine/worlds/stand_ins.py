@@ -1,4 +1,4 @@
-"""An object that acts as another does, and passes everything done to it through a `Gate`."""
+"""An object that acts as another does, and passes everything done to it through a `Keeper`."""
 
 import copy
 import enum
@@ -37,7 +37,7 @@ _NOT_PASSED_ON = frozenset(
 )
 
 
-class Gate(Protocol):
+class Keeper(Protocol):
     is_closed: bool
 
     def call(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -53,7 +53,7 @@ class StandIn:
 
     __slots__ = ("__dict__", "__weakref__", "_repaudit")
 
-    def __init__(self, target: Any, gate: Gate) -> None:
+    def __init__(self, target: Any, gate: Keeper) -> None:
         object.__setattr__(self, "_repaudit", (target, gate))
 
     @property  # type: ignore[misc]
@@ -90,7 +90,7 @@ class StandIn:
         return self._repaudit[0].__reduce_ex__(protocol)
 
 
-def stand_in_for(target: Any, gate: Gate) -> Any:
+def stand_in_for(target: Any, gate: Keeper) -> Any:
     kind: type = type(target)
     return _class_for(kind)(target, gate)
 
