@@ -105,6 +105,36 @@ def test_a_vector_is_searched_beside_other_keys():
     assert result.verdict == "refuted" and abs(found["p"][0] + found["w"][1] - 0.9) < 0.003
 
 
+def test_a_list_a_mean_loss_and_an_instance_are_hunted_over_vectors():
+    family = {"p": Simplex(4)}
+    listed = hunt_here(lambda data: int(data.argmax()), shares, family, list=2)
+    assert listed.verdict == "refuted" and np.ptp(sorted(listed.parameters["p"])[-3:]) < 0.003
+
+    claim = {"rho": None, "accuracy": {"mean": 0.5, "within": (0, 1)}}
+    costly = hunt_here(lambda data: 0, shares, family, loss=lambda k, p: p.max() - p[k], **claim)
+    assert costly.verdict == "refuted" and max(costly.parameters["p"][1:]) > 0.5
+
+    def shuffled(n, rng, instance):
+        return shares(n, rng, instance)
+
+    drawn = hunt_here(heavy_hitters, shuffled, family, instance=lambda rng, p: rng.permutation(p))
+    assert drawn.verdict == "refuted" and problems_in(drawn) == []
+
+
+@pytest.mark.parametrize("as_means", [False, True])
+def test_coins_that_are_certain_at_a_corner_are_no_broken_sampler(as_means):
+    def coins(n, rng, p):
+        return rng.binomial(n, p) / (n if as_means else 1)
+
+    result = hunt_here(lambda data: 0, coins, {"p": Box(60, 0, 1)}, 800, rho=0.5)
+    assert result.verdict == "not-refuted"
+
+
+def test_a_sampler_that_returns_the_vector_itself_is_broken():
+    result = hunt_here(lambda data: 0, lambda n, rng, p: p, {"p": Box(3, 0, 1)}, 200, rho=0.5)
+    assert result.verdict == "invalid"
+
+
 @pytest.mark.parametrize("declared", [Simplex(2), Simplex(57), Box(3, [-1, 0.11, 5], [0, 0.19, 9])])
 def test_every_point_that_is_tried_lies_in_the_set(declared):
     is_simplex, rng = isinstance(declared, Simplex), np.random.default_rng(0)

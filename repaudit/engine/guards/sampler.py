@@ -18,6 +18,7 @@ from repaudit.engine.pairs.samples import draw_apart, try_size
 from repaudit.engine.streams import SAMPLER_CHECK
 from repaudit.engine.subject.binding import Instances
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.validation import is_real
 from repaudit.engine.values.columns import Column, columns_of, joined
 from repaudit.engine.values.overlap import OverlapTest, is_beyond_chance
 from repaudit.engine.values.parts import (
@@ -154,6 +155,8 @@ def check_sampler(subject: Subject, n: int, seconds: float = math.inf) -> tuple[
         elif layout.rows and rows > n:
             sizes = [Finding("wrong-sample-size", "warning", f"{seen}. The scope gives both.")]
     if all(fingerprint(draw_apart(subject, n, k)) == mark for k in range(1, _EQUAL_BY_CHANCE)):
+        if subject.sampler_reads_stream and _is_of_certain_coins(sample, subject):
+            return [], 0
         return _about_a_constant(subject, n, layout) or sizes, rows
     shared = _shared_values(subject, n, layout, deadline) if subject.job.independent_rows else []
     return (shared if any(each.level == "error" for each in shared) else sizes + shared), rows
@@ -167,6 +170,23 @@ def _most_rows(sample: Any, layout: Layout) -> int:
         parts = parts_of(sample, lambda _, part: isinstance(part, list) and len(part) > 8)
     shapes = {at: shape for at, part in parts.items() if (shape := shape_of(part))}
     return max((shape[layout.rows.get(at, 0)] for at, shape in shapes.items()), default=0)
+
+
+def _is_of_certain_coins(sample: Any, subject: Subject) -> bool:
+    """Whether it has one number for each coin of a setting whose biases are all 0 or 1.
+
+    At such a corner of a Box an honest sampler gives the same means or counts, whatever n is.
+    """
+    numbers = sample.tolist() if isinstance(sample, np.ndarray) else sample
+    if not isinstance(numbers, list | tuple) or not all(map(is_real, numbers)):
+        return False
+    return any(
+        isinstance(biases, list)
+        and len(biases) == len(numbers)
+        and all(is_real(bias) and bias in (0, 1) for bias in biases)
+        and len(set(zip(biases, numbers, strict=True))) == len(set(biases))
+        for biases in subject.job.parameters.values()
+    )
 
 
 def _about_a_constant(subject: Subject, n: int, layout: Layout) -> list[Finding]:
