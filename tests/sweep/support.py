@@ -22,8 +22,8 @@ def exact_rho(n, width=0.1):
     return binom.pmf(gaps + n, 2 * n, 0.5) @ np.minimum(1, abs(gaps) / (n * width))
 
 
-def sweep_here(algorithm, sample, name, values, **options):
+def sweep_here(algorithm, sample, name, values, by=None, bound=None, **options):
     """`repaudit.sweep` with no child processes and so no replay, which is many times quicker."""
     options = {"replay": False, **options}
     with open_study("sweep", algorithm, sample, options, in_place=True) as study:
-        return sweep_in(study, {name: values})
+        return sweep_in(study, {**(by or {}), name: values}, bound)

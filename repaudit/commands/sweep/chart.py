@@ -1,17 +1,20 @@
-"""The chart of a sweep: rho and the loss against the swept value."""
+"""The chart of a sweep: what was measured against the swept value, and the n that is needed."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
+from repaudit.commands.sweep.summary import Need
 from repaudit.engine.privacy import shown
-from repaudit.engine.scoring.means import mean_churn
-from repaudit.record.kinds import SweepRecord
+from repaudit.engine.scoring.means import mean_churn, shown_loss_interval
+from repaudit.record.kinds import AuditRecord, SweepRecord
+from repaudit.record.parts import Figure
 from repaudit.report import churn, phrases
-from repaudit.report.charts import ABOVE, GREY, INK, TARGET_LINE, rho_axis
+from repaudit.report.charts import ABOVE, ACCENT, GREY, INK, TARGET_LINE, rho_axis
 from repaudit.report.document import Chart
 from repaudit.studies import cases
 
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
 
 _COLOURS = (INK, "#b35c00", "#1b7f5c", "#8a3f8f", "#4f8fc7", GREY)
 _MARKERS = "osD^PX*"
+_HEIGHT = 3.1  # In inches, set by eye.
 
 Curves = list[tuple[str, SweepRecord]]
 
@@ -29,44 +33,107 @@ def as_cell(value: object) -> object:
     return value if isinstance(value, int | float | str) else shown(value)
 
 
-def sweep_chart(result: SweepRecord, curves: Curves) -> Chart | None:
+def sweep_chart(result: SweepRecord, curves: Curves, needs: list[Need]) -> Chart | None:
+    """It shows what the author's bound bounds. With none, it shows all that the sweep found."""
     if not (curves and result.points):
         return None
-    intervals = f"{phrases.percent(result.confidence)} intervals{phrases.whose(result)}"
-    of_churn = churn.is_measured(result) and result.sweep.bound is None
-    shown = "Mean churn" if of_churn else phrases.rho_name(result, phrases.SYMBOLS)
-    caption = f"{shown} against {result.sweep.over}"
-    if of_churn or result.points[0].high is not None:
-        caption += f", with {'approximate ' * of_churn}{intervals}"
-    if result.sweep.bound is not None:
+    bounded = result.sweep.bounded if result.sweep.bound else None
+    if bounded == "n" and any(need.n for need in needs):
+        return _needs_chart(result, needs)
+    measured = "churn" if churn.is_measured(result) else "rho"
+    measured = bounded if bounded in ("rho", "loss") else measured
+    name = phrases.rho_name(result, phrases.SYMBOLS) if measured == "rho" else f"Mean {measured}"
+    caption = f"{name} against {result.sweep.over}"
+    if measured != "rho" or result.points[0].high is not None:
+        intervals = f"{phrases.percent(result.confidence)} intervals{phrases.whose(result)}"
+        caption += f", with {'approximate ' * (measured != 'rho')}{intervals}"
+    if bounded == measured:
         caption += ". A dash-dotted line is the author's own bound"
-    return Chart(lambda axes: _draw(axes, result, curves, of_churn), f"{caption}.", height=3.1)
+    chart = Chart(lambda axes: _draw(axes, result, curves, measured), f"{caption}.", _HEIGHT)
+    if bounded or result.sweep.complexity is None:
+        return chart
+    both = (_needs_chart(result, needs), chart)
+    return Chart(partial(_stack, both), " Below: ".join(c.caption for c in both), 2 * _HEIGHT)
 
 
-def _draw(axes: Axes, result: SweepRecord, curves: Curves, of_churn: bool) -> None:
-    places, estimates = _places(axes, result), [point.estimate for point in result.points]
-    if result.sweep.over == "n" and any(estimates) and not of_churn:
+def _stack(charts: tuple[Chart, ...], axes: Axes) -> None:
+    figure, place = axes.figure, axes.get_subplotspec()
+    assert place is not None
+    axes.remove()
+    grid = place.subgridspec(len(charts), 1)
+    for row, chart in enumerate(charts):
+        chart.draw(figure.add_subplot(grid[row]))
+
+
+def _needs_chart(result: SweepRecord, needs: list[Need]) -> Chart:
+    by, law = result.sweep.by or "", result.sweep.complexity
+
+    def draw(axes: Axes) -> None:
+        places = _places(axes, [need.value for need in needs], logarithmic=True)
         axes.set_yscale("log")
+        placed = sorted(zip(places, needs, strict=True), key=lambda each: each[0])
+        for is_outside, label, face in ((False, "n needed", INK), (True, "extrapolated", "none")):
+            if own := [(x, e.n) for x, e in placed if e.n and e.is_extrapolated == is_outside]:
+                axes.plot(*zip(*own, strict=True), "o", color=INK, mfc=face, ms=4, label=label)
+        for x, need in placed:
+            if need.interval and need.interval[1]:
+                axes.plot([x, x], [need.interval[0], need.interval[1]], "_-", color=INK, lw=1)
+        if law is not None:
+            ends = [placed[0][0], placed[-1][0]]
+            heights = [math.exp(law.log_scale + law.exponent * math.log(x)) for x in ends]
+            axes.plot(ends, heights, color=INK, lw=1, label=f"fit, exponent {law.exponent:.2f}")
+        if own_bounds := [(x, need.bound) for x, need in placed if need.bound]:
+            label = f"bound on n: {result.sweep.bound}"
+            axes.plot(*zip(*own_bounds, strict=True), "-.", color=ACCENT, lw=1.2, label=label)
+        _finish(axes, by, "n needed", [])
+
+    caption = f"The n that the claim needs against {by}"
+    if any(need.interval for need in needs):
+        caption += f", with approximate {phrases.percent(result.confidence)} intervals"
+    return Chart(draw, f"{caption}.", _HEIGHT)
+
+
+def _draw(axes: Axes, result: SweepRecord, curves: Curves, measured: str) -> None:
+    section = result.sweep
+    places = _places(axes, section.values[: len(result.points)], logarithmic=section.over == "n")
+    if section.over == "n" and measured == "rho" and any(p.estimate for p in result.points):
+        axes.set_yscale("log")
+    has_bound = section.bound is not None and section.bounded == measured
     for (name, curve), colour, marker in zip(curves, cycle(_COLOURS), cycle(_MARKERS)):
-        figures = map(mean_churn, curve.audits) if of_churn else curve.points
-        label, width = name or ("churn" if of_churn else "estimate"), int(bool(name) or of_churn)
+        mean = mean_churn if measured == "churn" else _mean_loss
+        figures = curve.points if measured == "rho" else map(mean, curve.audits)
+        label = name or ("estimate" if measured == "rho" else measured)
+        width = int(bool(name) or measured != "rho")
         _draw_points(axes, places, figures, colour, label=label, marker=marker, linewidth=width)
-        own = sorted(zip(places, curve.sweep.bounds, strict=False))
-        axes.plot([x for x, _ in own], [min(1.0, y) for _, y in own], "-.", color=colour, lw=1)
-    (_mark_churn if of_churn else _mark_rho)(axes, result)
+        own = sorted(zip(places, curve.sweep.bounds if has_bound else [], strict=False))
+        heights = [min(1.0, y) if measured == "rho" else y for _, y in own]
+        axes.plot([x for x, _ in own], heights, "-.", color=colour, linewidth=1)
+    if has_bound:
+        label = f"bound on {phrases.RHO if measured == 'rho' else 'the loss'}: {section.bound}"
+        axes.plot([], [], "-.", color=GREY, linewidth=1, label=label)
+    if measured != "loss":
+        (_mark_churn if measured == "churn" else _mark_rho)(axes, result)
+    beside = [] if section.by or measured == "loss" else _draw_loss(axes, places, result)
+    axis = {"rho": rho_axis(result), "churn": "churn", "loss": f"mean {result.loss_name}"}
+    _finish(axes, section.over, axis[measured], beside)
+
+
+def _mean_loss(audit: AuditRecord) -> Figure | None:
+    return None if audit.loss is None else Figure(audit.loss, *shown_loss_interval(audit) or ())
+
+
+def _finish(axes: Axes, across: str, up: str, more_handles: list[Any]) -> None:
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":
             _label_plainly(axis)
-    axes.set(xlabel=result.sweep.over, ylabel="churn" if of_churn else rho_axis(result))
-    handles = axes.get_legend_handles_labels()[0]
-    handles += [] if result.sweep.by else _draw_loss(axes, places, result)
-    axes.legend(handles=handles, ncols=3, **ABOVE)
+    axes.set(xlabel=across, ylabel=up)
+    axes.legend(handles=axes.get_legend_handles_labels()[0] + more_handles, ncols=3, **ABOVE)
 
 
 def _draw_points(
     axes: Axes, places: list[float], figures: Iterable[Any], colour: str, **style: Any
 ) -> None:
-    """Each figure is a `Point`, or a mean churn where there is one."""
+    """Each figure is a `Point`, or a mean where there is one."""
     known = [(x, each) for x, each in zip(places, figures, strict=False) if each is not None]
     known.sort(key=lambda each: each[0])
     logarithmic = axes.get_yscale() == "log"
@@ -81,8 +148,6 @@ def _draw_points(
 
 
 def _mark_rho(axes: Axes, result: SweepRecord) -> None:
-    if result.sweep.bound is not None:
-        axes.plot([], [], "-.", color=GREY, linewidth=1, label=f"bound: {result.sweep.bound}")
     if axes.get_yscale() == "log" and not all(point.estimate for point in result.points):
         axes.plot([], [], "v", color=INK, markerfacecolor="none", label="none differed")
     _draw_law(axes, result)
@@ -113,15 +178,14 @@ def _label_plainly(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def _places(axes: Axes, result: SweepRecord) -> list[float]:
+def _places(axes: Axes, literals: list[str], *, logarithmic: bool) -> list[float]:
     """The x of each point: its value if all are numbers, and otherwise its place in the list."""
-    values = cases.from_literals(result.sweep.values[: len(result.points)])
+    values = cases.from_literals(literals)
     numbers = [float(v) for v in values if isinstance(v, int | float) and not isinstance(v, bool)]
     if len(numbers) < len(values):
         axes.set_xticks(range(len(values)), [str(as_cell(value))[:20] for value in values])
         return list(range(len(values)))
-    over_n = result.sweep.over == "n"
-    if min(numbers) > 0 and (over_n or max(numbers) >= 30 * min(numbers)):
+    if min(numbers) > 0 and (logarithmic or max(numbers) >= 30 * min(numbers)):
         axes.set_xscale("log")
     return numbers
 

@@ -13,13 +13,14 @@ from repaudit.console.running import run_and_report
 @click.command("sweep")
 @click.argument("file", required=False)
 @over_flag("n, or any parameter, and its values. A second gives a curve for each.", required=True)
-@click.option("--bound", metavar="NAME", help="Draw this function of FILE beside the estimates.")
+@click.option("--bound", metavar="[WHAT=]NAME", help="Draw FILE's bound on rho, or on loss or n.")
 @flags(without=("max_pairs",))
 def command(file: str | None, **options: Any) -> int:
     """Estimate rho and the loss against n, or any parameter.
 
     Each point gets --pairs pairs, by default as under `check`. Over n, it also fits a power law,
-    and says about how many samples reach the file's `rho`, or that of --rho.
+    and says about how many samples reach the file's `rho`, or that of --rho. Over n and one more
+    parameter, it fits the power of that parameter with which the n needed grows.
 
     Exits 0 when estimated, 2 if any point is invalid, and 3 if inconclusive.
     """

@@ -19,7 +19,8 @@ from repaudit.stats.wealth import Floats
 SATURATED = 0.6
 """A probability cannot pass 1, so above about this it bends away from any power law."""
 _HOPELESS = 0.9
-_MISFIT = 1e-3
+MISFIT = 1e-3
+"""The level at which points are said to stray from a law. A choice: seldom by chance."""
 _LARGEST_LOG_N = math.log(1e18)
 
 
@@ -147,7 +148,7 @@ def _fitted(counts: _Counts) -> _Line | None:
         return None
     # The deviance, since Pearson's statistic takes one pair where 0.05 were due for a misfit.
     freedom = len(counts.sizes) - 2
-    fits = not freedom or bool(chdtrc(freedom, max(found.deviance, 0.0)) > _MISFIT)
+    fits = not freedom or bool(chdtrc(freedom, max(found.deviance, 0.0)) > MISFIT)
     widening = 1.0 if fits else found.deviance / freedom
     return _Line(
         centre, float(found.params[0]), float(found.params[1]), covariance * widening, fits

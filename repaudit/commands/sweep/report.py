@@ -3,7 +3,7 @@
 from typing import Any
 
 from repaudit.commands.sweep.chart import as_cell, sweep_chart
-from repaudit.commands.sweep.summary import curves_of, varied
+from repaudit.commands.sweep.summary import Need, curves_of, needs_of, varied
 from repaudit.record.kinds import SweepRecord
 from repaudit.record.parts import columns_of
 from repaudit.record.sections import ChurnLaw, Law
@@ -48,7 +48,17 @@ def document(result: SweepRecord) -> Document:
         state = [f"{result.reason} {done}. {phrases.HOW_TO_RESUME}"]
     if result.audits:
         commands["Run its last point"] = check_command(result.audits[-1])
-    body = [*table_lines(table, str.rjust), *lines_for(*_about_the_laws(curves, WORDS)), *state]
+    needs = needs_of(result.sweep, curves)
+    needs_table = [_need_row(result, need) for need in needs]
+    body = [
+        *lines_for(*_about_complexity(result, needs, WORDS)),
+        *table_lines(needs_table, str.rjust),
+        *table_lines(table, str.rjust),
+        *lines_for(*_about_the_laws(curves, WORDS)),
+        _about_the_bound(result),
+        *state,
+    ]
+    found = [*_about_complexity(result, needs, SYMBOLS), *_about_the_laws(curves, SYMBOLS)]
     if result.verdict != "invalid":
         body += [*lines_for(rows.CHURN * shows_churn), *defaults.limits(result)]
         body += defaults.conduct(result)
@@ -57,13 +67,13 @@ def document(result: SweepRecord) -> Document:
         claim=claim,
         scope=scope,
         body=body,
-        sentence=" ".join([opening, *_about_the_laws(curves, SYMBOLS)]),
-        rows=[{"Algorithm": name, **row} for row in table],
+        sentence=" ".join([opening, *found]),
+        rows=[{"Algorithm": name, **row} for row in [*needs_table, *table]],
         legend=f"Estimates of {claim(SYMBOLS)} {scope}. Each interval holds for its own row."
         + f"\n{rows.CHURN}" * shows_churn,
         data=_data(result),
         commands=commands,
-        chart=sweep_chart(result, curves),
+        chart=sweep_chart(result, curves, needs),
     )
 
 
@@ -71,13 +81,64 @@ def _table(result: SweepRecord) -> list[dict[str, str]]:
     listed = cases.cases_of(varied(result.sweep))
     settings = [{name: cases.as_cell(case[name]) for name in case} for case in listed]
     table = rows.point_rows(result, settings, with_verdicts=False)
+    bounds, bounded = result.sweep.bounds, result.sweep.bounded
     for index, (row, audit) in enumerate(zip(table, result.audits, strict=False)):
-        if result.sweep.bounds:
-            row["your bound"] = phrases.rate(result.sweep.bounds[index])
+        if bounds and bounded != "n":
+            shown = phrases.rate(bounds[index]) if bounded == "rho" else f"{bounds[index]:.4g}"
+            row[f"your bound on {bounded}"] = shown
         if audit.drawn_mean is not None:
             heading = "calls" if phrases.interacts(audit) else "points drawn"
             row[heading] = f"{audit.drawn_mean:,.0f}"
     return table
+
+
+def _need_row(result: SweepRecord, need: Need) -> dict[str, str]:
+    low, high = need.interval or (None, None)
+    ends = "" if low is None else f"{low:,} or more" if high is None else f"[{low:,}, {high:,}]"
+    return {
+        result.sweep.by or "": cases.as_cell(need.value),
+        "n needed": "not shown" if need.n is None else f"{need.n:,}",
+        f"{phrases.level(result)} interval": ends,
+        "your bound on n": "" if need.bound is None else f"{need.bound:,.0f}",
+        "note": "extrapolated" * need.is_extrapolated,
+    }
+
+
+def _about_complexity(result: SweepRecord, needs: list[Need], notation: Notation) -> list[str]:
+    if (law := result.sweep.complexity) is None:
+        return []
+    by, goal = result.sweep.by, "the claim"
+    if result.rho is not None and result._delta is None:
+        goal = phrases.rho_claim(result, notation)
+    text = f"The n that {goal} needs goes like {by}^{law.exponent:.2f}"
+    said = [f"{text}{_interval(result, law.low, law.high)}."]
+    if not law.fits:
+        said.append("The values do not follow one power law, so that exponent is only an average.")
+    if left_out := [need.value for need in needs if need.value not in law.fitted]:
+        said.append(
+            f"It leaves out {by} = {', '.join(left_out)}, where these points do not show the n. "
+            "Try more sizes, or more --pairs."
+        )
+    return said
+
+
+def _about_the_bound(result: SweepRecord) -> str | None:
+    section = result.sweep
+    if section.bounded != "rho" or min(section.bounds, default=0) < 1:
+        return None
+    return (
+        f"`{section.bound}` was taken as a bound on rho. It is 1 or more at every point, so it "
+        f"says nothing. If it bounds something else, write --bound loss={section.bound} or "
+        f"--bound n={section.bound}."
+    )
+
+
+def _interval(result: SweepRecord, low: float | None, high: float | None) -> str:
+    """That of an exponent, as the end of a sentence."""
+    text = ", with no interval, since all points come from the same rows"
+    if low is not None and high is not None:
+        text = f", {phrases.percent(result.confidence)} interval [{low:.2f}, {high:.2f}]"
+    return text + phrases.whose(result)
 
 
 def _about_the_laws(curves: list[tuple[str, SweepRecord]], notation: Notation) -> list[str]:
@@ -145,12 +206,7 @@ def _about_rho(result: SweepRecord, law: Law, notation: Notation) -> list[str]:
 def _exponent(result: SweepRecord, law: Law, notation: Notation) -> str:
     verb = "falls like" if law.trend == "falling" and law.fits else "goes like"
     text = f"{notation.rho} {verb} n^{result.exponent:.2f}"
-    if law.exponent_low is None or law.exponent_high is None:
-        text += ", with no interval, since all points come from the same rows"
-    else:
-        level = phrases.percent(result.confidence)
-        text += f", {level} interval [{law.exponent_low:.2f}, {law.exponent_high:.2f}]"
-    text += phrases.whose(result)
+    text += _interval(result, law.exponent_low, law.exponent_high)
     if any(point.n not in law.fitted for point in result.points):
         text += f", from n = {law.fitted[0]:,} on; below that it is too near 1"
     return f"{text}."
@@ -186,5 +242,9 @@ def _data(result: SweepRecord) -> list[dict[str, Any]]:
         row |= {"exponent": law.exponent, "n_needed": law.n_needed}
         row |= {"over": section.over, "value": values[section.over]}
         row |= {"by": section.by, "by_value": values[section.by]} if section.by else {}
-        found.append(row | ({"bound": section.bounds[index]} if section.bounds else {}))
+        if (fitted := section.complexity) is not None:
+            row |= {"by_exponent": fitted.exponent, "by_low": fitted.low, "by_high": fitted.high}
+        if section.bounds:
+            row |= {"bound": section.bounds[index], "bounded": section.bounded}
+        found.append(row)
     return found

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from msgspec import structs
 
-from repaudit.commands.sweep.bound import Bound, bound_at
+from repaudit.commands.sweep.bound import Bound, bound_at, read_bound
 from repaudit.commands.sweep.report import document
 from repaudit.commands.sweep.summary import conclude, plan, problems, varied
 from repaudit.errors import RepauditError
@@ -16,7 +16,7 @@ from repaudit.record.sections import Curve, Sweep
 from repaudit.review.reproduce import afresh
 from repaudit.studies import cases
 from repaudit.studies.options import Observer, OpenStudy, Options, open_study
-from repaudit.studies.series import Series, prepared
+from repaudit.studies.series import PlannedAudit, Series, prepared
 from repaudit.studies.study import Rerun, Study
 
 
@@ -37,8 +37,12 @@ def sweep(
     reaches `rho`. Either is None where the points cannot support it, and `sweep.law` says why.
     With an accuracy claim, `n_needed` is a size at which both halves hold.
 
-    A second parameter gives a curve for each of its values, in `sweep.curves`. `bound` is your own
-    bound on rho, to draw beside them: a function of n and the parameters, or its name in the file.
+    A second parameter gives a curve for each of its values, in `sweep.curves`. With n, it also
+    gives `sweep.complexity`: the power of that parameter with which `n_needed` grows.
+
+    `bound` is your own bound on rho, to draw beside the estimates: a function of n and the
+    parameters, or its name in the file. `bound={"loss": f}` bounds the mean loss instead, and
+    `bound={"n": f}` the n that each value of the second parameter needs.
 
     >>> def sample(n, rng):
     ...     return rng.random(n)
@@ -69,12 +73,25 @@ def sweep_in(study: OpenStudy, over: cases.Over, bound: Bound | None = None) -> 
     )
     blank, planned = prepared(STUDY, study, section, over)
     if bound is not None:
-        bounds = [
-            study.session.call(bound_at, each.plan.job, bound, local=True) for each in planned
-        ]
-        name = getattr(bound, "__name__", str(bound))
-        blank = blank._with(sweep=structs.replace(section, bound=name, bounds=bounds))
+        blank = blank._with(sweep=_with_bound(study, blank, planned, bound))
     return Series(STUDY, study, blank, planned).run()
+
+
+def _with_bound(
+    study: OpenStudy, blank: SweepRecord, planned: list[PlannedAudit], bound: Bound
+) -> Sweep:
+    (what, formula), section = read_bound(bound), blank.sweep
+    has_target = blank._bounds or blank.churn or section.by == "rho"
+    if what == "n" and not (section.over == "n" and section.by and has_target):
+        raise RepauditError(
+            "A bound on n is set beside the n that a claim needs at each value of a parameter. "
+            "Give --rho, --over n=..., and a second --over."
+        )
+    if what == "loss" and blank.loss_name is None:
+        raise RepauditError("A bound on the loss needs a loss. Define `loss(result)`.")
+    bounds = [study.session.call(bound_at, p.plan.job, what, formula, local=True) for p in planned]
+    name = getattr(formula, "__name__", str(formula))
+    return structs.replace(section, bound=name, bounded=what, bounds=bounds)
 
 
 def _swept(given: Any, options: Mapping[str, Any]) -> cases.Over:

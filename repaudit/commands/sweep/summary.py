@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
+from typing import NamedTuple
 
 from msgspec import structs
 
 from repaudit.commands.sweep.churn import churn_law
+from repaudit.commands.sweep.complexity import fit_complexity, interval_of
 from repaudit.commands.sweep.power_law import Fit, fit_law
 from repaudit.record.kinds import SweepRecord
 from repaudit.record.parts import Verdict
@@ -13,6 +15,16 @@ from repaudit.record.sections import Curve, Law, Point, Sweep
 from repaudit.studies import cases
 from repaudit.studies.conclusion import has_all_audits
 from repaudit.studies.study import Part
+
+
+class Need(NamedTuple):
+    """The n that one value of the second parameter needs, and the author's bound on it."""
+
+    value: str
+    n: int | None
+    interval: tuple[int, int | None] | None
+    is_extrapolated: bool
+    bound: float | None
 
 
 def varied(section: Sweep) -> dict[str, list[str]]:
@@ -57,6 +69,21 @@ def curves_of(record: SweepRecord) -> list[tuple[str, SweepRecord]]:
     return found
 
 
+def needs_of(section: Sweep, curves: list[tuple[str, SweepRecord]]) -> list[Need]:
+    """For each of several curves over n, if all are finished and had a target to reach."""
+    if not (
+        section.by and curves and all(c.sweep.law and (c._bounds or c.churn) for _, c in curves)
+    ):
+        return []
+    sizes, needs = cases.from_literals(section.values), []
+    for curve, (_, alone) in zip(section.curves, curves, strict=True):
+        n, bounds = alone.n_needed, alone.sweep.bounds if section.bounded == "n" else []
+        is_outside = n is not None and not min(sizes) <= n <= max(sizes)
+        interval = interval_of(_fit_of(alone))
+        needs.append(Need(curve.value, n, interval, is_outside, min(bounds, default=None)))
+    return needs
+
+
 def conclude(record: SweepRecord) -> SweepRecord:
     """A point for each audit, and over n a law for each curve."""
     section, audits, over = record.sweep, record.audits, varied(record.sweep)
@@ -69,27 +96,41 @@ def conclude(record: SweepRecord) -> SweepRecord:
     has_laws = section.over == "n" and has_all_points and verdict != "invalid"
     fit = _fit(record, points) if has_laws and section.by is None else None
     curves = [Curve(value=curve.value) for curve in section.curves]
+    complexity = None
     if has_laws and curves:
-        curves = [
-            Curve(value=curve.value, exponent=alone.exponent, n_needed=alone.n_needed)
+        fits = [
+            (curve.value, _fit_of(alone))
             for curve, (_, alone) in zip(curves, curves_of(record), strict=True)
         ]
+        curves = [Curve(value=text, exponent=f.exponent, n_needed=f.n_needed) for text, f in fits]
+        if not record._is_older:  # Its release stored none, and `verify` must find the same.
+            sizes, independent = [point.n or 0 for point in points], _are_independent(record)
+            complexity = fit_complexity(fits, sizes, record.confidence, independent=independent)
     return record._with(
         verdict=verdict,
         reason=reason,
         points=points,
         exponent=fit and fit.exponent,
         n_needed=fit and fit.n_needed,
-        sweep=structs.replace(section, law=fit and fit.law, curves=curves),
+        sweep=structs.replace(section, law=fit and fit.law, curves=curves, complexity=complexity),
         method=audits[0].method if audits else None,
     )
 
 
+def _fit_of(curve: SweepRecord) -> Fit:
+    """The figures of a concluded curve over n."""
+    assert curve.sweep.law is not None
+    return Fit(curve.sweep.law, curve.exponent, curve.n_needed)
+
+
+def _are_independent(record: SweepRecord) -> bool:
+    """Halves have no intervals, and blocks of different sizes are cut from the same rows."""
+    return record.resample in (None, "bootstrap")
+
+
 def _fit(record: SweepRecord, points: Sequence[Point]) -> Fit:
     """With an accuracy claim, the n needed is one at which both halves hold."""
-    # Halves have no intervals, and blocks of different sizes are cut from the same rows.
-    independent = record.resample in (None, "bootstrap")
-    fit = fit_law(points, record.rho, record.confidence, independent=independent)
+    fit = fit_law(points, record.rho, record.confidence, independent=_are_independent(record))
     of_churn = churn_law(record)
     fit = fit._replace(law=structs.replace(fit.law, churn=of_churn))
     if of_churn is not None and record.churn is not None:
