@@ -46,7 +46,7 @@ def accuracy(seeds):
 def coins(seeds):
     pairs = [certified(seed, every_coin=True).pairs for seed in seeds]
     print(f"Pairs on every coin: {fmean(pairs):,.0f} on average, {max(pairs):,} at most")
-    report("The most / 300,000", max(pairs) / 300_000, "<= 1")
+    report("The most / 45,000", max(pairs) / 45_000, "<= 1")
 
 
 def certified(seed, **options):

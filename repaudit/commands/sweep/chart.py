@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 _COLOURS = (INK, "#b35c00", "#1b7f5c", "#8a3f8f", "#4f8fc7", GREY)
 _MARKERS = "osD^PX*"
-_HEIGHT = 3.1  # In inches, set by eye.
+_HEIGHT, _MOST_TICKS = 3.1, 6  # Set by eye: inches, and the values that can each have a label.
 
 Curves = list[tuple[str, SweepRecord]]
 
@@ -86,6 +86,8 @@ def _needs_chart(result: SweepRecord, needs: list[Need]) -> Chart:
             label = f"bound on n: {result.sweep.bound}"
             axes.plot(*zip(*own_bounds, strict=True), "-.", color=ACCENT, lw=1.2, label=label)
         _finish(axes, by, "n needed", [])
+        if axes.get_xscale() == "log" and len(places) <= _MOST_TICKS:
+            axes.set_xticks(places)
 
     caption = f"The n that the claim needs against {by}"
     if any(need.interval for need in needs):

@@ -34,8 +34,12 @@ def document(result: SweepRecord) -> Document:
     swept = "n groups" if counts_groups else result.sweep.over
     scope = f"for {phrases.scope(result, with_size='n' not in over)}"
 
-    def claim(notation: Notation) -> str:
+    def measured(notation: Notation) -> str:
         return f"{'churn' if shows_churn else phrases.rho_name(result, notation)} against {swept}"
+
+    def claim(notation: Notation) -> str:
+        needed = f"the n needed against {result.sweep.by}"
+        return needed if result.sweep.complexity else measured(notation)
 
     opening = f"For {name}, repaudit estimated {claim(SYMBOLS)} {scope}."
     if result.verdict != "estimated":
@@ -69,7 +73,7 @@ def document(result: SweepRecord) -> Document:
         body=body,
         sentence=" ".join([opening, *found]),
         rows=[{"Algorithm": name, **row} for row in [*needs_table, *table]],
-        legend=f"Estimates of {claim(SYMBOLS)} {scope}. Each interval holds for its own row."
+        legend=f"Estimates of {measured(SYMBOLS)} {scope}. Each interval holds for its own row."
         + f"\n{rows.CHURN}" * shows_churn,
         data=_data(result),
         commands=commands,
@@ -151,6 +155,8 @@ def _about_the_laws(curves: list[tuple[str, SweepRecord]], notation: Notation) -
                 texts += _about_rho(curve, law, notation)
             texts += _about_accuracy(curve, law, notation)
             said += [f"For {name}: {' '.join(texts)}"] if name else texts
+    if any(curve.n_needed and curve.exponent for _, curve in curves):
+        said.append("To certify the claim, run `repaudit check` at an n well above the n needed.")
     return said
 
 
@@ -226,7 +232,7 @@ def _samples_needed(result: SweepRecord, law: Law, notation: Notation) -> str:
     if law.extrapolated:
         edge = law.fitted[-1] if result.n_needed > law.fitted[-1] else law.fitted[0]
         text += f". That is an extrapolation past n = {edge:,}, where the law may not hold"
-    return f"{text}. To certify the claim, run `repaudit check` at an n well above that."
+    return f"{text}."
 
 
 def _data(result: SweepRecord) -> list[dict[str, Any]]:

@@ -112,5 +112,5 @@ def _chart(result: CoinsRecord, coin: AuditRecord | None) -> Chart:
     return Chart(
         draw,
         f"The upper confidence bound on {RHO} at each p. A cell stops as soon as it is certified, "
-        "so its bound lies near the claim.",
+        "so its bound is the claim, or near it.",
     )
