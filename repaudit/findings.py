@@ -92,6 +92,7 @@ CATALOGUE = {
         "If it draws the problem itself, move that to `def instance(rng):` and take `instance` as "
         "a parameter. Both runs then share it.",
     ),
+    "ambiguous-output": Entry(_WARNING, "Or write JSON, which leaves no doubt."),
     "near-miss": Entry(_NOTE, "Use the flag that it names, if the difference does not matter."),
     "ignores-randomness": Entry(_NOTE, "Unless it is constant, some distribution will break it."),
     "global-rng": Entry(_NOTE, "If the output depends on it, your own runs must seed it too."),

@@ -98,7 +98,7 @@ def fold_numbers(
 
 
 def _matching_numbers(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:
-    """The numbers of two scalars or packed arrays of one form, side by side, or else None."""
+    """The numbers of two scalars, arrays or lists of one form, side by side, or else None."""
     if a.kind != b.kind:
         return None
     x, y = a.data, b.data
@@ -107,11 +107,39 @@ def _matching_numbers(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray]
             return None
         return np.array([x + 0.0]), np.array([y + 0.0])
     if a.kind == "block" and (x.label, x.shape) == (y.label, y.shape):
+        if _are_mixed(a, b):
+            return _numbers_among_words(a, b)
         return (x.cells, y.cells) if is_numeric(x.cells) and is_numeric(y.cells) else None
     if a.kind == "sparse" and x.shape == y.shape:
         _, first, second = _on_common_positions(x, y)
         return (first, second) if is_numeric(first) and is_numeric(second) else None
     return None
+
+
+def _are_mixed(a: Captured, b: Captured) -> bool:
+    """Whether they are lists of one form, whose cells could not be packed."""
+    x, y = a.data, b.data
+    is_one_form = a.kind == b.kind == "block" and (x.label, x.shape) == (y.label, y.shape)
+    return is_one_form and type(x.cells) is type(y.cells) is tuple
+
+
+def _numbers_among_words(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:
+    """For mixed lists, or lists of mixed rows, that hold only numbers and the same words."""
+    first, second = [], []
+    for one, other in zip(a.data.cells, b.data.cells, strict=True):
+        is_row = _are_mixed(one, other)
+        row = zip(one.data.cells, other.data.cells, strict=True) if is_row else [(one, other)]
+        for x, y in row:
+            if x.kind == y.kind == "number" and _is_double(x.data) and _is_double(y.data):
+                first.append(x.data)
+                second.append(y.data)
+            elif x.kind != "text" or x.digest != y.digest:
+                return None
+    return (np.array(first, float), np.array(second, float)) if first else None
+
+
+def _is_double(number: Any) -> bool:
+    return type(number) is float or (type(number) is int and abs(number) <= 2**53)
 
 
 def _differ(
@@ -121,6 +149,9 @@ def _differ(
     if a.digest == b.digest or (a.digest, b.digest, tolerance) in close:
         return None
     if a.kind == b.kind == "number" and tolerance and _within(a.data, b.data, tolerance):
+        return None
+    numbers = _numbers_among_words(a, b) if tolerance and _are_mixed(a, b) else None
+    if numbers is not None and _plainly_close(*numbers, tolerance).all():
         return None
     parts: Iterator[tuple[Any, Captured, Captured, bool]]
     if a.kind == b.kind == "sparse" and a.data.shape == b.data.shape:

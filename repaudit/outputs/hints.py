@@ -150,11 +150,7 @@ def _relabelled(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _signs_flipped(first: np.ndarray, second: np.ndarray) -> bool:
-    if not (is_numeric(first) and is_numeric(second)):
-        return False
-    try:
-        projector(first)  # the flag must apply
-    except Uncomparable:
+    if first.ndim > 2 or not {first.dtype.kind, second.dtype.kind} <= set("iuf"):
         return False
     x, y = (np.atleast_2d(side).astype(float) for side in (first, second))
     if x.shape[0] > x.shape[1]:
@@ -162,4 +158,10 @@ def _signs_flipped(first: np.ndarray, second: np.ndarray) -> bool:
     with np.errstate(all="ignore"):
         noise = _SINGLE_NOISE * np.abs(x).max(axis=1)
         kept, flipped = (np.abs(x - sign * y).max(axis=1) <= noise for sign in (1, -1))
-    return bool((kept | flipped).all() and not kept.all())
+    if kept.all() or not (kept | flipped).all():
+        return False
+    try:
+        projector(first)  # The flag must apply. This is the costly test, so it comes last.
+    except Uncomparable:
+        return False
+    return True

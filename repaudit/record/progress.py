@@ -29,6 +29,8 @@ class Sign(enum.IntEnum):
     ACTIONS_SEEDED = 2048
     WORLD_USES_GLOBALS = 4096
     NAN_ENTRY = 8192
+    COMMAS = 16384
+    STRAY_WORD = 32768
 
 
 class Detail(Struct, array_like=True):

@@ -18,7 +18,7 @@ from repaudit import cli
 from repaudit.engine.streams import SHARED, Streams
 from repaudit.engine.subject.programs.inputs import write_csv
 from repaudit.engine.subject.programs.results import as_predictions, read_content, with_numbers
-from repaudit.outputs import capture, difference
+from repaudit.outputs import capture, difference, gap
 from tests.engine.support import check_here, named, wait_until
 
 pytestmark = pytest.mark.skipif(not shutil.which("awk"), reason="needs sh and awk")
@@ -149,6 +149,60 @@ def test_text_is_split_only_under_a_tolerance(folder):
     for tolerance, differing in [(0, 3), (1, 0)]:  # The means have a deviation of 0.03.
         result = check_here(None, normal, command=command, tolerance=tolerance, pairs=3)
         assert result.disagreements == differing
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_ambiguous"),
+    [
+        ("0,5", True),
+        ("mean: -0,05", True),
+        ("a;b\n0,5;1", True),
+        ("a,b\n1,5", False),
+        ("1,2,3", False),
+        ("1,2\n3,4.5", False),
+        ("[1,2]", False),
+    ],
+)
+def test_a_tolerance_warns_of_what_may_be_a_decimal_comma(printed, is_ambiguous, folder):
+    for tolerance in (0.1, 0):
+        result = check_here(None, normal, command=["echo", printed], tolerance=tolerance, pairs=1)
+        said = [each.message for each in result.findings if each.name == "ambiguous-output"]
+        assert ["decimal comma" in each for each in said] == [True] * (
+            is_ambiguous and tolerance > 0
+        )
+
+
+@pytest.mark.parametrize(
+    ("printed", "is_ambiguous"),
+    [("0.5\nfailed\n2", True), ("0.5\nNA\n2", False), ("1\nother\n2", False)],
+)
+def test_a_word_among_predicted_decimals_is_named(printed, is_ambiguous, folder):
+    command = ["sh", "-c", 'echo "$1"', "sh", printed, "{probes}"]
+    result = check_here(None, normal, command=command, probes=3, pairs=1)
+    said = [each.message for each in result.findings if each.name == "ambiguous-output"]
+    assert ["decimals with words" in each for each in said] == [True] * is_ambiguous
+
+
+@pytest.mark.parametrize(
+    ("odd", "value"),
+    [("NA", np.nan), ("+.5", 0.5), ("1e999", np.inf), ("007", "007"), ("true", "true")],
+)
+def test_one_odd_cell_among_many_is_read_as_it_would_be_alone(odd, value):
+    cells = [*map(str, range(450)), odd, "0.1"]
+    read = np.ravel(np.array(read_content("\n".join(cells).encode()), object)).tolist()
+    assert capture(read) == capture([*range(450), value, 0.1])
+
+
+@pytest.mark.parametrize("line", ["row {} has {:.2f}", "r{},{:.2f}"])
+def test_numbers_among_words_are_compared_and_measured(line):
+    def printed(*numbers):
+        text = "\n".join(line.format(*each) for each in enumerate(numbers))
+        return capture(with_numbers(read_content(text.encode())))
+
+    a, b = printed(0.5, 1, 2), printed(0.5, 1.75, 3)
+    assert difference(a, b, tolerance=1) is None
+    assert float(difference(a, b, tolerance=0.8).second) == 3
+    assert gap(a, b).value == 1.25
 
 
 def test_the_time_in_a_gzip_header_is_no_difference():

@@ -17,6 +17,14 @@ _NEAR_MISSES = {
     "sign": "only in sign",
     "relabelling": "only by a relabelling",
 }
+_AMBIGUOUS = {
+    Sign.COMMAS: "The program writes a comma between digits, as in 0,5. That was not read as one "
+    "number, so no tolerance applies to it as one. If it is a decimal comma, write a point, as "
+    "`env LC_ALL=C ...` may do. If it separates two numbers, add a header or a space.",
+    Sign.STRAY_WORD: "The program's predictions mix decimals with words, so they may have been "
+    "compared as labels. If they are numbers, write NA for a missing one, and send messages to "
+    "standard error.",
+}
 _SET_FOR_A_WORLD = {
     Sign.SEED_MIXED: "The algorithm passes a seed to its environment. The audit mixed it with each "
     "world's own luck. In your own runs, give the world a seed that is not r.",
@@ -41,6 +49,9 @@ def about_the_pairs(audit: Audit) -> Iterator[Finding]:
     if state.count_with(Sign.NO_OUTPUT) == pairs:
         return
     yield from _constant_output(audit)
+    for sign, seen in _AMBIGUOUS.items():
+        if state.count_with(sign):
+            yield found("ambiguous-output", seen)
     shares_r = audit.job.list_size is None
     if shares_r and not state.count_with(Sign.USES_R):
         yield from idle_seeds.findings(audit)

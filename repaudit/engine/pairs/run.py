@@ -126,6 +126,7 @@ def _run(subject: Subject, pair: int, side: int, samples: Samples, replaying: bo
         run.digest = run.outputs[0].digest
     else:
         _repeat(subject, run, pair, side, result, probes, replaying)
+    run.signs |= subject.learner.signs()
     return run
 
 

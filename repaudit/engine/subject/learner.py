@@ -24,6 +24,8 @@ class Learner:
     takes_n: bool = True
     view: Callable[[Any, Any], Any] | None = None
     """What to compare of an output, unless `--compare` says."""
+    signs: Callable[[], int] = lambda: 0
+    """What its last fit showed, as bits of `Sign`."""
     overridden: tuple[str, ...] = ()
     """The settings that the audit has changed, such as `n_jobs=1`."""
     threads_asked: tuple[str, ...] = ()

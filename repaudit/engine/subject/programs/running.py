@@ -27,7 +27,12 @@ from repaudit.engine.subject.learner import Learner
 from repaudit.engine.subject.models.anatomy import features_and_target
 from repaudit.engine.subject.programs.command import OURS, ProgramCommand
 from repaudit.engine.subject.programs.inputs import write_csv
-from repaudit.engine.subject.programs.results import as_predictions, read_path, with_numbers
+from repaudit.engine.subject.programs.results import (
+    as_predictions,
+    may_have_decimal_commas,
+    read_path,
+    with_numbers,
+)
 from repaudit.engine.subject.programs.scripts import (
     as_seen_here,
     folder_to_run_in,
@@ -35,6 +40,7 @@ from repaudit.engine.subject.programs.scripts import (
 )
 from repaudit.errors import RepauditError
 from repaudit.outputs.snapshot import at_home
+from repaudit.record.progress import Sign
 
 _OUT = Path("written", "out")
 
@@ -77,8 +83,10 @@ def learner(program: Program, job: Job, taken: Collection[str]) -> Learner:
         note_named_files(words, program.folder)
     settings.pop("n", None)
     text = f"`{program.command.text}`"
+    runner = _Runner(program, values, reads_numbers=bool(job.tolerance) or program.predicts)
     return Learner(
-        fit=_Runner(program, values).fit,
+        fit=runner.fit,
+        signs=lambda: runner.signs,
         call=job.as_called(f"{text} ", settings) if settings else text,
         reads_seed="seed" in program.command.placeholders,
         takes_probes=program.predicts,
@@ -120,8 +128,9 @@ def _require_program(name: str, folder: Path) -> None:
 
 
 class _Runner:
-    def __init__(self, program: Program, values: dict[str, str]) -> None:
-        self._program, self._values = program, values
+    def __init__(self, program: Program, values: dict[str, str], reads_numbers: bool) -> None:
+        self._program, self._values, self._reads_numbers = program, values, reads_numbers
+        self.signs = 0
         self._uses = set(program.command.placeholders)
         self._out_is_folder = any("{out}/" in word for word in program.command.words)
 
@@ -140,8 +149,13 @@ class _Runner:
             values = {name: str(path) for name, path in files.items()} | {"seed": str(r.integer())}
             words = self._program.command.filled(self._values | values)
             self._run(words, folder, os.devnull if "data" in self._uses else files["data"])
-            result = self._result(words[0], folder, files["out"])
-            return result if probes is None else _for_each(probes, result, words[0], folder)
+            written = self._written(words[0], folder, files["out"])
+            self.signs = Sign.COMMAS * (self._reads_numbers and may_have_decimal_commas(written))
+            result = read_path(written, folder)
+            if probes is not None:
+                result = _for_each(probes, result, words[0], folder)
+                self.signs |= Sign.STRAY_WORD * result.has_words_among_decimals()
+            return result
 
     def _run(self, words: list[str], folder: Path, stdin: str | Path) -> None:
         (temporary := folder / "tmp").mkdir()
@@ -176,18 +190,18 @@ class _Runner:
                     what += " If it needs a folder that exists already, write `{out}/`."
                 raise _failure(words[0], what, folder)
 
-    def _result(self, name: str, folder: Path, out: Path) -> Any:
+    def _written(self, name: str, folder: Path, out: Path) -> Path:
         if "out" not in self._uses:
             if not (folder / run_folders.STDOUT).read_bytes().strip():
                 what = "printed nothing. Print the result, or add {out} and write it there."
                 raise _failure(name, what, folder, "no-output")
-            return read_path(folder / run_folders.STDOUT, folder)
+            return folder / run_folders.STDOUT
         # A program may add a suffix to the name, as numpy.save does.
         if not any(each.is_file() and each.stat().st_size for each in out.parent.rglob("*")):
             what = "wrote nothing to {out}. If it prints its result, leave {out} out."
             raise _failure(name, what, folder, "no-output")
         first, *others = out.parent.iterdir()
-        return read_path(out.parent if others else first, folder)
+        return out.parent if others else first
 
 
 def _for_each(probes: Any, result: Any, name: str, folder: Path) -> Any:
