@@ -115,8 +115,9 @@ def flags_page():
             "text", " ".join([context.command_path, *command.collect_usage_pieces(context)])
         )
         yield from paragraphs(inspect.cleandoc(command.help))
-        flags = filter(None, (each.get_help_record(context) for each in command.params))
-        yield table(["Flag", "Meaning"], [(f"`{flag}`", meaning) for flag, meaning in flags])
+        for topic, flags in command.topics(context).items():
+            yield table([topic, "Meaning"], [(f"`{flag}`", meaning) for flag, meaning in flags])
+        yield fenced("text", "\n".join(command.examples))
 
 
 def statements_page():

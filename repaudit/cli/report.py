@@ -8,6 +8,7 @@ import click
 
 from repaudit.commands.records import document_of, problems_in
 from repaudit.console.flags import flags
+from repaudit.console.help import TopicalCommand
 from repaudit.errors import RepauditError
 from repaudit.record.atomic import require_writable, write_atomically
 from repaudit.record.files import load
@@ -17,18 +18,34 @@ from repaudit.report.seal import is_our_report
 from repaudit.report.text import printable
 
 
-@click.command("report")
+@click.command(
+    "report",
+    cls=TopicalCommand,
+    common="force",
+    examples=[
+        "repaudit report result.json -o figure.pdf",
+        "repaudit report a.json b.json --label Ours --label Baseline -o table.tex",
+        "repaudit report result.json -o repaudit.bib",
+    ],
+)
 @click.argument("records", metavar="RECORD...", nargs=-1, required=True)
 @click.option("-o", "--out", metavar="OUT", required=True, help="The file to write.")
 @click.option(
-    "--label", "labels", metavar="TEXT", multiple=True, help="A name, once for each record."
+    "--label",
+    "labels",
+    metavar="TEXT",
+    multiple=True,
+    help="Your name for a record. Give one for each.",
 )
 @flags("force")
 def command(records: tuple[str, ...], out: str, labels: tuple[str, ...], force: bool) -> int:
-    """Render records as a page, a table or a figure.
+    """Make a page, a table, a figure or a citation.
 
-    The ending of OUT picks the format: html, tex, md, csv, svg, pdf or png. Several records make
-    one table. A record that fails `repaudit verify` is refused.
+    Each RECORD is a file that --json saved. One that fails `repaudit verify` is refused.
+
+    The ending of OUT picks the format: html or md for a page, tex or csv for a table, and pdf or
+    svg for a paper's figure. A png has its verdict as a title. A bib cites the release that wrote
+    the records.
     """
     if labels and len(labels) != len(records):
         raise RepauditError(

@@ -9,6 +9,7 @@ import click
 from repaudit.certificate.run import run_verify
 from repaudit.certificate.verification import Verification, lines
 from repaudit.console.flags import flags, values_set
+from repaudit.console.help import TopicalCommand
 from repaudit.console.running import Display
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError
@@ -18,7 +19,12 @@ from repaudit.report.text import print_lines, printable
 _WORST_FIRST = (1, 2, 3, 0)
 
 
-@click.command("verify")
+@click.command(
+    "verify",
+    cls=TopicalCommand,
+    common="parameters data",
+    examples=["repaudit verify result.json", "repaudit verify result.json --fresh my_algo.py"],
+)
 @click.argument("records", metavar="RECORD...", nargs=-1, required=True)
 @click.option("--replay", metavar="FILE", help="Run FILE on the record's seed, and compare.")
 @click.option("--fresh", metavar="FILE", help="Audit the same claim with FILE, on a new seed.")

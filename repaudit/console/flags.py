@@ -105,16 +105,22 @@ def _names(_: click.Context, __: click.Parameter, text: str | None) -> list[str]
 
 # Each flag is listed under the keyword that the Python functions use for it.
 _FLAGS: dict[str, Callable[[Any], Any]] = {
-    "n": option("-n", "n", metavar="N", type=COUNT, help="Sample size. Overrides the file's."),
-    "rho": option("--rho", metavar="R", type=float, help="The claim. Overrides the file's."),
+    "n": option("-n", "n", metavar="N", type=COUNT, help="The sample size. Overrides the file's."),
+    "rho": option(
+        "--rho",
+        metavar="R",
+        type=float,
+        help="Claim that two runs differ with chance at most R. Overrides the file's.",
+    ),
     "list": option(
         "--list",
         metavar="L",
         type=int,
-        help="Give each run its own r. rho is then the share of runs outside the best L outputs.",
+        help="Give each run its own seed. rho is then the share of runs outside the L likeliest "
+        "outputs.",
     ),
-    "eps": option("--eps", metavar="E", type=float, help="A loss above E is a miss."),
-    "delta": option("--delta", metavar="D", type=float, help="Claims P[loss > eps] <= D."),
+    "eps": option("--eps", metavar="E", type=float, help="A run misses if its loss is above E."),
+    "delta": option("--delta", metavar="D", type=float, help="Claim that at most D of runs miss."),
     "accuracy": option(
         "--no-accuracy",
         "accuracy",
@@ -128,30 +134,42 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         metavar="NAME=VALUE",
         multiple=True,
         callback=lambda _, __, pairs: {k: values[-1] for k, values in values_set(pairs).items()},
-        help="Pass a value to each function that has this parameter.",
+        help="Pass a value to each of the file's functions that has this parameter.",
     ),
     "confidence": option(
-        "--confidence", metavar="C", type=float, help="Of the two-sided interval. Default 0.95."
+        "--confidence", metavar="C", type=float, help="The level of the intervals. Default 0.95."
     ),
     "max_pairs": option(
         "--max-pairs",
         metavar="K",
         type=COUNT,
-        help="Budget of the sequential test. Default 200/rho, or 200/delta if more.",
+        help="Give up after K pairs of runs. Default 200/rho, or 200/delta if that is more.",
     ),
     "pairs": option(
         "--pairs",
         metavar="K",
         type=COUNT,
-        help="Run exactly K pairs. With no claim, 1,000, or from 30 on halves of a table.",
+        help="Make exactly K pairs of runs. With no claim: 1,000, or 30 and up on a table.",
     ),
-    "seed": option("--seed", metavar="S", help="An integer or any text. Default 0."),
+    "seed": option(
+        "--seed", metavar="S", help="The source of all randomness: a number or any text. Default 0."
+    ),
     "compare": option(
-        "--compare", type=_Comparison(COMPARISONS), help="What counts as the same output."
+        "--compare",
+        type=_Comparison(COMPARISONS),
+        help="What two runs must agree on. top:K is the first K of a ranking.",
     ),
-    "probes": option("--probes", metavar="K", type=COUNT, help="Probe rows for each pair."),
+    "probes": option(
+        "--probes",
+        metavar="K",
+        type=COUNT,
+        help="Compare two models on K rows that neither was fitted on.",
+    ),
     "tolerance": option(
-        "--tolerance", metavar="T", type=amount, help="How far each number may move: 0.01, or 5%."
+        "--tolerance",
+        metavar="T",
+        type=amount,
+        help="Count numbers as equal within T, such as 0.01 or 5%.",
     ),
     "churn": option(
         "--churn",
@@ -160,9 +178,9 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         help="Two runs agree if they differ on at most this share of the rows.",
     ),
     "metric": option(
-        "--metric", metavar="NAME", help="A scikit-learn scorer, for the held-out loss."
+        "--metric", metavar="NAME", help="Measure the loss with this scikit-learn scorer."
     ),
-    "grid": option("--grid", metavar="FILE", help="Round outputs with a calibrated grid."),
+    "grid": option("--grid", metavar="FILE", help="Round outputs with a grid from `calibrate`."),
     "command": option(
         "--command", metavar="TEXT", help='Audit a program: "Rscript fit.R {data} {seed} {out}".'
     ),
@@ -174,16 +192,20 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         "--features", metavar="A,B", callback=_names, help="Use only these columns."
     ),
     "group": option(
-        "--group", metavar="COLUMN", help="Keep a group's rows together; n counts groups."
+        "--group", metavar="COLUMN", help="Keep rows with the same value together. n counts groups."
     ),
     "order": option(
-        "--order", metavar="COLUMN", help="Fit on windows in this order, and probe later rows."
+        "--order",
+        metavar="COLUMN",
+        help="Fit on consecutive rows in this order; compare on later ones.",
     ),
-    "weights": option("--weights", metavar="COLUMN", help="Passed to fit as sample_weight."),
-    "holdout": option("--holdout", metavar="TABLE", help="Take the probe rows from this file."),
-    "encoding": option("--encoding", metavar="NAME", help="Of the table's text, such as cp1250."),
-    "sep": option("--sep", metavar="SIGN", help="Between the table's cells: a sign, tab or space."),
-    "decimal": option("--decimal", metavar="MARK", help="The table's decimal mark: . or ,"),
+    "weights": option(
+        "--weights", metavar="COLUMN", help="Pass this column to fit as sample_weight."
+    ),
+    "holdout": option("--holdout", metavar="TABLE", help="Compare models on this file's rows."),
+    "encoding": option("--encoding", metavar="NAME", help="The file's encoding, such as cp1250."),
+    "sep": option("--sep", metavar="SIGN", help="What separates cells: a sign, tab or space."),
+    "decimal": option("--decimal", metavar="MARK", help="The decimal mark: a point or a comma."),
     "na": option(
         "--na",
         metavar="TEXT",
@@ -193,13 +215,15 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
     ),
     "header": option("--header", metavar="LINE", help="The line of column names, from 1, or none."),
     "resample": option(
-        "--resample", type=click.Choice(get_args(Resample)), help="How samples come from the table."
+        "--resample",
+        type=click.Choice(get_args(Resample)),
+        help="How to draw two samples from one table. Only blocks can certify.",
     ),
     "replace": option(
         "--replace",
         metavar="SHARE",
         type=share,
-        help="Two samples differ in this share of rows only.",
+        help="Let two samples differ in only this share of their rows.",
     ),
     "show_rows": option(
         "--show-rows",
@@ -210,9 +234,11 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         "--jobs", metavar="J", type=COUNT, help="Worker processes. Default: as many as pay off."
     ),
     "threads": option(
-        "--threads", metavar="N", type=COUNT, help="Threads for each run. Default 1."
+        "--threads", metavar="N", type=COUNT, help="Threads that each run may use. Default 1."
     ),
-    "timeout": option("--timeout", metavar="SECONDS", type=float, help="The limit for one run."),
+    "timeout": option(
+        "--timeout", metavar="SECONDS", type=float, help="End a run after this long."
+    ),
     "time": option(
         "--time", metavar="T", help="Stop after about this long, such as 90s, 5m or 2h."
     ),
@@ -222,25 +248,42 @@ _FLAGS: dict[str, Callable[[Any], Any]] = {
         "independent_rows",
         is_flag=True,
         callback=lambda _, __, declared: False if declared else None,
-        help="The rows of a sample are not meant to be independent. The scope says so.",
+        help="Declare that a sample's rows are not independent draws. The result says so.",
     ),
     "replay": option(
         "--no-replay",
         "replay",
         is_flag=True,
         callback=lambda _, __, skipped: not skipped,
-        help="Skip the fresh-process guard. The scope says so.",
+        help="Skip the check that fresh processes give the same outputs. The result says so.",
     ),
     "json": option(
         "--json",
         metavar="FILE",
         callback=lambda _, __, path: "-" if path == "/dev/stdout" else path,
-        help="Write the record; - is standard output.",
+        help="Save the result, for `report` and `verify`. Give - for standard output.",
     ),
-    "resume": option("--resume", is_flag=True, help="Go on from the record named by --json."),
+    "resume": option("--resume", is_flag=True, help="Go on from what --json saved."),
     "keep": option("--keep", metavar="DIR", help="Save the files that runs wrote, in this folder."),
-    "force": option("--force", is_flag=True, help="Let what is written replace any file."),
+    "force": option(
+        "--force", is_flag=True, help="Overwrite a file even if repaudit did not write it."
+    ),
 }
+
+_TOPICS = {
+    "The claim": "n rho list eps delta accuracy parameters",
+    "Many distributions at once": "over every_coin counts",
+    "What counts as the same output": "compare out_of tolerance churn probes grid",
+    "Samples from a table": "data target features group order weights holdout resample replace "
+    "metric",
+    "How a table's file is written": "encoding sep decimal na header",
+    "How much evidence": "confidence pairs max_pairs time timeout seed",
+    "Where it runs": "command jobs threads scheduler",
+    "Checks and debugging": "independent_rows replay debug_pair keep",
+    "Saving the result": "json resume show_rows force",
+}
+TOPICS = {topic: names.split() for topic, names in _TOPICS.items()}
+"""The headings of --help, each with the keywords of its flags."""
 
 
 def flags(*only: str, without: tuple[str, ...] = ()) -> Callable[[F], F]:

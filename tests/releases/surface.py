@@ -117,7 +117,7 @@ def _commands():
 
 def _flags(text):
     flags = {}
-    for entry in re.split(r"\n  (?=-)", text.partition("\nOptions:")[2])[1:]:
+    for entry in re.split(r"\n  (?=-)", text)[1:]:
         head = re.split(r"  |\n", entry)[0]
         names, value = re.fullmatch(r"((?:-[\w-]+(?:, )?)+) ?(.*)", head).groups()
         found = {"takes a value": bool(value)}

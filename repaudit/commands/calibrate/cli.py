@@ -8,19 +8,30 @@ import click
 from repaudit.commands.calibrate.run import run_calibrate
 from repaudit.commands.calibrate.verify import STUDY
 from repaudit.console.flags import COUNT, flags
+from repaudit.console.help import TopicalCommand
 from repaudit.console.running import run_and_report
 
 
-@click.command("calibrate")
+@click.command(
+    "calibrate",
+    cls=TopicalCommand,
+    common="rho n data target json",
+    examples=[
+        "repaudit calibrate my_algo.py --rho 0.1 --out grid.json",
+        "repaudit calibrate scores.py --rho 0.1 --decide best",
+    ],
+)
 @click.argument("file", required=False)
-@click.option("--out", metavar="FILE", default="grid.json", help="The grid. Default grid.json.")
+@click.option(
+    "--out", metavar="FILE", default="grid.json", help="Save the grid here. Default grid.json."
+)
 @click.option(
     "--pilot", metavar="K", type=COUNT, help="Pairs of fits that choose the grid. Default 100."
 )
 @click.option(
     "--decide",
     metavar="RULE",
-    help="Make a decision from scores: best, top:K, ranking or above:T.",
+    help="Turn scores into a decision by this rule: best, top:K, ranking or above:T.",
 )
 @flags(without=("grid", "list", "churn"))
 def command(file: str | None, **options: Any) -> int:

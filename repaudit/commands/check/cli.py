@@ -11,6 +11,7 @@ from repaudit.commands.check.report import document
 from repaudit.commands.check.run import check_in, run_check, run_pair_here
 from repaudit.commands.records import document_of
 from repaudit.console.flags import COUNT, flags, over_flag
+from repaudit.console.help import TopicalCommand
 from repaudit.console.running import run_and_report
 from repaudit.engine.process.failures import users_traceback
 from repaudit.errors import RepauditError
@@ -29,15 +30,27 @@ STUDY = Study(
 """One audit, which is its own record."""
 
 
-@click.command("check")
+@click.command(
+    "check",
+    cls=TopicalCommand,
+    common="n rho parameters data target time json",
+    examples=[
+        "repaudit check my_algo.py -n 1000 --rho 0.1 --json result.json",
+        "repaudit check model.py --data table.csv --target label",
+    ],
+)
 @click.argument("file", required=False)
 @flags()
-@over_flag("Decide the claim on every listed case. Repeat it for a product.")
+@over_flag("Decide the claim at each of these values. Repeat it for every combination.")
 @click.option("--every-coin", is_flag=True, help="Decide rho for every distribution on {0, 1}.")
-@click.option("--counts", is_flag=True, help="With --every-coin: pass the number of ones.")
-@click.option("--debug-pair", metavar="K", type=COUNT, help="Run only pair K, here, under pdb.")
+@click.option(
+    "--counts", is_flag=True, help="With --every-coin, give the algorithm just the number of ones."
+)
+@click.option("--debug-pair", metavar="K", type=COUNT, help="Run only pair K, in the debugger.")
 def command(file: str | None, debug_pair: int | None, **options: Any) -> int:
     """Estimate rho, or decide a claim.
+
+    rho is the chance that two runs differ, on independent samples and with the same seed.
 
     FILE defines `algorithm(data, rng)` and `sample(n, rng)`, and may state `n` and `rho`.
     FILE:NAME audits another of its functions.

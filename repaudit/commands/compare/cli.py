@@ -7,15 +7,28 @@ import click
 
 from repaudit.commands.compare.run import NOT_FOR_COMPARE, ROUNDS, STUDY, run_compare
 from repaudit.console.flags import COUNT, flags, gate_flags
+from repaudit.console.help import TopicalCommand
 from repaudit.console.running import run_and_report
 
 
-@click.command("compare")
+@click.command(
+    "compare",
+    cls=TopicalCommand,
+    common="data target n pairs json",
+    examples=[
+        "repaudit compare forest.py linear.py --data table.csv --target label",
+        "repaudit compare model.py --data table.csv --target label --limit 2%",
+    ],
+)
 @click.argument("files", nargs=-1, required=True)
 @click.option(
-    "--vary", metavar="WHAT", help="What two runs differ in: any of data,seed,both. Default data."
+    "--vary",
+    metavar="WHAT",
+    help="What changes between two fits: data, seed or both, or a list of them. Default data.",
 )
-@click.option("--pairs", metavar="K", type=COUNT, help=f"Rounds of fits. Default {ROUNDS}.")
+@click.option(
+    "--pairs", metavar="K", type=COUNT, help=f"Rounds of fits for each model. Default {ROUNDS}."
+)
 @gate_flags
 @flags(without=(*NOT_FOR_COMPARE, "pairs"))
 def command(files: tuple[str, ...], **options: Any) -> int:

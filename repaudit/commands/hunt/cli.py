@@ -7,17 +7,23 @@ import click
 
 from repaudit.commands.hunt.run import STUDY, run_hunt
 from repaudit.console.flags import COUNT, flags
+from repaudit.console.help import TopicalCommand
 from repaudit.console.running import run_and_report
 from repaudit.record.parts import OF_A_TABLE
 
 
-@click.command("hunt")
+@click.command(
+    "hunt",
+    cls=TopicalCommand,
+    common="n rho parameters time json",
+    examples=["repaudit hunt my_algo.py --rho 0.1 --time 5m --json hunt.json"],
+)
 @click.argument("file", required=False)
 @click.option(
     "--budget",
     metavar="RUNS",
     type=COUNT,
-    help="Most runs for the search. For rho alone, 1000/rho.",
+    help="Search with at most this many runs. Default 1000/rho, for a claim on rho alone.",
 )
 @flags(without=("data", "resample", "replace", *OF_A_TABLE))
 @click.option("--data", hidden=True)  # Accepted so that the error can explain why hunt refuses it.

@@ -7,6 +7,7 @@ import click
 
 from repaudit.commands.paper.verify import STUDY
 from repaudit.console.flags import flags
+from repaudit.console.help import TopicalCommand
 from repaudit.console.running import Display, run_and_report
 from repaudit.record.result import Result
 
@@ -18,10 +19,17 @@ def _case(_: click.Context, __: click.Parameter, text: str | None) -> Any:
         raise click.BadParameter(f"it is not JSON ({error}). Copy it from a violation.") from None
 
 
-@click.command("paper")
+@click.command(
+    "paper",
+    cls=TopicalCommand,
+    examples=[
+        "repaudit paper --statements lemmas.py --json lemmas.json",
+        "repaudit paper 3.6.1 --using my_rounding.py",
+    ],
+)
 @click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--statements", metavar="FILE", help="Check this file's list, not the paper's.")
-@click.option("--using", metavar="FILE", help="Check this file's mechanisms in place of ours.")
+@click.option("--statements", metavar="FILE", help="Check the statements that this file lists.")
+@click.option("--using", metavar="FILE", help="Check the paper's bounds on this file's code.")
 @click.option("--effort", metavar="E", type=float, help="Do about E times the work. Default 1.")
 @click.option("--case", metavar="JSON", callback=_case, help="Check this one case, with no search.")
 @flags("seed", "jobs", "timeout", "time", "scheduler", "json", "resume", "force")
