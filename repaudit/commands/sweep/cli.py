@@ -7,13 +7,23 @@ import click
 
 from repaudit.commands.sweep.run import STUDY, run_sweep
 from repaudit.console.flags import flags, over_flag
+from repaudit.console.help import TopicalCommand
 from repaudit.console.running import run_and_report
 
 
-@click.command("sweep")
+@click.command(
+    "sweep",
+    cls=TopicalCommand,
+    common="over n rho pairs data target json",
+    examples=["repaudit sweep my_algo.py --over n=1e3,1e4,1e5 --rho 0.1 --json sweep.json"],
+)
 @click.argument("file", required=False)
-@over_flag("n, or any parameter, and its values. A second gives a curve for each.", required=True)
-@click.option("--bound", metavar="[WHAT=]NAME", help="Draw FILE's bound on rho, or on loss or n.")
+@over_flag("What to vary: n or any parameter. Repeat it for a curve at each value.", required=True)
+@click.option(
+    "--bound",
+    metavar="[WHAT=]NAME",
+    help="Draw this function of FILE as a bound on WHAT: rho (the default), loss or n.",
+)
 @flags(without=("max_pairs",))
 def command(file: str | None, **options: Any) -> int:
     """Estimate rho and the loss against n, or any parameter.
