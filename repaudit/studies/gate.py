@@ -6,6 +6,11 @@ from repaudit.engine.validation import is_real
 from repaudit.errors import RepauditError
 from repaudit.record.gate import Gate
 
+NEEDS_TOLERANCE = (
+    "--limit bounds the share of predictions that change, and these are numbers. Say with "
+    "--tolerance how far one may move and still count as unchanged."
+)
+
 
 def gate_of(limit: Any, max_loss: Any) -> Gate | None:
     if limit is not None and not (is_real(limit) and 0 <= limit <= 1):

@@ -27,7 +27,8 @@ def interpret(cells: Cells, dialect: Dialect) -> TypedTable:
     header, names = cells.where(0), [str(place) for place in range(len(cells.columns))]
     if dialect.header != "none":
         names = [unicodedata.normalize("NFC", column[0].as_py()) for column in cells.columns]
-        _check_repeated_header(cells)
+        if dialect.header is None or names != ["0"]:  # pandas' name for a Series, and a label too.
+            _check_repeated_header(cells)
         second = "|".join(cell for column in cells.columns for cell in column[1:2].to_pylist())
         if is_underlined := bool(_UNDERLINE.fullmatch(second)):
             cells.notes.append(f"Skipped the underline on {cells.where(1)}.")
@@ -41,9 +42,9 @@ def interpret(cells: Cells, dialect: Dialect) -> TypedTable:
             _check_header(names, columns, header)
         _check_first_row(cells, dialect)
         _check_last_row(cells, columns)
-    cells.columns = []
+    cells.columns, labels = [], None
     if names[0] in ("", "Unnamed: 0") and len(names) > 1 and _are_row_labels(columns[0]):
-        names, columns = names[1:], columns[1:]
+        labels, names, columns = columns[0].rename(None), names[1:], columns[1:]
         cells.notes.append("Left out the unnamed first column, which holds row labels.")
     if "" in names:
         after = names.index("")
@@ -51,6 +52,8 @@ def interpret(cells: Cells, dialect: Dialect) -> TypedTable:
         raise RepauditError(f"{which} has values but no name on {header}. {_OTHER_HEADER}")
     frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
     frame.columns = pd.Index(names)
+    if labels is not None:
+        frame.index = pd.Index(labels)
     return TypedTable(frame, tuple(cells.notes), doubts, cells.where)
 
 
@@ -88,6 +91,8 @@ def _check_repeated_header(cells: Cells) -> None:
     raise RepauditError(
         f"The header on {cells.where(0)} comes again on {cells.where(int(same.argmax()))}. "
         "If files were joined, remove the repeat. If it is data, give --header none."
+        + f" If it is a name, give --header {cells.lines[0]}."
+        * (len(cells.columns) == 1)
     )
 
 
@@ -98,7 +103,8 @@ def _check_header(names: list[str], columns: list[pd.Series], header: str) -> No
     numbers = [name for name in over_numbers if NUMBER.fullmatch(name)]
     words = [name for name in over_numbers if name not in numbers and name.lower() not in MISSING]
     if over_numbers:
-        is_data = bool(numbers) and not words and not _are_numbered_names(numbers, len(names))
+        width = len(names) - (names[0] == "")  # pandas puts no name over its row labels.
+        is_data = bool(numbers) and not words and not _are_numbered_names(numbers, width)
     else:
         is_data = 2 * sum(bool((column == name).any()) for name, column in pairs) > len(names)
     if is_data:

@@ -19,7 +19,7 @@ from repaudit.commands.records import document_of
 from repaudit.record.gate import Gate, GateReading
 from repaudit.report.gate import figures
 from repaudit.studies.options import open_study
-from tests.churn.support import labelled, normal, threshold
+from tests.churn.support import frame, labelled, normal, threshold
 
 GOOD = {"churn": 0.01, "loss": 0.2, "trivial_loss": 0.5}
 
@@ -109,6 +109,16 @@ def test_a_constant_fails_even_with_no_loss_to_show_it(compare):
     assert not compare(lambda data: lambda x: x > 99, sample=normal, limit=0.5)
     unjudged = compare(threshold, sample=normal, limit=0.5)
     assert unjudged and "a useless model could pass" in str(unjudged)
+
+
+def test_a_steady_model_is_no_constant_on_a_holdout_without_answers(compare):
+    table = frame()
+    table["a"] += 100 * (table["y"] == table["y"][0])
+    options = {"data": table[50:], "holdout": table[:50].drop(columns="y"), "target": "y", "n": 100}
+    steady = compare(GaussianNB(), limit=0, **options)
+    assert steady and "a useless model could pass" in str(steady)
+    constant = compare(DummyClassifier(), limit=1, **options)
+    assert constant.gate.causes(constant.gate.readings[0]) == ["trivial"]
 
 
 def test_what_cannot_be_measured_does_not_pass(compare):

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from msgspec import structs
 from scipy import stats
+from sklearn import metrics
 
 import repaudit
 from repaudit import RepauditError, cli
@@ -142,6 +143,7 @@ def test_a_tampered_figure_fails():
         {"changed": section.changed[1:]},
         {"rows": 0},
         {"segments": section.segments[1:]},
+        {"segments": [structs.replace(each, right_to_wrong=0) for each in section.segments]},
         {"models": [structs.replace(first, right_to_wrong=0), *others]},
     ):
         forgeries.append({"predictions": structs.replace(section, **changes)})
@@ -155,7 +157,60 @@ def test_one_label_may_be_spelled_as_each_format_does():
     np.save("c.npy", values.astype(">f4"))
     np.save("d.npy", values.astype("S1"))
     Path("e.csv").write_text("y\n" + "\n".join(str(bool(each)) for each in values))
-    assert repaudit.churn(["a.csv", "b.parquet", "c.npy", "d.npy", "e.csv"]).estimate == 0
+    np.save("f.npy", values.astype(float).astype(str))
+    np.save("g.npy", values.astype(bool).astype(str))
+    pd.Series(values).to_csv("h.csv")
+    files = sorted(Path().iterdir())
+    assert len(files) == 8 and repaudit.churn(files).estimate == 0
+
+
+def test_a_saved_series_is_read_once_its_header_is_declared():
+    pd.Series([0, 1, 1, 0]).to_csv("a.csv", index=False)
+    pd.DataFrame({"y": [0, 1, 0, 0]}).to_parquet("b.parquet")
+    with pytest.raises(RepauditError, match="give --header 1"):
+        repaudit.churn(["a.csv", "b.parquet"])
+    assert repaudit.churn(["a.csv", "b.parquet"], header=1).estimate == 0.25
+
+
+@pytest.mark.parametrize("compare", ["support", "top:3"])
+@pytest.mark.parametrize("lists", [("age zip pay", "sex zip pay"), ("0 4 7", "0 4 9")])
+def test_the_first_item_of_a_list_is_never_taken_for_a_header(lists, compare):
+    files = ["a.txt", "b.txt"]
+    for file, items in zip(files, lists, strict=True):
+        Path(file).write_text("\n".join(items.split()))
+    with pytest.raises(RepauditError, match="--header none"):
+        repaudit.churn(files, compare=compare)
+    found = repaudit.churn(files, compare=compare, header="none").estimate
+    assert found == pytest.approx(2 / 4 if compare == "support" else 1 / 3)
+
+
+def test_rows_in_another_order_are_not_matched_by_position():
+    rows = pd.DataFrame({"y": [0, 1, 1, 0], "id": [7, 8, 9, 5]})
+
+    def churn(first, second, index=True):
+        first.to_csv("a.csv", index=index)
+        second.to_csv("b.csv", index=index)
+        return repaudit.churn(["a.csv", "b.csv"], column="y").estimate
+
+    shuffled = rows.iloc[[1, 0, 3, 2]]
+    for files in (
+        (rows[["y"]], shuffled[["y"]]),
+        (rows, shuffled.reset_index(drop=True)),
+        (rows, shuffled.astype({"id": float}), False),
+    ):
+        with pytest.raises(RepauditError, match="may not be in one order"):
+            churn(*files)
+    assert churn(rows[["y"]], rows.set_index(rows["id"].to_numpy())[["y"]]) == 0
+    assert churn(rows.assign(rank=[1, 2, 3, 4]), rows.assign(rank=[2, 1, 3, 4])) == 0
+
+
+def test_a_record_names_only_the_folders_that_tell_its_files_apart():
+    files = ["runs/1/out/p.npy", "runs/2/out/p.npy", "home/alice/live.npy"]
+    for file in files:
+        Path(file).parent.mkdir(parents=True)
+        np.save(file, [0, 1])
+    compared = repaudit.churn(files[:2], baseline=files[2]).predictions.compared
+    assert [each.name for each in compared] == ["1/out/p.npy", "2/out/p.npy", "live.npy"]
 
 
 def test_a_named_index_is_a_key_and_text_in_a_list_is_a_label():
@@ -237,6 +292,47 @@ def test_a_constant_or_a_bad_model_fails_the_gate():
     assert repaudit.churn(models, truth=truth, limit=0.5, max_loss=0.25)
     assert not repaudit.churn([*models, (truth + 1) % 3], truth=truth, limit=1)
     assert not repaudit.churn([[0, 0, 0], [0, 0, 0]], limit=0.5)
+    for chosen, passes in ((set(), False), ({"a"}, True), ({"a", "b"}, False)):
+        assert bool(repaudit.churn([chosen, chosen], out_of=2, limit=0.5)) == passes
+
+
+def test_a_gate_on_numbers_needs_a_tolerance_or_exact_equality():
+    old = np.array([[0.2, 0.8], [0.7, 0.3]])
+    new = np.array([[0.1, 0.9], [0.7, 0.3]])
+    with pytest.raises(RepauditError, match="--tolerance"):
+        repaudit.churn([old[:, 0], new[:, 0]], limit=0.9)
+    assert repaudit.churn([old[:, 0], new[:, 0]], limit=0, tolerance=0.2)
+    assert repaudit.churn([old, new], limit=0.9, compare="exact").estimate == 0.5
+
+
+def test_a_metric_lets_a_useful_model_of_a_rare_class_pass():
+    rng = np.random.default_rng(0)
+    truth = rng.random(2_000) < 0.03
+    old, new = (0.3 * truth + 0.65 * rng.random(2_000) for _ in range(2))
+    flagged = {"predictions": new > 0.5, "baseline": old > 0.5, "truth": truth, "limit": 0.9}
+    assert not repaudit.churn(**flagged)
+
+    def wide(chances):
+        return pd.DataFrame({"p_yes": chances, "p_no": 1 - chances})
+
+    scored = flagged | {"predictions": new, "baseline": old, "tolerance": 0.5}
+    words = np.where(truth, "yes", "no")
+    named = flagged | {"predictions": wide(new), "baseline": wide(old), "truth": words}
+    for given, metric, score, trivial in (
+        (flagged, "balanced_accuracy", metrics.balanced_accuracy_score(truth, new > 0.5), 0.5),
+        (flagged, "f1", metrics.f1_score(truth, new > 0.5), 1),
+        (scored, "roc_auc", metrics.roc_auc_score(truth, new), 0.5),
+        (named, "roc_auc", metrics.roc_auc_score(truth, new), 0.5),
+        (named | {"tolerance": 0.5}, "roc_auc", metrics.roc_auc_score(truth, new), 0.5),
+    ):
+        result = repaudit.churn(**given, metric=metric)
+        assert (result.loss, result.trivial_loss) == pytest.approx((1 - score, trivial))
+        assert result and result.loss_name == f"1 - {metric}" and repaudit.verify(result).ok
+    assert not repaudit.churn(**scored | {"predictions": 1 - new}, metric="roc_auc")
+    with pytest.raises(RepauditError, match="hold no probabilities"):
+        repaudit.churn(**flagged, metric="roc_auc")
+    numbers = repaudit.churn([new, old], truth=old, metric="neg_mean_absolute_error")
+    assert numbers.loss == pytest.approx(np.abs(new - old).mean() / 2)
 
 
 A = "id,y\n1,0\n2,1\n3,1\n"

@@ -22,7 +22,14 @@ from repaudit.record.predictions import SavedModel, Segment, pairs_of
 class Counts:
     """All the pairs of models, compared row by row. A baseline is the last of the arrays."""
 
-    def __init__(self, arrays: Arrays, tolerance: Tolerance, *, has_baseline: bool) -> None:
+    def __init__(
+        self, arrays: Arrays, tolerance: Tolerance, metric: str | None, *, has_baseline: bool
+    ) -> None:
+        self._scorer = None
+        if metric is not None:
+            from repaudit.commands.churn.scorer import Scorer  # Only this needs scikit-learn.
+
+            self._scorer = Scorer(metric, arrays)
         self._arrays, self._tolerance, self._has_baseline = arrays, tolerance, has_baseline
         values = arrays.values
         self._pairs = pairs_of(len(values) - has_baseline, has_baseline=has_baseline)
@@ -53,7 +60,7 @@ class Counts:
             return _saved(file, selected=int(values.sum()))
         own: dict[str, Any] = {"is_constant": len(values) > 1 and bool((values == values[0]).all())}
         if arrays.truth is not None:
-            own["loss"] = self._loss(values)
+            own["loss"] = self._scorer.of_model(place) if self._scorer else self._loss(values)
         if self._has_baseline and arrays.is_right is not None and place < len(self._pairs):
             before, after = arrays.is_right[-1], arrays.is_right[place]
             own["right_to_wrong"] = int(np.count_nonzero(before & ~after))
@@ -63,6 +70,8 @@ class Counts:
     def truth(self, file: SavedFile) -> SavedModel:
         right = self._arrays.truth
         assert right is not None
+        if self._scorer:
+            return _saved(file, loss=self._scorer.of_trivial())
         if self._arrays.form == "labels":
             commonest = (
                 pd.DataFrame(right).value_counts().index[0]

@@ -9,7 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from repaudit.commands.churn.reading import SavedFile, adds_up_to_one, require_unique_keys
+from repaudit.commands.churn.reading import (
+    SavedFile,
+    adds_up_to_one,
+    has_fractions,
+    require_unique_keys,
+)
 from repaudit.errors import RepauditError
 from repaudit.outputs.tolerance import Tolerance
 from repaudit.record.predictions import Form
@@ -17,6 +22,7 @@ from repaudit.tables.cells import listing, quote
 
 _SAME_KIND = "Save the same kind of prediction in every file."
 _PROBABILITY_OF = re.compile(r"^p(rob(a|ability)?)?(_|(?=\d))")
+_WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
 @dataclass(frozen=True)
@@ -30,12 +36,15 @@ class Arrays:
     is_right: np.ndarray | None = None
     """By model and row, where the answers stand for classes."""
     note: str | None = None
+    chances: np.ndarray | None = None
+    """By model, row and class, where the files hold probabilities."""
 
 
 def _name(value: Any) -> str:
     """One spelling for a label, since formats differ on whether it is 1, 1.0, "1" or True."""
-    is_whole = isinstance(value, bool | float) and float(value).is_integer()
-    return str(int(value) if is_whole else value)
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else {"false": "0", "true": "1"}.get(text.lower(), text)
 
 
 def _coded(frame: pd.DataFrame, names: dict[str, int]) -> np.ndarray:
@@ -53,8 +62,7 @@ def _is_numeric(file: SavedFile) -> bool:
 
 
 def _has_fractions(file: SavedFile) -> bool:
-    reals = (column for _, column in file.values.items() if column.dtype.kind == "f")
-    return any((part.dropna() % 1 != 0).any() for each in reals for part in (each.head(100), each))
+    return any(has_fractions(column) for _, column in file.values.items())
 
 
 def _numbers(file: SavedFile) -> np.ndarray:
@@ -73,12 +81,10 @@ def _are_chances(values: np.ndarray) -> bool:
 
 
 def predictions(
-    files: Sequence[SavedFile], truth: SavedFile | None, is_declared: bool, tolerance: Tolerance
+    files: Sequence[SavedFile], truth: SavedFile | None, compare: str, tolerance: Tolerance
 ) -> Arrays:
-    """Labels, numbers or probabilities. Text and whole numbers are labels, without a tolerance.
-
-    `is_declared` says that the user asked for probabilities.
-    """
+    """Labels, numbers or probabilities. Text and whole numbers are labels, without a tolerance."""
+    is_declared = compare == "probabilities"
     reals = [each for each in files if _has_fractions(each)]
     _require_one_form(files, reals, is_declared=is_declared, has_tolerance=bool(tolerance))
     columns = _shared_columns(files)
@@ -97,7 +103,8 @@ def predictions(
             )
     values = np.stack([frame.to_numpy(float) for frame in frames])
     if len(columns) > 1 and (is_declared or are_classes):
-        return _of_classes(values, columns, truth, as_labels=not (is_declared or tolerance))
+        as_labels = compare == "predictions" and not tolerance
+        return _of_classes(values, columns, truth, as_labels=as_labels)
     form: Form = "probabilities" if is_declared else "numbers"
     if truth is None:
         return Arrays(form, values)
@@ -105,7 +112,7 @@ def predictions(
     if not (_are_chances(values) and np.isin(right, (0, 1)).all()):
         return Arrays(form, values, truth=right)
     is_right = ((values > 0.5) == right).all(axis=2)
-    return Arrays("probabilities", values, truth=right, is_right=is_right)
+    return Arrays("probabilities", values, ["0", "1"], right, is_right, chances=values)
 
 
 def _require_one_form(
@@ -181,10 +188,10 @@ def _of_classes(
 ) -> Arrays:
     """From the probability of each class. A column is named as its class, or as `p_` and that."""
     classes = [_PROBABILITY_OF.sub("", name) for name in columns]
-    classes = classes if len(set(classes)) == len(columns) else columns
+    classes = classes if len({*map(_name, classes)}) == len(columns) else columns
     likeliest, right, is_right = values.argmax(axis=2, keepdims=True), None, None
     if truth is not None:
-        names = {name: place for place, name in enumerate(classes)}
+        names = {_name(name): place for place, name in enumerate(classes)}
         right = _like(likeliest, _coded(truth.values, names), truth)
         if unknown := list(names)[len(classes) :]:
             raise RepauditError(
@@ -194,9 +201,9 @@ def _of_classes(
         is_right = (likeliest == right).all(axis=2)
     if as_labels:
         note = "Each row's likeliest class was compared. A --tolerance compares the probabilities."
-        return Arrays("labels", likeliest, classes, right, is_right, note)
+        return Arrays("labels", likeliest, classes, right, is_right, note, values)
     certain = None if right is None else (right == np.arange(len(classes))).astype(float)
-    return Arrays("probabilities", values, classes, certain, is_right)
+    return Arrays("probabilities", values, classes, certain, is_right, chances=values)
 
 
 def rankings(files: Sequence[SavedFile], top: int) -> Arrays:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,13 @@ import pandas as pd
 
 from repaudit.errors import RepauditError
 from repaudit.limits import TABLE_BYTES
+from repaudit.record.parts import top_of
 from repaudit.tables.cells import Places, TypedTable, count, listing, quote
 from repaudit.tables.dialect import Dialect
 from repaudit.tables.digest import column_digest, combine
 from repaudit.tables.loading import complete, find, read_whole
+from repaudit.tables.numerals import NUMBER
+from repaudit.tables.table import is_text
 
 _ROWS_LOOKED_AT = 1_000  # Enough to tell probabilities from other numbers. All are checked later.
 _ROUNDING = 0.02  # Probabilities saved to two or three places add up to 1 within this.
@@ -29,9 +32,11 @@ class Columns:
     column: str | None = None
     target: str | None = None
     by: str | None = None
-    are_probabilities: bool = False
-    is_ranked: bool = False
-    """Each of these is what `--compare` declares, and lets an answer take several columns."""
+    compare: str = "predictions"
+
+    @property
+    def is_ranked(self) -> bool:
+        return bool(top_of(self.compare))
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,8 @@ class SavedFile:
     where: Places
     notes: tuple[str, ...]
     keys: pd.Index | None = None
-    ids: pd.Index | None = None
-    """With no key: an index or an unused first column, which may show the rows in disorder."""
+    ids: Mapping[str, pd.Index] = field(default_factory=dict)
+    """With no key: the index and the unused columns, which may show the rows in disorder."""
     segments: pd.Series | None = None
     sha256: str = ""
 
@@ -69,6 +74,7 @@ def read(
             chosen = list(frame.columns)
         else:
             chosen = _answer_columns(table, columns, key, is_truth=is_truth)
+            _require_known_header(table, columns, dialect)
         for each in chosen:
             if each in table.doubts:
                 raise RepauditError(table.doubts[each])
@@ -79,11 +85,34 @@ def read(
             file = replace(file, segments=frame[columns.by])
         if key:
             file = replace(file, keys=pd.Index(complete(frame[key], "key", table)))
-        elif not isinstance(frame.index, pd.RangeIndex):
-            file = replace(file, ids=frame.index)
-        elif frame.columns[0] not in (*chosen, columns.by) and frame.dtypes.iloc[0].kind != "f":
-            file = replace(file, ids=pd.Index(frame.iloc[:, 0]))
+        elif not is_array:
+            file = replace(file, ids=_possible_ids(frame.drop(columns=chosen)))
         return _as_lists(file) if columns.is_ranked else file
+
+
+def _require_known_header(table: TypedTable, columns: Columns, dialect: Dialect) -> None:
+    """Refuse a list whose first line could be a name or an item. As a name it would be lost."""
+    is_list = columns.is_ranked or columns.compare == "support"
+    is_declared = dialect.header is not None or columns.column is not None
+    if not is_list or is_declared or table.where.lines is None or len(table.names) > 1:
+        return
+    ((name, column),) = table.frame.items()
+    if is_text(column) or NUMBER.fullmatch(str(name)):
+        raise RepauditError(
+            f"Nothing shows whether {quote(str(name))} is the first item or the column's name. If "
+            "it is an item, give --header none. If it is the name, give it as --column."
+        )
+
+
+def _possible_ids(unused: pd.DataFrame) -> dict[str, pd.Index]:
+    """The index, and each column of text or whole numbers, by name."""
+    found = {str(name): pd.Index(own) for name, own in unused.items() if not has_fractions(own)}
+    return {str(unused.index.name or ""): unused.index, **found}
+
+
+def has_fractions(column: pd.Series) -> bool:
+    parts = (column.head(100), column)  # The first few cells usually say yes.
+    return column.dtype.kind == "f" and any((part.dropna() % 1 != 0).any() for part in parts)
 
 
 def hashed(file: SavedFile) -> SavedFile:
@@ -172,7 +201,7 @@ def _answer_columns(
         raise RepauditError(f"No column is left for the {role}. Name it with {flag}.")
     if is_truth and columns.column in left:
         return [str(columns.column)]
-    is_wide = columns.are_probabilities or adds_up_to_one(table.frame[left])
+    is_wide = columns.compare == "probabilities" or adds_up_to_one(table.frame[left])
     if columns.is_ranked:  # A user's number or a rank, taken for an item, would hide churn.
         is_wide = len({re.sub(r"\d+", "0", name) for name in left}) == 1
     if len(left) > 1 and (is_truth or not is_wide):
@@ -231,7 +260,7 @@ def _as_lists(file: SavedFile) -> SavedFile:
         _taken(file, firsts),
         values=wide,
         keys=None if file.keys is None else pd.Index(keys),
-        ids=None,
+        ids={},
     )
 
 
@@ -269,7 +298,7 @@ def aligned(file: SavedFile, first: SavedFile) -> SavedFile:
         file = _taken(file, rows)
     # Twenty copies of the keys and the line numbers would take more memory than the predictions.
     where = file.where if file.segments is not None else Places()
-    return replace(file, keys=None, ids=None, where=where)
+    return replace(file, keys=None, ids={}, where=where)
 
 
 def _require_same_order(file: SavedFile, first: SavedFile) -> None:
@@ -286,15 +315,25 @@ def _require_same_order(file: SavedFile, first: SavedFile) -> None:
             f"{file.name} and {first.name} have empty rows in other places, which may be missing "
             "predictions. Fill them in, or match the rows with --key."
         )
-    ours, theirs = file.ids, first.ids
-    if ours is None or theirs is None or ours.name != theirs.name or ours.equals(theirs):
-        return
-    if ours.is_unique and theirs.is_unique:
-        what = "index" if ours.name is None else f"column {quote(str(ours.name))}"
+    shared = {name: (own, first.ids[name]) for name, own in file.ids.items() if name in first.ids}
+    # An index that only counts the rows agrees in any two files. A named column is evidence.
+    agreeing = (ours for name, (ours, theirs) in shared.items() if name and ours.equals(theirs))
+    differing = [name for name, both in shared.items() if _are_other_ids(*both)]
+    if differing and not any(each.is_unique for each in agreeing):
+        what = f"column {quote(differing[-1])}" if differing[-1] else "index"
         raise RepauditError(
             f"The {what} of {file.name} is not that of {first.name}, so their rows may not be in "
-            "one order. Name the column to match them by with --key, or leave it out of the files."
+            "one order. Match the rows by a named column with --key, or leave it out of the files."
         )
+
+
+def _are_other_ids(ours: pd.Index, theirs: pd.Index) -> bool:
+    """pandas' default index, 0, 1, 2, says nothing beside other labels, unless they reorder it."""
+    if ours.equals(theirs) or not (ours.is_unique and theirs.is_unique):
+        return False
+    default = pd.RangeIndex(len(ours))
+    has_default = ours.name is None and (ours.equals(default) or theirs.equals(default))
+    return not has_default or bool(ours.isin(theirs).all())
 
 
 def _steps(file: SavedFile) -> np.ndarray:

@@ -13,11 +13,11 @@ from repaudit.record.kinds import ChurnRecord
 from repaudit.record.parts import DIALECT, Provenance, top_of
 from repaudit.record.replacing import require_own_record, subject_of_predictions
 from repaudit.record.result import EDITION
-from repaudit.studies.gate import gate_of
+from repaudit.studies.gate import NEEDS_TOLERANCE, gate_of
 from repaudit.studies.study import Study
 from repaudit.version import __version__
 
-_OF_READING = ("key", "column", "target", "by", "out_of", *DIALECT)
+_OF_READING = ("key", "column", "target", "by", "out_of", "metric", *DIALECT)
 _OPTIONS = (
     *("baseline", "truth", *_OF_READING, "compare", "tolerance", "confidence"),
     *("limit", "max_loss", "show_rows", "json", "force"),
@@ -59,6 +59,9 @@ def churn(predictions: Any, **options: Any) -> ChurnRecord:
     reading = {name: _plain(name, given[name]) for name in _OF_READING if name in given}
     has = baseline is not None, truth is not None
     section, changes = measured(sources, has, compare, tolerance, reading)
+    are_numbers = section.form in ("numbers", "probabilities")
+    if "limit" in given and are_numbers and not tolerance and compare != "exact":
+        raise RepauditError(NEEDS_TOLERANCE)
     record = conclude(
         ChurnRecord(
             edition=EDITION,
@@ -82,8 +85,8 @@ def _plain(name: str, value: Any) -> Any:
     """An option as a record can hold it. A frame's column may be named by a number."""
     if name == "out_of":
         return validation.count("--out-of", value)
-    is_column = name in ("key", "column", "target") or (name == "by" and isinstance(value, int))
-    return str(value) if is_column else value
+    is_name = name in ("key", "column", "target", "metric")
+    return str(value) if is_name or (name == "by" and isinstance(value, int)) else value
 
 
 def _refuse_what_has_no_use(given: Mapping[str, Any], compare: str) -> None:
@@ -100,8 +103,9 @@ def _refuse_what_has_no_use(given: Mapping[str, Any], compare: str) -> None:
         )
     for name in (each for each in useless if given.get(each) is not None):
         raise RepauditError(f"--{name.replace('_', '-')} has no use under --compare {compare}.")
-    if "max_loss" in given and "truth" not in given:
-        raise RepauditError("--max-loss needs the right answers. Name their file with --truth.")
+    for name, flag in (("max_loss", "--max-loss"), ("metric", "--metric")):
+        if name in given and "truth" not in given:
+            raise RepauditError(f"{flag} needs the right answers. Name their file with --truth.")
 
 
 def _provenance() -> Provenance:

@@ -1,10 +1,9 @@
 """From what the user gave to the section of a record: name it, read it, match it and count."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +28,7 @@ from repaudit.record.changes import Changes
 from repaudit.record.parts import top_of
 from repaudit.record.predictions import Predictions
 from repaudit.tables.cells import listing, quote
-from repaudit.tables.dialect import Dialect
+from repaudit.tables.dialect import BorrowedDialect, Dialect
 
 _READERS = 4  # Files read at once. A choice: each takes several times its size while it is read.
 
@@ -62,17 +61,18 @@ def named(given: Any, baseline: Any, truth: Any, options: Mapping[str, Any]) -> 
                 f"{sources[k][1]} is given twice, and a file always agrees with itself. Name each "
                 "once, and leave --baseline and --truth out of the other files."
             )
-    # A record holds no absolute path, so only the folders that tell the models apart are kept.
-    own = [path for k, path in paths.items() if k < len(models) + (baseline is not None)]
-    folders = zip(*(path.parent.parts for path in own), strict=False)
-    shared = len(list(takewhile(lambda names: len(set(names)) == 1, folders)))
     for k, path in paths.items():
         if k >= len(models) or not isinstance(given, Mapping):
-            sources[k] = (
-                "/".join(path.parts[max(1, shared) if path in own else -1 :]),
-                sources[k][1],
-            )
+            sources[k] = _shortest_name(path, paths.values()), sources[k][1]
     return [(encodable(name), source) for name, source in sources]
+
+
+def _shortest_name(path: Path, paths: Iterable[Path]) -> str:
+    """The end of the path that no other has. A record is published, so it names no more folders."""
+    others, parts = [each.parts for each in paths if each != path], path.parts[1:]
+    endings = (parts[-depth:] for depth in range(1, len(parts)))
+    own = (end for end in endings if all(other[-len(end) :] != end for other in others))
+    return "/".join(next(own, parts))
 
 
 def _models(given: Any, baseline: Any, roles: list[Any]) -> list[Source]:
@@ -108,10 +108,9 @@ def measured(
         column=options.get("column"),
         target=options.get("target"),
         by=by if isinstance(by, str) else None,
-        are_probabilities=compare == "probabilities",
-        is_ranked=bool(top),
+        compare=compare,
     )
-    every = _read(sources, columns, Dialect.of(options), has_truth, in_rows=compare != "support")
+    every = _read(sources, columns, BorrowedDialect.of(options), has_truth)
     files, truth = every[: len(every) - has_truth], every[-1] if has_truth else None
     rows: int | None = len(files[0].values)
     if compare == "support":
@@ -119,8 +118,8 @@ def measured(
     elif top:
         arrays = forms.rankings(files, top)
     else:
-        arrays = forms.predictions(files, truth, compare == "probabilities", tolerance)
-    counts = Counts(arrays, tolerance, has_baseline=has_baseline)
+        arrays = forms.predictions(files, truth, compare, tolerance)
+    counts = Counts(arrays, tolerance, options.get("metric"), has_baseline=has_baseline)
     models = [counts.model(place, file) for place, file in enumerate(files)]
     if truth and columns.target is None and columns.column in truth.values:
         if truth.sha256 in (each.sha256 for each in models):
@@ -144,14 +143,14 @@ def measured(
 
 
 def _read(
-    sources: list[Source], columns: Columns, dialect: Dialect, has_truth: bool, *, in_rows: bool
+    sources: list[Source], columns: Columns, dialect: Dialect, has_truth: bool
 ) -> list[SavedFile]:
-    """Every file, with its rows in the order of the first if they are `in_rows`."""
+    """Every file, with its rows in the order of the first, unless they are selections."""
 
     def opened(place: int) -> SavedFile:
         is_truth = has_truth and place == len(sources) - 1
         file = read(*sources[place], columns, dialect, is_truth=is_truth)
-        if not in_rows:
+        if columns.compare == "support":
             return hashed(file)
         if file.values.empty or (columns.is_ranked and not file.values.notna().any(axis=None)):
             raise RepauditError(f"{file.name} holds no predictions.")

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Literal
 
 from repaudit.engine.scoring.means import SHARE
+from repaudit.engine.subject.models.losses import loss_named
 from repaudit.record.gate import GateReading
 from repaudit.record.kinds import ChurnRecord
 from repaudit.record.parts import top_of
@@ -38,9 +39,8 @@ def conclude(record: ChurnRecord) -> ChurnRecord:
         high=ends and ends[1],
         interval_over=over if ends else None,
         loss=_mean([each.loss for each in models]),
-        loss_name=("error rate" if section.form == "labels" else "squared error")
-        if section.truth
-        else None,
+        loss_name=_loss_name(section) if section.truth else None,
+        metric=section.options.get("metric"),
         trivial_loss=section.truth.loss if section.truth else None,
         baseline_loss=section.baseline.loss if section.baseline else None,
         right_to_wrong=_mean([each.right_to_wrong for each in models], section.rows),
@@ -50,6 +50,12 @@ def conclude(record: ChurnRecord) -> ChurnRecord:
     )
     made.__dict__["_unsaved"] = record._unsaved
     return made
+
+
+def _loss_name(section: Predictions) -> str:
+    if (metric := section.options.get("metric")) is not None:
+        return loss_named(str(metric))
+    return "error rate" if section.form == "labels" else "squared error"
 
 
 def _mean(values: list[float | None] | list[int | None], out_of: int | None = 1) -> float | None:
@@ -93,12 +99,14 @@ def _agreement(section: Predictions) -> float | None:
 def _reading(section: Predictions) -> GateReading:
     """The mean churn, but the worst loss, so that no bad model hides among good ones."""
     losses = [each.loss for each in section.models if each.loss is not None]
+    sizes = {each.selected for each in section.models} - {None}
     return GateReading(
         measure=section.measure,
         churn=fmean(section.churns()),
         loss=max(losses) if len(losses) == len(section.models) else None,
         trivial_loss=section.truth.loss if section.truth else None,
-        is_constant=any(each.is_constant for each in section.models),
+        is_constant=any(each.is_constant for each in section.models)
+        or bool(sizes & {0, section.rows}),  # To select no feature, or all, is to choose nothing.
     )
 
 
@@ -131,7 +139,11 @@ def _rules(record: ChurnRecord, section: Predictions) -> Iterator[tuple[bool, st
             is_whole = sum(times for _, times in own) == rows and all(times > 0 for _, times in own)
             is_whole &= math.isclose(total, fmean(section.changed), rel_tol=1e-6)
             yield is_whole, f"The rows in `{name}` do not add up to `changed`."
-    if section.baseline is not None and section.form == "labels":
+    for name in ("right_to_wrong", "wrong_to_right") if section.segments else ():
+        total = math.fsum((getattr(each, name) or 0) * each.rows for each in section.segments)
+        whole = fmean(getattr(each, name) or 0 for each in section.models)
+        yield math.isclose(total, whole, rel_tol=1e-6), f"The segments' `{name}` do not add up."
+    if section.baseline and section.form == "labels" and "metric" not in section.options:
         for model, changed in zip(section.models, section.changed, strict=True):
             holds = _flips_fit(model, section.baseline, changed, rows)
             yield holds, f"The flips of {model.name} do not go with its churn and its loss."

@@ -22,7 +22,7 @@ from repaudit.record.replacing import require_own_record
 from repaudit.record.result import Result
 from repaudit.review.reproduce import note_limits_of_fresh, reopened, replay_all, request_of
 from repaudit.review.rerun import require_same_code, require_same_files
-from repaudit.studies.gate import gate_of
+from repaudit.studies.gate import NEEDS_TOLERANCE, gate_of
 from repaudit.studies.options import Observer, Options, files_among, open_study, subject_for
 from repaudit.studies.series import Series
 from repaudit.studies.study import Rerun, Study
@@ -117,10 +117,7 @@ def _require_measurable(gate: Gate, plan: Plan) -> None:
     """Refuse before the fits a gate that is sure to have no figure."""
     job = plan.job
     if gate.limit is not None and job.compare in ON_PROBES and job.answers and not job.flips_rows:
-        raise RepauditError(
-            "--limit bounds the share of predictions that change, and these are numbers. Say with "
-            "--tolerance how far one may move and still count as unchanged."
-        )
+        raise RepauditError(NEEDS_TOLERANCE)
     if gate.max_loss is not None and plan.record.loss_name is None:
         raise RepauditError("--max-loss needs a loss. Give a --target to predict, or a `loss`.")
 

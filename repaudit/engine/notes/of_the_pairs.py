@@ -9,7 +9,7 @@ from repaudit.engine.notes.global_generators import use_of_globals
 from repaudit.engine.pairs.pair import PAIRS_WITH_NEAR_MISS
 from repaudit.engine.pairs.run import PAIRS_CHECKED_FOR_STEP
 from repaudit.engine.scoring.state import AuditState
-from repaudit.record.parts import Finding, found
+from repaudit.record.parts import ON_PROBES, Finding, found
 from repaudit.record.progress import Sign
 
 _NEAR_MISSES = {
@@ -75,7 +75,10 @@ def _constant_output(audit: Audit) -> Iterator[Finding]:
     """It is only a note where the output is known to follow the data, or to be accurate."""
     state = audit.state
     is_accurate = (misses := state.board.inaccuracy) is not None and misses.decision == "certified"
-    if not state.progress.outputs_vary and state.pairs > 1:
+    # Asked about the same rows each time, a steady model gives the same answers too.
+    table = audit.session.source.table
+    has_same_probes = bool(table and table.holdout) and audit.job.compare in ON_PROBES
+    if not state.progress.outputs_vary and state.pairs > 1 and not has_same_probes:
         seen = "Every run of the pairs gave the same output"
     elif 2 * (flat := state.count_with(Sign.FLAT)) > state.pairs:
         seen = f"In {flat:,} of {state.pairs:,} pairs a run gave one answer for every row"

@@ -24,6 +24,11 @@ class HeldOut:
     """Takes the sample and the probes."""
 
 
+def loss_named(metric: str) -> str:
+    """What to call the loss that a scikit-learn scorer gives."""
+    return metric.removeprefix("neg_") if metric.startswith("neg_") else f"1 - {metric}"
+
+
 def or_nan(measure: Callable[..., float]) -> Callable[..., float]:
     """A loss is an extra, so rows that it cannot score, such as those of one class, give NaN."""
 

@@ -2,6 +2,7 @@
 
 import difflib
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from repaudit.engine.job import Answers
 from repaudit.engine.subject.models import anatomy
-from repaudit.engine.subject.models.losses import HeldOut, or_nan
+from repaudit.engine.subject.models.losses import HeldOut, loss_named, or_nan
 from repaudit.engine.subject.models.predictions import predictions
 from repaudit.errors import RepauditError
 
@@ -57,13 +58,15 @@ def held_out_by(name: str, answers: Answers | None, *, view_predicts: bool) -> H
     def of_model(result: Any, viewed: Any, probes: Any) -> float:
         return loss_by(name, result, probes, viewed if view_predicts else None)
 
-    def of_trivial(data: Any, probes: Any) -> float:
-        trivial = DummyRegressor() if answers == "numbers" else DummyClassifier()
-        target = anatomy.features_and_target(data)[1]
-        return loss_by(name, trivial.fit(np.zeros(len(target)), target), probes)
+    of_trivial = partial(trivial_loss_by, name, answers)
+    return HeldOut(f"held-out {loss_named(name)}", or_nan(of_model), of_trivial)
 
-    shown = name.removeprefix("neg_") if name.startswith("neg_") else f"1 - {name}"
-    return HeldOut(f"held-out {shown}", or_nan(of_model), or_nan(of_trivial))
+
+@or_nan
+def trivial_loss_by(name: str, answers: Answers | None, data: Any, probes: Any) -> float:
+    trivial = DummyRegressor() if answers == "numbers" else DummyClassifier()
+    target = anatomy.features_and_target(data)[1]
+    return loss_by(name, trivial.fit(np.zeros(len(target)), target), probes)
 
 
 class _AsEstimator(BaseEstimator):  # type: ignore[misc]
