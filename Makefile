@@ -4,7 +4,7 @@ BIN := .venv/bin
 PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 	$(BIN)/pytest -q -rfEs -n logical --maxprocesses 8 --dist worksteal
 
-.PHONY: certificates demo docs test test-slow test-lowest test-newest test-windows test-slurm lint
+.PHONY: certificates demo docs examples test test-slow test-lowest test-newest test-windows test-slurm lint
 
 demo: .venv/runs
 	$(BIN)/repaudit check audits/mean.py
@@ -25,6 +25,10 @@ test-slurm: .venv/runs
 
 certificates: .venv/tests
 	$(BIN)/python audits/write_certificates.py
+
+# Rewrites the outputs and pictures in the manual from real runs. Read the prose beside them too.
+examples: .venv/tests
+	REWRITE_EXAMPLES=1 $(PYTEST) tests/test_docs.py -k test_examples
 
 # Any warning fails the build, and a broken link or anchor is one.
 docs: .venv/docs
