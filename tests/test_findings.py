@@ -1,19 +1,12 @@
-"""The catalogue of findings, held against the manual and the source."""
+"""The catalogue of findings, held against the source, and the page on the checks."""
 
 import ast
-import re
 from pathlib import Path
 
 from repaudit.findings import CATALOGUE
 from repaudit.record.checks import CHECK_NAMES
 
 ROOT = Path(__file__).parents[1]
-
-
-def test_the_manual_has_an_entry_for_each_finding_and_no_other():
-    text = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
-    rows = re.findall(r"^\| (`.*?`) \|", text.partition("## Replay")[2], re.MULTILINE)
-    assert sorted(re.findall(r"`([a-z-]+)`", " ".join(rows))) == sorted(CATALOGUE)
 
 
 def test_the_source_uses_only_names_and_levels_of_the_catalogue():

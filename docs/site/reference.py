@@ -1,4 +1,4 @@
-"""Write docs/reference/ from the code: the flags, the statements, and each public module.
+"""Write docs/reference/ from the code: the flags, findings, statements and public modules.
 
 `make docs` runs this. The pages are committed, so that links to them work without the site.
 """
@@ -13,6 +13,7 @@ from pathlib import Path
 import click
 
 from repaudit.cli import group
+from repaudit.findings import CATALOGUE
 from repaudit.paper import STATEMENTS
 
 FOLDER = Path(__file__).parents[1] / "reference"
@@ -120,6 +121,21 @@ def flags_page():
         yield fenced("text", "\n".join(command.examples))
 
 
+def findings_page():
+    yield "# Findings"
+    yield (
+        "A finding is something that an audit saw, most often in [a check](../checks.md).\n"
+        "A **note** is a hint. With a **warning** the verdict stands, but may not mean what you\n"
+        "hope. An **error** allows no certificate, and makes the audit `invalid`. The exception\n"
+        "is a failed replay: pairs that refute the claim still do so."
+    )
+    rows = [
+        (f"`{name}`", ", ".join(entry.levels), entry.meaning, entry.remedy)
+        for name, entry in sorted(CATALOGUE.items())
+    ]
+    yield table(["Finding", "Levels", "Meaning", "What to do"], rows)
+
+
 def statements_page():
     yield "# The statements that repaudit paper checks"
     yield (
@@ -134,7 +150,7 @@ def statements_page():
 
 
 def pages():
-    parts = {"flags": flags_page(), "statements": statements_page()}
+    parts = {"flags": flags_page(), "findings": findings_page(), "statements": statements_page()}
     parts |= {name: module_page(import_module(name)) for name in MODULES}
     return {f"{name}.md": "\n\n".join([NOTICE, *page]) + "\n" for name, page in parts.items()}
 
