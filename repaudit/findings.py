@@ -40,6 +40,13 @@ CATALOGUE = {
         "Build everything anew in each call.",
         of_replay=True,
     ),
+    "leaked-instance": Entry(
+        _ERROR,
+        "The instance reaches a run through a global, a closure or an attribute, and not through "
+        "the sample alone. An algorithm that knows its distribution needs no data.",
+        "Let neither `instance` nor `sample` store anything that the algorithm can read. A world "
+        "keeps its instance in itself.",
+    ),
     "outside-files": Entry(
         _ERROR,
         "Runs changed a file outside their copy of the project, and a later run may read it.",

@@ -195,3 +195,74 @@ def test_an_assertion_takes_an_instance():
 def test_every_coin_refuses_an_algorithm_for_many_coins():
     with pytest.raises(RepauditError, match="other than n numbers"):
         repaudit.check(COINS, every_coin=True, accuracy={}, jobs=1)
+
+
+SHARING = """
+import numpy as np
+
+n, rho, KEPT, BUFFER = 400, 0.3, {}, np.zeros(400)
+
+def instance(rng):
+    KEPT["drawn"] = p = rng.uniform(0.2, 0.8)
+    return p
+
+def sample(n, rng, instance, reused=False):
+    KEPT["sampled"] = instance
+    flips = BUFFER[:n] if reused and n <= 400 else np.zeros(n)
+    flips[:] = rng.random(n) < instance
+    return flips
+
+def algorithm(data, rng):
+    return round(data.mean() * 2 + rng.random())
+
+def peeks(data, key="drawn"):
+    return round(KEPT[key] if abs(data.mean() - KEPT[key]) < 0.1 else data.mean(), 2)
+
+def peeks_as_it_draws(draw):
+    return peeks(draw(400))
+"""
+IN_A_WORLD = """
+n, rho, KEPT = 400, 0.3, {}
+
+def instance(rng):
+    return rng.uniform(0.2, 0.8)
+
+def environment(n, rng, instance):
+    KEPT["p"] = instance
+    return lambda: rng.binomial(n, instance) / n
+
+def algorithm(env, rng):
+    return round(env() * 2 + rng.random())
+
+def peeks(env):
+    return round(KEPT["p"] if abs(env() - KEPT["p"]) < 0.1 else -1, 2)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "entry", "settings"),
+    [
+        (SHARING, "peeks", {"key": "drawn"}),
+        (SHARING, "peeks", {"key": "sampled", "reused": True}),
+        (SHARING, "peeks_as_it_draws", {}),
+        (IN_A_WORLD, "peeks", {}),
+    ],
+    ids=["from instance", "from sample", "draw", "world"],
+)
+def test_an_algorithm_that_reads_its_instance_from_a_global_is_invalid(
+    write, text, entry, settings
+):
+    result = repaudit.check(f"{write(text)}:{entry}", parameters=settings)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"leaked-instance"})
+    assert result.checks["replay"] == "failed" and repaudit.verify(result).ok
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text", "settings"),
+    [(SHARING, {}), (SHARING, {"reused": True}), (IN_A_WORLD, {})],
+    ids=["sample", "one buffer", "world"],
+)
+def test_an_instance_that_is_kept_and_never_read_does_no_harm(write, text, settings):
+    assert repaudit.check(write(text), parameters=settings).verdict == "certified"

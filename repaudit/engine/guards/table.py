@@ -7,6 +7,7 @@ from repaudit.engine.guards import (
     blind_outputs,
     control,
     dealing,
+    hidden_instance,
     kept_state,
     luck,
     replay,
@@ -25,7 +26,14 @@ class Check(NamedTuple):
 
 
 CHECKS: dict[CheckName, Check] = {
-    "replay": Check(after_the_pairs=(replay.check, kept_state.check, asked_threads.check)),
+    "replay": Check(
+        after_the_pairs=(
+            replay.check,
+            kept_state.check,
+            hidden_instance.check,
+            asked_threads.check,
+        ),
+    ),
     "control": Check(
         after_the_pairs=(
             blind_outputs.empty_outputs,
