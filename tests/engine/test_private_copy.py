@@ -229,6 +229,8 @@ def test_a_programs_cache_is_never_certified(others, where, write, tmp_path):
         ("", "os.rename('data/1.png', 'a'); os.system('echo x > a; cp a data/1.png')"),
         ("", "import ctypes; ctypes.CDLL(None).creat(b'data/1.png', 0o644)"),
         ("", "import pyarrow.csv as csv, pyarrow as pa; csv.write_csv(pa.table({}), 'data/1.png')"),
+        ("import pandas", "import pyarrow as pa; pa.OSFile('data/1.png', 'wb').close()"),
+        ("from pyarrow import ipc, schema", "ipc.new_file('data/1.png', schema([])).close()"),
         ("from joblib import *", "Parallel(2)([delayed(os.truncate)('data/1.png', 0)])"),
     ],
 )
@@ -250,6 +252,7 @@ def test_what_writes_unseen_writes_nothing_through_a_link(top, line, write, tmp_
         ("command = ['sh', '-c', 'echo 1 | tee big.bin']", None, 0o644, True),
         ("", "os.system('test -s big.bin')", 0o444, False),
         ("import pandas, sklearn.cluster as c", "c.KMeans(1).fit(data[:, None])", 0o644, False),
+        ("import pandas", "pandas.array(['a'], 'string[pyarrow]').isin(['b'])", 0o644, False),
     ],
 )
 def test_what_writes_unseen_is_refused_beside_too_much_to_copy(top, line, mode, is_refused, write):

@@ -129,8 +129,8 @@ def test_checkpoints_left_by_an_earlier_audit_are_noticed(folder):
         Path(f"checkpoint-{Streams(0)(SHARED, pair).integer()}.txt").write_text(f"{pair}.5")
     before = {path: path.read_text() for path in folder.iterdir()}
     result = repaudit.check(ZOO / "checkpoint_file.py", rho=0.1)
-    assert result.verdict == "invalid"
-    assert re.search(r"reads checkpoint-\d+\.txt", result.findings[0].message)
+    assert (result.verdict, named(result, "error")) == ("invalid", {"carried-state"})
+    assert re.search(r"checkpoint-\d+\.txt", result.findings[0].message)
     assert {path: path.read_text() for path in folder.iterdir()} == before
 
 

@@ -4,6 +4,7 @@ The hook hides nothing. It notes inputs for the record, and suspicions for the c
 Python writes through a link of the private copy, it puts a copy in the place of that link.
 """
 
+import builtins
 import functools
 import os
 import re
@@ -41,6 +42,9 @@ _WRITE_THROUGH_PYTHON = {"numpy", "msgspec", "psutil", *sys.stdlib_module_names}
 _COMPUTE_ONLY = re.compile(
     r"(pandas|sklearn|charset_normalizer)\.|scipy\.(?!io\._fast)|pyarrow\.(lib|_compute)$"
 )
+# pyarrow's core can write a file itself, but these import it only for its arrays. importlib
+# counts as the importer while pyarrow's own compiled code starts.
+_IMPORT_ARROW_TO_COMPUTE = {"pyarrow", "importlib", "pandas", "sklearn", "narwhals", "repaudit"}
 # multiprocessing and joblib start interpreters with no event, but import one of these to do so.
 _STARTS_PYTHON = re.compile(r"popen_(spawn|forkserver|loky)")
 _MOST_INPUTS = 200  # More would swamp a record.
@@ -351,6 +355,21 @@ def _install_hook() -> None:
     os.path.realpath = within_the_copy  # type: ignore[assignment]
 
 
+@functools.cache
+def _seal_when_arrow_is_imported() -> None:
+    """Only the first import of a module raises an event, and pandas has often made that one."""
+    plain = builtins.__import__
+
+    def importing(name: str, globals: Any = None, *more: Any, **options: Any) -> Any:
+        if name.partition(".")[0] == "pyarrow" and watch.phase is not None:
+            importer = (globals or {}).get("__name__", "")
+            if importer.partition(".")[0] not in _IMPORT_ARROW_TO_COMPUTE:
+                seal("pyarrow")
+        return plain(name, globals, *more, **options)
+
+    builtins.__import__ = importing
+
+
 def reset(began: float | None = None) -> None:
     """Begin an audit, and forget any earlier one in this process."""
     vars(watch).update(vars(Watch(began or time.time())))
@@ -361,6 +380,7 @@ def setting_up() -> Iterator[None]:
     """Around code that may prepare files for every run, such as the audit file's top level."""
     _install_hook()
     if private_copy.current is not None and private_copy.current.linked:
+        _seal_when_arrow_is_imported()
         for module, file in _imported():  # A warm parent or the caller may have imported it.
             if _writes_unseen(module, file):
                 seal(module.partition(".")[0])
