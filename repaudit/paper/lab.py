@@ -242,7 +242,15 @@ class Lab:
         rated = bound < largest and delta < 1
         return self._keep(_rated(reading, middle, (high - low) / 2, bound, rated))
 
-    def law(self, position: Callable[[Trial], float], masses: Array, *, cost: float) -> Reading:
+    def law(
+        self,
+        position: Callable[[Trial], float],
+        masses: Array,
+        *,
+        what: str = "position",
+        if_nan: str = "a position was NaN",
+        cost: float = 1.0,
+    ) -> Reading:
         """A position in [0, 1) falls into equal bins with these probabilities, and is never NaN.
 
         If the law is wrong, some run of bins is too likely. The error is split over all runs, so
@@ -262,7 +270,7 @@ class Lab:
             places.extend(batch)
             bins = np.floor(np.array(places) * size)
             if np.isnan(bins).any():
-                violation = "an output was not one of the candidates that `propose` returned"
+                violation = if_nan
                 return True
             below = np.searchsorted(np.sort(bins), np.arange(size + 1)) / len(bins)
             shares = below[ends] - below[starts]
@@ -271,7 +279,7 @@ class Lab:
             test.add(((starts[worst] <= bins) & (bins < ends[worst])).tolist())
             if test.decision == "refuted":
                 violation = (
-                    f"{shares[worst]:.3g} of {len(bins):,} outputs had their last coordinate in "
+                    f"{shares[worst]:.3g} of {len(bins):,} outputs had their {what} in "
                     f"[{starts[worst] / size:.3g}, {ends[worst] / size:.3g}); "
                     f"the law gives {claims[worst] - BOUND_ALLOWANCE:.3g}"
                 )

@@ -88,6 +88,13 @@ def _position(
     return float(output[-1]) if was_offered else math.nan
 
 
+def _check_positions(
+    lab: Lab, position: Callable[[Trial], float], masses: Array, cost: float
+) -> Reading:
+    stranger = "an output was not one of the candidates that `propose` returned"
+    return lab.law(position, masses, what="last coordinate", if_nan=stranger, cost=cost)
+
+
 def _cost(steps: float) -> float:
     """What to divide a case's trials by, since a user's sampler may take its steps one by one."""
     return max(1.0, steps / 4)
@@ -114,7 +121,7 @@ def check_correlated(
         return _position(lab, d, first, propose, ceiling, trial.first())
 
     masses, cost = np.repeat(one, 2) / (2 * size), _cost(ceiling)
-    lab.law(position, masses, cost=2 * cost)
+    _check_positions(lab, position, masses, 2 * cost)
     bound = bounds.correlated_disagreement(tv=min(1.0, float(np.abs(one - other).mean()) / 2))
     differs = lab.outputs_differ(d, (first, second), propose, ceiling)
     return lab.probability(differs, bound, what="the two outputs differed", cost=cost)
@@ -142,7 +149,7 @@ def check_law(
     def position(trial: Trial) -> float:
         return _position(lab, d, loss, propose, eta, trial.shared())
 
-    return lab.law(position, weights / weights.sum(), cost=_cost(1 / weights.mean()))
+    return _check_positions(lab, position, weights / weights.sum(), _cost(1 / weights.mean()))
 
 
 def _two_losses(
