@@ -1,6 +1,9 @@
 """A few shared bytes that tell the parent which run is under way, and since when.
 
 A run that segfaults or hangs cannot report itself, so it says where it is beforehand.
+
+The bytes are copied whole. `pack_into` would zero them first, and a watchdog that looked just then
+would see a worker that had been silent since the machine started.
 """
 
 import mmap
@@ -35,14 +38,14 @@ def is_attached() -> bool:
 
 def begin(pair: int = NO_PAIR) -> None:
     """A run starts now, and `--timeout` counts from here."""
-    _LAYOUT.pack_into(_shared, 0, pair, time.monotonic())
+    _shared[:SIZE] = _LAYOUT.pack(pair, time.monotonic())
 
 
 def rest(shared: Shared | None = None) -> None:
     """No run is under way. The time is negative, to tell it from a start."""
-    _LAYOUT.pack_into(_shared if shared is None else shared, 0, NO_PAIR, -time.monotonic())
+    (_shared if shared is None else shared)[:SIZE] = _LAYOUT.pack(NO_PAIR, -time.monotonic())
 
 
 def read(shared: Shared) -> Beat:
-    pair, moment = _LAYOUT.unpack_from(shared)
+    pair, moment = _LAYOUT.unpack(shared[:SIZE])
     return Beat(None if pair == NO_PAIR else pair, moment if moment > 0 else None, abs(moment))
