@@ -21,12 +21,13 @@ import pytest
 
 from repaudit import cli
 from repaudit.engine.process import processor
+from repaudit.record.parts import EXIT_CODES
 from tests.excerpts import matches, rewritten
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-WALK_THROUGHS = {"author", "engineer", "referee"}
 PROGRAMS = {"pytest": ["-m", "pytest"], "python": []}
+EXITS = {verdict.upper(): code for verdict, code in EXIT_CODES.items()} | {"GATE FAILED": 1}
 REWRITE = bool(os.environ.get("REWRITE_EXAMPLES"))
 SET_UP_OF_THE_PAGES = ROOT / "docs" / "site" / "examples.txt"
 
@@ -35,6 +36,10 @@ def this_set_up():
     libraries = ("numpy", "scipy", "pandas", "scikit-learn", "hypothesis")
     lines = [processor.described(), *(f"{name} {version(name)}" for name in libraries)]
     return "".join(f"{line}\n" for line in lines)
+
+
+def figures_must_match():
+    return REWRITE or SET_UP_OF_THE_PAGES.read_text() == this_set_up()
 
 
 def blocks(page):
@@ -66,13 +71,11 @@ def checked(command, excerpt, capsys):
         return excerpt
     if verdict := re.match(r"[A-Z-]{4,}( [A-Z]{4,})?", excerpt):
         assert output.startswith(verdict[0]), out + errors
-    if output.startswith("GATE"):
-        assert code == output.startswith("GATE FAILED")
+    assert code == next((n for word, n in EXITS.items() if output.startswith(word)), 0), output
     if REWRITE:
         print(f"$ {command}{output}", file=sys.__stdout__)
         excerpt = rewritten(excerpt, output)
-    same_figures = REWRITE or SET_UP_OF_THE_PAGES.read_text() == this_set_up()
-    assert matches(excerpt, output, same_figures=same_figures), (
+    assert matches(excerpt, output, same_figures=figures_must_match()), (
         f"$ {command}The page shows:\n{excerpt}It prints:\n{output}See `make examples`."
     )
     return excerpt
@@ -100,13 +103,32 @@ def test_examples(page, folder, monkeypatch, capsys):
             Path(named[1]).write_text(block)
         else:
             exec(compile(block, f"<{page.name}>", "exec"), namespace)
-    if page.stem in WALK_THROUGHS:
-        (picture,) = re.findall(r"^!\[.*\]\((.*)\)", page.read_text("utf-8"), re.M)
-        assert Path(picture).exists(), "The page's own commands must draw its picture."
+    for picture in re.findall(r"^!\[.*\]\((.*)\)", page.read_text("utf-8"), re.M):
+        drawn = Path(Path(picture).name)
+        assert drawn.exists(), "The page's own commands must draw its picture."
         if REWRITE:
-            shutil.copyfile(picture, page.parent / picture)
+            shutil.copyfile(drawn, page.parent / picture)
     if REWRITE:
         SET_UP_OF_THE_PAGES.write_text(this_set_up())
+    if not figures_must_match():
+        pytest.skip("The words match. The figures are from another set-up, and went unchecked.")
+
+
+@pytest.mark.parametrize(
+    ("script", "excerpt"),
+    [
+        ("print('CERTIFIED 7 pairs')", "CERTIFIED 8 pairs\n"),
+        ("print('CERTIFIED 7 pairs')", "REFUTED ...\n"),
+        ("print('REFUTED 7 pairs')", "REFUTED 7 pairs\n"),
+        ("raise SystemExit('Error: no file')", "...\n"),
+        ("raise SystemExit(1)", ""),
+    ],
+)
+def test_a_wrong_figure_verdict_or_exit_code_fails(script, excerpt, write, capsys, monkeypatch):
+    monkeypatch.setitem(globals(), "REWRITE", False)
+    monkeypatch.setitem(globals(), "figures_must_match", lambda: True)
+    with pytest.raises(AssertionError):
+        checked(f"python {write(script)}", excerpt, capsys)
 
 
 OUTPUT = "REFUTED  it differs\n  7 of 12 pairs differ\n\n  one thread\n  took 0.31 s\n"

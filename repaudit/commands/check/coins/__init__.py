@@ -1,1 +1,1 @@
-"""`check --every-coin`: Definition 2.1 on {0, 1}. docs/claims.md proves it valid."""
+"""`check --every-coin`: Definition 2.1 on {0, 1}. docs/proofs.md proves it valid."""
