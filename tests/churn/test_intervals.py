@@ -76,7 +76,7 @@ def test_a_comparison_stays_within_each_range(design):
 
 @pytest.mark.slow
 def test_the_bootstrap_is_labelled_wherever_it_has_an_interval(design):
-    own = design.record._with(resample="bootstrap")
+    own = design.compared(rounds(0.2), rounds(0.1))._with(resample="bootstrap")
     document = document_of(own)
     for text in (str(own), document.sentence, document.legend, document.chart.caption):
         assert "for this table's own distribution" in text
