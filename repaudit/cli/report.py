@@ -1,19 +1,18 @@
 """`repaudit report`."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import click
 
-from repaudit.commands.records import document_of, problems_in
+from repaudit.commands.records import verified_document
 from repaudit.console.flags import flags
 from repaudit.console.help import TopicalCommand
 from repaudit.errors import RepauditError
 from repaudit.record.atomic import require_writable, write_atomically
 from repaudit.record.files import load
 from repaudit.record.replacing import require_replaceable
-from repaudit.report.document import Document, labelled
+from repaudit.report.document import labelled, one_line
 from repaudit.report.seal import is_our_report
 from repaudit.report.text import printable
 
@@ -28,7 +27,7 @@ from repaudit.report.text import printable
         "repaudit report result.json -o repaudit.bib",
     ],
 )
-@click.argument("records", metavar="RECORD...", nargs=-1, required=True)
+@click.argument("records", metavar="RECORD...", nargs=-1)
 @click.option("-o", "--out", metavar="OUT", required=True, help="The file to write.")
 @click.option(
     "--label",
@@ -45,7 +44,7 @@ def command(records: tuple[str, ...], out: str, labels: tuple[str, ...], force: 
 
     The ending of OUT picks the format: html or md for a page, tex or csv for a table, and pdf or
     svg for a paper's figure. A png has its verdict as a title. A bib cites the release that wrote
-    the records.
+    the records, or with no RECORD this one.
     """
     if labels and len(labels) != len(records):
         raise RepauditError(
@@ -53,32 +52,25 @@ def command(records: tuple[str, ...], out: str, labels: tuple[str, ...], force: 
         )
     if not all(map(str.strip, labels)):
         raise RepauditError("A --label names a row, so it cannot be empty.")
-    _write_report(records, out, labels, force)
-    click.echo(f"Wrote {printable(click.format_filename(out))}")
-    return 0
-
-
-def _write_report(records: Sequence[str], out: str, labels: Sequence[str], force: bool) -> None:
     from repaudit.report.formats import ENDINGS, render  # --help has no need of Jinja.
 
     ending = Path(out).suffix.lower().removeprefix(".")
     if ending not in ENDINGS:
         listed = ", ".join(f".{each}" for each in ENDINGS)
         raise RepauditError(f"The ending of {out} picks the format. Use one of {listed}.")
+    if not records and ending != "bib":
+        raise RepauditError("Name a RECORD, which is a file that --json saved.")
     require_writable(out)
     is_ours = partial(is_our_report, ending=ending)
     require_replaceable(out, is_ours, "a report as repaudit wrote it", force=force)
-    documents = [_verified_document(path) for path in records]
+    documents = [verified_document(load(path), path) for path in records]
     if labels:
         documents = list(map(labelled, documents, labels))
     write_atomically(out, render(documents, ending))
-
-
-def _verified_document(path: str) -> Document:
-    record = load(path)
-    if problems := problems_in(record):
-        raise RepauditError(
-            f"{path} fails verification, so no report was written. {problems[0]} "
-            "`repaudit verify` lists every problem."
-        )
-    return document_of(record)
+    click.echo(f"Wrote {printable(click.format_filename(out))}")
+    if ending in ("pdf", "svg"):
+        click.echo("It has no title. For its caption:")
+        for each in documents:
+            said = [each.chart.caption if each.chart else "", each.sentence, *each.caveats]
+            click.echo(one_line(" ".join(said)).strip())
+    return 0

@@ -1,12 +1,28 @@
 """Checking and showing a record of any kind, through its study."""
 
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 from repaudit.errors import RepauditError
 from repaudit.record.files import file_problems
 from repaudit.record.result import Result
-from repaudit.report.document import Document, tables_of
+from repaudit.report.document import Document
+from repaudit.report.tables import tables_of
 from repaudit.report.text import Line, plain, printable_lines
 from repaudit.review.series import record_problems
 from repaudit.table import study_tagged
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+# The columns of a frame that keep their names. Any other gives way to a user's parameter.
+_FIGURES = {"verdict", "n", "pairs", "disagreements", "estimate", "low", "high", "loss"}
+_FIGURES |= {"eps", "delta", "mean"}
+_OF_ONE_AUDIT = {"rho", "confidence", "compare", "exact", "seed"}
 
 
 def problems_in(record: Result) -> list[str]:
@@ -34,7 +50,34 @@ def lines_of(record: Result) -> list[Line]:
 
 def document_of(record: Result) -> Document:
     document: Document = study_tagged(record._tag).document(record)
-    return document
+    return replace(document, version=record.provenance.repaudit if record.provenance else "")
+
+
+def verified_document(record: Result, name: str = "The record") -> Document:
+    if problems := problems_in(record):
+        raise RepauditError(
+            f"{name} fails verification, so no report was written. {problems[0]} "
+            "`repaudit verify` lists every problem."
+        )
+    return document_of(record)
+
+
+def as_frame(record: Result) -> DataFrame:
+    """The rows of the CSV report, with a column for each parameter."""
+    from pandas import DataFrame
+
+    ours = _FIGURES | _OF_ONE_AUDIT if record.points is None else _FIGURES
+    rows = []
+    for row in document_of(record).data:
+        own = json.loads(str(row.get("parameters", "{}")))
+        rows.append(own | {k: value for k, value in row.items() if k in ours or k not in own})
+    return DataFrame(rows)
+
+
+def as_figure(record: Result) -> Figure:
+    from repaudit.report.figure import figure_of
+
+    return figure_of([verified_document(record)])
 
 
 def as_text(record: Result) -> str:

@@ -122,6 +122,7 @@ CONCENTRATION = Statement(
     title="Regularised ERM concentrates",
     assumptions="a convex L-Lipschitz loss, regularised by mu",
     bound="|h_S - h_S'| <= 2 L k / (mu sqrt(n)), w.p. 1 - 2 delta",
+    latex=r"$\|h_S - h_{S'}\| \le 2Lk/(\mu\sqrt{n})$, w.p. $1 - 2\delta$",
     strategy={**_PROBLEM, "delta": (0.25, 0.1, 0.45)},
     check=check_concentration,
     anchors=[_PLAIN | {"mu": 50.0, "delta": 0.02}, _PLAIN | {"d": 32, "delta": 0.25}],
@@ -134,6 +135,7 @@ REPLICABLE = Statement(
     title="Regularised ERM replicates",
     assumptions="as in 3.10, delta < rho/2, a = 2 L k sqrt(d) / ((rho - 2 delta) mu sqrt(n))",
     bound="P[two runs differ] <= rho",
+    latex=r"$\Pr[\mbox{two runs differ}] \le \rho$",
     strategy={**_PROBLEM, "rho": (0.5, 0.7, 0.2), "rule": ("paper", "moment")},
     check=check_replicable,
     anchors=[
@@ -149,6 +151,7 @@ STABILITY = Statement(
     title="Uniform stability",
     assumptions="as in 3.10; S and S' differ in one point",
     bound="sup |loss(h_S, z) - loss(h_S', z)| <= 2 L^2 / (mu n)",
+    latex=r"$\sup |\ell(h_S, z) - \ell(h_{S'}, z)| \le 2L^2/(\mu n)$",
     strategy=_PROBLEM | {"n": (10, 1, 2, 1000, 10**6)},
     check=check_stability,
     anchors=[_PLAIN | {"n": 10}, _PLAIN | {"n": 1000, "mu": 50.0, "lipschitz": 5.0}],
@@ -161,6 +164,7 @@ EXCESS = Statement(
     title="Regularised ERM: excess risk",
     assumptions="as in 3.11, delta = rho/4",
     bound="E excess <= mu |h*|^2 / 2 + 2 L^2 k (d + 1) / (mu rho sqrt(n))",
+    latex=r"E excess $\le \mu\|h^*\|^2/2 + 2L^2 k(d + 1)/(\mu\rho\sqrt{n})$",
     strategy=_CONES,
     check=check_excess,
     anchors=[

@@ -132,7 +132,11 @@ def _statement(**fields: Any) -> Statement:
 
 
 _SPREAD = "s is max - min of the change in the scores, and T the temperature"
-_BOTH = "P[two runs differ] <= rho, and P[it misses its tolerance] <= delta"
+_BOTH: dict[str, Any] = {
+    "bound": "P[two runs differ] <= rho, and P[it misses its tolerance] <= delta",
+    "latex": r"$\Pr[\mbox{two runs differ}] \le \rho$, and "
+    r"$\Pr[\mbox{it misses its tolerance}] \le \delta$",
+}
 _ITS_N = "the n that `bounds` gives"
 
 STATEMENTS = (
@@ -141,6 +145,7 @@ STATEMENTS = (
         title="choose agrees",
         assumptions=f"m candidates; {_SPREAD}",
         bound="P[two runs differ] <= s / (4 T), and E regret <= T ln m",
+        latex=r"$\Pr[\mbox{two runs differ}] \le s/(4T)$, and E regret $\le T\ln m$",
         strategy=_SCORES,
         anchors=[_TIES, _TIES | {"m": 20, "gap": 0.1}],
         check=check_choose,
@@ -150,6 +155,7 @@ STATEMENTS = (
         title="top_k agrees",
         assumptions="as for choose",
         bound="P[two runs differ] <= k s / (4 T)",
+        latex=r"$\Pr[\mbox{two runs differ}] \le ks/(4T)$",
         strategy=_SCORES | {"kept": (0.5, 0.1, 0.25, 0.9)},
         anchors=[_TIES | {"kept": 0.5}, _TIES | {"m": 20, "spread": 0.1, "kept": 0.5}],
         check=check_top_k,
@@ -159,6 +165,7 @@ STATEMENTS = (
         title="ranking agrees",
         assumptions="as for choose",
         bound="P[two runs differ] <= floor(m^2 / 4) s / (4 T)",
+        latex=r"$\Pr[\mbox{two runs differ}] \le \lfloor m^2/4\rfloor s/(4T)$",
         strategy=_SCORES | {"spread": (0.1, 0.01, 0.4)},
         anchors=[_TIES, _TIES | {"m": 20, "spread": 0.01}],
         check=check_ranking,
@@ -168,6 +175,8 @@ STATEMENTS = (
         title="above agrees",
         assumptions="any scores that do not depend on the cut",
         bound="P[two runs differ] <= the sum of |score - score'| / width",
+        latex=r"$\Pr[\mbox{two runs differ}] \le \sum |\mathrm{score} - "
+        r"\mathrm{score}'|/\mathrm{width}$",
         strategy={
             "m": (1, 2, 20),
             "distance": (0.3, 0.05, 0.7),
@@ -181,7 +190,7 @@ STATEMENTS = (
         id="statistical_query",
         title="A query replicates",
         assumptions=_ITS_N,
-        bound=_BOTH,
+        **_BOTH,
         strategy=_CLAIMS | {"p": (0.5, 0.0, 1.0, 0.1, 0.77)},
         anchors=[_CLAIM | {"p": 0.5}],
         check=check_query,
@@ -190,7 +199,7 @@ STATEMENTS = (
         id="heavy_hitters",
         title="Heavy hitters replicate",
         assumptions=_ITS_N,
-        bound=_BOTH,
+        **_BOTH,
         strategy=_CLAIMS | {"threshold": (0.25, 0.1, 0.5), "off": (0.0, 0.3, 1.001)},
         anchors=[_CLAIM | {"threshold": 0.1, "off": off} for off in (0.0, 1.001)],
         check=check_hitters,
@@ -199,7 +208,7 @@ STATEMENTS = (
         id="quantile",
         title="A quantile replicates",
         assumptions=_ITS_N,
-        bound=_BOTH,
+        **_BOTH,
         strategy=_CLAIMS | {"m": (2, 5, 64), "q": (0.5, 0.2, 0.8), "within": (1.0, 0.0, 3.0)},
         anchors=[_CLAIM | {"m": 64, "q": 0.5, "within": within} for within in (0.0, 3.0)],
         check=check_quantile,

@@ -97,6 +97,8 @@ MARGIN = Statement(
     title="Margin at the start",
     assumptions="Assumption 1 with margin gamma",
     bound="every y <grad f, U> >= gamma - sqrt(2 ln(n/delta) / m), w.p. 1 - delta",
+    latex=r"every $y\langle\nabla f, U\rangle \ge \gamma - \sqrt{2\ln(n/\delta)/m}$, w.p. $1 - "
+    r"\delta$",
     strategy={**_DATA, "m": (100, 30, *_WIDE), "delta": _DELTAS},
     check=check_margin,
     anchors=[{"problem": "line", "n": 1, "m": 400, "delta": 0.02}],
@@ -109,6 +111,8 @@ KINKS = Statement(
     title="Units near their kink",
     assumptions="|x| = 1",
     bound="share with |<w, x>| <= e is <= sqrt(2/pi) e + sqrt(ln(n/delta) / (2 m)), w.p. 1 - delta",
+    latex=r"share with $|\langle w, x\rangle| \le e$ is $\le \sqrt{2/\pi}\,e + "
+    r"\sqrt{\ln(n/\delta)/(2m)}$, w.p. $1 - \delta$",
     strategy={**_DATA, "m": (100, 30, *_WIDE), "epsilon": (0.3, 0.1, 0.01, 1.0), "delta": _DELTAS},
     check=check_kinks,
     anchors=[{"problem": "line", "n": 1, "m": 10_000, "epsilon": 0.3, "delta": 0.2}],
@@ -121,6 +125,7 @@ OUTPUT = Statement(
     title="Output at the start",
     assumptions="|x| = 1, m >= 25 ln(2 n / delta)",
     bound="every |f(x; W0)| <= sqrt(2 ln(4 n / delta)), w.p. 1 - delta",
+    latex=r"every $|f(x; W_0)| \le \sqrt{2\ln(4n/\delta)}$, w.p. $1 - \delta$",
     strategy={**_DATA, "m": _WIDE, "delta": _DELTAS},
     check=check_output,
     anchors=[{"problem": "line", "n": 1, "m": 400, "delta": 0.02}],
@@ -133,6 +138,8 @@ LINEARISATION = Statement(
     title="Network is nearly linear",
     assumptions="as in A.3; W in H_r",
     bound="|f(x; W) - <grad f, W - W0>| <= C(m, n, delta, r), w.p. 1 - 2 delta",
+    latex=r"$|f(x; W) - \langle\nabla f, W - W_0\rangle| \le C(m, n, \delta, r)$, w.p. $1 - "
+    r"2\delta$",
     strategy={**_DATA, "m": (400, 1000), "r": (1.0, 0.1, 5.0, 30.0), "delta": (0.2, 0.05, 0.4)},
     check=check_linearisation,
     anchors=[

@@ -110,6 +110,7 @@ CONVERGENCE = Statement(
     title="Uniform convergence",
     assumptions="n >= 2 M0^2 (ln(2/delta) + d ln(8 B L / epsilon + 1)) / epsilon^2",
     bound="sup |L_S - L_D| <= epsilon, w.p. 1 - delta",
+    latex=r"$\sup |L_S - L_D| \le \epsilon$, w.p. $1 - \delta$",
     strategy=cases_from(
         lambda **case: case | {"d": 1} if case["problem"] == "coins" else case,
         problem=("flat", "two wells", "coins"),
@@ -131,6 +132,7 @@ REPLICABLE = Statement(
     title="Lipschitz learner replicates",
     assumptions="n as in 3.1, delta < rho/2, eta = (rho - 2 delta) / (2 epsilon)",
     bound="P[two runs differ] <= rho",
+    latex=r"$\Pr[\mbox{two runs differ}] \le \rho$",
     strategy=cases_from(
         _at_temperature,
         problem=("flat", "two wells"),
@@ -151,6 +153,7 @@ EXCESS = Statement(
     title="Lipschitz learner: excess risk",
     assumptions="as in 3.3; s = rho - 2 delta, l = ln(1/delta)",
     bound="excess <= 2 epsilon (1 + 2 (l + [d ln(s B L / (epsilon l))]_+) / s), w.p. 1 - 2 delta",
+    latex=r"excess $\le 2\epsilon (1 + 2(l + [d \ln(sBL/(\epsilon l))]_+)/s)$, w.p. $1 - 2\delta$",
     strategy=cases_from(
         _accurate,
         problem=("needle", "two wells"),

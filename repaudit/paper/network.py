@@ -121,6 +121,7 @@ CONCENTRATION = Statement(
     title="Network weights concentrate",
     assumptions="|x| = 1; W0, the signs and C are shared",
     bound="|W_S - W_S'| <= 2 k / (mu sqrt(n)), w.p. 1 - 2 delta",
+    latex=r"$\|W_S - W_{S'}\| \le 2k/(\mu\sqrt{n})$, w.p. $1 - 2\delta$",
     strategy={**_PROBLEM, "delta": (0.25, 0.1, 0.45)},
     check=check_concentration,
     anchors=[_PLAIN | {"mu": 20.0, "delta": 0.02}, _PLAIN | {"mu": 20.0, "delta": 0.25}],
@@ -133,6 +134,7 @@ REPLICABLE = Statement(
     title="Network replicates",
     assumptions="as in 3.15, delta = rho/4, a = 4 k sqrt(m d) / (rho mu sqrt(n))",
     bound="P[two runs differ] <= rho",
+    latex=r"$\Pr[\mbox{two runs differ}] \le \rho$",
     strategy={**_PROBLEM, "rho": (0.5, 0.7, 0.2), "rule": ("paper", "moment")},
     check=check_replicable,
     anchors=[
@@ -149,6 +151,8 @@ THEOREM = Statement(
     assumptions="Assumption 1, m >= (163 sqrt(ln(4 n / delta)) + 39 ln(1/epsilon))^2 / gamma^4"
     ", k as in 3.16",
     bound="error <= 2 epsilon + 4 r sqrt(m d k / (rho sqrt(n))) + O(r / sqrt(n)), w.p. 1 - 4 delta",
+    latex=r"error $\le 2\epsilon + 4r\sqrt{mdk/(\rho\sqrt{n})} + O(r/\sqrt{n})$, w.p. $1 - "
+    r"4\delta$",
     strategy={
         "n": (1e4, 1.0, 100.0, 1e12, 1e33, 1e60),
         "d": (1, 2, 32, 1000),

@@ -99,6 +99,7 @@ ERROR = Statement(
     title="Rounding error",
     assumptions="any x and a > 0",
     bound="|R(x) - x| <= a sqrt(d) / 2",
+    latex=r"$\|R(x) - x\| \le a\sqrt{d}/2$",
     strategy=cases_from(
         _point, d=_DIMENSIONS, a=_SIDES, cells=_CELLS_OUT, sign=(1, -1), towards=_DIRECTIONS
     ),
@@ -122,6 +123,7 @@ DISAGREEMENT = Statement(
     title="Rounding agrees",
     assumptions="x and y do not depend on the grid",
     bound="P[R(x) != R(y)] <= sqrt(d) |x - y| / a",
+    latex=r"$\Pr[R(x) \ne R(y)] \le \sqrt{d}\,\|x - y\|/a$",
     strategy=cases_from(
         _pair,
         d=_DIMENSIONS,
@@ -152,6 +154,7 @@ FOAMS = Statement(
     title="Foams agree",
     assumptions="x and y do not depend on the shift",
     bound="P[R(x) != R(y)] <= 2 pi |x - y| / a, and |R(x) - x| <= a sqrt(d) / 2",
+    latex=r"$\Pr[R(x) \ne R(y)] \le 2\pi\|x - y\|/a$, and $\|R(x) - x\| \le a\sqrt{d}/2$",
     strategy=cases_from(
         _foam_pair,
         d=range(1, 8),

@@ -206,6 +206,7 @@ CORRELATED = Statement(
     title="Correlated sampling",
     assumptions="normalised densities under one ceiling",
     bound="the output has law P, and P[two runs differ] <= 2 TV / (1 + TV)",
+    latex=r"the output has law $P$, and $\Pr[\mbox{two runs differ}] \le 2\,TV / (1 + TV)$",
     strategy=cases_from(
         _laws, p=_WEIGHTS, q=_WEIGHTS, headroom=(1.0, 1.5, 4.0), d=_DIMENSIONS, atoms=(False, True)
     ),
@@ -228,6 +229,7 @@ LAW = Statement(
     title="Exponential mechanism: law",
     assumptions="loss >= 0",
     bound="the output has density proportional to exp(-eta L)",
+    latex=r"the output has density proportional to $\exp(-\eta L)$",
     strategy=cases_from(_law, energies=_ENERGIES, eta=_ETAS, d=_DIMENSIONS, atoms=(False, True)),
     check=check_law,
     anchors=[
@@ -248,6 +250,7 @@ COUPLING = Statement(
     title="Exponential mechanism agrees",
     assumptions="both losses >= 0",
     bound="P[two runs differ] <= eta sup |L - L'|",
+    latex=r"$\Pr[\mbox{two runs differ}] \le \eta \sup |L - L'|$",
     strategy=cases_from(
         _two_losses,
         energies=_ENERGIES,
@@ -273,6 +276,7 @@ UTILITY = Statement(
     title="Exponential mechanism: utility",
     assumptions="an L-Lipschitz loss >= 0 on a ball of radius B",
     bound="P[L(h) - min L >= alpha] <= exp(-eta alpha / 2) max((4 B L / alpha)^d, 1)",
+    latex=r"$\Pr[L(h) - \min L \ge \alpha] \le e^{-\eta\alpha/2} \max((4BL/\alpha)^d, 1)$",
     strategy=cases_from(
         _needle,
         d=(1, 2, 3),

@@ -277,6 +277,7 @@ def heading(statement: Statement) -> StatementResult:
         counterexample=None,
         title=statement.title,
         bound=statement.bound,
+        latex=statement.latex,
         note=statement.note,
     )
 

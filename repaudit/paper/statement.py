@@ -13,6 +13,7 @@ from repaudit.errors import RepauditError
 from repaudit.paper.cases import Case as Case
 from repaudit.paper.lab import Lab, Reading
 from repaudit.record.paper import Rate
+from repaudit.report.mathematics import fault_in
 
 Choices = st.SearchStrategy[Any] | Sequence[Any]
 
@@ -32,6 +33,8 @@ class Statement:
     check: Callable[..., Reading | None] = field(repr=False)
     """`check(lab, **case)` states the bound with `lab.always`, `lab.probability` or `lab.mean`."""
     title: str = ""
+    latex: str = ""
+    """The bound for a .tex report: text, with mathematics between dollar signs."""
     assumptions: str = ""
     anchors: Sequence[Case] = field(default=(), repr=False)
     """Cases known to be tight or awkward. Every run checks them, and with more trials."""
@@ -48,8 +51,10 @@ class Statement:
             raise RepauditError(f'An id must be a line of text, such as "2.1", not {self.id!r}.')
         if self.id.startswith("-"):
             raise RepauditError(f"The id {self.id!r} would be read as a flag. Leave out its dash.")
-        for name in ("bound", "title", "assumptions"):
+        for name in ("bound", "title", "latex", "assumptions"):
             self._require(isinstance(getattr(self, name), str), name, "text")
+        if fault := fault_in(self.latex):
+            raise RepauditError(f"`latex` of {self.id} {fault}.")
         self._require(isinstance(self.note, str | None), "note", "text")
         self._require(callable(self.check), "check", "a function")
         listed = isinstance(self.anchors, list | tuple)

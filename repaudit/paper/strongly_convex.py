@@ -107,6 +107,7 @@ CONCENTRATION = Statement(
     title="ERM concentrates",
     assumptions="a mu-strongly convex loss with |grad loss(h*, z)| <= M",
     bound="|h_S - h*| <= M k / (mu sqrt(n)), w.p. 1 - delta",
+    latex=r"$\|h_S - h^*\| \le Mk/(\mu\sqrt{n})$, w.p. $1 - \delta$",
     strategy=cases_from(_exact_if_rare, **_PROBLEM, delta=(0.5, 0.1, 0.9, 1e-4, 1e-12)),
     check=check_concentration,
     anchors=[
@@ -123,6 +124,7 @@ REPLICABLE = Statement(
     title="ERM replicates",
     assumptions="as in 3.7, delta < rho/2, a = 2 M k sqrt(d) / ((rho - 2 delta) mu sqrt(n))",
     bound="P[two runs differ] <= rho",
+    latex=r"$\Pr[\mbox{two runs differ}] \le \rho$",
     strategy={
         **_PROBLEM,
         "rho": (0.5, 0.7, 0.2),
@@ -143,6 +145,7 @@ DISTANCE = Statement(
     title="ERM: distance",
     assumptions="as in 3.8",
     bound="|R(h_S) - h*| <= M k (d + 1) / ((rho - 2 delta) mu sqrt(n)), w.p. 1 - delta",
+    latex=r"$\|R(h_S) - h^*\| \le Mk(d + 1)/((\rho - 2\delta)\mu\sqrt{n})$, w.p. $1 - \delta$",
     strategy=cases_from(_with_delta, **_PROBLEM, rho=(0.5, 0.7, 0.2), share=(0.25, 0.45, 0.1)),
     check=check_distance,
     anchors=[

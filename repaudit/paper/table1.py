@@ -169,6 +169,7 @@ RATES = Statement(
     title="Rates of the four learners",
     assumptions="those of 3.5, 3.9 with smoothness, 3.13 and 3.16",
     bound="excess risk falls as n^-1/2, n^-1, n^-1/4 and n^-1/4, up to logarithms",
+    latex=r"excess risk falls as $n^{-1/2}$, $n^{-1}$, $n^{-1/4}$ and $n^{-1/4}$, up to logarithms",
     strategy=cases_from(_size, learner=tuple(ROWS), index=range(_SIZES)),
     check=check_rate,
     anchors=[_size(learner, -1) for learner in ROWS],

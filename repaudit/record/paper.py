@@ -54,6 +54,7 @@ class StatementResult(Struct, frozen=True, kw_only=True):
     """Those of the cases that were filtered out, or could not have broken the bound."""
     title: str = ""
     bound: str = ""
+    latex: str = ""
     message: str | None = None
     """What was seen on the counterexample."""
     note: str | None = None

@@ -48,6 +48,7 @@ from repaudit.record.strict_json import checksum
 from repaudit.table import reports, tag_of
 
 if TYPE_CHECKING:
+    import matplotlib.figure
     import pandas as pd
 
 FORMAT = 1
@@ -280,6 +281,11 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
             | columns_of(row.accuracy)
             for row in ([self] if self.points is None else self.points)
         )
+
+    def to_figure(self) -> matplotlib.figure.Figure:
+        """The figure of `repaudit report -o FILE.pdf`, to change or save: one column, no title."""
+        figure: matplotlib.figure.Figure = reports().as_figure(self)
+        return figure
 
     def __bool__(self) -> bool:
         # Otherwise `assert repaudit.check(...)` would pass on a refuted claim.

@@ -1,20 +1,24 @@
-"""What charts share: colours, marks, and the chart of a study's intervals.
+"""What charts share: one style, the legend, and the chart with a row for each name.
 
 A chart is a function that draws on axes, so matplotlib loads only when one is drawn.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from repaudit.record.parts import Figure
 from repaudit.record.result import Result
 from repaudit.report import phrases, rows
-from repaudit.report.document import Chart
+from repaudit.report.document import Chart, one_line
 from repaudit.report.phrases import AT_MOST, RHO
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 INK, BAND, ACCENT, GREY = "#14375a", "#c3d8ec", "#b3381b", "#6b6b6b"
 TARGET_LINE: dict[str, Any] = {"color": ACCENT, "linestyle": (0, (5, 2)), "linewidth": 1.2}
@@ -22,7 +26,11 @@ TARGET_LINE: dict[str, Any] = {"color": ACCENT, "linestyle": (0, (5, 2)), "linew
 ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1}
 """The place of a legend, where it hides no data."""
 RHO_AXIS = f"{RHO}, the chance of differing"
-_LONGEST_LABEL = 40  # About half the width of a figure.
+_COLOURS = (INK, "#b35c00", "#1b7f5c", "#8a3f8f", "#4f8fc7", GREY)
+_LINES = ("-", (0, (3, 1)), (0, (1, 1)), (0, (7, 1)), (0, (3, 1, 1, 1, 1, 1)))
+_BESIDE_A_LEGEND = 0.6  # Inches, for the y axis.
+# In letters: a name beside an axis takes a third of a column, and one in a legend all of it.
+_BESIDE_AN_AXIS, _IN_A_LEGEND = 20, 44
 
 
 class Chance(NamedTuple):
@@ -57,22 +65,75 @@ def draw_claim(axes: Axes, name: str, bound: float) -> None:
     axes.axhline(bound, label=f"claim {name} {AT_MOST} {phrases.number(bound)}", **TARGET_LINE)
 
 
-def intervals_chart(study: Result, settings: Sequence[Mapping[str, str]]) -> Chart | None:
-    """A row for each audit, named by its `settings`."""
-    if not (audits := rows.shown_audits(study)):
-        return None
+def series_styles() -> Iterator[dict[str, Any]]:
+    """Each differs from the others in its marker and its line too, for a paper printed in grey."""
+    for colour, marker, line in zip(cycle(_COLOURS), cycle("osD^PX*"), cycle(_LINES)):
+        yield {"color": colour, "marker": marker, "linestyle": line}
+
+
+def fitted(name: str, letters: int = _BESIDE_AN_AXIS) -> str:
+    """A user's name in lines of so many letters. One too long for three loses its middle."""
+    lines = textwrap.wrap(one_line(name), letters)
+    return "\n".join(lines if len(lines) <= 3 else [lines[0], "...", lines[-1]])
+
+
+def draw_legend(axes: Axes, *twins: Axes) -> None:
+    """Above the axes, where it hides no data, in as many columns as fit the figure."""
+    handles, names = [], []
+    for each in (axes, *twins):
+        own_handles, own_names = each.get_legend_handles_labels()
+        handles += own_handles
+        names += [fitted(name, _IN_A_LEGEND) for name in own_names]
+    room = axes.figure.bbox.width - _BESIDE_A_LEGEND * axes.figure.dpi
+    for columns in range(min(3, len(names)), 0, -1):
+        legend = axes.legend(handles, names, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1))
+        if legend.get_window_extent().width <= room:
+            break
+
+
+def rows_chart(
+    entries: Sequence[tuple[str, Figure | str, float | None]],
+    caption: str,
+    axis: str,
+    *,
+    least: float = 0.0,
+    in_percent: bool = False,
+) -> Chart:
+    """For each name, its figure or the reason why it has none, and a dashed line at its bound."""
+    names = [fitted(name) for name, _, _ in entries]
 
     def draw(axes: Axes) -> None:
-        for row, audit in enumerate(audits):
-            chance = chance_shown(audit, study)
-            axes.plot([chance.estimate], [row], "o", color=INK, markersize=4, clip_on=False)
-            if chance.low is not None and chance.high is not None:
-                axes.plot([chance.low, chance.high], [row, row], "|-", color=INK, linewidth=1)
-            if chance.bound is not None:
-                axes.plot([chance.bound] * 2, [row - 0.5, row + 0.5], **TARGET_LINE)
-        names = [", ".join(map(" = ".join, own.items())) for own in settings[: len(audits)]]
-        axes.set_yticks(range(len(audits)), [name[:_LONGEST_LABEL] for name in names])
-        axes.set(xlabel=chance.axis, xlim=(chance.span[0], None), ylim=(len(audits) - 0.5, -0.5))
+        for row, (_, found, bound) in enumerate(entries):
+            if isinstance(found, str):
+                axes.text(least, row, f" {found}", va="center", fontsize=7, style="italic")
+            else:
+                axes.plot([found.estimate], [row], "o", color=INK, clip_on=False)
+                if found.low is not None and found.high is not None:
+                    axes.plot([found.low, found.high], [row, row], "|-", color=INK)
+            if bound is not None:
+                axes.plot([bound] * 2, [row - 0.5, row + 0.5], **TARGET_LINE)
+        axes.set_yticks(range(len(names)), names)
+        axes.update_datalim([(least, 0)])
+        axes.set(xlabel=axis, xlim=(least, None), ylim=(len(names) - 0.5, -0.5))
+        axes.locator_params("x", nbins=4)
+        if in_percent:
+            show_percent(axes.xaxis)
 
+    lines = max(name.count("\n") + 1 for name in names)
+    return Chart(draw, caption, height=0.55 + (0.04 + 0.11 * lines) * len(names))
+
+
+def show_percent(axis: Axis) -> None:
+    axis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
+
+
+def intervals_chart(study: Result, settings: Sequence[Mapping[str, str]]) -> Chart | None:
+    """A row for each audit, named by its `settings`."""
+    if not (chances := [chance_shown(audit, study) for audit in rows.shown_audits(study)]):
+        return None
+    entries = [
+        (", ".join(map(" = ".join, own.items())), Figure(c.estimate, c.low, c.high), c.bound)
+        for own, c in zip(settings, chances, strict=False)
+    ]
     caption = "Each case's estimate and interval. A dashed line marks the claim."
-    return Chart(draw, caption, height=0.7 + 0.22 * len(audits))
+    return rows_chart(entries, caption, chances[0].axis, least=chances[0].span[0])

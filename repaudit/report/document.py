@@ -6,9 +6,8 @@ strings are plain text, which each format escapes.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from repaudit.record.parts import Finding, Verdict
@@ -23,8 +22,8 @@ Value = str | int | float | bool | None
 class Chart(NamedTuple):
     draw: Callable[[Axes], None]
     caption: str
-    height: float = 2.7
-    """In inches."""
+    height: float = 1.9
+    """In inches, at the width of a column and without the legend."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +41,7 @@ class Document:
     rows: list[dict[str, str]]
     """Cells by heading. Rows with the same headings share a table, less its empty columns."""
     legend: str
-    """How to read the rows. A table's caption has each line once."""
+    """How to read the rows. A table's notes have each line once."""
     data: list[dict[str, Value]]
     """The rows for a program, unrounded."""
     findings: list[Finding]
@@ -53,44 +52,20 @@ class Document:
     chart: Chart | None
     lines: list[Line]
     """The report as a terminal shows it."""
+    version: str = ""
+    """The release of repaudit that wrote the record."""
+    label: str = ""
 
 
 def labelled(document: Document, label: str) -> Document:
     """The document with the author's own name for it. Its sentence still names the code."""
     return replace(
         document,
+        label=label,
         subject=f"{label}: {document.subject}" if document.subject else label,
         rows=[row | {"Algorithm": label} for row in document.rows],
         data=[{"label": label, **row} for row in document.data],
     )
-
-
-class ShownTable(NamedTuple):
-    headings: list[str]
-    rows: list[list[str]]
-    caption: str
-
-
-def tables_of(documents: Sequence[Document], *, stand_alone: bool = False) -> list[ShownTable]:
-    """One table for each set of headings. A lone document has its caveats above its table."""
-    with_caveats = stand_alone or len(documents) > 1
-    rows: dict[tuple[str, ...], list[list[str]]] = {}
-    captions: dict[tuple[str, ...], dict[str, None]] = {}
-    for document in documents:
-        for row in document.rows:
-            rows.setdefault(tuple(row), []).append(list(row.values()))
-            notes = [*document.legend.splitlines(), *document.caveats * with_caveats]
-            captions.setdefault(tuple(row), {}).update(dict.fromkeys(filter(None, notes)))
-    texts = [" ".join(notes) for notes in captions.values()]
-    if not stand_alone:  # Tables that follow each other share a caption, under the last.
-        texts = ["" if text == later else text for text, later in pairwise([*texts, ""])]
-    return [_table(key, rows[key], text) for key, text in zip(rows, texts, strict=True)]
-
-
-def _table(headings: Sequence[str], rows: list[list[str]], caption: str) -> ShownTable:
-    kept = [k for k in range(len(headings)) if any(row[k] for row in rows)]
-    cells = [[row[k] or "none" for k in kept] for row in rows]
-    return ShownTable([headings[k] for k in kept], cells, caption)
 
 
 def as_sentences(*texts: str | None) -> list[str]:

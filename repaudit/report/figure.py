@@ -1,6 +1,4 @@
-"""Charts as SVG, PDF or PNG: legible in grey, with embedded fonts, and the same bytes each time."""
-
-from __future__ import annotations
+"""Charts as figures one column wide: legible in grey, with embedded fonts, and repeatable."""
 
 import io
 import re
@@ -8,24 +6,35 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from string import ascii_lowercase
+from typing import Any
+
+import matplotlib.style
+from matplotlib.figure import Figure
 
 from repaudit.errors import RepauditError
 from repaudit.report.document import Chart, Document, one_line
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_MOST_PANELS = 12  # Already a metre of paper, at three inches or more each.
-# In inches. 5.5 is the width of the text in a NeurIPS paper, and the others were set by eye.
-_WIDTH, _WIDTH_IN_A_PAGE, _TITLE_LINE, _BESIDE_A_LEGEND = 5.5, 4.8, 0.165, 0.9
+_MOST_PANELS = 12  # Already three pages, at two inches or more each.
+# In inches. 3.25 is the width of a column in an ICML paper, and the others were set by eye.
+_COLUMN, _WITH_A_TITLE, _TITLE_LINE = 3.25, 4.5, 0.135
+_LETTERS_TO_THE_INCH = 15
 _STYLE: dict[str, Any] = {
-    "font.size": 9,
+    "font.size": 8,
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), 7),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
+    "lines.linewidth": 1,
+    "lines.markersize": 3.5,
     "legend.frameon": False,
+    "legend.borderaxespad": 0.1,
+    "legend.columnspacing": 1,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.3,
     "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "savefig.dpi": 300,
     "svg.hashsalt": "repaudit",
     "text.parse_math": False,
 }
@@ -36,66 +45,77 @@ _UNDATED: dict[str, dict[str, Any]] = {
 }
 
 
-def as_image(documents: Sequence[Document], ending: str) -> bytes:
-    """One panel for each record, under its verdict and scope, so that it can stand alone."""
-    from matplotlib.figure import Figure
+class PaperFigure(Figure):
+    """Matplotlib reads the type of font only on saving, so this figure brings its style along."""
 
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with _chart_style():
+            super().savefig(*arguments, **options)
+
+    def _repr_svg_(self) -> str:
+        return _saved(self, "svg").decode()
+
+
+def figure_of(documents: Sequence[Document], *, titled: bool = False) -> Figure:
+    """One panel for each record. Without titles, several panels are told apart by their names."""
     if len(documents) > _MOST_PANELS:
         raise RepauditError(
             f"A figure holds at most {_MOST_PANELS} records. Name fewer, or make a table of them."
         )
-    titles = [_title(document) for document in documents]
-    heights = [
-        _TITLE_LINE * len(title) + 0.12 + (document.chart.height if document.chart else 0)
-        for title, document in zip(titles, documents, strict=True)
-    ]
-    with _chart_style():
-        figure = Figure(figsize=(_WIDTH, sum(heights)), layout="constrained")
-        panels = figure.subfigures(len(documents), squeeze=False, height_ratios=heights)[:, 0]
-        for panel, title, document in zip(panels, titles, documents, strict=True):
-            where = {"x": 0.01} if document.chart else {"x": 0.01, "y": 0.9}
-            panel.suptitle("\n".join(title), ha="left", fontsize=9, **where)
-            if document.chart is not None:
-                document.chart.draw(panel.subplots())
-        return _saved(figure, ending)
+    panels = []
+    for letter, each in zip(ascii_lowercase, documents, strict=False):
+        title = [f"({letter}) {each.label or each.subject}"] if len(documents) > 1 else []
+        if titled or each.chart is None:
+            title = [each.subject, f"{each.verdict.upper()}: {each.headline}", *each.caveats]
+        panels.append((title, each.chart))
+    return _drawn(panels, _WITH_A_TITLE if titled else _COLUMN)
+
+
+def as_image(documents: Sequence[Document], ending: str) -> bytes:
+    """A paper gives a PDF or an SVG its caption. A PNG is passed round alone, so it has a title."""
+    return _saved(figure_of(documents, titled=ending == "png"), ending)
 
 
 def as_inline_svg(chart: Chart) -> str:
     """The chart alone, as an element of a page, which gives it a caption."""
-    from matplotlib.figure import Figure
-
-    with _chart_style():
-        figure = Figure(figsize=(_WIDTH_IN_A_PAGE, chart.height), layout="constrained")
-        chart.draw(figure.subplots())
-        svg = _saved(figure, "svg").decode()
+    svg = _saved(_drawn([([], chart)], _COLUMN), "svg").decode()
     return re.sub(r' xmlns(:\w+)?="[^"]*"', "", svg[svg.index("<svg") :])
 
 
-def _title(document: Document) -> list[str]:
-    texts = [document.subject, f"{document.verdict.upper()}: {document.headline}"]
-    return [line for text in [*texts, *document.caveats] for line in _wrapped(text)]
+def _drawn(panels: Sequence[tuple[list[str], Chart | None]], width: float) -> Figure:
+    with _chart_style():
+        figure, heights = PaperFigure(figsize=(width, 1), layout="constrained"), []
+        grid = figure.add_gridspec(len(panels), 1)
+        for row, (texts, chart) in enumerate(panels):
+            panel = figure.add_subfigure(grid[row])
+            title = [line for text in texts for line in _wrapped(text, width)]
+            if title:
+                where = {"x": 0.01} if chart else {"x": 0.01, "y": 0.9}
+                panel.suptitle("\n".join(title), ha="left", fontsize=8, **where)
+            if chart is not None:
+                chart.draw(panel.subplots())
+            legends = filter(None, (axes.get_legend() for axes in panel.axes))
+            above = sum(each.get_window_extent().height for each in legends) / figure.dpi
+            heights.append(_TITLE_LINE * len(title) + above + (chart.height if chart else 0.2))
+        grid.set_height_ratios(heights)
+        figure.set_figheight(sum(heights))
+    return figure
 
 
-def _wrapped(text: str) -> list[str]:
+def _wrapped(text: str, width: float) -> list[str]:
     """At most 8 lines. A longer text loses its middle, since its end names the comparison."""
-    lines = textwrap.wrap(one_line(text), width=78, break_on_hyphens=False)
+    lines = textwrap.wrap(one_line(text), int(width * _LETTERS_TO_THE_INCH), break_on_hyphens=False)
     return lines if len(lines) <= 8 else [*lines[:4], "[...]", *lines[-3:]]
 
 
 @contextmanager
 def _chart_style() -> Iterator[None]:
-    from matplotlib import style
-
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
 def _saved(figure: Figure, ending: str) -> bytes:
-    # A legend that is wider than its axes would squeeze them to nothing.
-    legends = filter(None, (axes.get_legend() for axes in figure.get_axes()))
-    widest = max((each.get_window_extent().width / figure.dpi for each in legends), default=0)
-    figure.set_figwidth(max(figure.get_figwidth(), round(widest + _BESIDE_A_LEGEND, 1)))
     content = io.BytesIO()
-    figure.savefig(content, format=ending, dpi=300, metadata=_UNDATED[ending])
+    figure.savefig(content, format=ending, metadata=_UNDATED[ending])
     return content.getvalue()

@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Sequence
 
+from repaudit.report.citation import as_bibtex
 from repaudit.report.document import Document, Value, one_line
-from repaudit.report.figure import as_image
 from repaudit.report.latex import as_latex
 from repaudit.report.markdown import as_markdown
 from repaudit.report.page import as_html
@@ -35,10 +35,13 @@ def _cell(value: Value) -> Value:
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
-_TEXTS = {"html": as_html, "tex": as_latex, "md": as_markdown, "csv": _as_csv}
+_TEXTS = {"html": as_html, "tex": as_latex, "md": as_markdown, "csv": _as_csv, "bib": as_bibtex}
 ENDINGS = (*_TEXTS, "svg", "pdf", "png")
 
 
 def render(documents: Sequence[Document], ending: str) -> bytes:
-    report = _TEXTS[ending](documents).encode() if ending in _TEXTS else as_image(documents, ending)
-    return sealed(report, ending)
+    if ending in _TEXTS:
+        return sealed(_TEXTS[ending](documents).encode(), ending)
+    from repaudit.report.figure import as_image  # A table has no need of matplotlib.
+
+    return sealed(as_image(documents, ending), ending)

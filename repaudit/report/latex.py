@@ -2,12 +2,20 @@
 
 import math
 import re
+import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import compress
 
-from repaudit.report.document import Document, ShownTable, one_line, tables_of
+from repaudit.report.document import Document, one_line
+from repaudit.report.mathematics import STAND_INS, Formula
+from repaudit.report.tables import (
+    Entry,
+    ShownTable,
+    columns_that_fit,
+    ems,
+    entries_by_table,
+    table_of,
+)
 
 # \@nodocument is \relax once a document has begun.
 _OPENING = r"""% Made by repaudit. Compile this file alone, or \input it. It needs no packages.
@@ -49,23 +57,33 @@ _SYMBOLS = {
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 _FORMS = {"<super>": "$^{%s}$", "<sub>": "$_{%s}$", "<font>": r"\textbf{%s}"}
-# In letters, set by eye on compiled tables. A short cell, such as an interval, never wraps. One up
-# to the middling length wraps at a fixed width, and longer ones share the rest of the line.
-_SHORT_CELL, _MIDDLING_CELL = 16, 24
-_LONGEST_FIGURE = 36  # In a crowded table, a longer cell is text, and gets a line of its own.
-_LONG_WORD = 12  # A longer word may be broken.
+_LONG_WORD, _LONG_NUMBER = 12, 16  # In letters. A longer one may be broken.
 _NUMBER = re.compile(r"\d+([.,]\d+)+")
-# The article class has the smallest usual page: at \footnotesize, 39 ems by 45 lines or more.
-_PAGE_EMS, _PAGE_LINES = 39, 45
-_EMS_TO_WRAP = 6  # The longest word that `_word` leaves whole in a name.
-_EMS_BETWEEN_COLUMNS = 0.7  # Twice the \tabcolsep of 3pt.
+# In ems and lines of a table's 8pt type. The narrowest usual column, ACL's, is 7.7 cm wide,
+# and the article class, which has the smallest usual page, holds 57 such lines.
+_COLUMN, _BETWEEN_COLUMNS, _PAGE_LINES = 27.3, 0.6, 52
+_END = " \\tabularnewline\n"
+_TABLE = r"""\begin{table}[tbp]
+\caption{%(caption)s}
+\smallskip\centering
+\begin{minipage}{\ifdim\linewidth>4in 4in\else\linewidth\fi}
+\fontsize{8}{9.5}\selectfont\setlength{\tabcolsep}{2.4pt}\renewcommand{\arraystretch}{1.15}
+\begin{tabular*}{\linewidth}{@{\extracolsep{\fill}}%(types)s@{}}
+\hline
+%(headings)s\hline
+%(rows)s\hline
+\end{tabular*}\par\smallskip
+\sloppy %(notes)s
+\end{minipage}
+\end{table}
+"""
 _WAITING_TABLES = 16  # LaTeX before 2015 gives up when 18 floats wait for a page.
 
 
 def as_latex(documents: Sequence[Document]) -> str:
     parts = [_OPENING, *map(_paragraph, documents)]
     for number, table in enumerate(_tables_that_fit(documents), 1):
-        parts.append(_table(table) + "\\clearpage\n" * (number % _WAITING_TABLES == 0))
+        parts.append(table + "\\clearpage\n" * (number % _WAITING_TABLES == 0))
     return "\n".join([*parts, "\\repauditend\n"])
 
 
@@ -74,6 +92,7 @@ def escape(text: str) -> str:
     words = unicodedata.normalize("NFC", one_line(text)).split()
     escaped = " ".join(map(_word, words)).replace("'{}s ", "'s ")
     escaped = re.sub(r"-(?=-)|,(?=,)", r"\g<0>{}", escaped)  # These would be ligatures.
+    escaped = re.sub(r"(^| |\{\[\})-(?=\d)", r"\1$-$", escaped)  # A line may break at a hyphen.
     return escaped.replace(r"$\rho$ $\le$ ", r"$\rho \le {}$").replace(" = ", "~=~")
 
 
@@ -82,7 +101,7 @@ def _word(word: str) -> str:
     if word.isascii() and word.strip("(),.:;").isalpha() and len(word) < 2 * _LONG_WORD:
         return word
     numbers = [found.span() for found in _NUMBER.finditer(word)]
-    whole = {k for start, end in numbers if end - start <= _SHORT_CELL for k in range(start, end)}
+    whole = {k for start, end in numbers if end - start <= _LONG_NUMBER for k in range(start, end)}
     pieces, run = [], 0
     for place, char in enumerate(word):
         pieces.append(_character(char))
@@ -110,142 +129,103 @@ def _character(char: str) -> str:
 
 
 def _paragraph(document: Document) -> str:
-    text = "\n".join(map(escape, [document.sentence, *document.caveats]))
+    parts = enumerate(re.split(r"(?<=\w)\^(-?\d+\.\d\d)\b", document.sentence))  # A power law.
+    text = "".join(f"$^{{{part}}}$" if k % 2 else _spaced(part) for k, part in parts)
     return f"\\begin{{sloppypar}}\n{text}\n\\end{{sloppypar}}\n"
 
 
-def _tables_that_fit(documents: Sequence[Document]) -> Iterator[ShownTable]:
+def _spaced(text: str) -> str:
+    """Escaped, with the spaces at its ends."""
+    return " " * text.startswith(" ") + escape(text) + " " * text.endswith(" ")
+
+
+def _tables_that_fit(documents: Sequence[Document]) -> Iterator[str]:
     """Without a package a table cannot cross pages, so a long one becomes several."""
-    alike: dict[tuple[str, ...], list[Document]] = {}
-    for document in documents:
-        for row in document.rows:
-            alike.setdefault(tuple(row), []).append(replace(document, rows=[row]))
-    for rows in alike.values():
-        page: list[Document] = []
-        for each in rows:
-            if page and _lines(*tables_of([*page, each], stand_alone=True)) > _PAGE_LINES:
-                yield from tables_of(page, stand_alone=True)
+    for entries in entries_by_table(documents):
+        page: list[Entry] = []
+        for each in entries:
+            if page and _table([*page, each])[1] > _PAGE_LINES:
+                yield _table(page)[0]
                 page = []
             page.append(each)
-        yield from tables_of(page, stand_alone=True)
+        yield _table(page)[0]
 
 
-def _lines(table: ShownTable) -> float:
-    """The height of a table and its caption in lines, erring on the high side."""
+def _table(entries: list[Entry]) -> tuple[str, float]:
+    """Its source, and its height in lines, erring on the high side."""
+    table = table_of(entries, alone=True)
+    columns, kept = _columns(table)
+    grid = list(zip(*(columns[k] for k in kept), strict=True))
+    headings, *rows = (" & ".join(map(_stacked, cells)) + _END for cells in grid)
+    height = 1.15 * sum(max(map(len, cells)) for cells in grid) + 4
+    height += _lines(table.notes) + 2.3 * _lines(table.caption)  # The caption may be in 12pt.
+    if 0 not in kept:  # Each name has a line above its row.
+        headings = _across(f"\\itshape {escape(table.headings[0])}") + headings
+    for place, row in enumerate(table.rows):
+        name, more = row[0] * (0 not in kept), table.left_over(row, kept)
+        above = name and _across(f"\\itshape {escape(name)}")
+        below = _across(r"\leftskip1em\relax " + "; ".join(map(_cell, more))) if more else ""
+        rows[place] = above + rows[place] + below + r"\noalign{\vskip2pt}" * bool(name or more)
+        height += 1.15 * (_lines(name) + _lines("; ".join(more))) + 0.2
+    source = _TABLE % {
+        "caption": f"\\sloppy {escape(table.caption or 'Replicability audits.')}",
+        "types": "l" * len(kept),
+        "headings": headings,
+        "rows": "".join(rows),
+        "notes": escape(table.notes),
+    }
+    return source, height
 
-    def wrapped(text: str, ems: float) -> int:
-        # Ragged lines end about two ems short, and a letter is half an em.
-        return math.ceil(_letters(text) / 2 / (ems - 2))
 
-    widths = _widths(table)
-    lines: float = 3 + math.ceil(_letters(table.caption) / 2 / _PAGE_EMS)  # It is justified.
-    if _is_crowded(widths):
-        is_above = _stand_above(widths)
-        ems = [0 if above else _ems_for_a_figure(widths) for above in is_above]
-    else:
-        is_above = [False] * len(widths)
-        ems = [share * _room(widths) or 7.5 for share in _shares(widths)]
-    for row in [table.headings, *table.rows]:
-        above = "; ".join(compress(row, is_above))
-        beside = [
-            wrapped(cell, room) if width > _SHORT_CELL and room else 1
-            for cell, room, width in zip(row, ems, widths, strict=True)
-        ]
-        lines += wrapped(above, _PAGE_EMS) + max(beside) + 0.3 * (1 + bool(above))
-    return lines
+def _across(source: str) -> str:
+    """A row as wide as the table, which takes no room from its columns."""
+    return f"\\rlap{{\\parbox[t]{{\\linewidth}}{{\\raggedright{source}\\strut}}}}{_END}"
 
 
-def _table(table: ShownTable) -> str:
-    widths = _widths(table)
-    if _is_crowded(widths):
-        types, rows = _in_two_lines(table)
-    else:
-        types = _column_types(widths)
-        wraps = [width > _SHORT_CELL for width in widths]
-        rows = [_row(cells, wraps) for cells in [table.headings, *table.rows]]
-    return "\n".join(
-        [
-            r"\begin{table*}[tbp]",
-            r"\centering\footnotesize\setlength{\tabcolsep}{3pt}\renewcommand{\arraystretch}{1.3}",
-            # The caption holds every row's caveats. At full size it would crowd out the rows.
-            f"\\caption{{\\footnotesize {escape(table.caption)}}}\\smallskip",
-            f"\\begin{{tabular}}{{{types}}}",
-            *(r"\hline", rows[0], r"\hline", *rows[1:], r"\hline"),
-            r"\end{tabular}",
-            "\\end{table*}\n",
-        ]
+def _columns(table: ShownTable) -> tuple[list[list[list[str]]], list[int]]:
+    """The lines of each column's cells, and which columns fit. Tight, an interval goes below."""
+    whole = [[[cell] for cell in column] for column in table.columns()]
+    tight = [_narrowed(*column) for column in table.columns()]
+    fitting = []
+    for columns in (whole, tight):
+        widths = [max(_ems(line) for cell in column for line in cell) for column in columns]
+        gapped = [width + _BETWEEN_COLUMNS for width in widths]
+        fitting.append((columns, columns_that_fit(gapped, _COLUMN + _BETWEEN_COLUMNS)))
+    return max(fitting, key=lambda each: len(each[1]))
+
+
+def _narrowed(heading: str, *cells: str) -> list[list[str]]:
+    split = [re.split(r"(?<=[\d%\]]) (?=\[[-+\d]|at \d)", cell) for cell in cells]
+    split = [lines if len(lines) > 1 else [cell] for lines, cell in zip(split, cells, strict=True)]
+    longest_word = min(_LONG_WORD, max(map(len, heading.split()), default=0))
+    letters = max(6, longest_word, *(len(line) for lines in split for line in lines))
+    return [textwrap.wrap(heading, letters) or [""], *split]
+
+
+def _stacked(lines: list[str]) -> str:
+    text = r"\\".join(map(_cell, lines))
+    return (
+        text if len(lines) == 1 else f"\\begin{{tabular}}[t]{{@{{}}l@{{}}}}{text}\\end{{tabular}}"
     )
 
 
-def _letters(text: str) -> int:
-    """The printed length of a text. A letter that LaTeX lacks takes eight, as [U+4E2D]."""
-    return len(text) + 7 * escape(text).count("{[}U+")
-
-
-def _widths(table: ShownTable) -> list[int]:
-    return [max(map(len, column)) for column in zip(table.headings, *table.rows, strict=True)]
-
-
-def _taken(widths: list[int]) -> float:
-    """The ems of the columns that keep their width."""
-    return sum(0.47 * min(width, _SHORT_CELL) for width in widths if width <= _MIDDLING_CELL)
-
-
-def _room(widths: list[int]) -> float:
-    """The ems that are left for the long columns."""
-    return _PAGE_EMS - _taken(widths) - _EMS_BETWEEN_COLUMNS * len(widths)
-
-
-def _shares(widths: list[int]) -> list[float]:
-    """Each column's share of `_room`."""
-    weights = [min(width, 60) ** 0.5 if width > _MIDDLING_CELL else 0 for width in widths]
-    return [weight and weight / sum(weights) for weight in weights]
-
-
-def _is_crowded(widths: list[int]) -> bool:
-    room = _room(widths)
-    return room <= 0 or any(0 < share * room < _EMS_TO_WRAP for share in _shares(widths))
-
-
-def _stand_above(widths: list[int]) -> list[bool]:
-    return [place == 0 or width > _LONGEST_FIGURE for place, width in enumerate(widths)]
-
-
-def _ems_for_a_figure(widths: list[int]) -> float:
-    """The width of a figure that wraps, once the long cells stand above the figures."""
-    beside = [w for w, above in zip(widths, _stand_above(widths), strict=True) if not above]
-    short = [width for width in beside if width <= _SHORT_CELL]
-    each = _room(short) / max(1, len(beside) - len(short)) - _EMS_BETWEEN_COLUMNS
-    return min(max(each, 4), 7.5)
-
-
-def _in_two_lines(table: ShownTable) -> tuple[str, list[str]]:
-    """With no room beside the figures, a row's name and its long cells stand above them."""
-    columns, widths = list(zip(table.headings, *table.rows, strict=True)), _widths(table)
-    is_text, wrapped = _stand_above(widths), f"p{{{_ems_for_a_figure(widths):.1f}em}}"
-    texts = [each for each, above in zip(columns, is_text, strict=True) if above]
-    figures = [each for each, above in zip(columns, is_text, strict=True) if not above]
-    wraps = [max(map(len, column)) > _SHORT_CELL for column in figures]
-    across = f"\\multicolumn{{{len(figures)}}}{{p{{\\dimexpr\\linewidth-2\\tabcolsep\\relax}}}}"
-    rows = [_row(cells, wraps) for cells in zip(*figures, strict=True)]
-    for index, cells in enumerate(list(zip(*texts, strict=True))[1:], 1):
-        words = "; ".join([f"\\textbf{{{escape(cells[0])}}}", *map(escape, cells[1:])])
-        rows[index] = f"{across}{{\\raggedright {words}}} \\tabularnewline\n{rows[index]}"
-    return "".join(wrapped if each else "l" for each in wraps), rows
-
-
-def _column_types(widths: list[int]) -> str:
-    """Short columns keep their width, and long ones wrap in what is left of the line."""
-    room = f"\\dimexpr\\linewidth-{_taken(widths):.1f}em-{2 * len(widths)}\\tabcolsep\\relax"
-    fixed = ["l" if width <= _SHORT_CELL else "p{7.5em}" for width in widths]
-    return "".join(
-        f"p{{{share:.3f}{room}}}" if share else otherwise
-        for share, otherwise in zip(_shares(widths), fixed, strict=True)
+def _cell(text: str) -> str:
+    if not isinstance(text, Formula):
+        return escape(text)
+    parts = enumerate(text.latex.split("$"))
+    words = (f"${part}$" if k % 2 else _spaced(part) for k, part in parts)
+    stand_ins = (
+        f"\\providecommand{{\\{name}}}{{\\{plain}}}"
+        for name, plain in STAND_INS.items()
+        if f"\\{name}" in text.latex
     )
+    return f"{{{''.join([*stand_ins, *words])}}}"
 
 
-def _row(cells: Sequence[str], wraps: list[bool]) -> str:
-    texts = [
-        r"\raggedright " * wrap + escape(cell) for cell, wrap in zip(cells, wraps, strict=True)
-    ]
-    return " & ".join(texts) + r" \tabularnewline"
+def _ems(text: str) -> float:
+    """A letter that LaTeX lacks is printed as [U+4E2D]."""
+    return ems(text) + (0 if text.isascii() else 4.2 * escape(text).count("{[}U+"))
+
+
+def _lines(text: str) -> int:
+    return math.ceil(_ems(text) / (_COLUMN - 3))  # Ragged lines end about three ems short.

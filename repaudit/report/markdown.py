@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from repaudit.record.parts import Finding
-from repaudit.report.document import Document, ShownTable, one_line, tables_of
+from repaudit.report.document import Document, one_line
+from repaudit.report.tables import ShownTable, tables_of
 from repaudit.report.text import printable
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": "&#36;", "~": "&#126;", "@": "&#64;"}
@@ -65,4 +66,5 @@ def _verbatim(text: str, language: str) -> str:
 def _table(table: ShownTable) -> list[str]:
     rows = [list(map(escape, cells)) for cells in [table.headings, *table.rows]]
     rows.insert(1, ["---"] * len(table.headings))
-    return ["\n".join(f"| {' | '.join(cells)} |" for cells in rows), escape(table.caption)]
+    grid = "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+    return [escape(table.caption), grid, escape(table.notes)]

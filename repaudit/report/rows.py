@@ -12,16 +12,21 @@ from repaudit.report import churn, phrases
 from repaudit.report.document import Value
 from repaudit.report.phrases import RHO, SYMBOLS
 
+BLANK = "\N{EN DASH}"
 LEGEND = (
-    f"{RHO} is the chance that two runs, on independent samples and with the same randomness, "
-    "give different outputs. Intervals are at 95% confidence unless stated. Each row holds for "
-    "its own scope only."
+    f"{RHO} is the chance that two runs on independent samples, with the same randomness, give "
+    "different outputs. Differ counts the pairs that did. Intervals are at 95% unless stated. Each "
+    "row holds for its own scope only."
+)
+_STOPPED = (
+    "An audit stops as soon as its interval clears the claim, so an interval that ends near the "
+    "claim only shows where it stopped."
 )
 CHURN = "Churn is the mean share of answers that change, and its interval is approximate."
 _MISSES = "Misses are the share of runs whose loss is above eps."
 _MEAN = "Where a claim is on the mean loss, Misses holds that mean."
 _LIST = (
-    "Where each run has its own r, Estimate and Interval are of the share of runs outside the best "
+    "Where each run has its own r, Differ, Estimate and Interval are of the runs outside the best "
     "list of outputs."
 )
 _COLUMNS = (
@@ -93,16 +98,24 @@ def row(record: ScopedRecord) -> dict[str, str]:
     ends, level = phrases.ends(record), phrases.level(record)
     return {
         "Algorithm": phrases.subject(record),
-        "Scope": phrases.scope(record),
-        "Claim": "none" if record.rho is None else phrases.rho_claim(record, SYMBOLS),
-        "Accuracy": _accuracy_cell(record),
-        "Verdict": record.verdict,
         "Churn": _churn_cell(record),
-        "Pairs": f"{record.pairs:,}",
-        "Estimate": _estimate_cell(record),
-        "Interval": f"{ends} at {level}" if ends and level != "95%" else ends or "none",
+        "Differ": _count_cell(record),
+        "Estimate": "" if record.estimate is None else phrases.rate(record.estimate),
+        "Interval": f"{ends} at {level}" if ends and level != "95%" else ends,
+        "Verdict": record.verdict,
         "Misses": _misses_cell(record),
+        "Claim": "" if record.rho is None else phrases.rho_claim(record, SYMBOLS),
+        "Accuracy": _accuracy_cell(record),
+        "Scope": phrases.scope(record),
     }
+
+
+def _count_cell(record: ScopedRecord) -> str:
+    """Such as 3/120. The estimate of a study, or of pairs with several r, rests on no one count."""
+    each = 2 if record.list_size else 1
+    if record.disagreements is None or record.audits or record.rule.repeats > 1:
+        return f"{BLANK}/{each * record.pairs:,}"
+    return f"{each * record.disagreements:,.0f}/{each * record.pairs:,}"
 
 
 def _estimate_cell(record: Result) -> str:
@@ -129,6 +142,8 @@ def _misses_cell(record: Result) -> str:
 def legend(record: Result) -> str:
     """How to read `row`."""
     said = [LEGEND, *[_LIST] * bool(record.list_size)]
+    if record.rule and record.rule.sequential and record.verdict in ("certified", "refuted"):
+        said.append(_STOPPED)
     if churn.is_measured(record):
         said += [CHURN, f"Estimate and Interval are those of {RHO}."]
     if record.accuracy is not None:

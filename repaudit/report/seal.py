@@ -16,6 +16,7 @@ _WORDS = b"repaudit may replace this file while it is unedited: "
 _PLACES = {
     "html": (b"<!-- %s -->\n", b"</html>"),
     "tex": (b"%% %s\n", b"\\repauditend"),
+    "bib": (b"%% %s\n", b""),
     "md": (b"\n<!-- %s -->\n", b""),
     "svg": (b"<!-- %s -->\n", b"</svg>"),
     "pdf": (b"%% %s\n", b"startxref"),

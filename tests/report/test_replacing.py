@@ -24,14 +24,15 @@ def report(cli, record):
 
 
 @each(ENDINGS)
-def test_only_force_replaces_a_users_file_and_a_report_needs_none(report, ending):
+def test_only_force_replaces_a_users_file_and_a_report_needs_none(report, record, ending):
     out = Path(f"paper.{ending}")
     out.write_text("kind,verdict\nWe used repaudit.\n")
     code, printed = report(out.name)
     assert code == 2 and "--force" in printed and "We used" in out.read_text()
     assert report(out.name, "--force")[0] == 0
     first = out.read_bytes()
-    assert report(out.name, "--label", "ours")[0] == 0
+    saved(record("refuted"), {"provenance.repaudit": "9.9"}, name="cert.json")
+    assert report(out.name)[0] == 0
     assert b"We used" not in first and out.read_bytes() != first
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.parts import Spread
 from repaudit.record.result import Result
-from repaudit.report import phrases
-from repaudit.report.charts import ABOVE, BAND, INK, TARGET_LINE, Chance, chance_shown, draw_claim
+from repaudit.report import charts, phrases
+from repaudit.report.charts import BAND, INK, TARGET_LINE, Chance, chance_shown, draw_claim
 from repaudit.report.defaults import first_miss
 from repaudit.report.document import Chart
 from repaudit.review.outcomes import history
@@ -60,9 +60,7 @@ def _draw(axes: Axes, audit: AuditRecord, chance: Chance) -> None:
         *([audit.pairs], [estimate], ends),
         color=INK,
         fmt="o",
-        markersize=3.5,
         capsize=3,
-        linewidth=1,
         clip_on=False,
         zorder=4,
         label=label if ends and not audit.rule.sequential else None,
@@ -73,13 +71,13 @@ def _draw(axes: Axes, audit: AuditRecord, chance: Chance) -> None:
     height = min(most - least, 2.5 * (highest - least) or 0.1)
     axes.set(xlim=(0, audit.pairs * 1.02), ylim=(least - 0.015 * height, least + 1.015 * height))
     axes.set(xlabel="pairs of runs", ylabel=axis)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    axes.legend(ncols=3, **ABOVE)
+    charts.draw_legend(axes)
 
 
 def _draw_churn(axes: Axes, result: Result, spread: Spread) -> None:
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
+    from matplotlib.ticker import MaxNLocator
 
     values = sorted(spread.tally)
     right = 1.08 * max(values[-1], result.churn or 0) or 0.05
@@ -95,6 +93,6 @@ def _draw_churn(axes: Axes, result: Result, spread: Spread) -> None:
         axes.axvline(result.churn, label=f"limit {phrases.percent(result.churn)}", **TARGET_LINE)
     axes.set(xlim=(-step / 2, right + width / 2), ylabel="pairs of runs")
     axes.set_xlabel("churn, the share that changes on retraining")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    charts.show_percent(axes.xaxis)
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    axes.legend(ncols=2, **ABOVE)
+    charts.draw_legend(axes)

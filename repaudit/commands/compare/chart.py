@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 from repaudit.commands.compare import answers
 from repaudit.commands.compare.summary import is_share, loss_name, mean_loss
 from repaudit.record.kinds import ComparisonRecord
-from repaudit.report import phrases
-from repaudit.report.charts import ABOVE, ACCENT, GREY, INK
-from repaudit.report.document import Chart, one_line
+from repaudit.report import charts, phrases
+from repaudit.report.document import Chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MARKERS, _COLOURS = "osD^vP", (INK, ACCENT, "#2e7d4f", "#7a4fa3", GREY)
 _FILLS: dict[str, Any] = {"data": "left", "seed": "none", "both": "full"}
-_LONGEST_NAME = 22  # Two such names fit side by side in the legend.
 
 
 def comparison_chart(record: ComparisonRecord) -> Chart | None:
@@ -28,19 +24,15 @@ def comparison_chart(record: ComparisonRecord) -> Chart | None:
     what += f" against its {loss_name(record)}" * has_losses
     level = phrases.percent(record.confidence)
     caption = f"{what}, with approximate {level} intervals{phrases.whose(record)}. Lower is better."
-    return Chart(lambda axes: _draw(axes, record, has_losses), caption, height=3.3)
+    return Chart(lambda axes: _draw(axes, record, has_losses), caption)
 
 
 def _draw(axes: Axes, record: ComparisonRecord, has_losses: bool) -> None:
-    from matplotlib.lines import Line2D
-    from matplotlib.ticker import PercentFormatter
-
-    names, keys = record.comparison.names, []
-    labels = [one_line(name)[-_LONGEST_NAME:] for name in names]
-    varied = record.retraining.vary
-    for model, (name, marker, colour) in enumerate(zip(names, cycle(_MARKERS), cycle(_COLOURS))):
-        style: dict[str, Any] = {"marker": marker, "color": colour, "markersize": 6, "linewidth": 0}
-        keys.append(Line2D([], [], **style))
+    names, varied = record.comparison.names, record.retraining.vary
+    for model, (name, style) in enumerate(zip(names, charts.series_styles(), strict=False)):
+        style.update(markersize=5.5, linestyle="")
+        if has_losses:  # The space keeps a name such as _old in the legend.
+            axes.plot([], [], label=f" {name}", **style)
         height, ends = float(-model), None
         if has_losses and (loss := mean_loss(record, model)):
             height, ends = loss.estimate, [end for end in (loss.low, loss.high) if end is not None]
@@ -48,18 +40,19 @@ def _draw(axes: Axes, record: ComparisonRecord, has_losses: bool) -> None:
             fill = _FILLS[row.vary] if len(varied) > 1 else "full"
             axes.plot([row.churn], [height], fillstyle=fill, clip_on=False, zorder=3, **style)
             if row.low is not None and row.high is not None:
-                axes.plot([row.low, row.high], [height] * 2, "|-", color=colour, linewidth=0.8)
+                axes.plot(
+                    [row.low, row.high], [height] * 2, "|-", color=style["color"], linewidth=0.8
+                )
             if ends and row.vary == answers.main_vary(record):
-                axes.plot([row.churn] * 2, ends, "_-", color=colour, linewidth=0.8)
+                axes.plot([row.churn] * 2, ends, "_-", color=style["color"], linewidth=0.8)
     if has_losses:
-        axes.set_ylabel(str(loss_name(record)))
+        axes.set_ylabel(charts.fitted(str(loss_name(record)), 28))
     else:
-        axes.set_yticks([-model for model in range(len(names))], labels)
+        axes.set_yticks([-model for model in range(len(names))], list(map(charts.fitted, names)))
         axes.set_ylim(0.5 - len(names), 0.5)
     for vary in varied if len(varied) > 1 else ():
-        keys.append(Line2D([], [], marker="o", color="k", linewidth=0, fillstyle=_FILLS[vary]))
-        labels.append(f"{vary} varied")
+        axes.plot([], [], "ko", markersize=5.5, fillstyle=_FILLS[vary], label=f"{vary} varied")
     axes.set(xlabel=answers.measure(record), xlim=(0, None))
     if is_share(record):
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.legend(keys, labels, ncols=2, **ABOVE)
+        charts.show_percent(axes.xaxis)
+    charts.draw_legend(axes)

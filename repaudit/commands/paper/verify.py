@@ -21,6 +21,7 @@ OURS = "repaudit.algorithms"
 _GIVEN = ("edition", "seed", "findings", "provenance", "statements", "suite")
 _OPTIONS = {"jobs", "timeout", "executor", "scheduler", "json", "force"}
 _FINDINGS = ("status", "cases", "vacuous", "counterexample", "tightness")
+_WORDING = ("title", "bound", "latex", "note")
 
 
 def _conclude(record: PaperRecord) -> PaperRecord:
@@ -86,7 +87,7 @@ def _replay(record: PaperRecord, rerun: Rerun) -> None:
     again = _run(record, rerun, record.seed, with_pending=False)
     found = list(differences(record.suite, again.suite, ("listed",), "the replay gives"))
     # The wording of our own statements may improve. A file's is fixed by its hash.
-    compared = _FINDINGS if record.suite.file is None else (*_FINDINGS, "title", "bound", "note")
+    compared = _FINDINGS if record.suite.file is None else (*_FINDINGS, *_WORDING)
     outcomes = {each.id: each for each in again.statements}
     for stated in record.statements:
         due = outcomes.get(stated.id)
