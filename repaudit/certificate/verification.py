@@ -1,11 +1,13 @@
 """What `verify` found, and its report: the verdict, and what has and has not been shown."""
 
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from repaudit.commands.records import lines_of
 from repaudit.record.result import Result
 from repaudit.record.settings import settings_to_repeat
 from repaudit.report import phrases
+from repaudit.report.defaults import NEXT, next_lines
 from repaudit.report.text import Line, Tone, plain, printable, verbatim
 from repaudit.review.rerun import Status
 
@@ -54,51 +56,42 @@ def lines(found: Verification) -> list[Line]:
 
 
 def _lines_if_sound(found: Verification) -> list[Line]:
-    headline, *details = lines_of(found.record)
+    # The record's own advice is for its author.
+    head, *details = takewhile(NEXT.__ne__, lines_of(found.record))
+    shown = ", and the file gives the same results on its seed" * (found.status == "replayed")
+    shown += ", and a fresh audit confirms it" * (found.fresh is not None)
+    shown = f"is consistent{shown or ', but no code was run'}"
+    said = [head._replace(text=f"The record {shown}. It says: {head.text}"), *details]
     if not found.ok and found.fresh is not None:
-        says = f"{headline.label.lower()}: {headline.text}. A fresh audit ends"
-        headline = _headline("UNCONFIRMED", "bad", f"{says} {found.fresh._outcome}.")
-    said = [headline, *details]
+        says = f"{found.record._outcome}{_claim(found)} A fresh audit ends {found.fresh._outcome}."
+        said[0] = _headline("UNCONFIRMED", "bad", says)
     if found.record.verdict != "certified":
         verdict = f"This is not a certificate: its verdict is {found.record.verdict}."
         said.append(Line(verdict, tone="doubt"))
     if texts := settings_to_repeat(found.record):
         said.append(Line("Its settings hold this text, which a rerun must repeat with --set:"))
         said += verbatim(*(f"{name}={value!r}" for name in texts for value in texts[name]))
-    said += [Line(shown, "shown:", "aside") for shown in _shown(found)]
     said += [Line(note, "note:", "aside") for note in found.notes]
-    said.append(Line(_not_shown(found), "not shown:", "aside"))
-    return said
+    return said + next_lines([_left_to_do(found)])
 
 
-def _shown(found: Verification) -> list[str]:
-    shown = ["The record is consistent: its verdict and figures follow from its outcomes."]
-    if found.record.statements is not None:
-        shown = ["The record is consistent: its verdict follows from its statements."]
-    if found.status == "replayed":
-        shown.append("The file, replayed on the record's seed, gives the same results.")
-    if found.fresh is not None:
-        shown.append("What the same claim comes to on a seed from the operating system, below.")
-    return shown
-
-
-def _not_shown(found: Verification) -> str:
-    unsigned = "A hash is not a signature: anyone can write a consistent record."
+def _left_to_do(found: Verification) -> str:
+    unsigned = "Anyone can write a consistent record, for a hash is not a signature."
     if found.record.kind == "churn":
-        return f"That any files gave these counts, for none was read. {unsigned}"
+        return f"{unsigned} No file was read, so measure the predictions again yourself."
     if found.fresh is not None:
-        return f"That the file is the algorithm you care about: read it. {unsigned}"
+        return "Read the file, to see that it is the algorithm that you care about."
     if found.status == "replayed":
-        return f"That the seed was not cherry-picked: --fresh FILE tests that. {unsigned}"
-    return (
-        f"That any code gave these outcomes, for none was run. {unsigned} "
-        "--replay FILE runs them again, and --fresh FILE tests the claim on a new seed."
-    )
+        return "The seed could be cherry-picked. To test the claim on a new one, use --fresh FILE."
+    return f"{unsigned} To test the claim on a new seed, use --fresh FILE."
+
+
+def _claim(found: Verification) -> str:
+    return f": {phrases.claim(found.record)}." if found.record._bounds else "."
 
 
 def _lines_if_unsound(found: Verification) -> list[Line]:
-    record = found.record
-    says = record.verdict + (f": {phrases.claim(record)}." if record._bounds else ".")
+    says = found.record.verdict + _claim(found)
     if found.status == "failed":
         said = [_headline("FAILED", "bad", f"{says} Do not rely on it.")]
     else:
@@ -110,9 +103,9 @@ def _lines_if_unsound(found: Verification) -> list[Line]:
     if len(found.problems) > _MOST_PROBLEMS:
         said.append(Line(f"And {len(found.problems) - _MOST_PROBLEMS:,} more."))
     said += [Line(note, "note:", "aside") for note in found.notes]
-    if found.status == "different-environment":
-        said.append(Line("--fresh FILE tests the claim in any environment."))
-    return said
+    if found.status == "failed":
+        return said + next_lines(["Ask for the original record and files, or audit the code anew."])
+    return said + next_lines(["--fresh FILE tests the claim in any environment."])
 
 
 def _headline(label: str, tone: Tone, says: str) -> Line:

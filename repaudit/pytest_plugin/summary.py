@@ -1,6 +1,7 @@
 """The table at the end of a run."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
@@ -90,4 +91,5 @@ class Summary:
     def _cells(self, test: str, number: int) -> dict[str, str]:
         row = self._rows[test, number]
         name = f"{test} #{number}" if (test, 2) in self._rows else test
-        return {**row, "test": name, "warnings": ", ".join(row["warnings"])}
+        catches = re.sub(r"^\d.*", r"a rate of \g<0> or more", row["catches"])
+        return {**row, "test": name, "catches": catches, "warnings": ", ".join(row["warnings"])}

@@ -37,10 +37,16 @@ def columns(figure: Figure) -> dict[str, float | None]:
     return {"churn": figure.estimate, "churn_low": low, "churn_high": high}
 
 
+def answer(result: Result) -> str | None:
+    if (found := mean_churn(result)) is None:
+        return None
+    return f"{phrases.share(found.estimate)} of {what_changes(result)} on retraining"
+
+
 def mean(result: Result) -> str | None:
     if (found := mean_churn(result)) is None or result.spread is None:
         return None
-    text = f"{phrases.share(found.estimate)} of {what_changes(result)} on retraining"
+    text = f"the mean churn is {phrases.share(found.estimate)}"
     if result.spread.pairs < result.pairs:
         text += f", over the first {result.spread.pairs:,} pairs"
     interval = f", approximate {phrases.percent(result.confidence)} interval {ends(found)}"
@@ -53,7 +59,7 @@ def over_pairs(result: Result) -> str | None:
     least, median, usual, most = (
         phrases.share(result.spread.quantile(q)) for q in (0, 0.5, 0.9, 1)
     )
-    return f"over pairs, from {least} to {most}: half are within {median}, 9 in 10 within {usual}"
+    return f"pairs range from {least} to {most}: half are within {median}, 9 in 10 within {usual}"
 
 
 def changes(result: Result, *, has_baseline: bool = False) -> list[str]:
@@ -63,24 +69,22 @@ def changes(result: Result, *, has_baseline: bool = False) -> list[str]:
         return []
     said = []
     word, link = ("from", " to ") if has_baseline else ("between", " and ")
-    if len(found.swaps) == 1:
-        said.append(f"every flip is {word} {link.join(found.swaps[0].classes)}")
-    elif found.swaps:
+    if len(found.swaps) > 1 or (found.swaps and has_baseline):
         listed = (f"{link.join(each.classes)} ({each.share:.0%})" for each in found.swaps)
-        said.append(f"flips are {word} {', '.join(listed)}")
+        said.append(f"the changes are {word} {', '.join(listed)}")
     if found.near_boundary is not None and found.near_boundary > _SCATTERED:
-        said.append("flips are not confined to the probe rows near the decision boundary")
+        said.append("the changes are not confined to the probe rows near the decision boundary")
     elif found.near_boundary is not None:
         said.append(
-            f"9 in 10 flips lie among the {found.near_boundary:.0%} of probe rows nearest the "
+            f"9 in 10 changes lie among the {found.near_boundary:.0%} of probe rows nearest the "
             "decision boundary"
         )
     if found.chosen:
         listed = (f"{name} {share:.0%}" for name, share in found.chosen.items())
         said.append(f"how often each is chosen: {', '.join(listed)}")
     if found.rows:
-        worst = ", ".join(f"{row.place} ({row.flips} of {row.probed})" for row in found.rows)
-        said.append(f"rows that flip most, of the pairs that probed them: {worst}")
+        worst = ", ".join(f"{row.place} ({row.flips} of {row.probed} pairs)" for row in found.rows)
+        said.append(f"the rows that change most often: {worst}")
     for row in found.rows:
         if row.values is not None:
             said.append(f"{row.place}: {', '.join(f'{k} = {v}' for k, v in row.values.items())}")

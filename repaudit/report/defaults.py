@@ -6,7 +6,7 @@ from typing import Any
 
 from repaudit.record.kinds import ScopedRecord
 from repaudit.record.result import Result
-from repaudit.report import churn, gate, phrases, rows
+from repaudit.report import advice, churn, evidence, gate, phrases, rows
 from repaudit.report.charts import intervals_chart
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document, as_sentences
@@ -18,29 +18,43 @@ Body = Sequence[str | Line | None]
 the same facts in its sentence, tables or caveats. None is skipped."""
 
 _PRINTED_LINES = 12  # Half a screen, so that the finding above them stays in view.
-_NAMED_ELSEWHERE = ("estimator", "command", "environment")
+NEXT = Line("What to do next:")
 
 
 def document_for(
     record: Result,
     *,
     claim: Callable[[Notation], str] | None = None,
+    answer: str | None = None,
     scope: str | None = None,
     body: Body | None = None,
-    advice: Sequence[Line] | None = None,
+    culprit: Result | None = None,
+    steps: Body = (),
     **own: Any,
 ) -> Document:
     """The report of a record. The defaults suit a study, and show each of its audits.
 
-    The headline is `claim` and then `scope`, which starts with a word such as "for". A terminal
-    prints it, then `body`, the findings and `advice`. `own` sets any other field of `Document`.
+    A terminal prints `answer`, `scope`, the evidence in `body`, the findings, and the `steps` to
+    take next. `culprit` is the audit whose pair failed, or refuted the claim. `own` sets any other
+    field of `Document`.
     """
-    claim = claim or partial(_claim, record)
-    scope = f"for {phrases.scope(record)}" if scope is None else scope
-    said = [each for each in (_body(record) if body is None else body) if each]
+    is_usual, claim = claim is None, claim or partial(_claim, record)
+    answer = answer or phrases.answer(record, claim(WORDS), explained=is_usual)
+    if record.verdict in ("refuted", "estimated") and phrases.whose(record) not in answer:
+        answer += phrases.whose(record)
+    scope = scope or phrases.scope(record)
+    failed = next((each for each in record.audits if each.verdict == "invalid"), None)
+    if failed is not None and culprit is None:
+        culprit, steps = failed, [*steps, *debugging(failed)]
+    said = _in_sentences([record.reason, *(_body(record) if body is None else body)])
+    steps = _in_sentences([*advice.for_any(record), *gate.steps(record), *steps])
+    call = record.audited.algorithm.removesuffix("()") if record.audited else None
+    whole_scope = f"{call} on {scope}" if call and record.comparison is None else scope
     parts: dict[str, Any] = {
-        "headline": f"{claim(SYMBOLS)} {scope}",
-        "paragraphs": as_sentences(*(each for each in said if isinstance(each, str))),
+        "headline": f"{claim(SYMBOLS)} for {scope}",
+        "answer": answer,
+        "scope": whole_scope,
+        "paragraphs": [each for each in (*said, *steps) if isinstance(each, str)],
         "findings": record.findings,
         **{name: default(record) for name, default in _DEFAULTS.items() if name not in own},
         **own,
@@ -50,15 +64,25 @@ def document_for(
         parts |= {"rows": [row], "legend": ""}
     if not parts["data"]:
         parts["data"] = [{"kind": record.kind, "verdict": record.verdict}]
-    tone = phrases.TONES[record.verdict]
     lines = [
-        Line(f"{claim(WORDS)}  {scope}", record.verdict.upper(), tone, indent=0),
+        Line(answer, record.verdict.upper(), phrases.TONES[record.verdict], indent=0),
+        Line(whole_scope, "Scope:"),
         *(Line(each) if isinstance(each, str) else each for each in said),
+        *([] if culprit is None else lines_for(_first_difference(culprit))),
         *finding_lines(record.findings),
-        *(_invalid_pair(record) if advice is None else advice),
+        *([] if culprit is None else _last_printed(culprit)),
+        *next_lines(steps),
     ]
-    document = Document(verdict=record.verdict, lines=lines, **parts)
-    return gate.led_by_gate(document, record)
+    return gate.led_by_gate(Document(verdict=record.verdict, lines=lines, **parts), record)
+
+
+def _in_sentences(body: Body) -> list[str | Line]:
+    return [as_sentences(each)[0] if isinstance(each, str) else each for each in body if each]
+
+
+def next_lines(steps: Sequence[str | Line]) -> list[Line]:
+    lines = (Line(each) if isinstance(each, str) else each for each in steps)
+    return [NEXT] * bool(steps) + [line._replace(indent=max(4, line.indent)) for line in lines]
 
 
 def _claim(record: Result, notation: Notation) -> str:
@@ -71,62 +95,46 @@ def _claim(record: Result, notation: Notation) -> str:
 
 def _body(record: Result) -> Body:
     table = table_lines(rows.point_rows(record, rows.settings_that_vary(record)), str.rjust)
-    return [*table, *state(record), *limits(record), *conduct(record), *audited(record)]
-
-
-def state(record: Result, noun: str = "audit") -> list[str | None]:
-    """Why a study has no answer yet, or none at all. `noun` is its word for one of its audits."""
-    if record.verdict == "invalid":
-        return [f"One {noun} is invalid, and its cause may affect the others, so no rho is given."]
-    return [phrases.why_undecided(record), phrases.out_of_time(record)]
+    return [*table, *limits(record), *conduct(record)]
 
 
 def limits(record: Result) -> list[Line]:
     """What a result does not show, in the terminal's words. A page has `caveats` instead."""
-    said = (phrases.caveat, phrases.held_out, phrases.unclaimed, phrases.checks)
-    return lines_for(*(each(record) for each in said))
+    is_loose = record.verdict == "certified" and not (record.exact or churn.is_measured(record))
+    loose = "It certifies agreement as the scope names it, which is less than equal outputs."
+    return lines_for(loose * is_loose, *_unshown(record))
+
+
+def _unshown(record: Result) -> list[str | None]:
+    return [*evidence.on_probes(record), evidence.unclaimed(record), evidence.checks(record)]
 
 
 def caveats(record: ScopedRecord) -> list[str]:
-    name, warnings = phrases.subject(record), phrases.finding_names(record, "warning")
     inexact = (
         f"This is agreement under the named comparison ({phrases.comparison(record)}), "
         "not the exact equality of Arora and Zhang's Definition 2.1."
     )
-    said = [
-        phrases.caveat(record) if record.exact or record.replace else inexact,
-        *phrases.about_resampling(record),
-        phrases.probes_only(record),
-        phrases.held_out(record),
-        phrases.unclaimed(record, f"The certificate of {name}"),
-        phrases.checks(record, name),
-        warnings and f"The audit of {name} warned of {warnings}.",
-    ]
-    return list(filter(None, said))
+    if record.replace:
+        inexact = "The two samples share rows, and those of Definition 2.1 are independent."
+    warnings = phrases.finding_names(record, "warning")
+    said = [inexact * (not record.exact), *phrases.about_resampling(record), *_unshown(record)]
+    return list(filter(None, [*said, warnings and f"The audit warned of {warnings}."]))
 
 
 def conduct(record: Result) -> Body:
     """How the runs were made: the table that was read, and the replay."""
     if (used := record.table) is None:
-        return [phrases.replay(record)]
+        return [evidence.replay(record)]
     size = f"{phrases.plural(used.rows, 'row')} and {phrases.plural(used.columns, 'column')}"
     groups = f", in {phrases.plural(used.units, 'group')} by {used.group}" if used.group else ""
     # What an older record says of its intervals is not true of those that are shown now.
     meaning = phrases.about_resampling(record) if record._is_older else [used.meaning]
     return [
-        f"read {size} from {used.name}{groups}",
+        f"the audit read {size} from {used.name}{groups}",
         *used.notes,
         *([] if record.verdict == "invalid" else lines_for(*meaning)),
-        phrases.replay(record),
+        evidence.replay(record),
     ]
-
-
-def audited(record: Result) -> list[Line]:
-    if record.audited is None:
-        return []
-    used = ", ".join(f"`{name}`" for name in record.audited.used if name not in _NAMED_ELSEWHERE)
-    call = record.audited.algorithm.removesuffix("()")
-    return [Line(f"audited {call}" + (used and f", using {used}"))]
 
 
 def sentence(
@@ -151,23 +159,17 @@ def sentence(
     }[record.verdict]
     if ending is None and record.audits:
         ending = f", in {phrases.plural(len(record.audits), 'audit')}."
-    ending = ending or f": {evidence(record)}.{limit}"
-    return f"An audit with repaudit {found} for {what}{ending}"
+    ending = ending or f": {figures(record)}.{limit}"
+    return f"An audit with {phrases.release(record)} {found} for {what}{ending}"
 
 
-def evidence(audit: ScopedRecord) -> str:
+def figures(audit: ScopedRecord) -> str:
     """The figures of one audit, for a sentence."""
     if audit.estimate is None:
         return "no pair was finished"
-    pairs = phrases.plural(audit.pairs, "pair")
-    text = f"{audit.disagreements:,.0f} of {pairs} of runs differed"
-    if audit.churn is not None:
-        text += f" by more than {phrases.percent(audit.churn)}"
+    text = evidence.counted(audit, "of runs differed")
     if audit.rule.repeats > 1:
-        share = f"{phrases.rate(audit.estimate)} of {audit.rule.repeats} random seeds"
-        text = f"{pairs} of fits differed, on average, on a share {share}"
-    if audit.list_size is not None:
-        text = phrases.outside_the_list(audit)
+        text += f", and differed on a share {phrases.rate(audit.estimate)}"
     text += phrases.interval(audit, audit, " ({})")
     text = "; ".join(filter(None, [churn.mean(audit), text]))
     if (found := audit.accuracy) is None or found.estimate is None:
@@ -198,7 +200,7 @@ def command_lines(commands: dict[str, str]) -> list[Line]:
     return [line for why in commands for line in [Line(f"{why}:"), *verbatim(commands[why])]]
 
 
-def last_printed(audit: Result) -> list[Line]:
+def _last_printed(audit: Result) -> list[Line]:
     """The end of what a failed run printed."""
     printed = audit._unsaved.printed.splitlines()[-_PRINTED_LINES:]
     return [Line("The last that it printed:"), *verbatim(*printed)] if printed else []
@@ -213,30 +215,25 @@ def first_miss(audit: Result) -> int | None:
     return next((pair for pair, missed in enumerate(audit.evidence.misses) if missed), None)
 
 
-def first_difference(audit: Result) -> list[Line]:
+def _first_difference(audit: Result) -> str | None:
     """Where the outputs first differ or miss, in a refutation."""
     if (pair := first_miss(audit)) is not None:
-        return [Line(f"Pair {pair:,} is the first with a loss above eps, or NaN")]
+        return f"Pair {pair:,} is the first with a loss that is too high, or NaN."
     if audit.verdict != "refuted" or audit.witness is None:
-        return []
+        return None
     witness, difference = audit.witness, audit._unsaved.difference
     values = f": {' against '.join(difference)}" if difference else ""
-    return [Line(f"Pair {witness.pair:,} first differs at {witness.path}{values}")]
+    return f"Pair {witness.pair:,} first differs at {witness.path}{values}."
 
 
-def pair_to_debug(audit: Result) -> list[Line]:
-    """The pair that refutes the claim or that failed, and the command that runs it again."""
-    said, pair = last_printed(audit) + first_difference(audit), first_miss(audit)
-    if pair is None:
+def debugging(audit: Result) -> list[Line]:
+    """The command that runs again the pair that refutes the claim, or that failed."""
+    if (pair := first_miss(audit)) is None:
         witness = audit.witness if audit.verdict == "refuted" else None
         pair = witness.pair if witness else audit._unsaved.failed_pair
     if pair is None:
-        return said
-    return said + command_lines({"To run that pair in a debugger": check_command(audit, pair=pair)})
-
-
-def _invalid_pair(record: Result) -> list[Line]:
-    return next((pair_to_debug(each) for each in record.audits if each.verdict == "invalid"), [])
+        return []
+    return command_lines({f"To run pair {pair:,} in a debugger": check_command(audit, pair=pair)})
 
 
 _DEFAULTS: dict[str, Callable[[Any], Any]] = {

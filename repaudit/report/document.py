@@ -29,6 +29,10 @@ class Chart(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Document:
     verdict: Verdict
+    answer: str
+    """The answer to the user's question. It follows the verdict."""
+    scope: str
+    """All that the answer covers."""
     headline: str
     """The claim and its whole scope."""
     subject: str

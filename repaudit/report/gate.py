@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from repaudit.record.comparison import Vary
-from repaudit.record.gate import Gate, GateReading, exceeds
-from repaudit.record.parts import ON_PROBES
+from repaudit.record.gate import Cause, Gate, GateReading, exceeds
 from repaudit.record.result import Result
-from repaudit.report import phrases
+from repaudit.report import advice, phrases
 from repaudit.report.document import Document
-from repaudit.report.text import Line, lines_for
+from repaudit.report.text import Line, Tone
 
 MEASURES = {
     "churn": "churn",
@@ -23,36 +22,37 @@ VARIED: dict[Vary, str] = {
     "seed": "another seed",
     "both": "other data and seed",
 }
-_ANCHOR = (
-    "To change fewer predictions, anchor each fit to the model in production, with "
-    "repaudit.estimators.AnchoredEstimator. More rows or a simpler model also help."
-)
-_SHARED_NOISE = (
-    "To steady a selection, ranking or other output, use more rows. If it is made from scores, "
-    "`repaudit calibrate --decide` finds shared noise that makes it repeat."
-)
+_CAUSES: dict[Cause, str] = {
+    "trivial": "a model is no better than a trivial guess",
+    "churn": "too many answers change",
+    "loss": "the loss is too high",
+}
 _RARE_CLASS = (
     "If one class is rare, a useful model can make more errors than a constant. "
     "`repaudit compare --metric roc_auc` judges it by another loss."
 )
 _SEED = "fix the seed, or average the models of several seeds."
-_UNJUDGED = "No loss was set against a trivial guess, so a useless model could pass this gate."
+_UNJUDGED = "Give the true answers or a loss too. Without them, a useless model could pass."
 
 
 def led_by_gate(document: Document, record: Result) -> Document:
-    """The report with the gate's outcome first and its advice last, if the record has a gate."""
+    """The report with the gate's outcome for its answer, if the record has a gate."""
     if (gate := record.gate) is None:
         return document
     outcome = "passed" if gate.passed else "failed"
-    said, advice = figures(gate), _advice(gate, predicts=record.compare in (*ON_PROBES, "exact"))
-    line = Line(said, f"GATE {outcome.upper()}", "good" if gate.passed else "bad", indent=0)
-    lines = [*document.lines, *lines_for(*advice)]
-    lines.insert(0 if record.verdict == "estimated" else 1, line)  # INVALID, say, matters more.
+    tone: Tone = "good" if gate.passed else "bad"
+    causes = {cause for each in gate.readings for cause in gate.causes(each)}
+    why = " and ".join(words for cause, words in _CAUSES.items() if cause in causes)
+    why = "every figure is within its limit" if gate.passed else why or "a figure is missing"
+    line = Line(f"{why}: {figures(gate)}", f"GATE {outcome.upper()}", tone, indent=0)
+    head, scope, *rest = document.lines
+    lines = [head, scope, line._replace(indent=2), *rest]  # INVALID, say, matters more.
+    if record.verdict == "estimated":
+        lines = [line, scope, Line(f"{head.text}."), *rest]
     return replace(
         document,
         lines=lines,
-        caveats=[f"The gate {outcome}: {said}.", *document.caveats],
-        paragraphs=[*document.paragraphs, *advice],
+        caveats=[f"The gate {outcome}: {line.text}.", *document.caveats],
         data=[row | {"gate": outcome} for row in document.data],
     )
 
@@ -73,8 +73,6 @@ def figures(gate: Gate) -> str:
         loss, whose = max(losses, default=(None, ""))
         shown = "not measured" if loss is None else _beside(loss, gate.max_loss, f"{loss:.4g}")
         said.append(f"loss {shown}, limit {phrases.number(gate.max_loss)}{whose}")
-    if any(each.is_trivial for each in gate.readings):
-        said.append("a model is no better than a trivial guess")
     return "; ".join(said)
 
 
@@ -89,15 +87,17 @@ def _beside(value: float, limit: float, shown: str, unit: str = "") -> str:
     return next(t for t in (shown, *longer) if exceeds(float(t.rstrip("%")), limit) == side)
 
 
-def _advice(gate: Gate, *, predicts: bool) -> list[str]:
-    """What a pass leaves open, or the remedies that fit a failure. Only a predictor can anchor."""
+def steps(record: Result) -> list[str]:
+    """What a pass leaves open, or the remedies that fit a failure."""
+    if (gate := record.gate) is None:
+        return []
     if gate.passed:
         return [_UNJUDGED] if any(each.trivial_loss is None for each in gate.readings) else []
-    said = (text for each in gate.readings for text in _remedies(gate, each, predicts))
+    said = (text for each in gate.readings for text in _remedies(record, gate, each))
     return list(dict.fromkeys(said)) or ["The gate could not measure, so it has not passed."]
 
 
-def _remedies(gate: Gate, reading: GateReading, predicts: bool) -> Iterator[str]:
+def _remedies(record: Result, gate: Gate, reading: GateReading) -> Iterator[str]:
     causes, model = gate.causes(reading), reading.name or "the model"
     if "trivial" in causes:
         seen = "gives one answer whatever the data"
@@ -111,7 +111,7 @@ def _remedies(gate: Gate, reading: GateReading, predicts: bool) -> Iterator[str]
     if "churn" in causes and reading.vary == "seed":
         yield f"The seed alone moves {model} past the limit: {_SEED}"
     elif "churn" in causes:
-        yield _ANCHOR if predicts and reading.measure == "churn" else _SHARED_NOISE
+        yield advice.to_steady(record, has_churn=reading.measure == "churn")
         if reading.vary != "data":
             yield f"If another seed alone changes the answers, {_SEED}"
     if "loss" in causes:

@@ -1,14 +1,11 @@
-"""The sentences that every rendering shares, so that all of them say the same."""
+"""Numbers, claims and scopes in words, which every rendering shares."""
 
 import math
 from typing import NamedTuple
 
-from repaudit.engine.scoring.commonest import SHOWN
-from repaudit.engine.scoring.means import shown_loss_interval
-from repaudit.findings import Level
-from repaudit.record.checks import Outcome
+from repaudit.findings import CATALOGUE, Level
 from repaudit.record.kinds import ScopedRecord
-from repaudit.record.parts import ON_PROBES, Accuracy, Figure, Verdict, dealt_pairs, top_of
+from repaudit.record.parts import ON_PROBES, Accuracy, Verdict, top_of
 from repaudit.record.result import Result
 from repaudit.report.text import Tone
 
@@ -21,10 +18,7 @@ TONES: dict[Verdict, Tone] = {
     "inconclusive": "doubt",
 }
 
-HOW_TO_RESUME = "With --json, --resume goes on from here."
 ONE_AT_A_TIME = "Each interval holds by itself, not all of them at once."
-
-_OF_THE_HOLDOUT = "The figures are for the holdout's rows, and may be others on new rows."
 
 _COMPARISONS = {
     "exact": "exact comparison",
@@ -36,16 +30,9 @@ _COMPARISONS = {
     "params": "same fitted parameters",
 }
 
-_OUTCOMES: dict[Outcome, str] = {
-    "passed": "passed",
-    "not-applicable": "not applicable",
-    "declared": "declared by the author",
-    "skipped": "skipped",
-}
-_UNCHECKED = {
-    "replay": "state carried between runs",
-    "control": "whether a difference can be seen",
-    "dealing": "the independence of rows",
+_IN_THE_SCOPE = {
+    "ignores-data": "an output that ignored the data",
+    "shared-luck": "luck that runs may share",
 }
 _RESAMPLING = {
     "bootstrap": "The bootstrap speaks of the table itself, not of the population behind it.",
@@ -197,6 +184,58 @@ def halves(result: Result) -> str:
     return ""
 
 
+def answer(result: Result, claim: str, *, explained: bool = True, where: str = "") -> str:
+    """What the verdict says of the claim. If `explained`, also what the claim means."""
+    if result.verdict == "invalid":
+        known = (each for each in result.findings if each.name in CATALOGUE)
+        causes = (CATALOGUE[each.name].meaning for each in known if each.level == "error")
+        cause = next(causes, "A check failed").partition(". ")[0].removesuffix(".")
+        what = f"{claim} could not be judged" if result._bounds else "nothing was measured"
+        return f"{what}: {cause[0].lower()}{cause[1:]}"
+    if result.verdict == "inconclusive" and result._bounds:
+        return f"{claim} is undecided: this shows neither that it holds nor that it fails"
+    said = {
+        "certified": f"{claim} hold{'s' * (len(result._bounds) < 2)}{where}",
+        "refuted": f"{claim}{'' if halves(result) else ' is false'}{where}",
+        "not-refuted": f"{claim} was not shown to be false, which does not prove it",
+        "inconclusive": f"{claim}, from an audit that is not complete",
+    }.get(result.verdict, claim)
+    if explained and result.verdict in ("certified", "refuted") and (meant := _meant(result)):
+        said += f": {meant}"
+    return said + _reservation(result) * (result.verdict == "certified")
+
+
+def _reservation(result: Result) -> str:
+    """What nobody may miss who reads only the first line of a certificate."""
+    if result.guards and result.guards.replay == "skipped":
+        return ", but the runs were not replayed"
+    if "ignores-data" in (warnings := finding_names(result, "warning")):
+        return ", but the output ignored the data"
+    return ", but see the warnings" * bool(warnings)
+
+
+def _meant(result: Result) -> str:
+    """A certified or refuted claim without symbols. Of two halves, those that have that verdict."""
+    often, said = "at most" if result.verdict == "certified" else "more than", []
+    only_misses = result.accuracy and result.accuracy.verdict == "refuted"
+    if result.rho is not None and (not only_misses or "both fail" in halves(result)):
+        event = "two runs on different data disagree"
+        if result.list_size:
+            event = "a run falls outside the best list"
+        elif result.churn is not None:
+            event = f"retraining changes over {percent(result.churn)} of the answers"
+        said.append(f"{event} {often} {percent(result.rho)} of the time")
+    if (found := result.accuracy) and result._delta and found.verdict == result.verdict:
+        of_mean = f"the mean loss is {often} its limit"
+        of_runs = f"the loss is too high {often} {percent(found.delta)} of the time"
+        said.append(of_mean if found.within else of_runs)
+    return ", and ".join(said)
+
+
+def release(result: Result) -> str:
+    return f"repaudit {result.provenance.repaudit}" if result.provenance else "repaudit"
+
+
 def finding_names(result: Result, level: Level) -> str:
     return ", ".join(sorted({each.name for each in result.findings if each.level == level}))
 
@@ -315,250 +354,5 @@ def scope(result: Result, *, with_size: bool = True) -> str:
     if result._is_older and ("repeated-sample", "warning") in {(f.name, f.level) for f in findings}:
         parts.append("fixed design")
     findings = result.findings if result.search else findings  # A hunt keeps those that hold.
-    parts += sorted({"ignores-data", "shared-luck"} & {finding.name for finding in findings})
-    return ", ".join(parts)
-
-
-def caveat(result: Result) -> str | None:
-    if result.exact:
-        return None
-    said = "This is agreement under the named comparison, not the exact equality of Definition 2.1."
-    if result.replace:
-        said = "The two samples share rows, and those of Definition 2.1 are independent."
-    return " ".join(filter(None, [said, probes_only(result)]))
-
-
-def probes_only(result: Result) -> str | None:
-    if result.churn is None or not result.probes or result.verdict != "certified":
-        return None
-    if not result._own_probes:
-        return _OF_THE_HOLDOUT
-    return "Churn on the whole population may be above the limit about twice as often."
-
-
-def evidence(result: Result) -> str | None:
-    if result.estimate is None or result.disagreements is None:
-        return None
-    text = f"{result.disagreements:,.0f} of {plural(result.pairs, 'pair')} differ"
-    if result.churn is not None:
-        text += f" by more than {percent(result.churn)}"
-    if result.rule and result.rule.repeats > 1:
-        text = f"{plural(result.pairs, 'pair')} of fits, each on {result.rule.repeats} values of r"
-    if result.list_size is None:
-        text += f": rho = {rate(result.estimate)}"
-    else:
-        text = f"{outside_the_list(result)}: a share of {rate(result.estimate)}"
-    if ends(result):
-        return text + interval(result, result, ", {}")
-    if result.resample == "halves":
-        return f"{text} on this table, which gives no interval for it"
-    return f"{text}, with no interval until all the pairs are done"
-
-
-def outside_the_list(result: Result) -> str:
-    runs = f"{2 * (result.disagreements or 0):,.0f} of {2 * result.pairs:,} runs"
-    held = (
-        "commonest output" if result.list_size == 1 else f"{result.list_size:,} commonest outputs"
-    )
-    return f"{runs} fell outside the {held}"
-
-
-def global_stability(result: Result) -> str | None:
-    if result.list_size != 1 or result.low is None or result.high is None:
-        return None
-    span = bounds(1 - result.high, 1 - result.low)
-    return f"the global stability, the chance of the likeliest output, lies in {span}"
-
-
-def commonest(result: Result) -> str | None:
-    """A record may leave out the values, and then only a list needs their shares."""
-    shown = result.commonest[:SHOWN]
-    if not (any(each.value for each in shown) or (shown and result.list_size)):
-        return None
-    listed = (
-        f"{each.value or f'#{place}'} ({share(each.runs / (2 * result.pairs))})"
-        for place, each in enumerate(shown, 1)
-    )
-    return f"commonest outputs: {', '.join(listed)}"
-
-
-def accuracy(result: Result) -> str | None:
-    found = result.accuracy
-    if found is None or found.estimate is None:
-        return None
-    runs = 2 * result.pairs
-    text = f"{round(found.estimate * runs):,} of {runs:,} runs miss"
-    if result.rule and result.rule.repeats > 1:
-        text = f"{runs:,} fits, each on several values of r"
-    if found.within is not None:
-        text = f"over {runs:,} runs"
-    return f"{text}: {miss(result)} = {accuracy_figure(found)}{interval(result, found, ', {}')}"
-
-
-def one_at_a_time(result: Result) -> str | None:
-    return None if result.accuracy is None or result.accuracy.high is None else ONE_AT_A_TIME
-
-
-def held_out(result: Result) -> str | None:
-    if result.accuracy is None or result.loss_name in (None, "loss") or not result.probes:
-        return None
-    if result.accuracy.within is not None:
-        return None  # Noise in each loss does not move their mean.
-    if not result._own_probes:
-        return _OF_THE_HOLDOUT
-    rows = plural(result.probes, f"held-out {unit(result)}")
-    return (
-        f"Each loss is measured on {rows}. The loss on the whole population may be above eps "
-        "about twice as often."
-    )
-
-
-def unclaimed(result: Result, name: str = "This certificate") -> str | None:
-    """Says which of replicability and accuracy a certificate does not cover."""
-    if result.verdict != "certified" or len(result._bounds) != 1:
-        return None
-    return f"{name} makes no {'accuracy' if result._delta is None else 'replicability'} claim."
-
-
-def replay(result: Result) -> str | None:
-    guards = result.guards
-    if guards is None:
-        return None
-    text = {
-        "passed": f"replayed {plural(guards.replayed, 'run')} in fresh processes: same outputs",
-        "failed": "the replay in fresh processes failed",
-        "skipped": "replay skipped: state carried between runs would go unseen",
-        "impossible": "not replayed: the runs were made in the caller's process",
-        "pending": None,
-    }[guards.replay]
-    if text and guards.isolation == "every-run":
-        text += "; every run had a process of its own"
-    if text and guards.control == "passed":
-        text += "; a very different sample changed the output"
-    return text
-
-
-def checks(result: Result, name: str = "") -> str | None:
-    """The checks that a certificate rests on, what went unchecked, and what the audit set."""
-    if result.verdict != "certified" or result.checks is None:
-        return None
-    said = [
-        f"{', '.join(names)} {words}"
-        for outcome, words in _OUTCOMES.items()
-        if (names := [check for check, its in result.checks.items() if its == outcome])
-    ]
-    # Where we draw the rows ourselves, dealing would add nothing.
-    is_drawn_by_us = result.table is not None or result.coins is not None or interacts(result)
-    unchecked = [
-        what
-        for check, what in _UNCHECKED.items()
-        if result.checks.get(check) != "passed" and not (check == "dealing" and is_drawn_by_us)
-    ]
-    left = f" Unchecked: {'; '.join(unchecked)}." if unchecked else ""
-    ours = ["one thread"] * (result.threads == 1)
-    ours += result.audited.overridden if result.audited else []
-    left += f" Set by the audit: {', '.join(ours)}." if ours else ""
-    return f"Checks{name and f' of {name}'}: {'; '.join(said)}.{left}"
-
-
-def loss(result: Result) -> str | None:
-    if result.loss is None:
-        failed = result.loss_name and result.estimate is not None
-        return "the mean loss is not a finite number" if failed else None
-    if (claim := result.accuracy) and claim.within and claim.estimate == result.loss:
-        if result.trivial_loss is None:
-            return None  # The claim's own line has it, with an interval that assumes nothing.
-    text = f"mean {result.loss_name or 'loss'} {result.loss:.4g}"
-    if (span := shown_loss_interval(result)) and span[0] < span[1]:
-        text += f" (approximately [{span[0]:.3g}, {span[1]:.3g}]{whose(result)})"
-    if result.trivial_loss is not None:
-        text += f", against {result.trivial_loss:.4g} for the trivial predictor"
-    return text
-
-
-def drawn(result: Result) -> str | None:
-    if result.drawn_mean is None:
-        return None
-    what = f"drew {result.drawn_mean:,.0f} points"
-    if interacts(result):
-        what = f"made {plural(round(result.drawn_mean), 'call')} to its environment"
-    return f"a run {what} on average, and {result.drawn_most:,} at most"
-
-
-def parting(result: Result) -> str | None:
-    if (found := result.parting) is None:
-        return None
-    return (
-        f"sequences that differ first part at position {found.median:,}, counted from 0 "
-        f"(the median of {plural(found.pairs, 'pair')}; the earliest is {found.earliest:,})"
-    )
-
-
-def spread(result: Result) -> list[str]:
-    found = result.spread
-    if found is None or found.approximate is not None:
-        return []
-    what = {
-        "churn": "churn (the share of labels that differ)",
-        "overlap": "overlap of the two sets (Jaccard)",
-        "distance": "median distance between outputs that differ",
-        "rms-distance": "median distance between predictions that differ (root mean square)",
-    }.get(found.kind, found.kind)
-    first = f", over the first {found.pairs:,} pairs" if found.pairs < result.pairs else ""
-    if found.kind in ("churn", "overlap") and result.rule and result.rule.repeats > 1:
-        first += ", under one r for each pair"
-    texts = [f"{what}: {_figure(found.value)}{first}{whose(result)}"]
-    if found.flips:
-        flips = "; ".join(f"{name}: {_figure(each)}" for name, each in found.flips.items())
-        texts.append(f"how often each is in just one output: {flips}")
-    return texts
-
-
-def _figure(figure: Figure) -> str:
-    if figure.low is None or figure.high is None:
-        return f"{figure.estimate:.3g}"
-    return f"{figure.estimate:.3g} [{figure.low:.3g}, {figure.high:.3g}]"
-
-
-def out_of_time(result: Result) -> str | None:
-    """For an answer that rests on fewer pairs than were planned."""
-    if not result.out_of_time or result.verdict in ("inconclusive", "invalid"):
-        return None
-    return f"The time ran out before all the pairs and checks were done. {HOW_TO_RESUME}"
-
-
-def why_undecided(result: Result) -> str | None:
-    if result.verdict != "inconclusive":
-        return None
-    return result.reason if result.finished else f"{result.reason} {HOW_TO_RESUME}"
-
-
-def what_would_settle(result: Result) -> str | None:
-    """For an inconclusive audit: why, and roughly how much more it needs."""
-    if result.verdict != "inconclusive":
-        return out_of_time(result)
-    text, needed = result.reason or "", result.pairs_needed
-    if result.out_of_time and result.resample == "halves":
-        text = f"The time ran out, but more would not help. {text}"
-    elif not result.finished:
-        return f"{text} {HOW_TO_RESUME}"
-    if result.guards and result.guards.replay == "pending":
-        return text
-    if result.guards and (dealt := dealt_pairs(result.guards)):
-        how = HOW_TO_RESUME if result.method == "sequential" else "Leave out --pairs."
-        return f"{text} Try --max-pairs {2 * dealt}. {how}"
-    if result._order:
-        return f"{text} For a limit on churn in time order, use `repaudit compare --limit`."
-    if result.rows_needed is not None and result.table and result.rows_needed > result.table.units:
-        amount = f"{'About' if needed else 'At least'} {plural(result.rows_needed, unit(result))}"
-        return f"{text} {amount} would settle it with --resample blocks, or try a smaller n."
-    if result.resample in ("halves", "bootstrap"):
-        return f"{text} The table may be large enough for --resample blocks."
-    if needed is not None:
-        sequential = result.rule and result.rule.sequential
-        flag = f"--max-pairs {2 * needed}" if sequential else "a new audit without --pairs"
-        return f"{text} About {needed:,} pairs in all would settle it: try {flag}."
-    if result.guards and result.guards.replay == "impossible":
-        return text
-    near = "rho" if result._delta is None and not result.list_size else "An estimate"
-    return f"{text} {near} is so near the claim that no likely --max-pairs would settle it."
+    names = {finding.name for finding in findings}
+    return ", ".join([*parts, *(words for name, words in _IN_THE_SCOPE.items() if name in names)])

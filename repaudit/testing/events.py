@@ -17,7 +17,6 @@ from repaudit.errors import RepauditError
 from repaudit.record.parts import BUDGET_TIMES_RHO
 from repaudit.report import phrases
 from repaudit.stats import SequentialTest, betting_interval
-from repaudit.testing import messages
 from repaudit.testing.examples import next_false_alarms
 from repaudit.testing.power import POWER, caught_from, fewest_to_fail, rounded_up, too_few
 from repaudit.testing.running import Asserted, SummaryRow, current_test
@@ -94,8 +93,15 @@ def try_event(
         row = SummaryRow("invalid", claim)
         report = [f"INVALID  {claim}", *(f"  {text}" for text in str(broken).splitlines())]
     else:
-        evidence = messages.counted(found.occurrences, found.trials, found.low, found.high)
-        row, report = SummaryRow(found.verdict, claim, evidence), _refutation(found, claim)
+        seen = f"{found.occurrences:,} of {phrases.plural(found.trials, 'trial')}"
+        evidence = f"happened in {seen}, P in {phrases.bounds(found.low, found.high)}"
+        row, report = SummaryRow(found.verdict, claim, evidence), list[str]()
+        if found.verdict == "refuted":
+            report = [
+                f"REFUTED  {claim} is false: the event happens more often",
+                f"  It {evidence}.",
+                f"  It first happened in trial {found.first:,}, with seed={found.seed!r}.",
+            ]
         if not report and budget < needed and (max_trials or found.trials == budget):
             row, more = row._replace(verdict="inconclusive"), f"Give max_trials={needed} or more"
             report = too_few(row, "trial", budget, needed, more)
@@ -150,15 +156,3 @@ def _happens(event: Callable[..., Any], streams: Streams, trial: int) -> bool:
         f"In trial {trial:,}, event(rng) returned {reprlib.repr(answer)}. It must return one True "
         "or False, such as the result of a comparison."
     )
-
-
-def _refutation(found: Frequency, claim: str) -> list[str]:
-    if found.verdict != "refuted":
-        return []
-    return [
-        f"REFUTED  {claim}",
-        f"  The event happened in {found.occurrences:,} of {phrases.plural(found.trials, 'trial')}:"
-        f" P = {phrases.rate(found.occurrences / found.trials)},"
-        f" interval {phrases.bounds(found.low, found.high)}",
-        f"  It first happened in trial {found.first:,}, with seed={found.seed!r}.",
-    ]

@@ -3,8 +3,10 @@
 import re
 
 from repaudit.commands.records import lines_of
+from repaudit.engine.scoring.means import mean_churn
 from repaudit.record import Result
-from repaudit.report import phrases
+from repaudit.record.parts import Accuracy
+from repaudit.report import evidence, phrases
 from repaudit.report.text import plain
 from repaudit.testing.running import SummaryRow
 
@@ -34,22 +36,16 @@ def _in_keywords(text: str) -> str:
 
 def row_of(result: Result) -> SummaryRow:
     comparison = "" if result.exact else phrases.comparison(result)
-    evidence = ""
-    if result.disagreements is not None:
-        each = 2 if result.list_size else 1  # A list counts runs.
-        evidence = counted(
-            each * result.disagreements, each * result.pairs, result.low, result.high
-        )
+    said = []
+    if (mean := mean_churn(result)) is not None:
+        said.append(f"churn {phrases.share(mean.estimate)}")
     if result.audits:
-        evidence = phrases.plural(result.pairs, "pair")
-    elif (found := result.accuracy) is not None and found.within and found.estimate is not None:
-        evidence += (
-            f", {phrases.miss(result)} {phrases.accuracy_figure(found)} {phrases.ends(found)}"
-        )
-    elif found is not None and found.estimate is not None:
-        runs = 2 * result.pairs
-        evidence += f", misses {counted(found.estimate * runs, runs, found.low, found.high)}"
-    evidence += phrases.whose(result) * bool(evidence)
+        said.append(phrases.plural(result.pairs, "pair"))
+    elif result.estimate is not None:
+        said += [evidence.counted(result), _named(phrases.rho_name(result), result)]
+    if (found := result.accuracy) is not None and found.estimate is not None:
+        said.append(_named(phrases.miss(result), found))
+    figures = ", ".join(said) + phrases.whose(result) * bool(said)
     flagged = [finding.name for finding in result.findings if finding.level != "note"]
     if result.guards and result.guards.replay == "skipped" and result.verdict == "certified":
         # Inside `@given`, a note says that another example was replayed.
@@ -57,9 +53,8 @@ def row_of(result: Result) -> SummaryRow:
             flagged.append("not-replayed")
     flagged += ["dependent rows"] * (not result.independent_rows)
     warnings = tuple(dict.fromkeys(flagged))
-    return SummaryRow(result.verdict, phrases.claim(result), evidence, warnings, comparison)
+    return SummaryRow(result.verdict, phrases.claim(result), figures, warnings, comparison)
 
 
-def counted(count: float, total: int, low: float | None, high: float | None) -> str:
-    interval = "" if low is None or high is None else f" {phrases.bounds(low, high)}"
-    return f"{round(count, 2):.12g}/{total}{interval}"
+def _named(name: str, figure: Result | Accuracy) -> str:
+    return f"{name} = {figure.estimate:.3g} {phrases.ends(figure)}".strip()

@@ -30,6 +30,6 @@ def test_churn_is_given_before_and_after_and_a_rise_is_pointed_out():
     assert moved.unrounded == pytest.approx(np.mean(before), rel=0.3)
     assert moved.rounded == pytest.approx(np.mean(after), rel=0.45)
     advice = findings(result)["more-churn"].message
-    assert "--churn" in advice and "--decide" in advice and "mean churn about" in str(result)
+    assert "--churn" in advice and "--decide" in advice and "mean churn is about" in str(result)
     assert list(problems(result)) == []
     assert any("more-churn" in each for each in problems(result._with(findings=[])))

@@ -78,7 +78,7 @@ def test_the_file_decides_on_any_seed_and_the_loss_gets_the_decision(tmp_path):
     assert result.verdict == "certified"
     assert 0.05 < result.loss < 0.65 and 0.05 < result.loss_unrounded < 0.65
     assert "decided as best with temperature" in str(result)
-    assert "how often each is chosen: '" in str(result)
+    assert "How often each is chosen: '" in str(result)
     assert list(problems(result)) == []
     again = checked(named, errors, grid=path, seed=7)
     assert (again.verdict, again.audited.grid_scope) == ("certified", result.audited.grid_scope)

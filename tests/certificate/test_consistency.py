@@ -42,7 +42,7 @@ def test_a_true_record_stands_and_its_own_verdict_comes_first(record, cli, name)
     fields = record(name)
     code, printed = cli("verify", saved(fields, reseal=False))
     assert (code, printed.split()[0]) == (0, fields["verdict"].upper())
-    assert "A hash is not a signature" in printed and "none was run" in printed
+    assert "a hash is not a signature" in printed and "no code was run" in printed
     if fields["verdict"] != "certified":
         assert "not a certificate" in printed and "certified" not in printed.lower()
 

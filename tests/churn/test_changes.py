@@ -28,10 +28,12 @@ def test_churn_leads_with_a_t_interval_and_each_caveat_once():
     reach = stats.t.ppf(0.975, 19) * values.std(ddof=1) * np.sqrt(1 + 1 / 20)
     ends = np.clip([values.mean() - reach, values.mean() + reach], 0, 1)
     assert structs.astuple(result.spread.approximate) == pytest.approx((values.mean(), *ends))
-    first, second = str(result).splitlines()[:2]
-    assert f"churn = {values.mean():.1%}" in first and "approximate 95% interval" in second
+    first, _, second = str(result).splitlines()[:3]
+    assert first == f"ESTIMATED  {values.mean():.1%} of predictions change on retraining"
+    assert "approximate 95% interval" in second
     for text in (str(result), result._repr_html_(), as_html([document_of(result)])):
-        assert text.count("another table") == text.count("Definition 2.1") == 1
+        assert text.count("another table") == 1
+        assert text.count("Definition 2.1") == (text != str(result))
     assert "The churn of each of 20 pairs" in result._repr_html_()
 
 
@@ -164,5 +166,5 @@ def spread_out(n, rng, scale=1.0):
 def test_a_family_and_a_hunt_give_the_churn_and_each_caveat_once(command, options):
     result = command(threshold, spread_out, n=50, compare="predictions", jobs=1, **options)
     for text in (str(result), as_html([document_of(result)])):
-        assert "approximate" in text and text.count("Definition 2.1") == 1
+        assert "approximate" in text and text.count("Definition 2.1") == (text != str(result))
         assert text.count("no accuracy claim") == (result.verdict == "certified")

@@ -243,7 +243,7 @@ def test_it_names_a_coin_on_which_the_claim_is_false(algorithm, least_rho, n):
     result = repaudit.check(algorithm, n=n, rho=0.1, every_coin=True)
     assert result.verdict == "refuted"
     assert least_rho(n, result.parameters["p"]) > 0.1
-    assert f"fails at p = {result.coins.p}" in str(result)
+    assert f"is false for a coin with p = {result.coins.p}" in str(result)
     assert repaudit.verify(result).ok
 
 

@@ -25,7 +25,7 @@ def test_each_case_takes_the_pairs_that_it_would_alone(certified):
     assert certified.estimate == max(each.estimate for each in alone)
     assert list(certified.to_frame()["verdict"]) == ["certified"] * 2
     assert repaudit.verify(certified).ok
-    assert "audited rounded(width=0.2)" in str(certified)
+    assert "Scope:  rounded(width=0.2) on" in str(certified)
     assert "is told" not in str(certified)
     assert b"listed cases only" in render([document_of(certified)], "html")
 
@@ -34,7 +34,7 @@ def test_each_case_takes_the_pairs_that_it_would_alone(certified):
 def test_a_case_at_its_bound_does_not_hold_up_one_that_fails():
     result = repaudit.check(dial, uniform, over={"differ": [0.2, 0.8, 0.0]}, n=3, rho=0.2)
     assert (result.verdict, result.parameters) == ("refuted", {"differ": 0.8})
-    assert "worst case: differ = 0.8" in str(result)
+    assert "worst case is differ = 0.8" in str(result)
     assert len(result.points) == 3
     assert result.points[0].pairs <= 125
     assert repaudit.verify(result).ok
@@ -59,7 +59,7 @@ def test_an_algorithm_that_is_told_its_case_is_said_to_be():
 def test_a_case_whose_sampler_raises_makes_the_whole_invalid():
     result = repaudit.check(rounded, coin, over={"p": [0.02, "half", 0.5]}, **CLAIM)
     assert (result.verdict, result.estimate) == ("invalid", None)
-    assert "it went wrong at p = 'half'" in str(result)
+    assert "It went wrong at p = 'half'" in str(result)
     assert repaudit.verify(result).ok
 
 

@@ -27,7 +27,9 @@ from tests.engine.support import ROUNDED_MEAN
 def test_the_verdict_leads_and_sets_the_exit_code(write, capsys, flags, verdict, code):
     assert run(["check", write(ROUNDED_MEAN), *flags.split(), "--json", "out.json"]) == code
     printed = capsys.readouterr().out
-    assert printed.startswith(f"{verdict.upper()}  rho <= 0.1  for sample(p=0.5), n = ")
+    answer, scope, *_ = printed.splitlines()
+    assert answer.startswith(f"{verdict.upper()}  rho <= 0.1 ")
+    assert scope.startswith("  Scope:  algorithm") and " on sample(p=0.5), n = " in scope
     assert json.loads(Path("out.json").read_text())["verdict"] == verdict
 
 
@@ -45,9 +47,10 @@ def test_with_a_dash_the_record_has_standard_output_to_itself(write, start):
 def test_a_refutation_prints_a_line_that_reproduces_its_pair(write, start, capsys):
     path = write(ROUNDED_MEAN.replace("def algorithm", "def other"), "a folder/random.py")
     assert run(["check", f"{path}:other", "--set", "width=0.001", "--seed", "a b"]) == 1
-    *_, difference, _, line = capsys.readouterr().out.splitlines()
+    *said, line = capsys.readouterr().out.splitlines()
+    (difference,) = (each for each in said if "first differs" in each)
     command = start(*shlex.split(line)[1:])
-    assert difference.strip() in command.communicate()[0]
+    assert difference.strip(" .") in command.communicate()[0]
     assert command.returncode == 1
 
 

@@ -63,7 +63,7 @@ def test_a_weaker_sameness_is_named(options, scope):
     result = check_here(algorithm, bernoulli, rho=0.1, **options)
     assert (result.verdict, result.exact) == ("certified", False)
     assert scope in str(result)
-    assert "not the exact equality of Definition 2.1" in str(result)
+    assert "less than equal outputs" in str(result)
 
 
 def test_a_loss_that_is_not_finite_has_no_mean():

@@ -114,7 +114,7 @@ def test_a_certificate_lists_its_checks_in_every_rendering(certificate):
     document = document_of(certificate)
     assert tuple(certificate.checks) == CHECK_NAMES
     assert "Checks: replay, control, samples" in str(certificate)
-    assert any(each.startswith("Checks of rounded_mean") for each in document.caveats)
+    assert any(each.startswith("Checks: replay") for each in document.caveats)
     assert "replay=passed" in document.data[0]["checks"]
 
 

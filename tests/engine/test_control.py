@@ -103,8 +103,8 @@ def test_a_forgotten_argument_is_named_on_the_first_line_of_every_rendering(writ
     result = repaudit.check(write(forgetful), rho=0.5)
     assert (result.verdict, named(result, "warning")) == ("certified", {"ignores-data"})
     assert 2 <= result.guards.control_runs <= MOST_RUNS
-    assert "ignores-data" in str(result).splitlines()[0]
-    assert "ignores-data" in phrases.scope(result)
+    assert "ignored the data" in str(result).splitlines()[0]
+    assert "ignored the data" in phrases.scope(result)
 
 
 @pytest.mark.slow
@@ -257,7 +257,7 @@ def test_pairs_that_differ_need_no_control(write):
 def test_no_replay_skips_it_and_the_scope_says_so(write):
     result = repaudit.check(write(ROUNDED_MEAN), rho=0.5, replay=False)
     assert result.guards.control is None
-    assert "no control" in str(result).splitlines()[0]
+    assert "no control" in str(result).splitlines()[1]
 
 
 def test_a_guard_that_breaks_inside_a_worker_blames_nobody(write):

@@ -511,7 +511,12 @@ def test_the_declaration_is_in_the_scope_and_is_repeated(in_the_file, write):
     result = repaudit.check(path, json="record.json", **declared)
     document = document_of(result)
     assert result.verdict == "certified" and "--dependent-rows" in check_command(result)
-    for scope in (str(result), document.headline, document.sentence, document.rows[0]["Scope"]):
+    for scope in (
+        document.lines[1].text,
+        document.headline,
+        document.sentence,
+        document.rows[0]["Scope"],
+    ):
         assert "dependent rows" in scope.splitlines()[0]
     found = repaudit.verify("record.json", replay=path, fresh=path)
     assert found.ok and not found.fresh.independent_rows

@@ -147,7 +147,12 @@ def test_the_scope_gives_the_rows_of_a_sample_that_has_more_than_n(write):
     result = repaudit.check(path := write(MORE_THAN_N))
     document = document_of(result)
     assert result.verdict == "certified"
-    for scope in (str(result), document.headline, document.sentence, document.data[0]["scope"]):
+    for scope in (
+        document.lines[1].text,
+        document.headline,
+        document.sentence,
+        document.data[0]["scope"],
+    ):
         assert "6,400 rows a sample (given n = 100)" in scope.splitlines()[0]
     assert repaudit.verify(result, replay=path).ok
     assert not repaudit.verify(result._with(sample_rows=None), replay=path).ok

@@ -27,7 +27,7 @@ def test_threads_reach_the_runs_the_scope_the_resume_and_the_replay(write):
     path = write(ROUNDED_MEAN + COUNTS_THREADS)
     result = repaudit.check(path, threads=2, pairs=3, json="record.json")
     assert (result.threads, result.loss) == (2, 2)
-    assert "2 threads" in str(result).splitlines()[0]
+    assert "2 threads" in str(result).splitlines()[1]
     assert repaudit.verify("record.json", replay=path).status == "replayed"
     with pytest.raises(repaudit.RepauditError, match="--threads has changed from 2 to 1"):
         repaudit.check(path, pairs=3, json="record.json", resume=True)

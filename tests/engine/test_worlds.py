@@ -343,7 +343,7 @@ def test_the_report_counts_calls_and_says_where_sequences_part():
 
     result = check_here(algorithm, environment=lambda n, rng: rng.random, pairs=4, n=12)
     text = "\n".join(line.text for line in document(result).lines)
-    assert "a run made 1 call to its environment" in text
+    assert "A run made 1 call to its environment" in text
     assert "first part at position 11" in text
     assert "n = 12" in text
     assert repaudit.verify(result).ok
@@ -359,7 +359,7 @@ def test_the_scope_and_the_citable_sentence_give_the_calls(calls, said):
 
     # All 20 runs make the same number of calls with a chance of 2e-6.
     result = check_here(algorithm, environment=lambda n, rng: rng.random, n=5, pairs=10)
-    assert f"{said} a run (given n = 5)" in document(result).lines[0].text
+    assert f"{said} a run (given n = 5)" in document(result).lines[1].text
     assert f"{said} a run (given n = 5)" in document(result).sentence
 
 

@@ -36,7 +36,7 @@ def test_the_printed_line_is_the_same_audit_whatever_jobs_is(write, capsys):
     file = write(WITH_A_STRATEGY)
     assert run(["hunt", file, "--seed", "-1", "--jobs", "1", "--json", "one.json"]) == 1
     printed = capsys.readouterr().out
-    assert printed.startswith("REFUTED  rho <= 0.3  for sample(word=")
+    assert printed.startswith("REFUTED  rho <= 0.3 is false") and " on sample(word=" in printed
     assert run([*shlex.split(printed.splitlines()[-1])[1:], "--json", "check.json"]) == 1
     hunt = repaudit.load("one.json")
     assert hunt.audits[-1].evidence == repaudit.load("check.json").evidence
@@ -82,7 +82,7 @@ def test_a_hunt_stopped_again_and_again_ends_as_if_it_never_was(folder, flawed):
         except Interrupted as interrupted:
             so_far, stops = interrupted.result, stops + 1
         assert so_far.verdict == "inconclusive" and stops < 30
-        assert "--resume goes on" in str(so_far)
+        assert "add --resume" in str(so_far)
         assert repaudit.verify("out.json").problems == []
     assert stops >= 2 and to_json(result) == to_json(expected)
     assert stopped.calls < whole.calls + 50 * stops

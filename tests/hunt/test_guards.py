@@ -135,6 +135,7 @@ def test_outputs_that_differ_across_the_family_do_not_ignore_the_data(write):
     result = repaudit.hunt(path, n=20, rho=0.5, budget=100)
     assert "ignores-data" in named(result.audits[0])
     assert result.verdict == "not-refuted" and "ignores-data" not in str(result)
+    assert "ignored the data" not in str(result)
     assert not list(problems_in(result))
 
 

@@ -92,8 +92,8 @@ def test_with_nothing_found_it_says_what_was_searched_and_counts_every_run():
     assert (result.verdict, result.runs) == ("not-refuted", len(calls))
     assert 400 < result.search.runs <= 600 and result.audits[0].finished
     text = str(result)
-    assert "worst case seen: coin_mean(p=" in text
-    assert "searched p in [0, 1]" in text and "proves nothing" in text
+    assert "worst case seen is coin_mean(p=" in text
+    assert "distributions with p in [0, 1]" in text and "proves nothing" in text
     assert "certified" not in text.lower() and problems_in(result) == []
 
 

@@ -61,7 +61,7 @@ def test_a_fixed_threshold_is_shown_in_a_few_plain_numbers(k):
     assert result.verdict == "refuted" and problems_in(result) == []
     p = np.array(result.parameters["p"])
     assert abs(p - 0.25).min() < 0.002 and len(set(p)) <= 3
-    assert f"for shares(p={Vector(p.tolist())!r})" in " ".join(str(result).split())
+    assert f"on shares(p={Vector(p.tolist())!r})" in " ".join(str(result).split())
 
 
 def test_simplifying_keeps_and_rounds_the_one_coordinate_that_matters():

@@ -147,7 +147,7 @@ def test_an_event_is_refuted_only_above_its_bound():
     found = assert_probability_at_most(lambda rng: rng.random() < 0.1, 0.1)
     assert found.verdict == "not-refuted" and found.low <= 0.1
     assert (found.false_alarms, found.max_trials, found.detectable) == (1e-6, 2000, 0.149)
-    with pytest.raises(AssertionError, match=r"REFUTED  P <= 0\.01\n.*happened in \d+ of"):
+    with pytest.raises(AssertionError, match=r"REFUTED  P <= 0\.01 .*\n.*happened in \d+ of"):
         assert_probability_at_most(lambda rng: rng.random() < 0.9, 0.01)
 
 

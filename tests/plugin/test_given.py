@@ -140,7 +140,7 @@ def test_a_refutation_shrinks_with_one_replay():
 
         assert_not_refuted(algorithm, coins, n=101, rho=0.3)
 
-    with pytest.raises(AssertionError, match=r"REFUTED.*not replayed") as failure:
+    with pytest.raises(AssertionError, match=r"REFUTED.*\n.*not replayed") as failure:
         test()
     assert "k=5," in "\n".join(failure.value.__notes__)
 

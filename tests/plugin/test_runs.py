@@ -168,7 +168,8 @@ def test_workers_and_order_change_nothing(project, runs):
     assert records(project / "spread/records") == records(project / "serial")
 
     assert table(runs.serial).endswith(f"2 certified, 6 not-refuted, 1 refuted, with {runs.seed}")
-    assert re.search(r"not-refuted +rho <= 0.5 +3 examples +0\.\d+ .*test_given", runs.serial.text)
+    row = r"not-refuted +rho <= 0.5 +3 examples +a rate of 0\.\d+ or more .*test_given"
+    assert re.search(row, runs.serial.text)
     found = [repaudit.load(path) for path in (project / "serial").iterdir()]
     verdicts = sorted(record.verdict for record in found)
     assert verdicts == ["certified"] * 2 + ["not-refuted"] * 3 + ["refuted"]

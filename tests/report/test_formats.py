@@ -140,7 +140,7 @@ def test_a_record_with_no_figures_still_has_its_row(record, report):
 def test_the_defaults_show_each_audit_of_a_study():
     study = load(PINNED / "family.json")
     document = document_for(study)
-    table = [line.text.split()[:3] for line in document.lines[1:4]]
+    table = [line.text.split()[:3] for line in document.lines[2:5]]
     assert table == [
         ["p", "verdict", "pairs"],
         ["0.1", "certified", str(study.audits[0].pairs)],
@@ -149,8 +149,11 @@ def test_the_defaults_show_each_audit_of_a_study():
     assert [row["high"] for row in document.data] == [audit.high for audit in study.audits]
     assert len(document.rows) == 2 and document.sentence.endswith("in 2 audits.")
     assert document.chart is not None
-    over_n = document_for(load(PINNED / "sweep.json")).lines[0].text
-    assert over_n == "rho  for sample(p=0.5), n in {25, 100, 400}, exact comparison"
+    over_n = document_for(load(PINNED / "sweep.json")).headline
+    assert (
+        over_n
+        == "\N{GREEK SMALL LETTER RHO} for sample(p=0.5), n in {25, 100, 400}, exact comparison"
+    )
 
 
 @pytest.mark.slow

@@ -110,7 +110,7 @@ def test_the_command_takes_values_with_commas_and_names_an_unknown_parameter(wri
     file = write(ROUNDED_MEAN + "def output(result, shape=()):\n    return shape")
     flags = ["--pairs", "2", "--no-replay", "--json", "out.json"]
     assert run(["sweep", file, "--over", "shape=(8, 8),'a,b',3", *flags]) == 0
-    assert capsys.readouterr().out.startswith("ESTIMATED  rho against shape  for sample(p=0.5)")
+    assert capsys.readouterr().out.startswith("ESTIMATED  rho against shape: 0.000 at shape =")
     assert repaudit.load("out.json").sweep.values == ["(8, 8)", "'a,b'", "3"]
     assert repaudit.verify("out.json").problems == []
     assert run(["sweep", file, "--over", "widht=a,b"]) == 2

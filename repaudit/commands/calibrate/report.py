@@ -8,7 +8,7 @@ from repaudit.record.calibration import Movement, Regret
 from repaudit.record.files import name_of
 from repaudit.record.kinds import CalibrationRecord
 from repaudit.record.result import Result
-from repaudit.report import defaults, phrases
+from repaudit.report import advice, defaults, evidence, phrases
 from repaudit.report.command_lines import check_command, holds_its_grid
 from repaudit.report.document import Document
 from repaudit.report.text import lines_for
@@ -19,12 +19,6 @@ _GUARANTEE = (
     "along with their randomness."
 )
 _CANDIDATES_SHOWN = 20  # About four lines of a terminal.
-_METRICS = {
-    "loss": "the curvature of the loss",
-    "predictions": "the change in the predictions",
-    "spread": "the spread of the fits",
-    "euclidean": "Euclidean distance",
-}
 
 
 def document(result: CalibrationRecord) -> Document:
@@ -41,20 +35,21 @@ def document(result: CalibrationRecord) -> Document:
         parts["commands"][check.SAME_AUDIT] = check_command(result, grid_file=name_of(result))
     if section.grid is None:  # Only the first command, which runs no code, does without a grid.
         parts["commands"] = dict(list(parts["commands"].items())[:1])
-    body = [
-        *lines_for(phrases.evidence(result), phrases.accuracy(result)),
-        _losses(result),
-        *_prices(result),
-        _pilot(result),
-        *check.limits(result),
-        *check.details(result),
-    ]
+    body = [*check.counts(result), _losses(result), *_prices(result), _pilot(result)]
     guarantee = [_GUARANTEE] if result.verdict == "certified" else []
-    asides = lines_for(_grid(result), _going_on(result), *guarantee, tone="aside")
+    how = " once the output is rounded" if section.decide is None else " with shared noise"
+    grid = section.grid or {}
+    where = how * bool(grid.get("temperature") or grid.get("lattice", "none") != "none")
     # No command to debug a pair follows: it would need the grid's file, which is not written.
-    advice = defaults.last_printed(result) + asides
-    caveats = defaults.caveats(result) + guarantee
-    return defaults.document_for(result, body=body, advice=advice, caveats=caveats, **parts)
+    return defaults.document_for(
+        result,
+        answer=phrases.answer(result, phrases.claim(result) + phrases.halves(result), where=where),
+        body=[*body, *check.details(result)],
+        culprit=result,
+        steps=[advice.to_settle(result), *lines_for(_going_on(result), _grid(result), *guarantee)],
+        caveats=defaults.caveats(result) + guarantee,
+        **parts,
+    )
 
 
 def _columns(result: CalibrationRecord) -> dict[str, float | None]:
@@ -102,10 +97,10 @@ def _losses(result: CalibrationRecord) -> str | None:
     section = result.calibration
     noiseless = section.grid is not None and section.grid.get("temperature") == 0
     if result.loss is None or result.loss_unrounded is None or noiseless:
-        return phrases.loss(result)
+        return evidence.loss(result)
     cause = "rounding" if section.decide is None else "the noise"
     text = (
-        f"mean {result.loss_name} {result.loss:.4g} with {cause}, and "
+        f"the mean {result.loss_name} is {result.loss:.4g} with {cause}, and "
         f"{result.loss_unrounded:.4g} without it in the pilot"
     )
     if result.trivial_loss is not None:
@@ -133,13 +128,15 @@ def _movement(moved: Movement | None) -> str | None:
     else:
         what = "distance between two runs" + "' predictions" * (moved.measure == "rms-distance")
         after, before = f"{moved.rounded:.2g}", f"{moved.unrounded:.2g}"
-    return f"mean {what} about {after} with rounding, and {before} without it; a constant has none"
+    return f"the mean {what} is about {after} with rounding, and {before} without it"
 
 
 def _regret(regret: Regret, grid: dict[str, Any]) -> str:
-    text = f"the price: a mean regret of {regret.with_noise:.2g} in the score, against "
+    text = (
+        f"the price: a decision scores {regret.with_noise:.2g} below the best on average, against "
+    )
     if grid["temperature"]:
-        text += f"{regret.without_noise:.2g} with no noise and "
+        text += f"{regret.without_noise:.2g} with no noise, and "
     return f"{text}{regret.blind:.2g} for a blind decision"
 
 
@@ -147,7 +144,7 @@ def _chosen(regret: Regret, grid: dict[str, Any]) -> str:
     if not grid["candidates"]:
         return f"the answer is yes in {regret.chosen[0]:.1%} of runs"
     shares = sorted(zip(grid["candidates"], regret.chosen, strict=False), key=lambda row: -row[1])
-    text = ", ".join(f"{name} {share:.1%}" for name, share in shares[:_CANDIDATES_SHOWN])
+    text = ", ".join(f"{name} ({share:.1%})" for name, share in shares[:_CANDIDATES_SHOWN])
     if rest := shares[_CANDIDATES_SHOWN:]:
         text += f", and {len(rest):,} more at {rest[0][1]:.1%} or less"
     return f"how often each {'comes first' if grid['rule'] == 'ranking' else 'is chosen'}: {text}"
@@ -175,17 +172,11 @@ def _pilot(result: CalibrationRecord) -> str:
     size = phrases.plural(section.pilot_pairs, "pair")
     if section.grid is None or section.expected_rho is None:
         return f"the pilot stopped after {len(section.pilot or ()):,} of {size}, with no grid"
+    expected = f"expected rho = {phrases.rate(section.expected_rho)}"
+    found = f"chose the grid, and {expected}"
     if section.plain_rho is not None:
-        plain = f"a pilot of {size} found rho = {phrases.rate(section.plain_rho)} with no noise"
-        noisy = f", and expected {phrases.rate(section.expected_rho)} with it"
-        then = noisy if section.grid["temperature"] else ", so none is added"
-        return f"{plain}{then}; {result.runs:,} fits in all"
-    grid, metric = section.grid, section.grid["metric"]
-    if grid["lattice"] == "none":
-        return f"a pilot of {size} found nothing to round; {result.runs:,} fits in all"
-    shrinks = " shrank the directions that matter least," if grid.get("shrink") else ""
-    return (
-        f"a pilot of {size} chose the lattice {grid['lattice']}, shaped by "
-        f"{_METRICS.get(metric, metric)},{shrinks} and expected rho = "
-        f"{phrases.rate(section.expected_rho)}; {result.runs:,} fits in all"
-    )
+        then = f"and {expected} with it" if section.grid["temperature"] else "so none is added"
+        found = f"found rho = {phrases.rate(section.plain_rho)} with no noise, {then}"
+    elif section.grid["lattice"] == "none":
+        found = "found nothing to round"
+    return f"a pilot of {size} {found}; {result.runs:,} fits in all"

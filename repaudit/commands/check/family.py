@@ -14,11 +14,11 @@ from repaudit.record.parts import Accuracy
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
 from repaudit.record.sections import Cases, Point
-from repaudit.report import churn, defaults, phrases, rows
+from repaudit.report import advice, churn, defaults, phrases, rows
 from repaudit.report.charts import intervals_chart
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document
-from repaudit.report.phrases import SYMBOLS, Notation
+from repaudit.report.phrases import SYMBOLS, WORDS, Notation
 from repaudit.report.text import lines_for, table_lines
 from repaudit.review.reproduce import afresh
 from repaudit.studies import cases
@@ -96,22 +96,29 @@ def document(result: FamilyRecord) -> Document:
     scope, audits = f"{count} of {phrases.scope(result)}", rows.shown_audits(result)
     only = "This covers the listed cases only." if result.verdict == "certified" else None
     whole, commands = rows.row(result) | {"Scope": scope}, verify_commands(result)
-    advice, ending = lines_for(only, tone="aside"), "."
+    steps: defaults.Body = lines_for(only and f"{only} `repaudit hunt` looks for a worse one.")
+    answer, worst, ending = None, None, "."
     if (place := result.cases.worst) is not None:
         worst, case = result.audits[place], cases.named(listed(result)[place])
         commands["Audit its worst case alone"] = check_command(worst)
         if audits:
             whole["Scope"] += f"; worst case: {case}"
-        figures = f". In the worst case, {case}, {defaults.evidence(worst)}."
+        figures = f". In the worst case, {case}, {defaults.figures(worst)}."
         ending = " ".join(filter(None, [figures, only, _told(result)]))
         if worst.verdict == result.verdict:
-            advice = defaults.pair_to_debug(worst) + advice
+            settle = advice.to_settle(worst) if result.finished else None
+            steps = [*steps, settle, *advice.if_refuted(worst), *defaults.debugging(worst)]
+        if result.verdict in ("certified", "refuted"):
+            where = " in every listed case" if only else f" at {case}"
+            answer = phrases.answer(result, _claim(result, WORDS), where=where)
     return defaults.document_for(
         result,
         claim=partial(_claim, result),
-        scope=f"for {scope}",
-        body=[*_body(result), *defaults.audited(result)],
-        advice=advice,
+        answer=answer,
+        scope=scope,
+        body=_body(result),
+        culprit=worst,
+        steps=steps,
         sentence=defaults.sentence(result, _claim(result, SYMBOLS), scope, ending),
         rows=[whole, *(rows.row(a) | {"Verdict": rows.verdict_cell(result, a)} for a in audits)],
         legend=f"{rows.legend(result)}\nA family's first row has its verdict, all its pairs, and "
@@ -129,20 +136,19 @@ def _claim(result: FamilyRecord, notation: Notation) -> str:
 
 
 def _body(result: FamilyRecord) -> defaults.Body:
-    place, state = result.cases.worst, defaults.state(result, "case")
+    place = result.cases.worst
     case = None if place is None else cases.named(listed(result)[place])
     if result.verdict == "invalid":
-        return [*lines_for(case and f"it went wrong at {case}"), *state]
-    if result.verdict == "inconclusive" and result.finished and place is not None:
-        state.append(phrases.what_would_settle(result.audits[place]))
+        return lines_for(case and f"It went wrong at {case}. That may affect the other cases too.")
+    if result.verdict == "inconclusive" and place is not None:
+        case = f"{case}. {result.audits[place].reason or ''}".strip(" .")
     settings = [{name: cases.as_cell(each[name]) for name in each} for each in listed(result)]
     return [
         *table_lines(rows.point_rows(result, settings), str.rjust),
-        *lines_for(case and f"worst case: {case}"),
-        *state,
+        *lines_for(case and f"The worst case is {case}."),
         *lines_for(_told(result), phrases.ONE_AT_A_TIME, rows.CHURN * churn.is_measured(result)),
-        *defaults.limits(result),
         *defaults.conduct(result),
+        *defaults.limits(result),
     ]
 
 

@@ -5,10 +5,10 @@ from typing import Any
 from repaudit.commands.check.chart import audit_chart
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.result import Result
-from repaudit.report import churn, defaults, phrases, rows, shell
+from repaudit.report import advice, churn, defaults, evidence, phrases, rows, shell
 from repaudit.report.command_lines import audit_file, check_command, verify_commands
 from repaudit.report.defaults import Body, document_for
-from repaudit.report.document import Document
+from repaudit.report.document import Document, as_sentences
 from repaudit.report.text import lines_for
 
 SAME_AUDIT = "Run the same audit"
@@ -22,28 +22,36 @@ _METHODS = {
 
 def document(audit: AuditRecord) -> Document:
     body = [
-        *lines_for(churn.mean(audit)),
+        *lines_for(*as_sentences(churn.mean(audit))),
         churn.over_pairs(audit),
-        *lines_for(phrases.evidence(audit), phrases.accuracy(audit)),
-        phrases.global_stability(audit),
-        phrases.commonest(audit),
-        *limits(audit),
-        phrases.loss(audit),
+        *counts(audit),
+        evidence.global_stability(audit),
+        evidence.commonest(audit),
+        evidence.loss(audit),
         *churn.changes(audit),
+        *evidence.spread(audit),
         *details(audit),
     ]
-    advice = defaults.pair_to_debug(audit) + lines_for(_what_it_covers(audit), tone="aside")
-    return document_for(audit, body=body, advice=advice, **parts(audit))
+    steps = [*_steps(audit), *advice.if_refuted(audit), *defaults.debugging(audit)]
+    return document_for(
+        audit, answer=_estimate(audit), body=body, culprit=audit, steps=steps, **parts(audit)
+    )
 
 
-def limits(audit: Result) -> Body:
-    settle = phrases.what_would_settle(audit)
-    return [*lines_for(phrases.one_at_a_time(audit)), settle, *defaults.limits(audit)]
+def _estimate(audit: Result) -> str | None:
+    if audit.verdict != "estimated" or audit.list_size or audit.estimate is None:
+        return None
+    said = f"{phrases.claim(audit)}: two runs on different data disagree"
+    return churn.answer(audit) or f"{said} in {phrases.share(audit.estimate)} of pairs"
+
+
+def counts(audit: Result) -> Body:
+    return lines_for(*as_sentences(evidence.of_rho(audit), evidence.accuracy(audit)))
 
 
 def details(audit: Result) -> Body:
-    of_outputs = [*phrases.spread(audit), phrases.drawn(audit), phrases.parting(audit)]
-    return [*of_outputs, *defaults.conduct(audit), *defaults.audited(audit)]
+    of_runs = [evidence.drawn(audit), evidence.parting(audit)]
+    return [*of_runs, *defaults.conduct(audit), *defaults.limits(audit)]
 
 
 def parts(audit: AuditRecord) -> dict[str, Any]:
@@ -61,12 +69,15 @@ def parts(audit: AuditRecord) -> dict[str, Any]:
     }
 
 
-def _what_it_covers(audit: Result) -> str | None:
+def _steps(audit: Result) -> Body:
+    if audit.verdict == "estimated":
+        gate = "To fail a build when the churn is too high, use `repaudit compare --limit`."
+        return lines_for(gate if audit._churn else "To test a claim, give --rho.")
     if audit.verdict != "certified":
-        return None
+        return [advice.to_settle(audit)]
     if audit.table is not None:
-        return "This covers the one distribution behind this table."
+        return lines_for("This covers the one distribution behind this table. Audit others anew.")
     file = audit_file(audit)
     flags = ["--list", str(audit.list_size)] if audit.list_size else []
     hunt = "repaudit.hunt" if file is None else shell.join(["repaudit", "hunt", file, *flags])
-    return f"This covers one distribution. `{hunt}` looks for a worse one."
+    return lines_for(f"This covers one distribution. To look for a worse one, run `{hunt}`.")

@@ -11,7 +11,7 @@ from repaudit.record.parts import Figure, top_of
 from repaudit.report import churn, defaults, phrases, shell
 from repaudit.report.charts import INK
 from repaudit.report.command_lines import churn_command
-from repaudit.report.document import Chart, Document, as_sentences, one_line
+from repaudit.report.document import Chart, Document, one_line
 from repaudit.report.gate import MEASURES
 from repaudit.report.phrases import plural, share
 from repaudit.report.text import Line, lines_for, table_lines
@@ -21,18 +21,19 @@ if TYPE_CHECKING:
 
 _ROWS_SHOWN = 20  # Of a table in a terminal or a chart: about a screen. A sheet has them all.
 _LONGEST_LABEL = 30  # Leaves most of a figure's width to the bars.
+_TO_GATE = "To fail a build when the churn is too high, give --limit."
 
 
 def document(record: ChurnRecord) -> Document:
     section = record.predictions
-    answer, caveat = _answer(record), _caveat(record)
-    body: list[str | Line | None] = [*lines_for(answer), *_findings(record)]
+    answer, basis, caveat = _answer(record), _basis(record), _caveat(record)
+    body: list[str | Line | None] = [Line(basis), *_findings(record)]
     tables = [_segment_rows(record), _model_rows(record)]
     for table in (each for each in tables if len(each) > 1):
         body += [Line(""), *table_lines(table[:_ROWS_SHOWN])]
         body += lines_for(f"And {len(table) - _ROWS_SHOWN:,} more." * (len(table) > _ROWS_SHOWN))
     changes = churn.changes(record, has_baseline=section.baseline is not None)
-    body += [Line(""), *changes, *section.notes, *lines_for(caveat), _hint(record)]
+    body += [Line(""), *changes, *section.notes, *lines_for(caveat)]
     about = {"kind": record.kind, "verdict": record.verdict, "scope": _scope(record)}
     files = filter(None, [*section.compared, section.truth])
     facts = {k: v for k, v in defaults.facts(record).items() if k != "Seed"}
@@ -40,11 +41,13 @@ def document(record: ChurnRecord) -> Document:
     return defaults.document_for(
         record,
         claim=lambda _: f"{_measure(record)} {share(record.estimate or 0)}",
-        scope=f"for {_scope(record)}",
+        answer=answer,
+        scope=_scope(record),
         body=body,
+        steps=[_hint(record), *lines_for(_TO_GATE * (record.gate is None))],
         subject=_subject(record),
         caveats=[caveat],
-        sentence=answer,
+        sentence=f"By {phrases.release(record)}, {answer}. {basis}",
         rows=[{k[0].upper() + k[1:]: row[k] for k in row} for table in tables for row in table],
         legend=f"{_measure(record).capitalize()}: the share of {_what(record, 'that ')}.",
         data=[about | row for row in record._figures()],
@@ -83,23 +86,20 @@ def _scope(record: ChurnRecord) -> str:
 
 
 def _answer(record: ChurnRecord) -> str:
-    section = record.predictions
-    amount = share(record.estimate or 0)
+    baseline = record.predictions.baseline
+    between = " between two models" if baseline is None else f" from {baseline.name}"
+    said = f"{share(record.estimate or 0)} of {_what(record)}"
+    return said + between * (record.predictions.form != "selections")
+
+
+def _basis(record: ChurnRecord) -> str:
+    section, said = record.predictions, f"That is the mean of {plural(record.pairs, 'pair')}"
     if record.pairs == 1 and section.form not in ("selections", "rankings"):
-        amount = f"{section.changed[0]:,.0f} of {section.rows:,}"
-    else:
-        amount += " of"
-    between = "between two models" if section.baseline is None else f"from {section.baseline.name}"
-    said = f"{amount} {_what(record)} {between}"
-    if section.form == "selections":
-        said = f"{amount} {_what(record)}"
-    if record.pairs > 1:
-        said += f", on average over {record.pairs:,} pairs"
+        said = f"That is {section.changed[0]:,.0f} of {plural(section.rows or 0, 'row')}"
     if ends := churn.ends(Figure(0, record.low, record.high)):
-        level = "approximate " * (record.interval_over == "models") + phrases.percent(
-            record.confidence
-        )
-        said += f"; {level} interval over {record.interval_over} {ends}"
+        rough = "approximate " * (record.interval_over == "models")
+        said += f"; {rough}{phrases.percent(record.confidence)} interval over "
+        said += f"{record.interval_over} {ends}"
     return f"{said}."
 
 
@@ -131,7 +131,7 @@ def _findings(record: ChurnRecord) -> list[str]:
         )
     if constant := [each.name for each in section.compared if each.is_constant]:
         said.append(f"every row gets the same answer in {', '.join(constant)}")
-    return as_sentences(*said)
+    return said
 
 
 def _caveat(record: ChurnRecord) -> str:

@@ -7,6 +7,7 @@ from repaudit.record.comparison import Vary
 from repaudit.record.kinds import ComparisonRecord
 from repaudit.record.parts import Figure
 from repaudit.report import phrases
+from repaudit.report.churn import what_changes
 from repaudit.report.gate import MEASURES, VARIED
 
 _PLAIN_SIZES = (1e-6, 1e12)  # Outside these, a number without an exponent is too long for a cell.
@@ -65,7 +66,11 @@ def _steadiest(record: ComparisonRecord, candidates: list[int]) -> list[str]:
     means = [amount(each, as_share=as_share) for each in every]
     own = f"{measure(record)} with {VARIED[vary]} is {means[best]}"
     if not others:
-        return [f"The {own}." if len(names) == 1 else f"For {names[best]} the {own}."]
+        if record.comparison.measure == "churn":
+            own = f"{means[best]} of {what_changes(record)} on retraining with {VARIED[vary]}"
+        else:
+            own = f"the {own}"
+        return [f"For {names[best]}, {own}."]
     figures = f"{own}, against {means[others[0]]} for {names[others[0]]}"
     if record.resample == "bootstrap":
         return [

@@ -8,34 +8,39 @@ from repaudit.commands.compare.summary import is_share, loss_name, with_figures
 from repaudit.record.comparison import Row
 from repaudit.record.kinds import ComparisonRecord
 from repaudit.record.parts import Figure
-from repaudit.report import churn, defaults, phrases
+from repaudit.report import churn, defaults, evidence, phrases
 from repaudit.report.command_lines import compare_command, verify_commands
 from repaudit.report.document import Document, Value
 from repaudit.report.text import Line, lines_for, table_lines
 
-_HOW_TO_BLAME = "--vary data,seed,both says whether the data or the seed is to blame."
+_HOW_TO_BLAME = "To learn whether the data or the seed is to blame, add --vary data,seed,both."
 
 
 def document(result: ComparisonRecord) -> Document:
     record = with_figures(result)
     names, tables = record.comparison.names, _tables(record)
     of = names[0] if len(names) == 1 else f"{len(names)} models"
-    said = [*answers.answers(record), *defaults.state(record)]
-    if record.verdict == "invalid":
-        said = ["One model's audit is invalid, so no figures are given."]
-    body = lines_for(*said)
+    what = f"{answers.measure(record) if tables else 'comparison'} of {of}"
+    said = answers.answers(record)
+    leads = bool(said) and record.verdict == "estimated"
+    body = lines_for(*said[leads:])
     for table in tables:
         body += [Line(""), *table_lines(table)]
     if tables:
-        hint = None if {"data", "seed"} <= set(record.retraining.vary) else _HOW_TO_BLAME
-        body += [Line(""), *lines_for(_legend(record), hint)]
+        body += [Line(""), Line(_legend(record))]
+    ended = "gave these figures" if leads else f"was {record.verdict}"
+    knows_blame = {"data", "seed"} <= set(record.retraining.vary)
     return defaults.document_for(
         record,
-        claim=lambda _: f"{answers.measure(record) if tables else 'comparison'} of {of}",
+        claim=lambda _: what,
+        answer=said[0].removesuffix(".") if leads else None,
+        scope=f"{' and '.join(names)} on {phrases.scope(record)}",
         body=[*body, *_changes(record), *defaults.conduct(record)],
+        steps=lines_for(_HOW_TO_BLAME * (leads and not (knows_blame or record.gate))),
+        headline=f"{what} for {phrases.scope(record)}",
         subject=", ".join(names),
         caveats=phrases.about_resampling(record),
-        sentence=" ".join(filter(None, said)),
+        sentence=" ".join([*said, f"The comparison with {phrases.release(record)} {ended}."]),
         rows=[
             {heading[0].upper() + heading[1:]: cell for heading, cell in row.items()}
             for table in tables
@@ -66,7 +71,7 @@ def _differences(record: ComparisonRecord, row: Row) -> dict[str, Figure]:
 
 def _tables(record: ComparisonRecord) -> list[list[dict[str, str]]]:
     """A table of churn, and one of loss if there is any."""
-    as_share, less = is_share(record), f"less that of {record.comparison.names[0]}"
+    as_share, less = is_share(record), f"difference from {record.comparison.names[0]}"
     of_churn, of_loss = [], {}
     for row in record.rows:
         against = {
@@ -89,7 +94,7 @@ def _changes(record: ComparisonRecord) -> list[str]:
     if record.verdict == "invalid":
         return []
     every = zip(record.comparison.names, record.audits, strict=True)
-    said = {name: churn.changes(audit) for name, audit in every}
+    said = {name: [*filter(None, [evidence.commonest(a)]), *churn.changes(a)] for name, a in every}
     first, *others = said.values()
     shared = [text for text in first if all(text in texts for texts in others)]
     own = [f"in {name}, {text}" for name in said for text in said[name] if text not in shared]

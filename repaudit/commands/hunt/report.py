@@ -8,7 +8,7 @@ from repaudit.findings import OF_REPLAY
 from repaudit.record.kinds import AuditRecord, HuntRecord
 from repaudit.record.result import Result
 from repaudit.record.sections import Failure
-from repaudit.report import churn, defaults, phrases, rows
+from repaudit.report import advice, churn, defaults, evidence, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document
 from repaudit.report.phrases import RHO, SYMBOLS
@@ -38,14 +38,20 @@ def document(result: HuntRecord) -> Document:
         f"a search, and then at most {result.search.shares} audits on fresh pairs, which "
         f"hold together at {phrases.percent(result.confidence)} confidence"
     )
+    culprit = result if result.search.failure else worst if verdict in _ENDED else None
+    steps: defaults.Body = []
+    if culprit is not None and verdict == "invalid":
+        steps = defaults.debugging(culprit)
+    if doubts:
+        steps = [_left_open(result) or Line("To search further, raise --budget.")]
     return defaults.document_for(
         result,
         claim=lambda notation: phrases.claim(result, notation) + halves,
-        scope=f"for {scope}",
-        body=_body(result, worst),
-        advice=_pair(result, worst)
-        + defaults.command_lines(commands)
-        + lines_for(*doubts, tone="aside"),
+        answer=_answer(result, worst),
+        scope=scope,
+        body=[*_body(result, worst), *lines_for(*doubts)],
+        culprit=culprit,
+        steps=[*steps, *defaults.command_lines(commands)],
         caveats=defaults.caveats(result) + doubts,
         sentence=_sentence(result, worst),
         rows=[row, *(_confirmation_row(audit) for audit in audits if audit is not worst)],
@@ -56,33 +62,36 @@ def document(result: HuntRecord) -> Document:
     )
 
 
+def _answer(result: HuntRecord, worst: AuditRecord | None) -> str | None:
+    if result.verdict == "not-refuted":
+        return f"{phrases.claim(result)} survived the search, which does not prove it"
+    if result.verdict != "refuted" or worst is None:
+        return None
+    claim = phrases.claim(result) + phrases.halves(worst)
+    return phrases.answer(worst, claim, where=" on a distribution that the search found")
+
+
 def _body(result: HuntRecord, worst: AuditRecord | None) -> defaults.Body:
-    said: list[str | Line | None] = [phrases.why_undecided(result)]
+    said: list[str | None] = []
     if (failure := result.search.failure) is not None:
         settings = ", ".join(f"{name}={text}" for name, text in failure.literals.items())
-        said.insert(0, f"it went wrong at {settings}")
+        said.append(f"it went wrong at {settings}")
     if result.verdict == "invalid":
         return [*said, _searched(result)]
     if worst is not None and result.verdict == "refuted":
-        said += [f"on fresh pairs, {phrases.evidence(worst)}"]
-        said += [churn.mean(worst), phrases.accuracy(worst), phrases.loss(worst)]
-        said.append(phrases.commonest(worst))
+        said += [f"on fresh pairs, {evidence.of_rho(worst)}"]
+        said += [churn.mean(worst), evidence.accuracy(worst), evidence.loss(worst)]
+        said.append(evidence.commonest(worst))
     elif worst is not None:
-        said += [_confirmation("worst case seen", worst), churn.mean(worst), phrases.loss(worst)]
+        said += [
+            _confirmation("the worst case seen is", worst),
+            churn.mean(worst),
+            evidence.loss(worst),
+        ]
     others = [a for a in result.audits if a is not worst and (a.finished or a.out_of_time)]
-    said += [_confirmation("also tried afresh", audit) for audit in others]
-    said += [_left_open(result), phrases.one_at_a_time(result), *defaults.limits(result)]
-    return [*said, _searched(result), _replay(result) if result.finished else None]
-
-
-def _pair(result: HuntRecord, worst: AuditRecord | None) -> list[Line]:
-    """The pair that ended the hunt, in a confirmation or in the search."""
-    said = []
-    if worst is not None and result.verdict == "refuted":
-        said = defaults.first_difference(worst)
-    elif worst is not None and worst.verdict == "invalid":
-        said = defaults.pair_to_debug(worst)
-    return said + (defaults.pair_to_debug(result) if result.search.failure else [])
+    said += [_confirmation("it also tried", audit) for audit in others]
+    said += [_searched(result), _replay(result) if result.finished else None]
+    return [*said, *defaults.limits(result)]
 
 
 def _confirmation_row(audit: AuditRecord) -> dict[str, str]:
@@ -92,18 +101,19 @@ def _confirmation_row(audit: AuditRecord) -> dict[str, str]:
 
 def _confirmation(lead: str, audit: Result) -> str:
     outcome = "the claim holds there" if audit.verdict == "certified" else audit.verdict
-    found = ", and ".join(filter(None, [phrases.evidence(audit), phrases.accuracy(audit)]))
-    return f"{lead}: {phrases.distribution(audit)}, where {found}; {outcome}"
+    found = ", and ".join(filter(None, [evidence.of_rho(audit), evidence.accuracy(audit)]))
+    return f"{lead} {phrases.distribution(audit)}, where {found}; {outcome}"
 
 
 def _left_open(result: Result) -> str | None:
     unsettled = [a for a in result.audits if a.finished and a.verdict == "inconclusive"]
-    if not unsettled or result.verdict != "not-refuted":
+    if not unsettled:
         return None
     nearest = max(unsettled, key=badness)
+    settle = advice.to_settle(nearest) or nearest.reason
     return (
         f"{phrases.plural(len(unsettled), 'confirmation')} ended inconclusive, so the claim may "
-        f"well fail at {phrases.distribution(nearest)}. {phrases.what_would_settle(nearest)}"
+        f"well fail at {phrases.distribution(nearest)}. {settle}"
     )
 
 
@@ -111,17 +121,12 @@ def _searched(result: HuntRecord) -> str:
     search = result.search
     family = ", ".join(f"{name} in {words}" for name, words in search.family.items())
     tried = phrases.plural(search.distributions, "distribution")
-    if search.boundaries:
-        tried += f", {search.boundaries:,} of them found by bisection,"
-    return (
-        f"searched {family}: {tried} in {search.runs:,} runs, of a budget of {search.budget:,}; "
-        f"{phrases.plural(result.runs, 'run')} with confirmations and guards"
-    )
+    return f"the search tried {tried} with {family}, in {search.runs:,} of {search.budget:,} runs"
 
 
 def _replay(result: HuntRecord) -> str | None:
     every = result.guards.replayed + result.search.replayed
-    return phrases.replay(result._with(guards=structs.replace(result.guards, replayed=every)))
+    return evidence.replay(result._with(guards=structs.replace(result.guards, replayed=every)))
 
 
 def _commands(result: HuntRecord) -> dict[str, str]:
@@ -151,8 +156,9 @@ def _failing_check(result: HuntRecord, failure: Failure) -> str:
 def _sentence(result: HuntRecord, worst: AuditRecord | None) -> str:
     if worst is not None and result.verdict == "refuted":
         return f"{defaults.sentence(worst)} A search found that distribution."
-    what = f"A search for a distribution on which {phrases.subject(result)} breaks the claim"
-    what += f" {phrases.claim(result, SYMBOLS)}, over {phrases.scope(result)},"
+    what = f"A search with {phrases.release(result)} for a distribution on which "
+    what += f"{phrases.subject(result)} breaks the claim {phrases.claim(result, SYMBOLS)}, "
+    what += f"over {phrases.scope(result)},"
     if result.verdict == "invalid":
         errors = phrases.finding_names(result, "error")
         return f"{what} was invalid ({errors}), and gives no {RHO}."

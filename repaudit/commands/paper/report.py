@@ -41,21 +41,26 @@ def document(result: PaperRecord) -> Document:
     others = "".join(f"; {each.id}: {each.status}" for each in failed)
     others += "".join(f"; {id}: not yet checked" for id in suite.pending)
     chart = Chart(lambda axes: _draw(axes, statements), _CAPTION, 0.8 + 0.19 * len(statements))
+    to_see = {f"To see how {each.id} fails": _case_command(result, each) for each in failed}
     return defaults.document_for(
         result,
         claim=lambda _: _summary(result),
-        scope=_scope(result),
+        answer=_summary(result),
+        scope=_scope(result).partition(" ")[2],
         body=[
             *table_lines(list(map(_cells, statements)), gap=2),
             *(line for each in statements for line in _rates(each.rates)),
-            *(line for each in failed for line in _failure(result, each)),
+            *(line for each in failed for line in _failure(each)),
+            _BLANK,
+            *lines_for(*_notes(result), *_limits(result)),
         ],
-        advice=[_BLANK, *lines_for(*_notes(result), *_limits(result), tone="aside")],
+        steps=defaults.command_lines(to_see) or lines_for("To search harder, raise --effort."),
         subject="",
         headline=f"{held} held {_scope(result)}",
         caveats=["A search that finds no violation proves nothing."],
         sentence=(
-            f"Checked by repaudit on {cases}, {held}{whose} held {_scope(result)}{others}. "
+            f"Checked by {phrases.release(result)} on {cases}, {held}{whose} held "
+            f"{_scope(result)}{others}. "
             f"{'A true statement' if suite.file else 'Correct code'} is accused with probability "
             f"at most {suite.false_alarm:g}, over the whole run."
         ),
@@ -72,7 +77,7 @@ def document(result: PaperRecord) -> Document:
             "Check the record, running no code": verify_line(result),
             "Replay its cases": verify_line(result, "--replay", code),
             "Search again on a new seed": verify_line(result, "--fresh", code),
-            **{f"See how {each.id} fails": _case_command(result, each) for each in failed},
+            **to_see,
         },
         facts=defaults.facts(result, Effort=phrases.number(suite.effort)),
         chart=chart if statements else None,
@@ -115,10 +120,9 @@ def _limits(result: PaperRecord) -> list[str]:
     suite = result.suite
     accused = "any true statement" if suite.file else "correct code"
     return [
-        "Tightness is observed / bound on the tightest case, measured afresh, +- a standard error.",
-        f"A search proves nothing. Its chance of accusing {accused} is at most "
-        f"{suite.false_alarm:g}.",
-        *([] if result.finished else [f"The run is unfinished. {phrases.HOW_TO_RESUME}"]),
+        "Tightness is observed / bound on the tightest case: at 1 it is met exactly.",
+        f"`holds` means that a search found no violation, and is no proof. The chance of accusing "
+        f"{accused} is at most {suite.false_alarm:g}.",
     ]
 
 
@@ -200,14 +204,13 @@ def _rates(rates: Sequence[Rate]) -> list[Line]:
     return [_BLANK, Line(lead), *table_lines(rows, gap=2)]
 
 
-def _failure(result: PaperRecord, statement: StatementResult) -> list[Line]:
+def _failure(statement: StatementResult) -> list[Line]:
     first, *rest = (statement.message or "").split("\n")
     return [
         _BLANK,
         Line(statement.bound, f"{statement.id} {statement.status}:", "bad"),
         *(Line(text, indent=6) for text in [*_counterexample(statement), first]),
         *verbatim(*rest),
-        *defaults.command_lines({"To reproduce it": _case_command(result, statement)}),
     ]
 
 

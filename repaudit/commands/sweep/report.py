@@ -32,7 +32,7 @@ def document(result: SweepRecord) -> Document:
     shows_churn = bool(curves) and churn.is_measured(result)
     counts_groups = result.sweep.over == "n" and phrases.unit(result) == "group"
     swept = "n groups" if counts_groups else result.sweep.over
-    scope = f"for {phrases.scope(result, with_size='n' not in over)}"
+    scope, release = phrases.scope(result, with_size="n" not in over), phrases.release(result)
 
     def measured(notation: Notation) -> str:
         return f"{'churn' if shows_churn else phrases.rho_name(result, notation)} against {swept}"
@@ -41,15 +41,11 @@ def document(result: SweepRecord) -> Document:
         needed = f"the n needed against {result.sweep.by}"
         return needed if result.sweep.complexity else measured(notation)
 
-    opening = f"For {name}, repaudit estimated {claim(SYMBOLS)} {scope}."
+    opening = f"For {name}, {release} estimated {claim(SYMBOLS)} for {scope}."
     if result.verdict != "estimated":
-        sweep = f"sweep of {phrases.rho_name(result, SYMBOLS)} against {swept} {scope}"
-        opening = f"For {name}, repaudit's {sweep}, was {result.verdict}."
+        sweep = f"sweep of {phrases.rho_name(result, SYMBOLS)} against {swept} for {scope}"
+        opening = f"For {name}, a {sweep}, with {release}, was {result.verdict}."
     table, commands = _table(result), verify_commands(result)
-    state = defaults.state(result, "point")
-    if result.verdict == "inconclusive" and not result.finished:
-        done = f"{len(result.points)} of {cases.count_of(over)} are"
-        state = [f"{result.reason} {done}. {phrases.HOW_TO_RESUME}"]
     if result.audits:
         commands["Run its last point"] = check_command(result.audits[-1])
     needs = needs_of(result.sweep, curves)
@@ -59,26 +55,55 @@ def document(result: SweepRecord) -> Document:
         *table_lines(needs_table, str.rjust),
         *table_lines(table, str.rjust),
         *lines_for(*_about_the_laws(curves, WORDS)),
-        _about_the_bound(result),
-        *state,
+        None if result.finished else f"{len(result.points)} of {cases.count_of(over)} are done",
     ]
     found = [*_about_complexity(result, needs, SYMBOLS), *_about_the_laws(curves, SYMBOLS)]
     if result.verdict != "invalid":
-        body += [*lines_for(rows.CHURN * shows_churn), *defaults.limits(result)]
-        body += defaults.conduct(result)
+        body += [*lines_for(rows.CHURN * shows_churn), *defaults.conduct(result)]
+        body += defaults.limits(result)
     return defaults.document_for(
         result,
         claim=claim,
+        answer=_answer(result, table, measured(WORDS)) if result.verdict == "estimated" else None,
         scope=scope,
         body=body,
+        steps=[_about_the_bound(result), *lines_for(_step(result) if curves else None)],
         sentence=" ".join([opening, *found]),
         rows=[{"Algorithm": name, **row} for row in [*needs_table, *table]],
-        legend=f"Estimates of {measured(SYMBOLS)} {scope}. Each interval holds for its own row."
+        legend=f"Estimates of {measured(SYMBOLS)} for {scope}. Each interval holds for its own row."
         + f"\n{rows.CHURN}" * shows_churn,
         data=_data(result),
         commands=commands,
         chart=sweep_chart(result, curves, needs),
     )
+
+
+def _answer(result: SweepRecord, table: list[dict[str, str]], measured: str) -> str | None:
+    """The n that was asked for, or else the range of the figures."""
+    law, of_churn = result.sweep.law, churn.is_measured(result)
+    if result.sweep.complexity:
+        return _about_complexity(result, [], WORDS)[0].removesuffix(".")
+    goal, n = phrases.claim(result), result.n_needed
+    if law and law.churn and result.churn:
+        goal, n = f"a mean churn of {phrases.percent(result.churn)} or less", law.churn.n_mean
+    if n is not None and n > min(sizes := [audit.n or 0 for audit in result.audits]):
+        return f"{goal} needs about n = {n:,}{', by extrapolation' * (n > max(sizes))}"
+    figures = {}
+    for row, audit in zip(table, result.audits, strict=False):
+        figure = (audit._churn and audit._churn.estimate) if of_churn else audit.estimate
+        figures[cases.named({name: row[name] for name in varied(result.sweep)})] = figure or 0
+    shown = phrases.share if of_churn else phrases.rate
+    ends = dict.fromkeys(pick(figures, key=figures.__getitem__) for pick in (max, min))
+    return f"{measured}: {', down to '.join(f'{shown(figures[at])} at {at}' for at in ends)}"
+
+
+def _step(result: SweepRecord) -> str | None:
+    if churn.is_measured(result):
+        can_tell = result.sweep.over == "n" and result.churn is None
+        return "Give --churn G to learn what n would bring the churn down to G." * can_tell
+    if result.rho is None:
+        return "Give --rho to learn what n would reach it." * (result.sweep.over == "n")
+    return "To certify the claim, run `repaudit check` at a point where rho is well below it."
 
 
 def _table(result: SweepRecord) -> list[dict[str, str]]:
@@ -155,15 +180,13 @@ def _about_the_laws(curves: list[tuple[str, SweepRecord]], notation: Notation) -
                 texts += _about_rho(curve, law, notation)
             texts += _about_accuracy(curve, law, notation)
             said += [f"For {name}: {' '.join(texts)}"] if name else texts
-    if any(curve.n_needed and curve.exponent for _, curve in curves):
-        said.append("To certify the claim, run `repaudit check` at an n well above the n needed.")
     return said
 
 
 def _about_churn(result: SweepRecord, law: ChurnLaw, notation: Notation) -> list[str]:
     said = [] if law.exponent is None else [f"Churn goes like n^{law.exponent:.2f}."]
     if result.churn is None:
-        return [*said, "Give --churn G to learn about how many samples would bring it down to G."]
+        return said
     limit, sizes = phrases.percent(result.churn), [audit.n or 0 for audit in result.audits]
     goals = {f"a mean churn of {limit} or less": law.n_mean}
     if result.rho is not None:
@@ -201,7 +224,7 @@ def _about_rho(result: SweepRecord, law: Law, notation: Notation) -> list[str]:
         said.append(_exponent(result, law, notation))
     if not law.fits:
         said.append("The points do not follow one power law, so that exponent is only an average.")
-    if law.trend == "falling":
+    if law.trend == "falling" and result.rho is not None:
         said.append(_samples_needed(result, law, notation))
     if law.n_enough is not None and result.n_needed is None and result.rho is not None:
         target = phrases.number(result.rho)
@@ -219,8 +242,6 @@ def _exponent(result: SweepRecord, law: Law, notation: Notation) -> str:
 
 
 def _samples_needed(result: SweepRecord, law: Law, notation: Notation) -> str:
-    if result.rho is None:
-        return "Give --rho to learn about how many samples would reach it."
     goal = phrases.rho_claim(result, notation)
     if result.n_needed is None:
         return f"These points do not show what n would give {goal}."

@@ -10,11 +10,10 @@ from repaudit.commands.check.coins.strategy import pairs_to_go
 from repaudit.commands.check.coins.summary import refutation
 from repaudit.engine.streams import ROWS, Streams
 from repaudit.record.kinds import AuditRecord, CoinsRecord
-from repaudit.report import defaults, phrases, rows
+from repaudit.report import advice, defaults, evidence, phrases, rows
 from repaudit.report.charts import ABOVE, ACCENT, BAND, INK, RHO_AXIS, draw_claim
 from repaudit.report.document import Chart, Document
 from repaudit.report.phrases import RHO
-from repaudit.report.text import lines_for
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,26 +25,23 @@ def document(result: CoinsRecord) -> Document:
     found = refutation(result) if result.verdict == "refuted" else None
     coin, p = found and found[1], result.coins.p
     where = "" if p is None else f" (fails at p = {p})"
-    covers = "This covers every distribution on {0, 1}, at this n." * (
-        result.verdict == "certified"
-    )
-    body: defaults.Body = [_cells(result), _left_open(result)]
+    covers, is_open = "", result.verdict == "inconclusive" and result.finished
+    if result.verdict == "certified":
+        covers = "This covers every distribution on {0, 1}, at this n."
+    body: defaults.Body = [_cells(result), covers]
     ending = f", at {phrases.level(result)} confidence: {_cells(result)}. {covers}".rstrip()
     if coin is not None:
-        body = [f"at p = {p}: on fresh pairs, {phrases.evidence(coin)}"]
-        ending = f": at p = {p}, {defaults.evidence(coin)}."
-    body = [*body, *defaults.limits(result), *defaults.conduct(result)]
-    if result.verdict == "invalid":
-        body = [_failed_near(result)]
-    advice = lines_for(covers, tone="aside")
-    if result.verdict in ("refuted", "invalid") and result.audits:
-        last = result.audits[-1]
-        advice = defaults.last_printed(last) + defaults.first_difference(last)
+        body = [f"on fresh pairs at p = {p}, {evidence.of_rho(coin)}"]
+        ending = f": at p = {p}, {defaults.figures(coin)}."
+    body = [*body, *defaults.conduct(result), *defaults.limits(result)]
+    at = " for every coin" if p is None else f" for a coin with p = {p}"
     return defaults.document_for(
         result,
         claim=lambda notation: phrases.claim(result, notation) + where,
-        body=[*body, *defaults.audited(result)],
-        advice=advice,
+        answer=phrases.answer(result, phrases.claim(result), where=at),
+        body=[_failed_near(result)] if result.verdict == "invalid" else body,
+        culprit=result.audits[-1] if result.audits and not covers and not is_open else None,
+        steps=[_left_open(result) if is_open else None, *advice.if_refuted(coin)],
         sentence=defaults.sentence(result, ending=ending),
         rows=[rows.row(result) | {"Scope": phrases.scope(result) + where}],
         legend=f"{rows.LEGEND}\nFor every coin, the interval is that of the worst, or of the one "
@@ -74,16 +70,14 @@ def _cells(result: CoinsRecord) -> str:
 
 
 def _left_open(result: CoinsRecord) -> str | None:
-    if result.verdict != "inconclusive" or not result.finished:
-        return phrases.why_undecided(result)
     ledger = Ledger(result)
     if not (undecided := ledger.open_cells()):
-        return result.reason
+        return None
     worst, more = max(undecided, key=ledger.rate), pairs_to_go(ledger)
     return (
-        f"{result.reason} Near p = {worst.coin}, a share {phrases.rate(ledger.rate(worst))} of "
+        f"Near p = {worst.coin}, a share {phrases.rate(ledger.rate(worst))} of "
         "the pairs differ, the most of any open cell. "
-        f"Try --max-pairs {result.pairs + 2 * more}. {phrases.HOW_TO_RESUME}"
+        f"Try --max-pairs {result.pairs + 2 * more}. {advice.RESUME}"
     )
 
 
