@@ -11,6 +11,7 @@ try:
     from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier, is_regressor
     from sklearn.pipeline import Pipeline
     from sklearn.utils import check_array, check_consistent_length, get_tags
+    from sklearn.utils.class_weight import compute_sample_weight
     from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, column_or_1d, has_fit_parameter
@@ -37,8 +38,9 @@ class AnchoredEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
 
     Any regressor will do. A classifier gets each row once for each class of y, with that class's
     share of the target as its weight, so its `fit` must take `sample_weight`. Settings that count
-    rows then count those copies: a leaf's least size, early stopping, or "balanced" class weights.
-    If the anchor has no `predict_proba`, its label has probability 1.
+    rows then count those copies, as a leaf's least size and early stopping do. `class_weight` and
+    `scale_pos_weight` weigh y alone, and not the anchor's part of the target. If the anchor has no
+    `predict_proba`, its label has probability 1.
 
     In a Pipeline only the last step is anchored, and gets the keywords of `fit`. The anchor gets X
     as it was given. It is never refitted, cloned or seeded, so in an audit it is a part of the
@@ -72,7 +74,7 @@ class AnchoredEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         check_consistent_length(X, y, sample_weight)
         model = clone(self.estimator)
         if is_classifier(self):
-            classes, shares = self._class_shares(X, y)
+            classes, shares = self._class_shares(X, y, _last_step(model))
             rows, columns = np.nonzero(shares)
             weights = shares[rows, columns] * (1 if sample_weight is None else sample_weight[rows])
             fit_params["sample_weight"] = weights
@@ -107,7 +109,7 @@ class AnchoredEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             raise AnchorError("A regressor's anchor must predict a finite number for each target.")
         return (1 - self.strength) * y + self.strength * guesses.reshape(y.shape)
 
-    def _class_shares(self, X: Any, y: Any) -> tuple[Any, Any]:
+    def _class_shares(self, X: Any, y: Any, model: Any) -> tuple[Any, Any]:
         """The classes of y, and for each row the share of its target that each class has."""
         check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
@@ -123,9 +125,10 @@ class AnchoredEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
                 "The anchor predicts none of the classes of y. It must be a classifier, and spell "
                 "its labels as y does."
             )
-        shares = self.strength * chances
-        # The true label gets the rest, and so also the chance of any class that y lacks.
-        shares[np.arange(len(y)), labels] += np.maximum(0, 1 - shares.sum(axis=1))
+        own, weights = (np.arange(len(y)), labels), _take_class_weights(model, y, classes)
+        chances[own] += np.maximum(0, 1 - chances.sum(axis=1))  # That of any class that y lacks.
+        shares = self.strength * weights.mean() * chances
+        shares[own] += (1 - self.strength) * weights
         return classes, shares
 
     def _ask_anchor(self, method: str, X: Any) -> Any:
@@ -178,6 +181,21 @@ class AnchoredEstimator(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         if tags.classifier_tags is not None:
             tags.classifier_tags.multi_label = False
         return tags
+
+
+def _take_class_weights(model: Any, y: Any, classes: Any) -> Any:
+    """Each row's weight by its class, which the model then no longer applies.
+
+    The anchor's probabilities lean already. Weighted again, each retraining would lean further.
+    """
+    settings, weights = model.get_params(deep=False), np.ones(len(y))
+    if by_class := settings.get("class_weight"):
+        weights = compute_sample_weight("balanced" if isinstance(by_class, str) else by_class, y)
+        model.set_params(class_weight=None)
+    if (factor := settings.get("scale_pos_weight")) and len(classes) == 2:
+        weights = weights * np.where(y == classes[1], factor, 1)
+        model.set_params(scale_pos_weight=1)
+    return weights
 
 
 def _are_equal(labels: Any, classes: Any) -> Any:

@@ -77,6 +77,24 @@ def test_weights_multiply_and_a_class_that_y_lacks_stays_out():
     assert model.predict_proba([[0]])[0, 0] == pytest.approx((3 * 0.5 + 0.25) / 4)
 
 
+@pytest.mark.parametrize("strength", [0, 0.7, 1])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        LogisticRegression(class_weight="balanced"),
+        LogisticRegression(class_weight={"yes": 4}),
+        LGBMClassifier(scale_pos_weight=4, n_estimators=300, n_jobs=1, verbose=-1),
+    ],
+)
+def test_class_weights_count_once_so_a_model_anchored_to_itself_stays(estimator, strength):
+    """One binary feature, so that the fit is each half's weighted share of "yes"."""
+    x = np.repeat([[0.0], [100.0]], 100, axis=0)
+    y = np.repeat(["yes", "no", "yes", "no"], [10, 90, 30, 70])
+    anchor = clone(estimator).fit(x, y)
+    model = AnchoredEstimator(estimator, anchor, strength).fit(x, y)
+    assert model.predict_proba(x) == pytest.approx(anchor.predict_proba(x), abs=1e-3)
+
+
 def test_an_anchor_without_probabilities_gives_its_labels():
     anchor = LinearSVC().fit(X, Y)
     model = AnchoredEstimator(DecisionTreeClassifier(), anchor, 0.6).fit(X, Y)
