@@ -26,9 +26,7 @@ WORKBOOK_BYTES = Limit(10**9, "bytes for a workbook, unpacked", "Save the sheet 
 SHEET_CELLS = Limit(
     5 * 10**7, "cells for a sheet", "Clear any cells outside the table, or save it as CSV."
 )
-SAVED_MODELS = Limit(
-    500, "models", "Give fewer. In one array, each row is a model and each column a case."
-)
+SAVED_MODELS = Limit(500, "models", "Give fewer.")
 SEGMENTS = Limit(10_000, "segments", "Give --by a column with fewer values.")
 PAIRS = Limit(2 * 10**8, "pairs", "Ask for fewer with --pairs.")
 PILOT = Limit(10**6, "pairs of pilot fits", "Ask for fewer with --pilot.")

@@ -35,6 +35,13 @@ def beside(table: Table, holdout: Table) -> Table:
     notes = [*holdout.notes, *_overlap(ours, theirs.set_axis(ours.columns, axis=1), table.name)]
     if table.target is not None and holdout.target is None:
         notes.append(f"There is no column {quote(table.target_name or '')}, so there is no loss.")
+    elif table.target is not None and holdout.target is not None and is_text(table.target):
+        are_classes = table.target.duplicated(keep=False).all()
+        if are_classes and not holdout.target.isin(table.target.unique()).any():
+            raise RepauditError(
+                f"Its {quote(table.target_name or '')} has none of the labels of {table.name}, so "
+                "every prediction would be wrong. Spell them alike in both."
+            )
     return replace(holdout, frame=frame, notes=tuple(notes))
 
 

@@ -117,7 +117,7 @@ def test_a_steady_model_is_no_constant_on_a_holdout_without_answers(compare):
     options = {"data": table[50:], "holdout": table[:50].drop(columns="y"), "target": "y", "n": 100}
     steady = compare(GaussianNB(), limit=0, **options)
     assert steady and "a useless model could pass" in str(steady)
-    constant = compare(DummyClassifier(), limit=1, **options)
+    constant = compare(DummyClassifier(), limit=0.9, **options)
     assert constant.gate.causes(constant.gate.readings[0]) == ["trivial"]
 
 
@@ -129,6 +129,8 @@ def test_what_cannot_be_measured_does_not_pass(compare):
     with pytest.raises(RepauditError, match="--tolerance"):
         compare(Ridge(), sample=numbers, limit=0.5)
     assert compare(Ridge(), sample=numbers, limit=0.5, tolerance=1)
+    with pytest.raises(RepauditError, match="never differ by more"):
+        compare(GaussianNB(), sample=labelled, compare="probabilities", limit=0.5, tolerance=5)
     with pytest.raises(RepauditError, match="needs a loss"):
         compare(threshold, sample=normal, max_loss=1)
     distance = compare(lambda data: data.mean() / 1e6, sample=normal, limit=0.5)
@@ -137,7 +139,7 @@ def test_what_cannot_be_measured_does_not_pass(compare):
     assert str(broken).startswith("INVALID") and not broken and not broken.gate.passed
 
 
-@pytest.mark.parametrize("bad", [{"limit": 5}, {"limit": "1%"}, {"max_loss": math.nan}])
+@pytest.mark.parametrize("bad", [{"limit": 1}, {"limit": "1%"}, {"max_loss": math.nan}])
 def test_a_bad_limit_is_refused(compare, bad):
     with pytest.raises(RepauditError, match="such as"):
         compare(threshold, sample=normal, **bad)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from msgspec import structs
 from scipy import stats
@@ -63,7 +64,9 @@ def test_every_pair_counts_and_the_interval_is_the_jackknife():
     assert result.estimate == pytest.approx(churn(models))
     assert (result.low, result.high) == pytest.approx(jackknife(churn, models))
     assert "rarer than one fit in 6" in str(result) and "flips are between" in str(result)
-    for same in (models, pd.DataFrame(models.T), dict(enumerate(models.tolist()))):
+    named = dict(zip("abcdef", models.tolist(), strict=True))
+    frames = pd.DataFrame(models.T), pa.table(named)
+    for same in (models, *frames, named, named.values(), iter(models)):
         assert repaudit.churn(same).estimate == result.estimate
 
 
@@ -204,6 +207,14 @@ def test_rows_in_another_order_are_not_matched_by_position():
     assert churn(rows.assign(rank=[1, 2, 3, 4]), rows.assign(rank=[2, 1, 3, 4])) == 0
 
 
+def test_the_parts_of_a_key_show_the_order_together():
+    rows = pd.DataFrame({"shop": [1, 1, 2, 2], "day": [1, 2, 1, 2], "y": [0, 1, 1, 0]})
+    with pytest.raises(RepauditError, match="may not be in one order"):
+        repaudit.churn([rows, rows[::-1].reset_index(drop=True)], column="y")
+    banded = [rows.assign(band=each) for each in ([0, 0, 1, 1], [0, 1, 0, 1])]
+    assert repaudit.churn(banded, column="y").estimate == 0
+
+
 def test_a_record_names_only_the_folders_that_tell_its_files_apart():
     files = ["runs/1/out/p.npy", "runs/2/out/p.npy", "home/alice/live.npy"]
     for file in files:
@@ -242,6 +253,7 @@ def test_probabilities_are_compared_by_class_or_by_how_far_they_move():
     truth = ["no", "no", "yes", "no"]
     by_class = repaudit.churn(new, baseline=old, truth=truth)
     assert (by_class.estimate, by_class.loss) == (0.25, 0.5) and "no to yes" in str(by_class)
+    assert repaudit.churn(new[old.columns].to_numpy(), baseline=old).estimate == 0.25
     moved = repaudit.churn(new, baseline=old, truth=truth, tolerance=0.1)
     alone = repaudit.churn(new.p_yes, baseline=old.p_yes, truth=[0, 0, 1, 0], tolerance=0.1)
     for result in (moved, alone):
@@ -267,6 +279,42 @@ def test_agreement_of_selections_is_corrected_for_chance():
     assert (unknown.estimate, unknown.agreement) == (2 / 3, None) and "--out-of" in str(unknown)
 
 
+def test_marks_are_never_taken_for_a_list_of_features():
+    names = ["age", "pay", "zip", "sex"]
+    marks = [[2, 0, 1, 0], [0, 2, 1, 0]]
+    old, new = (pd.DataFrame({"name": names, "times": each}) for each in marks)
+    keyed = repaudit.churn([old, new[::-1]], compare="support", key="name")
+    signs = repaudit.churn([[1, 0, -1, 0], [0, 1, -1, 0]], compare="support")
+    assert keyed.estimate == signs.estimate == 2 / 3
+    coefficients = [each.assign(times=each["times"] / 3) for each in (old, new)]
+    series = coefficients[0].set_index("name")["times"]
+    for given, options, said in (
+        (marks, {}, "repeats a value"),
+        ([["yes", "no", "no"], ["no", "yes", "no"]], {}, "repeats a value"),
+        (coefficients, {"column": "name"}, "seems to mark"),
+        ([series, series.set_axis(series.index[::-1])], {}, "one order"),
+        ([old[:2], new[2:]], {"key": "name"}, "lacks 2 keys"),
+    ):
+        with pytest.raises(RepauditError, match=said):
+            repaudit.churn(given, compare="support", **options)
+    chosen = [each[each["times"] > 0] for each in coefficients]
+    assert repaudit.churn(chosen, compare="support", column="name").estimate == 2 / 3
+
+
+def test_a_list_must_follow_its_scores_and_reach_the_top_k():
+    rows = pd.DataFrame(
+        {"user": [1, 1, 1, 2, 2, 2], "item": list("abcabc"), "price": [5, 9, 1] * 2}
+    )
+    scored = [rows.assign(score=[0.9, 0.2, 0.5, *last]) for last in ([3, 2, 1], [1, 2, 3])]
+    options = {"key": "user", "column": "item"}
+    with pytest.raises(RepauditError, match="not in the order of 'price', 'score'"):
+        repaudit.churn(scored, compare="top:2", **options)
+    ranked = [each.sort_values("score", ascending=False) for each in scored]
+    assert repaudit.churn(ranked, compare="top:2", **options).estimate == 0.25
+    with pytest.raises(RepauditError, match="the longest list has 3 items"):
+        repaudit.churn(ranked, compare="top:4", **options)
+
+
 def test_ranked_lists_may_be_wide_long_or_alone():
     old, new = [list("abcd"), list("efgh"), ["i"]], [list("bazc"), list("gfeh"), list("ij")]
 
@@ -290,7 +338,7 @@ def test_ranked_lists_may_be_wide_long_or_alone():
 def test_a_constant_or_a_bad_model_fails_the_gate():
     truth, models = labels(3)
     assert repaudit.churn(models, truth=truth, limit=0.5, max_loss=0.25)
-    assert not repaudit.churn([*models, (truth + 1) % 3], truth=truth, limit=1)
+    assert not repaudit.churn([*models, (truth + 1) % 3], truth=truth, limit=0.99)
     assert not repaudit.churn([[0, 0, 0], [0, 0, 0]], limit=0.5)
     for chosen, passes in ((set(), False), ({"a"}, True), ({"a", "b"}, False)):
         assert bool(repaudit.churn([chosen, chosen], out_of=2, limit=0.5)) == passes
@@ -353,6 +401,9 @@ A = "id,y\n1,0\n2,1\n3,1\n"
         ("id,y\n1,0.2\n2,0.9\n3,0.7\n", "--key id --tolerance 0.1", "a.csv holds labels"),
         ("id,p0,p1\n1,0.2,0.8\n2,1,0\n3,0,1\n", "--key id", "a.csv holds labels"),
         ("id,y\n1,inf\n2,1\n3,1\n", "--key id --tolerance 1", "infinite"),
+        (A, "--key id --tolerance 5", "never differ by more than --tolerance 5"),
+        (A, "--key id --limit 1", "a share under 1"),
+        ('id,y\n1,"[4, 7]"\n2,"[7, 9]"\n3,"[4, 9]"\n', "--key id --compare top:2", "has 1 item"),
         (A, "", "Name it with --column"),
         (A, "--key id --column id", "is the key"),
         (A, "--key id --by town", "No file has a column 'town'"),
@@ -388,7 +439,7 @@ def test_bad_input_gets_one_message(other, flags, said, capsys):
         ([[], []], "holds no predictions"),
         ([np.zeros((2, 2, 2))] * 2, "one row for each case"),
         ([[1j, 2], [1j, 2]], "labels or real numbers"),
-        (np.zeros((501, 2)), "each row is a model"),
+        (np.zeros((100, 2)), "each row is a model"),
         ([pd.Series([0, 1], index=list(order)) for order in ("ab", "ba")], "one order"),
     ],
 )

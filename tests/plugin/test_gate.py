@@ -40,7 +40,7 @@ def test_useless_or_inaccurate_predictions_fail_with_no_churn():
         assert_churn_at_most([OLD, OLD], 0.5, truth=TRUTH, max_loss=0.05)
 
 
-@pytest.mark.parametrize("limit", [None, 5, -0.1])
+@pytest.mark.parametrize("limit", [None, 1, 5, -0.1])
 def test_it_needs_a_limit_that_could_fail(limit):
     with pytest.raises(RepauditError, match=r"such as 0\.05"):
         assert_churn_at_most([OLD, NEW], limit)
@@ -54,4 +54,4 @@ def test_a_live_model():
     with pytest.raises(AssertionError, match=r"GATE FAILED  churn [\d.]+%, limit 0\.1%"):
         assert_churn_at_most(GaussianNB(), 0.001, **options)
     with pytest.raises(AssertionError, match="no better than a trivial guess"):
-        assert_churn_at_most(DummyClassifier(), 1, **options)
+        assert_churn_at_most(DummyClassifier(), 0.9, **options)

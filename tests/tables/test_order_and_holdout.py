@@ -157,6 +157,12 @@ def test_bad_holdouts(holdout, message):
         load_table(TRAIN, target="y", holdout=holdout)
 
 
+def test_a_holdout_spells_its_classes_as_the_table_does():
+    assert load_table(TRAIN, target="city", holdout=TEST).holdout
+    with pytest.raises(RepauditError, match="none of the labels"):
+        load_table(TRAIN, target="city", holdout=TEST.assign(city=TEST["city"].str.swapcase()))
+
+
 @pytest.mark.parametrize("digits", range(7))
 def test_rows_that_recur_by_chance_are_no_overlap(digits):
     """False alarms: under 1e-5 for each."""

@@ -12,13 +12,16 @@ import pandas as pd
 from repaudit.commands.churn.reading import (
     SavedFile,
     adds_up_to_one,
+    aligned,
     has_fractions,
+    marks_features,
     require_unique_keys,
 )
 from repaudit.errors import RepauditError
 from repaudit.outputs.tolerance import Tolerance
 from repaudit.record.predictions import Form
-from repaudit.tables.cells import listing, quote
+from repaudit.studies.gate import require_room_to_differ
+from repaudit.tables.cells import count, listing, quote
 
 _SAME_KIND = "Save the same kind of prediction in every file."
 _PROBABILITY_OF = re.compile(r"^p(rob(a|ability)?)?(_|(?=\d))")
@@ -102,6 +105,8 @@ def predictions(
                 "not all probabilities. Name one column with --column, and any key with --key."
             )
     values = np.stack([frame.to_numpy(float) for frame in frames])
+    if _are_chances(values):
+        require_room_to_differ(tolerance)
     if len(columns) > 1 and (is_declared or are_classes):
         as_labels = compare == "predictions" and not tolerance
         return _of_classes(values, columns, truth, as_labels=as_labels)
@@ -209,15 +214,19 @@ def _of_classes(
 def rankings(files: Sequence[SavedFile], top: int) -> Arrays:
     """The first items of each list as a set: sorted, with no item twice."""
     names: dict[str, int] = {}
-    width = min(top, max(each.values.shape[1] for each in files))
-    values = np.full((len(files), len(files[0].values), width), -1, np.int32)
+    if (longest := max(each.values.shape[1] for each in files)) < top:
+        raise RepauditError(
+            f"The top {top:,} cannot be compared, since the longest list has "
+            f"{count(longest, 'item')}. Give each item a row or a column of its own, or lower K."
+        )
+    values = np.full((len(files), len(files[0].values), top), -1, np.int32)
     for each, own in zip(files, values, strict=True):
         if _has_fractions(each):
             raise RepauditError(
                 f"{each.name} holds real numbers, such as scores. Save the items themselves, best "
                 "first, and name their column with --column."
             )
-        own[:, : each.values.shape[1]] = _coded(each.values.iloc[:, :width], names)
+        own[:, : each.values.shape[1]] = _coded(each.values.iloc[:, :top], names)
         own.sort()
         own[:, 1:][own[:, 1:] == own[:, :-1]] = -1
     return Arrays("rankings", values)
@@ -230,16 +239,14 @@ def selections(files: Sequence[SavedFile], out_of: int | None) -> tuple[Arrays, 
     """
     if wide := [each.name for each in files if each.values.shape[1] > 1]:
         raise RepauditError(f"{wide[0]} has several columns. A selection takes one.")
-    columns = [each.values.iloc[:, 0] for each in files]
-    if any(map(_marks_features, files)):
-        offered = [_features_marked(each) for each in files]
-        for each, own in zip(files, offered, strict=True):
-            if {*own} != {*offered[0]}:
-                raise RepauditError(f"{each.name} does not mark the features of {files[0].name}.")
-        chosen = [{*own[(c != 0).to_numpy()]} for own, c in zip(offered, columns, strict=True)]
-        out_of = out_of or len(offered[0])
+    if any(map(marks_features, files)):
+        require_unique_keys(first := files[0])
+        labels = range(len(first.values)) if first.keys is None else first.keys.tolist()
+        offered = np.array(list(map(_name, labels)), dtype=object)
+        chosen = [{*offered[_marks(each, first)]} for each in files]
+        out_of = out_of or len(offered)
     else:
-        chosen = [{*map(_name, column.tolist())} for column in columns]
+        chosen = list(map(_listed, files))
     names = sorted(set().union(*chosen))
     if out_of is not None and out_of < len(names):
         raise RepauditError(f"--out-of is {out_of:,}, but the files name {len(names):,} features.")
@@ -247,16 +254,20 @@ def selections(files: Sequence[SavedFile], out_of: int | None) -> tuple[Arrays, 
     return Arrays("selections", values[:, :, None], names), out_of
 
 
-def _marks_features(file: SavedFile) -> bool:
-    """Whether it holds truth values, coefficients, or 0 and 1 over and over."""
-    column = file.values.iloc[:, 0]
-    is_mask = _is_numeric(file) and column.isin([0, 1]).all() and not column.is_unique
-    return column.dtype.kind == "b" or is_mask or _has_fractions(file)
-
-
-def _features_marked(file: SavedFile) -> np.ndarray:
+def _marks(file: SavedFile, first: SavedFile) -> np.ndarray:
     if not _is_numeric(file):
-        raise RepauditError(f"{file.name} lists its features, but another file marks them.")
-    require_unique_keys(file)
-    labels = range(len(file.values)) if file.keys is None else file.keys.tolist()
-    return np.array(list(map(_name, labels)), dtype=object)
+        raise RepauditError(
+            f"{file.name} holds text, where --key or another file calls for a mark on each "
+            "feature: 0 or False if it is left out. A list of selected ones needs only --column."
+        )
+    return np.asarray(aligned(file, first).values.iloc[:, 0] != 0)
+
+
+def _listed(file: SavedFile) -> set[str]:
+    features = {*map(_name, file.values.iloc[:, 0].tolist())}
+    if len(features) < len(file.values):
+        raise RepauditError(
+            f"{file.name} repeats a value, so it is no list of features. Name each selected one "
+            "once, or mark every feature with 1 or 0."
+        )
+    return features

@@ -81,13 +81,16 @@ def read(
             if not columns.is_ranked:  # One list may be shorter than another.
                 complete(frame[each], "truth" if is_truth else "prediction", table)
         file = SavedFile(name, _of_plain_types(frame[chosen], columns), table.where, table.notes)
+        unused = frame.drop(columns=chosen)
         if columns.by in table.names and not is_array:
             file = replace(file, segments=frame[columns.by])
         if key:
             file = replace(file, keys=pd.Index(complete(frame[key], "key", table)))
         elif not is_array:
-            file = replace(file, ids=_possible_ids(frame.drop(columns=chosen)))
-        return _as_lists(file) if columns.is_ranked else file
+            file = replace(file, ids=_possible_ids(unused))
+        if columns.compare == "support" and not marks_features(file):
+            _require_no_marks(unused)
+        return _as_lists(file, unused) if columns.is_ranked else file
 
 
 def _require_known_header(table: TypedTable, columns: Columns, dialect: Dialect) -> None:
@@ -115,6 +118,27 @@ def has_fractions(column: pd.Series) -> bool:
     return column.dtype.kind == "f" and any((part.dropna() % 1 != 0).any() for part in parts)
 
 
+def _are_marks(column: pd.Series) -> bool:
+    """Whether it holds truth values, coefficients, or 0, 1 and -1 over and over."""
+    are_signs = column.dtype.kind in "iuf" and column.isin([-1, 0, 1]).all()
+    return column.dtype.kind == "b" or (are_signs and not column.is_unique) or has_fractions(column)
+
+
+def marks_features(file: SavedFile) -> bool:
+    """Whether a selection has a row for every feature, and not a list of those that it chose."""
+    return file.keys is not None or _are_marks(file.values.iloc[:, 0])
+
+
+def _require_no_marks(unused: pd.DataFrame) -> None:
+    """The names beside a column of marks are all the features, and the same for every model."""
+    for name, column in unused.items():
+        if _are_marks(column) and (column == 0).any():
+            raise RepauditError(
+                f"Column {quote(str(name))} seems to mark some listed features as left out. Give "
+                "it as --column and their names as --key, or leave it out of the file."
+            )
+
+
 def hashed(file: SavedFile) -> SavedFile:
     """The file with its digest. Its text becomes categories, which take far less time and room."""
     columns, digests = {}, []
@@ -139,7 +163,7 @@ def _opened(source: Any, dialect: Dialect, columns: Columns) -> tuple[TypedTable
         None
     }:
         source = source.reset_index(allow_duplicates=True)
-    if is_path or hasattr(source, "columns"):
+    if is_path or hasattr(type(source), "columns"):
         table = read_whole(source, dialect)
         return replace(table, frame=table.frame.rename(columns=str)), False
     if isinstance(source, set | frozenset):
@@ -244,7 +268,7 @@ def adds_up_to_one(frame: pd.DataFrame) -> bool:
     )
 
 
-def _as_lists(file: SavedFile) -> SavedFile:
+def _as_lists(file: SavedFile, unused: pd.DataFrame) -> SavedFile:
     """One ranked list in each row. A lone column has one in each cell, for each key, or in all."""
     if file.values.shape[1] > 1 or file.values.empty:
         return file
@@ -252,6 +276,7 @@ def _as_lists(file: SavedFile) -> SavedFile:
     if _is_list(items.iloc[0]):
         return replace(file, values=_padded(items.tolist()))
     lists, keys = pd.factorize(np.zeros(len(items)) if file.keys is None else file.keys)
+    _require_sorted(unused.select_dtypes("number").astype(float).groupby(lists).diff())
     items = items.astype("Int64") if items.dtype.kind == "i" else items  # Gaps would make floats.
     places = items.groupby(lists).cumcount()
     wide = items.set_axis(pd.MultiIndex.from_arrays([lists, places])).unstack()
@@ -262,6 +287,16 @@ def _as_lists(file: SavedFile) -> SavedFile:
         keys=None if file.keys is None else pd.Index(keys),
         ids={},
     )
+
+
+def _require_sorted(steps: pd.DataFrame) -> None:
+    """If numbers vary within the lists, such as a rank or a score, the rows must follow one."""
+    rises, falls = (steps > 0).any(), (steps < 0).any()
+    if (rises & falls).any() and not (rises ^ falls).any():
+        raise RepauditError(
+            f"The lists are not in the order of {listing(list(steps.columns[rises]))}. Sort each "
+            "list, best first. If that is no rank or score, leave it out of the file."
+        )
 
 
 def _taken(file: SavedFile, rows: np.ndarray) -> SavedFile:
@@ -317,20 +352,23 @@ def _require_same_order(file: SavedFile, first: SavedFile) -> None:
         )
     shared = {name: (own, first.ids[name]) for name, own in file.ids.items() if name in first.ids}
     # An index that only counts the rows agrees in any two files. A named column is evidence.
-    agreeing = (ours for name, (ours, theirs) in shared.items() if name and ours.equals(theirs))
+    agreeing = [ours for name, (ours, theirs) in shared.items() if name and ours.equals(theirs)]
     differing = [name for name, both in shared.items() if _are_other_ids(*both)]
-    if differing and not any(each.is_unique for each in agreeing):
+    if differing and not (agreeing and pd.MultiIndex.from_arrays(agreeing).is_unique):
         what = f"column {quote(differing[-1])}" if differing[-1] else "index"
         raise RepauditError(
             f"The {what} of {file.name} is not that of {first.name}, so their rows may not be in "
-            "one order. Match the rows by a named column with --key, or leave it out of the files."
+            "one order. Match the rows by a named column with --key, sort the files alike, or "
+            "leave it out of them."
         )
 
 
 def _are_other_ids(ours: pd.Index, theirs: pd.Index) -> bool:
     """pandas' default index, 0, 1, 2, says nothing beside other labels, unless they reorder it."""
-    if ours.equals(theirs) or not (ours.is_unique and theirs.is_unique):
+    if ours.equals(theirs):
         return False
+    if not (ours.is_unique and theirs.is_unique):  # A shop or a day may be a part of a key.
+        return bool(ours.value_counts().to_dict() == theirs.value_counts().to_dict())
     default = pd.RangeIndex(len(ours))
     has_default = ours.name is None and (ours.equals(default) or theirs.equals(default))
     return not has_default or bool(ours.isin(theirs).all())

@@ -28,7 +28,7 @@ def churn(predictions: Any, **options: Any) -> ChurnRecord:
     """Measure how much models differ, from their saved predictions on the same rows.
 
     `predictions` is a list with a file, an array, a frame or a set for each model, or a dict of
-    those by name. With no `baseline`, it may be one DataFrame with a column for each model.
+    those by name. With no `baseline`, it may be one frame with a column for each model.
     `baseline` and `truth` take the same forms as a model, and `by` may hold each row's segment.
     The options are the flags of `repaudit churn`.
 

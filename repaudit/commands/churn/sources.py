@@ -1,7 +1,7 @@
 """From what the user gave to the section of a record: name it, read it, match it and count."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, ValuesView
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -29,6 +29,7 @@ from repaudit.record.parts import top_of
 from repaudit.record.predictions import Predictions
 from repaudit.tables.cells import listing, quote
 from repaudit.tables.dialect import BorrowedDialect, Dialect
+from repaudit.tables.loading import read_whole
 
 _READERS = 4  # Files read at once. A choice: each takes several times its size while it is read.
 
@@ -48,6 +49,8 @@ def named(given: Any, baseline: Any, truth: Any, options: Mapping[str, Any]) -> 
         raise RepauditError(
             "Churn is a difference between models. Give the predictions of two or more, or set one "
             "against a --baseline."
+            + " In one array, each row is a model and each column a case."
+            * (isinstance(given, np.ndarray) and given.ndim > 1)
         )
     extras = {"the baseline": baseline, "the truth": truth}
     sources = [*models, *(each for each in extras.items() if each[1] is not None)]
@@ -78,11 +81,14 @@ def _shortest_name(path: Path, paths: Iterable[Path]) -> str:
 def _models(given: Any, baseline: Any, roles: list[Any]) -> list[Source]:
     if isinstance(given, Mapping):
         return [(str(name), each) for name, each in given.items()]
-    if isinstance(given, pd.DataFrame) and baseline is None:
-        kept = [name for name in given if name in [x for x in roles if isinstance(x, str | int)]]
-        return [(str(name), given[[*kept, name]]) for name in given if name not in kept]
+    if baseline is None and hasattr(type(given), "columns"):
+        frame = read_whole(given, Dialect()).frame
+        kept = [name for name in frame if name in [x for x in roles if isinstance(x, str | int)]]
+        return [(str(name), frame[[*kept, name]]) for name in frame if name not in kept]
+    if isinstance(given, Iterator | ValuesView):
+        given = list(given)
     if isinstance(given, np.ndarray):
-        is_one = given.ndim <= (baseline.ndim if isinstance(baseline, np.ndarray) else 1)
+        is_one = given.ndim < 2 or len(given) > given.shape[1]  # Cases outnumber models.
     elif isinstance(given, list | tuple):
         first = next(iter(given), None)
         may_be_label = not (baseline is None or _is_path(baseline))

@@ -22,7 +22,7 @@ from repaudit.record.replacing import require_own_record
 from repaudit.record.result import Result
 from repaudit.review.reproduce import note_limits_of_fresh, reopened, replay_all, request_of
 from repaudit.review.rerun import require_same_code, require_same_files
-from repaudit.studies.gate import NEEDS_TOLERANCE, gate_of
+from repaudit.studies.gate import NEEDS_TOLERANCE, gate_of, require_room_to_differ
 from repaudit.studies.options import Observer, Options, files_among, open_study, subject_for
 from repaudit.studies.series import Series
 from repaudit.studies.study import Rerun, Study
@@ -118,8 +118,12 @@ def _require_measurable(gate: Gate, plan: Plan) -> None:
     job = plan.job
     if gate.limit is not None and job.compare in ON_PROBES and job.answers and not job.flips_rows:
         raise RepauditError(NEEDS_TOLERANCE)
+    if gate.limit is not None and job.compare == "probabilities":
+        require_room_to_differ(plan.record.tolerance)
     if gate.max_loss is not None and plan.record.loss_name is None:
-        raise RepauditError("--max-loss needs a loss. Give a --target to predict, or a `loss`.")
+        raise RepauditError(
+            "--max-loss needs a loss. Give a `loss`, or a --target that any --holdout has too."
+        )
 
 
 def _retraining(vary: Any, share: Any) -> Retraining:
