@@ -28,8 +28,8 @@ _FROM_RNG = "Draw every sample from the `rng` that `sample` is given, and do not
 CATALOGUE = {
     "unshared-randomness": Entry(
         _ERROR + _WARNING,
-        "The same sample and the same r gave another output. With no claim it is a warning, since "
-        "the estimate counts the stray randomness too.",
+        "The code gives other outputs on the same sample and seed. With no claim it is a warning, "
+        "since the estimate counts the stray randomness too.",
         "Take all randomness from `rng` or `seed`.",
         of_replay=True,
     ),
@@ -37,7 +37,7 @@ CATALOGUE = {
         _ERROR,
         "A run depends on earlier ones, so the second run of a pair can copy the first. The usual "
         "cause is a cache, a warm start, a generator at the top level or a saved file.",
-        "Build everything anew in each call.",
+        "Build everything anew in each call of the algorithm.",
         of_replay=True,
     ),
     "leaked-instance": Entry(
@@ -56,7 +56,7 @@ CATALOGUE = {
         _ERROR,
         "The output depends on the order of a set of strings, or on `hash()`. So it changes when "
         "Python restarts.",
-        "Sort the set first.",
+        "Sort the set before you use it.",
         of_replay=True,
     ),
     "replay-differs": Entry(
@@ -73,9 +73,9 @@ CATALOGUE = {
     ),
     "ignores-data": Entry(
         _ERROR + _WARNING,
-        "No sample of the control changed the output. It is an error if the output could come "
+        "The output did not change with the data. It is an error if the output could come "
         "from a file, a server or an object that keeps a result.",
-        "Unless a constant is the right answer, make sure that it uses its data.",
+        "Unless a constant is the right answer, make sure that the algorithm uses its data.",
     ),
     "guard-failed": Entry(
         _ERROR + _WARNING,
@@ -91,7 +91,7 @@ CATALOGUE = {
     "different-workers": Entry(
         _WARNING,
         "Some workers have another Python, package or processor. That can fail the replay.",
-        "Use the same everywhere.",
+        "Give every worker the same Python and packages.",
     ),
     "repeated-sample": Entry(
         _ERROR + _WARNING + _NOTE,
@@ -108,9 +108,9 @@ CATALOGUE = {
     ),
     "dependent-rows": Entry(
         _ERROR,
-        "The claim holds on the samples as drawn, and fails once their rows are dealt again.",
-        "Draw every row afresh from `rng`. Or, if the dependence is meant, write "
-        "`independent_rows = False` (--dependent-rows), which becomes part of the scope.",
+        "The rows of a sample are not independent. The claim fails once they are dealt again.",
+        "Draw every row afresh from `rng`. If the dependence is meant, write "
+        "`independent_rows = False`, or give --dependent-rows.",
     ),
     "wrong-sample-size": Entry(
         _ERROR + _WARNING,
@@ -157,7 +157,12 @@ CATALOGUE = {
         "Run that pair in a debugger.",
         retryable=True,
     ),
-    "timeout": Entry(_ERROR, "A run took longer than --timeout.", "See --timeout.", retryable=True),
+    "timeout": Entry(
+        _ERROR,
+        "A run took longer than --timeout.",
+        "If it is only slow, raise --timeout.",
+        retryable=True,
+    ),
     "retried": Entry(
         _WARNING,
         "The audit was resumed after a failed run, and that pair was run again.",
@@ -214,12 +219,12 @@ CATALOGUE = {
     "ignores-randomness": Entry(
         _NOTE,
         "The algorithm never draws from r, or a model gave the same scores under other seeds.",
-        "Unless it is constant, some distribution will break it.",
+        "To make runs agree on every distribution, round with a random shift drawn from `rng`.",
     ),
     "global-rng": Entry(
         _NOTE,
         "The algorithm draws from a global generator, which the audit seeded from r.",
-        "If the output depends on it, your own runs must seed it too.",
+        "If the output depends on it, seed it in your own runs too.",
     ),
     "stream-out-of-step": Entry(
         _NOTE,

@@ -67,7 +67,7 @@ def _lines_if_sound(found: Verification) -> list[Line]:
         said[0] = _headline("UNCONFIRMED", "bad", says)
     if found.record.verdict != "certified":
         verdict = f"This is not a certificate: its verdict is {found.record.verdict}."
-        said.append(Line(verdict, tone="doubt"))
+        said.append(Line(verdict))
     if texts := settings_to_repeat(found.record):
         said.append(Line("Its settings hold this text, which a rerun must repeat with --set:"))
         said += verbatim(*(f"{name}={value!r}" for name in texts for value in texts[name]))

@@ -69,7 +69,7 @@ def document_for(
         Line(whole_scope, "Scope:"),
         *(Line(each) if isinstance(each, str) else each for each in said),
         *([] if culprit is None else lines_for(_first_difference(culprit))),
-        *finding_lines(record.findings),
+        *finding_lines(record.findings, with_notes=record.verdict != "invalid"),
         *([] if culprit is None else _last_printed(culprit)),
         *next_lines(steps),
     ]

@@ -31,9 +31,9 @@ class Line(NamedTuple):
     """False for commands, tables and tracebacks, which must not be broken."""
 
 
-def lines_for(*texts: str | None, tone: Tone = "plain") -> list[Line]:
+def lines_for(*texts: str | None) -> list[Line]:
     """A line for each text that is not None or empty."""
-    return [Line(text, tone=tone) for text in texts if text]
+    return [Line(text) for text in texts if text]
 
 
 def verbatim(*texts: str) -> list[Line]:
@@ -41,9 +41,9 @@ def verbatim(*texts: str) -> list[Line]:
     return [Line(text, indent=6, wraps=False) for text in texts]
 
 
-def finding_lines(findings: list[Finding]) -> list[Line]:
+def finding_lines(findings: list[Finding], *, with_notes: bool) -> list[Line]:
     found = []
-    for finding in findings:
+    for finding in (each for each in findings if with_notes or each.level != "note"):
         first, *rest = finding.message.split("\n")
         found.append(Line(first, f"{finding.level} {finding.name}:", _TONES[finding.level]))
         found += verbatim(*rest)
@@ -87,9 +87,7 @@ def print_lines(lines: Iterable[Line], stream: TextIO) -> None:
 
     console = Console(file=stream, highlight=False, soft_wrap=True)
     for line in lines:
-        text = Text(line.text, "dim" if line.tone == "aside" and not line.label else "")
-        if line.label:
-            text = Text.assemble((line.label, _STYLES[line.tone]), "  ", text)
+        text = Text.assemble((line.label, _STYLES[line.tone]), "  " * bool(line.label), line.text)
         room = max(20, console.width - line.indent - 2)
         for number, part in enumerate(text.wrap(console, room) if line.wraps else [text]):
             part.rstrip()

@@ -73,11 +73,13 @@ def test_the_figure_is_never_rounded_across_its_limit(churn, limit, said):
 def test_a_model_passes_and_fails_with_its_figure(compare):
     passed, failed = (compare(GaussianNB(), sample=labelled, limit=each) for each in (0.5, 0.001))
     shown = f"churn {passed.rows[0].churn:.1%}"
-    assert passed and str(passed).startswith(f"GATE PASSED  {shown}, limit 50%\n")
-    assert not failed and str(failed).startswith(f"GATE FAILED  {shown}, limit 0.1%\n")
+    assert passed and not failed
+    within, above = "every figure is within its limit", "too many answers change"
+    assert str(passed).startswith(f"GATE PASSED  {within}: {shown}, limit 50%\n")
+    assert str(failed).startswith(f"GATE FAILED  {above}: {shown}, limit 0.1%\n")
     assert "AnchoredEstimator" in str(failed) and "AnchoredEstimator" not in str(passed)
     assert "fix the seed" not in str(failed) and "certif" not in str(passed).lower()
-    assert f"The gate failed: {shown}, limit 0.1%." in document_of(failed).caveats
+    assert f"The gate failed: {above}: {shown}, limit 0.1%." in document_of(failed).caveats
     costly = compare(GaussianNB(), sample=labelled, max_loss=0.01)
     assert not costly and f"loss {costly.rows[0].loss:.4g}, limit 0.01" in str(costly)
 

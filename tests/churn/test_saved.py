@@ -63,7 +63,7 @@ def test_every_pair_counts_and_the_interval_is_the_jackknife():
     assert (result.kind, result.pairs, result.interval_over) == ("churn", 15, "models")
     assert result.estimate == pytest.approx(churn(models))
     assert (result.low, result.high) == pytest.approx(jackknife(churn, models))
-    assert "rarer than one fit in 6" in str(result) and "flips are between" in str(result)
+    assert "rarer than one fit in 6" in str(result) and "changes are between" in str(result)
     named = dict(zip("abcdef", models.tolist(), strict=True))
     frames = pd.DataFrame(models.T), pa.table(named)
     for same in (models, *frames, named, named.values(), iter(models)):
@@ -74,7 +74,7 @@ def test_few_models_get_a_count_and_an_interval_over_rows():
     models = labels(3)[1]
     one, changed = repaudit.churn(models[0], baseline=models[1]), (models[0] != models[1]).sum()
     assert (one.low, one.high) == pytest.approx(stats.binomtest(changed, ROWS).proportion_ci())
-    assert f"{changed} of 200 predictions change" in str(one) and "over rows" in str(one)
+    assert f"{changed} of 200 rows" in str(one) and "over rows" in str(one)
     three = repaudit.churn(models)
     assert three.interval_over == "rows" and three.low < three.estimate < three.high < 0.5
 
@@ -104,7 +104,7 @@ def test_flips_have_a_direction_and_segments_come_worst_first(shipped, capsys):
     before, after = map(names.index, swaps[0].classes)
     assert swaps[0].share == ((theirs == before) & (ours == after)).sum() / due[0].sum()
     printed = capsys.readouterr().out
-    assert printed.index("Ashby") < printed.index("Zell") and "flips are from" in printed
+    assert printed.index("Ashby") < printed.index("Zell") and "changes are from" in printed
 
 
 def test_a_record_holds_no_cell_unless_asked(shipped):

@@ -180,7 +180,7 @@ def test_the_message_names_the_column_and_the_share():
     (finding,) = found(
         lambda n, rng: framed(y=rng.normal(size=n), x=rng.permutation(TABLE[:, 0])[:n])
     )
-    assert "more values in `[x]` in common" in finding.message
+    assert "too many values in `sample(...)['x']` in common" in finding.message
     assert any(f"about {share}%" in finding.message for share in range(75, 86))
 
 

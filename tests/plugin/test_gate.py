@@ -29,7 +29,7 @@ def test_it_is_the_gate_of_the_shell_and_the_summary_has_its_figure(folder, caps
     ]
     assert cli.run(["churn", "new.npy", "--baseline", "old.npy", "--limit", "1%"]) == 1
     for said in (capsys.readouterr().out, str(failure.value)):
-        assert said.startswith("GATE FAILED  churn 9.7%, limit 1%\n")
+        assert said.startswith("GATE FAILED  too many answers change: churn 9.7%, limit 1%\n")
 
 
 def test_useless_or_inaccurate_predictions_fail_with_no_churn():
@@ -51,7 +51,7 @@ def test_a_live_model():
     """The model's churn is about 10%, and its error is half that of a constant."""
     options = {"data": frame(), "target": "y", "pairs": 4, "replay": False}
     assert assert_churn_at_most(GaussianNB(), 0.4, **options).kind == "compare"
-    with pytest.raises(AssertionError, match=r"GATE FAILED  churn [\d.]+%, limit 0\.1%"):
+    with pytest.raises(AssertionError, match=r"GATE FAILED  .*: churn [\d.]+%, limit 0\.1%"):
         assert_churn_at_most(GaussianNB(), 0.001, **options)
     with pytest.raises(AssertionError, match="no better than a trivial guess"):
         assert_churn_at_most(DummyClassifier(), 0.9, **options)

@@ -68,7 +68,9 @@ def _shown_cause(replayer: Replayer, mismatched: Sequence[int], seen: str) -> Fi
             replayer.again(pairs, lambda p: replayer.kind_for(p)._replace(single_use=True))
         )
     if len(afresh) > len(pairs) or afresh == original:
-        message = f"{seen}, on the same sample and r. {_source_of_randomness(replayer, pairs[0])}"
+        message = (
+            f"{seen}, on the same sample and seed. {_source_of_randomness(replayer, pairs[0])}"
+        )
         return Finding("unshared-randomness", "error", message)
     like_a_worker = InterpreterKind(pristine=True, single_use=True)
     alone = set(replayer.again(pairs, lambda _: like_a_worker))

@@ -41,8 +41,8 @@ def check(audit: Audit) -> Checked:
     state.set_guards(replay="failed")
     message = (
         f"With the threads that the estimator asks for ({asked}), two runs on the same sample and "
-        "r gave different outputs. With the audit's own number they repeated, so the threads are "
-        "the cause, and rho as measured leaves them out. Ask for one thread."
+        "seed gave different outputs. With the audit's own number they repeated, so the threads "
+        "are the cause, and rho as measured leaves them out. Ask for one thread."
     )
     level: Level = "error" if state.record._bounds else "warning"
     return Checked("failed", [Finding("unshared-randomness", level, message)])

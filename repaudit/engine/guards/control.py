@@ -64,7 +64,7 @@ def check(audit: Audit) -> Checked:
     if state.guards.replay != "passed" or (differs and not (has_list and audit.claim_stands)):
         state.set_guards(control="unneeded")
         return PASSED if differs and not has_list else NOT_NEEDED
-    lead = "The runs had an r each" if differs else "No pair differed"
+    lead = "The runs had a seed each" if differs else "No pair differed"
     trials = _experiment(audit)
     control = "passed" if trials.moved else "unmoved" if trials.unmoved else "impossible"
     state.set_guards(control=control, control_runs=trials.runs)
@@ -77,7 +77,7 @@ def check(audit: Audit) -> Checked:
             f"Let it accept repeated rows or a smaller sample{'' if has_list else _OR_DIFFER}.",
         )
     seen = (
-        f"{lead}, and with the same r the output stayed the same on {trials.unmoved} "
+        f"{lead}, and with the same seed the output stayed the same on {trials.unmoved} "
         f"very different sample{'s' * (trials.unmoved > 1)}."
     )
     if trials.doubt:

@@ -58,10 +58,10 @@ def check(audit: Audit) -> Checked:
     if test.decision != "refuted":
         return PASSED if test.decision else Checked("not-made")  # The verdict says how to go on.
     seen = (
-        "The claim holds on the samples as drawn, but not when the rows of two samples are pooled "
-        f"and dealt again at random: then {test}. For independent rows that would change nothing. "
-        "A fixed seed, frozen noise, a table drawn without replacement, scaling or strata can each "
-        "leave out variation in this way."
+        "A check pooled the rows of two samples and dealt them out again, which changes nothing if "
+        f"they are independent. Then {test}, against the claim. So `sample` makes two samples too "
+        "alike, as a fixed seed, noise drawn once, drawing without replacement, scaling or strata "
+        "can."
     )
     return judged([found("dependent-rows", seen)])
 

@@ -59,7 +59,7 @@ def check(audit: Audit) -> Checked:
             raise refused(failure) from None
         if not stays(pair, ordinary, copied=True):
             seen = (
-                f"A run of pair {pair:,} came out otherwise, on the same sample and the same r, "
+                f"A run of pair {pair:,} came out otherwise, on the same sample and the same seed, "
                 "once another instance had been drawn."
             )
             return judged([found("leaked-instance", seen)])

@@ -273,13 +273,13 @@ def _views(ours: dict[str, Column], theirs: dict[str, Column]) -> Iterator[tuple
 
 
 def _accusation(test: OverlapTest, view: tuple[str, ...], *, is_whole: bool) -> Finding:
-    what = "rows" if is_whole else f"values in `{view[0]}`"
+    what = "rows" if is_whole else f"values in `sample(...){view[0]}`"
     if test.repeated or test.always_tied:
         seen = f"The rows of a sample do not look independent: two samples hold the same {what}."
         return Finding("repeated-sample", "error", f"{seen} {remedy('overlapping-samples')}")
     seen = (
-        f"The rows of a sample do not look independent. Two samples have more {what} in common "
-        f"than independent draws would, as if each held about {test.share:.0%} of all that there "
-        "are. So rho can read low."
+        f"A check drew pairs of samples, and they had too many {what} in common: as many as if "
+        f"each took {test.share:.0%} of a pool without replacement. So the rows do not look "
+        "independent, and runs may agree too easily."
     )
     return found("overlapping-samples", seen, "error" if test.share >= _GRAVE_SHARE else "warning")

@@ -24,12 +24,15 @@ from repaudit.record.parts import Finding, found
 # Chosen for cost: a fit for every ten pairs adds 5% to an audit, and only a note is at stake.
 _FEWEST_FITS, _MOST_FITS, _PAIRS_FOR_A_FIT = 3, 12, 10
 _SCORES = ("decision_function", "predict_proba", "score_samples", "predict")
+_FROM_THE_DATA = "So a fixed seed will not make it steadier."
 
 
 def findings(audit: Audit) -> Iterator[Finding]:
     job = audit.job
     if not audit.outline.reads_seed:
-        yield found("ignores-randomness", "The algorithm does not use the shared randomness.")
+        seen = "The algorithm never drew from the randomness that the two runs share."
+        of_a_model = Finding("ignores-randomness", "note", f"{seen} {_FROM_THE_DATA}")
+        yield of_a_model if job.probes else found("ignores-randomness", seen)
         return
     is_a_model = audit.session.description.is_estimator or job.probes
     is_plain = audit.outline.repeats == 1 and not audit.first_pair.largest_draw
@@ -40,11 +43,8 @@ def findings(audit: Audit) -> Iterator[Finding]:
         made, are_alike = audit.session.call(fit_under_other_seeds, job, most)
         audit.state.extra_runs += made
         if are_alike:
-            yield found(
-                "ignores-randomness",
-                f"The model takes a seed, but {made} fits of one sample, each under another r, "
-                "gave the same scores to the last bit.",
-            )
+            seen = f"{made} fits of one sample, each with another seed, gave the very same scores."
+            yield Finding("ignores-randomness", "note", f"{seen} {_FROM_THE_DATA}")
 
 
 def fit_under_other_seeds(subject: Subject, most: int) -> tuple[int, bool]:

@@ -58,7 +58,7 @@ def about_the_pairs(audit: Audit) -> Iterator[Finding]:
     of_globals = use_of_globals(audit)
     if of_globals.relies_on_our_seeding:
         seen = "The algorithm or a library draws from a global generator"
-        yield found("global-rng", f"{seen}, which the audit seeded from r.")
+        yield found("global-rng", f"{seen}, which the audit seeded alike for both runs.")
     for sign, message in _SET_FOR_A_WORLD.items():
         if state.count_with(sign):
             yield Finding("seeded-world", "note", message)
@@ -100,11 +100,11 @@ def _out_of_step(state: AuditState) -> Iterator[Finding]:
     differing = sum(state.disagreement.counts[:pairs]) / state.rule.repeats
     rate_in = (differing - differing_out) / (pairs - out) if pairs > out else None
     if rate_in is None or differing_out / out > rate_in:
-        in_step = "" if rate_in is None else f", and {rate_in:.3f} in step"
+        in_step = "" if rate_in is None else f", and in the others {rate_in:.3f}"
         yield found(
             "stream-out-of-step",
             f"In {out:,} of the first {pairs:,} pairs the runs took unequal amounts of randomness. "
-            f"rho is {differing_out / out:.3f} out of step{in_step}.",
+            f"In those pairs rho is {differing_out / out:.3f}{in_step}.",
         )
 
 

@@ -47,7 +47,7 @@ def as_failure(error: BaseException, pair: int | None, hint: str = "") -> RunFai
     if isinstance(error, Uncomparable):
         return RunFailure("uncomparable-output", f"{error} {way_out(error)}{hint}", pair)
     verb = "called sys.exit" if isinstance(error, SystemExit) else "raised an exception"
-    text = f"{verb}. Dropping it would bias rho.{hint}"
+    text = f"{verb}. To skip it would bias the result, so the audit stopped.{hint}"
     return RunFailure("run-error", text, pair, who=place(pair), trace=users_traceback(error))
 
 

@@ -102,7 +102,8 @@ def verdict_of(
     if unmet := in_the_way(record.checks):
         why = f"the check `{unmet[0]}` was not made"
         if unmet == ["dealing"] and guards.dealt is not None:
-            why = f"the {'time' if record.out_of_time else 'pairs'} ran out on dealt rows"
+            spent = "time" if record.out_of_time else "pairs"
+            why = f"the {spent} ran out on dealt rows, which check that rows are independent"
         return "inconclusive", f"The claim holds on the pairs, but {why}."
     return "certified", None
 
@@ -118,8 +119,8 @@ def _ran_out(record: ScopedRecord) -> str:
         return "The time ran out before the claim was decided."
     if record.resample == "blocks" and record.table is not None:
         if _units_for(record, record.rule.budget + 1) > record.table.units:
-            return "The table ran out before the interval left the claim."
-    return "The pairs ran out before the interval left the claim."
+            return "The table ran out while the claim was still inside the interval."
+    return "The pairs ran out while the claim was still inside the interval."
 
 
 def _what_would_settle(record: AuditRecord, claims: list[Standing]) -> dict[str, int | None]:

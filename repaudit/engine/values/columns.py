@@ -100,7 +100,7 @@ def columns_of(sample: Any, layout: Layout) -> dict[str, Column]:
         if lengths.get(place) == rows > 0:
             part = list(part.values()) if isinstance(part, Mapping) else part
             for key, field in (fields_of(part) or {None: part}).items():
-                name = "".join(f"[{each}]" for each in (*place, key) if each is not None)
+                name = "".join(f"[{each!r}]" for each in (*place, key) if each is not None)
                 found |= _split(name, field, layout.rows[place], rows)
     return found
 
