@@ -279,7 +279,7 @@ def _accusation(test: OverlapTest, view: tuple[str, ...], *, is_whole: bool) -> 
         return Finding("repeated-sample", "error", f"{seen} {remedy('overlapping-samples')}")
     seen = (
         f"A check drew pairs of samples, and they had too many {what} in common: as many as if "
-        f"each took {test.share:.0%} of a pool without replacement. So the rows do not look "
+        f"each took about {test.share:.0%} of a pool without replacement. So the rows do not look "
         "independent, and runs may agree too easily."
     )
     return found("overlapping-samples", seen, "error" if test.share >= _GRAVE_SHARE else "warning")
