@@ -62,6 +62,7 @@ statements = [
         id="hoeffding",
         title="Hoeffding's inequality",
         bound="for the mean m of n coins of bias p, P[m - p >= t] <= exp(-2 n t^2)",
+        latex=r"for the mean $m$ of $n$ coins of bias $p$, $\Pr[m - p \ge t] \le e^{-2nt^2}$",
         strategy={"n": st.integers(1, 50), "p": hundredths(1, 99), "z": hundredths(40, 120)},
         check=hoeffding,
     ),

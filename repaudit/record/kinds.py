@@ -2,7 +2,7 @@
 
 # ruff: noqa: RUF012  # msgspec gives each record its own copy of an empty default.
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from repaudit.record.calibration import Calibration
 from repaudit.record.changes import Changes
@@ -14,9 +14,6 @@ from repaudit.record.predictions import Predictions
 from repaudit.record.result import Result
 from repaudit.record.sections import Cases, Coins, Point, Search, Sweep
 from repaudit.table import study_tagged
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 class ScopedRecord(Result, kw_only=True):
@@ -103,13 +100,8 @@ class ChurnRecord(Result, kw_only=True):
     changes: Changes | None = None
     gate: Gate | None = None
 
-    def to_frame(self) -> "pd.DataFrame":
-        """One row for all the models, and then one for each segment and for each model."""
-        import pandas as pd
-
-        return pd.DataFrame(self._figures()).dropna(axis=1, how="all")
-
     def _figures(self) -> list[dict[str, Any]]:
+        """One row for all the models, and then one for each segment and for each model."""
         section = self.predictions
         whole: dict[str, Any] = {
             "model": None,

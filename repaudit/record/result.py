@@ -38,7 +38,6 @@ from repaudit.record.parts import (
     TableUse,
     Verdict,
     Witness,
-    columns_of,
 )
 from repaudit.record.progress import Progress
 from repaudit.record.publishing import published
@@ -263,24 +262,9 @@ class Result(msgspec.Struct, _Blanks, kw_only=True, dict=True):
         write_atomically(path, to_json(self).encode())
 
     def to_frame(self) -> pd.DataFrame:
-        """One row for an audit, or for each of its `points`, `rows` or `statements`."""
-        import pandas as pd
-
-        if self.rows is not None:
-            return pd.DataFrame(msgspec.to_builtins(self.rows))
-        if self.statements is not None:
-            return pd.DataFrame(msgspec.to_builtins(self.statements))
-        figures: tuple[str, ...] = ("n", "pairs", "disagreements", "estimate", "low", "high")
-        figures += ("loss",)
-        if self.points is None:
-            figures = ("verdict", "rho", *figures, "confidence", "compare", "exact", "seed")
-        elif self.cases is not None:
-            figures = ("verdict", *figures)
-        return pd.DataFrame(
-            {**row.parameters, **{name: getattr(row, name) for name in figures}}
-            | columns_of(row.accuracy)
-            for row in ([self] if self.points is None else self.points)
-        )
+        """The unrounded figures: a row for an audit, or for each point, model or statement."""
+        frame: pd.DataFrame = reports().as_frame(self)
+        return frame
 
     def to_figure(self) -> matplotlib.figure.Figure:
         """The figure of `repaudit report -o FILE.pdf`, to change or save: one column, no title."""

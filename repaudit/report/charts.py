@@ -23,8 +23,6 @@ if TYPE_CHECKING:
 INK, BAND, ACCENT, GREY = "#14375a", "#c3d8ec", "#b3381b", "#6b6b6b"
 TARGET_LINE: dict[str, Any] = {"color": ACCENT, "linestyle": (0, (5, 2)), "linewidth": 1.2}
 """The style of the line at a claim, a target or a bound."""
-ABOVE: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1}
-"""The place of a legend, where it hides no data."""
 RHO_AXIS = f"{RHO}, the chance of differing"
 _COLOURS = (INK, "#b35c00", "#1b7f5c", "#8a3f8f", "#4f8fc7", GREY)
 _LINES = ("-", (0, (3, 1)), (0, (1, 1)), (0, (7, 1)), (0, (3, 1, 1, 1, 1, 1)))

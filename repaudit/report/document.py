@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from repaudit.record.parts import Finding, Verdict
 from repaudit.report.text import Line, printable
@@ -16,7 +16,7 @@ from repaudit.report.text import Line, printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Value = str | int | float | bool | None
+Value = str | int | float | bool | list[Any] | dict[str, Any] | None
 
 
 class Chart(NamedTuple):

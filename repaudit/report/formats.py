@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections.abc import Sequence
 
 from repaudit.report.citation import as_bibtex
@@ -29,6 +30,8 @@ def _as_csv(documents: Sequence[Document]) -> str:
 
 def _cell(value: Value) -> Value:
     """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
+    if isinstance(value, list | dict):
+        return json.dumps(value)
     if not isinstance(value, str):
         return value
     text = one_line(value)

@@ -36,7 +36,8 @@ def escape(text: str) -> str:
 
 def _verdict(document: Document, heading: str) -> list[str]:
     return [
-        f"{heading} {document.verdict.upper()}: {escape(document.headline)}",
+        f"{heading} {document.verdict.upper()}: {escape(document.answer)}",
+        f"**Scope:** {escape(document.scope)}",
         *map(escape, [document.sentence, *document.caveats]),
     ]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from matplotlib.image import imread
 from matplotlib.text import Text
+from msgspec.structs import replace
 
 import repaudit
 from repaudit.commands.records import document_of
@@ -22,7 +23,7 @@ from tests.certificate.records import saved
 from tests.report.test_formats import PINNED, compiled, needs_latex
 
 ROOT = Path(__file__).parents[2]
-KINDS = ["certified", "family", "hunt", "sweep", "compare", "calibrate", "paper"]
+KINDS = ["certified", "family", "coins", "hunt", "sweep", "compare", "calibrate", "paper"]
 
 
 def pinned(name):
@@ -47,6 +48,44 @@ def test_a_figure_fits_a_column_untitled_with_true_type(kind):
     pixels = imread(io.BytesIO(content.getvalue()))
     assert figure.get_figwidth() == 3.25
     assert (pixels[:, [0, -1]] == 1).all() and (pixels[[0, -1]] == 1).all()  # Nothing is cut off.
+
+
+@pytest.mark.parametrize(
+    ("kind", "columns"),
+    [
+        ("certified", "verdict rho n pairs disagreements estimate low high p"),
+        ("family", "verdict p pairs estimate low high family_verdict"),
+        ("coins", "verdict rho n pairs high"),
+        ("hunt", "verdict distribution pairs estimate low high"),
+        ("sweep", "n pairs estimate low high loss exponent"),
+        ("compare", "name vary churn low high loss churn_difference"),
+        ("calibrate", "verdict estimate loss loss_unrounded"),
+        ("paper", "id status cases tightness bound counterexample"),
+        ("churn", "model churn rows"),
+    ],
+)
+def test_every_result_gives_a_frame(kind, columns):
+    result = of_kind(kind)
+    frame = result.to_frame()
+    assert set(columns.split()) <= set(frame) and frame.columns.is_unique
+    parts = result.points or result.rows or result.statements or [result]
+    if kind == "churn":
+        assert frame["churn"].tolist() == pytest.approx([1 / 3, 3 / 8, 1 / 4, 3 / 8])
+    else:
+        name = {"paper": "tightness", "compare": "churn"}.get(kind, "pairs")
+        assert frame[name].tolist() == [getattr(part, name) for part in parts]
+
+
+def test_a_parameter_has_its_column_unless_a_figure_has_that_name():
+    audit = pinned("certified")
+    (row,) = audit._with(parameters={"method": "mine", "low": -1}).to_frame().to_dict("records")
+    assert (row["method"], row["low"]) == ("mine", audit.low) and "-1" in row["parameters"]
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "churn"])
+def test_the_sentence_names_the_release(kind):
+    result = of_kind(kind)
+    assert f"repaudit {result.provenance.repaudit}" in document_of(result).sentence
 
 
 def test_a_result_with_no_figures_says_so_and_a_forged_one_is_not_drawn(record):
@@ -90,8 +129,16 @@ def test_a_statement_holds_only_mathematics(latex):
     assert not isinstance(formula("b", latex), Formula)  # As when a record was edited.
 
 
-def test_each_of_the_papers_statements_has_its_latex():
-    assert all("$" in each.latex for each in STATEMENTS.values())
+@needs_latex
+def test_statements_are_set_as_mathematics_and_an_edited_one_as_text(folder):
+    record, own = pinned("paper"), r"5% of $\mathbb{E}[\text{loss}] \le 1/\sqrt{n}$"
+    sources = [*(each.latex for each in STATEMENTS.values()), own, r"$\input{x}$"]
+    statements = [replace(record.statements[0], bound="in words", latex=each) for each in sources]
+    source = render([document_of(record._with(statements=statements))], "tex").decode()
+    assert all("$" in each and each.split("$")[1] in source for each in sources[:-1])
+    assert r"5\% of $" in source and r"\input{" not in source and source.count("in words") == 1
+    Path("table.tex").write_text(source)
+    assert "Overfull" not in compiled("table.tex")
 
 
 def test_the_citation_file_is_of_this_release(cli, folder):

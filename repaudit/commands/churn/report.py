@@ -1,26 +1,18 @@
 """The report of saved predictions: the churn first, then who gains and loses, then each model."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from repaudit.commands.churn.summary import FEWEST_MODELS
 from repaudit.record.files import name_of
 from repaudit.record.kinds import ChurnRecord
 from repaudit.record.parts import Figure, top_of
 from repaudit.report import churn, defaults, phrases, shell
-from repaudit.report.charts import INK
+from repaudit.report.charts import rows_chart
 from repaudit.report.command_lines import churn_command
 from repaudit.report.document import Chart, Document, one_line
 from repaudit.report.gate import MEASURES
 from repaudit.report.phrases import plural, share
 from repaudit.report.text import Line, lines_for, table_lines
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _ROWS_SHOWN = 20  # Of a table in a terminal or a chart: about a screen. A sheet has them all.
-_LONGEST_LABEL = 30  # Leaves most of a figure's width to the bars.
 _TO_GATE = "To fail a build when the churn is too high, give --limit."
 
 
@@ -197,17 +189,6 @@ def _chart(record: ChurnRecord) -> Chart:
     bars = [(each.label, each.churn) for each in section.segments]
     what = "The worst segments" if bars else "Each model"
     bars = bars or [(each["model"], each["churn"]) for each in section.figures_by_model()]
-    names, churns = zip(*bars[:_ROWS_SHOWN], strict=True)
-
-    def draw(axes: Axes) -> None:
-        from matplotlib.ticker import PercentFormatter
-
-        places = range(len(names))
-        axes.barh(places, churns, height=0.6, color=INK)
-        axes.axvline(record.estimate or 0, color="k", linestyle=":", linewidth=1)
-        axes.set_yticks(places, [one_line(name)[-_LONGEST_LABEL:] for name in names])
-        axes.set(xlabel=_measure(record), xlim=(0, None), ylim=(len(names) - 0.5, -0.5))
-        axes.locator_params("x", nbins=5)
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-
-    return Chart(draw, f"{what}. The dotted line is the mean of all.", 0.9 + 0.22 * len(names))
+    entries = [(name, Figure(own), record.estimate) for name, own in bars[:_ROWS_SHOWN]]
+    caption = f"{what}. The dashed line is the mean of all."
+    return rows_chart(entries, caption, _measure(record), in_percent=True)

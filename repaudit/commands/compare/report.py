@@ -103,7 +103,7 @@ def _changes(record: ComparisonRecord) -> list[str]:
 
 def _data(record: ComparisonRecord, row: Row) -> dict[str, Value]:
     own = {"kind": "compare", "verdict": record.verdict, **msgspec.structs.asdict(row)}
-    own |= churn.columns(Figure(row.churn, own.pop("low"), own.pop("high")))
+    own |= churn.columns(Figure(row.churn, row.low, row.high))
     for what, each in _differences(record, row).items():
         ends = {"": each.estimate, "_low": each.low, "_high": each.high}
         own |= {f"{what}_difference{end}": value for end, value in ends.items()}

@@ -1,26 +1,26 @@
 """The report of `repaudit paper`: a row for each statement, and how each failure arose."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+
+import msgspec
 
 from repaudit.findings import Level
 from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import JUDGED, Rate, StatementResult, Tightest, own_tightest
-from repaudit.record.parts import Finding
+from repaudit.record.parts import Figure, Finding
 from repaudit.report import defaults, phrases, shell
-from repaudit.report.charts import ACCENT, BAND, INK, TARGET_LINE
+from repaudit.report.charts import rows_chart
 from repaudit.report.command_lines import verify_line
-from repaudit.report.document import Chart, Document, Value, one_line
+from repaudit.report.document import Document, Value, one_line
+from repaudit.report.mathematics import formula
 from repaudit.report.text import Line, lines_for, table_lines, verbatim
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _BLANK = Line("", wraps=False)
-_NUMBERING = "Statements are numbered as in Arora and Zhang's Replicable Machine Learning. "
+_NUMBERING = (
+    "Statements are numbered as in Arora and Zhang's Replicable Machine Learning. The manual of "
+    "repaudit gives their assumptions, and w.p. means with probability at least. "
+)
 _LEGEND = (
     "Tightness is the observed value over its bound, on the tightest case found, measured again "
     "afresh."
@@ -40,7 +40,7 @@ def document(result: PaperRecord) -> Document:
     cases = phrases.plural(sum(each.cases for each in statements), "case")
     others = "".join(f"; {each.id}: {each.status}" for each in failed)
     others += "".join(f"; {id}: not yet checked" for id in suite.pending)
-    chart = Chart(lambda axes: _draw(axes, statements), _CAPTION, 0.8 + 0.19 * len(statements))
+    entries = [(each.id, _tightest(each), 1.0) for each in statements]
     to_see = {f"To see how {each.id} fails": _case_command(result, each) for each in failed}
     return defaults.document_for(
         result,
@@ -64,11 +64,7 @@ def document(result: PaperRecord) -> Document:
             f"{'A true statement' if suite.file else 'Correct code'} is accused with probability "
             f"at most {suite.false_alarm:g}, over the whole run."
         ),
-        paragraphs=[
-            *(_rate(rate) for each in statements for rate in each.rates),
-            *(f"{each.id}: {each.bound}" for each in statements if suite.file and each.title),
-            *_notes(result),
-        ],
+        paragraphs=[*(_rate(rate) for each in statements for rate in each.rates), *_notes(result)],
         rows=[_row(each, suite.source or "repaudit") for each in statements],
         legend=_LEGEND if suite.file else _NUMBERING + _LEGEND,
         data=[_data(result, each, code) for each in statements],
@@ -80,7 +76,7 @@ def document(result: PaperRecord) -> Document:
             **to_see,
         },
         facts=defaults.facts(result, Effort=phrases.number(suite.effort)),
-        chart=chart if statements else None,
+        chart=rows_chart(entries, _CAPTION, "observed / bound") if statements else None,
     )
 
 
@@ -225,23 +221,23 @@ def _rate(rate: Rate) -> str:
 def _row(statement: StatementResult, code: str) -> dict[str, str]:
     return {
         "Id": statement.id,
-        "Statement": statement.title or statement.bound,
+        "Statement": statement.title,
         "Code": code,
         "Status": statement.status,
         "Cases": _cases(statement),
-        "Tightness": "none" if statement.tightness is None else f"{statement.tightness:.3f}",
+        "Tightness": "" if statement.tightness is None else f"{statement.tightness:.3f}",
+        "Bound": formula(statement.bound, statement.latex),
     }
 
 
 def _data(result: PaperRecord, statement: StatementResult, code: str) -> dict[str, Value]:
-    own, case = own_tightest(statement.tightest), statement.counterexample
+    own = own_tightest(statement.tightest)
     return {
         "kind": result.kind,
         "verdict": result.verdict,
         "file": code,
-        **{name: getattr(statement, name) for name in ("id", "status", "cases", "tightness")},
+        **msgspec.to_builtins(statement),
         "standard_error": own.standard_error if own else None,
-        "counterexample": None if case is None else json.dumps(case),
         "seed": result.seed,
     }
 
@@ -256,15 +252,8 @@ def _finding(statement: StatementResult) -> Finding:
     return Finding(f"{statement.id} {statement.status}", level, "\n".join(said).rstrip())
 
 
-def _draw(axes: Axes, statements: list[StatementResult]) -> None:
-    for place, statement in enumerate(statements):
-        if (own := own_tightest(statement.tightest)) is not None:
-            axes.barh(place, own.tightness, 0.65, color=BAND, edgecolor=INK, linewidth=0.5)
-            axes.errorbar(own.tightness, place, xerr=abs(own.standard_error), color=INK)
-        else:
-            held = statement.status == "holds"
-            text = "holds; no ratio to measure" if held else statement.status
-            axes.text(0.01, place, text, va="center", fontsize=8, color=INK if held else ACCENT)
-    axes.axvline(1, **TARGET_LINE)
-    axes.set_yticks(range(len(statements)), [one_line(each.id) for each in statements])
-    axes.set(xlim=(0, None), ylim=(len(statements) - 0.4, -0.6), xlabel="observed / bound")
+def _tightest(statement: StatementResult) -> Figure | str:
+    if (own := own_tightest(statement.tightest)) is None:
+        return "holds; no ratio to measure" if statement.status == "holds" else statement.status
+    error = abs(own.standard_error)
+    return Figure(own.tightness, own.tightness - error, own.tightness + error)

@@ -70,7 +70,7 @@ def document(result: SweepRecord) -> Document:
         steps=[_about_the_bound(result), *lines_for(_step(result) if curves else None)],
         sentence=" ".join([opening, *found]),
         rows=[{"Algorithm": name, **row} for row in [*needs_table, *table]],
-        legend=f"Estimates of {measured(SYMBOLS)} for {scope}. Each interval holds for its own row."
+        legend=f"Estimates are of {measured(SYMBOLS)}. Each interval holds for its own row."
         + f"\n{rows.CHURN}" * shows_churn,
         data=_data(result),
         commands=commands,

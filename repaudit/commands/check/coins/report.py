@@ -11,7 +11,7 @@ from repaudit.commands.check.coins.summary import refutation
 from repaudit.engine.streams import ROWS, Streams
 from repaudit.record.kinds import AuditRecord, CoinsRecord
 from repaudit.report import advice, defaults, evidence, phrases, rows
-from repaudit.report.charts import ABOVE, ACCENT, BAND, INK, RHO_AXIS, draw_claim
+from repaudit.report.charts import ACCENT, BAND, INK, RHO_AXIS, draw_claim, draw_legend
 from repaudit.report.document import Chart, Document
 from repaudit.report.phrases import RHO
 
@@ -92,16 +92,14 @@ def _chart(result: CoinsRecord, coin: AuditRecord | None) -> Chart:
         axes.stairs(bounds, edges, fill=True, color=BAND, label=f"bound on {RHO}(p)")
         tried = [cell for cell in cover[::width] if ledger.test(cell).weight]
         places, rates = [cell.at(0.5) for cell in tried], list(map(ledger.rate, tried))
-        axes.plot(
-            places, rates, ".", color=INK, markersize=2, label="rate in a cell", clip_on=False
-        )
+        axes.plot(places, rates, ".", color=INK, label="rate in a cell", clip_on=False)
         draw_claim(axes, RHO, result.rho)
         if coin is not None:
             place, ends = [result.coins.p or 0] * 2, [coin.low or 0, coin.high or 1]
             axes.plot(place, ends, "_-", color=ACCENT, clip_on=False, label="fresh pairs")
         axes.set(xlim=(0, 1), ylim=(0, min(1.0, 1.3 * max(result.rho, *bounds, *rates))))
         axes.set(xlabel="p, the chance of a one", ylabel=RHO_AXIS)
-        axes.legend(ncols=4, **ABOVE)
+        draw_legend(axes)
 
     return Chart(
         draw,
