@@ -26,21 +26,32 @@ def simulated(rates, pairs, rng):
     blank = {"parameters": {}, "estimate": None, "low": None, "high": None, "loss": None}
     points = [
         Point(n=n, pairs=pairs, disagreements=int(rng.binomial(pairs, rate)), **blank)
-        for n, rate in zip(SIZES, rates, strict=True)
+        for n, rate in rates.items()
     ]
     return fit_law(points, 0.1, 0.95)
 
 
+def any_of_many(n, width):
+    """The chance that any of many rounded means differs. It bends sooner than that of one."""
+    return -math.expm1(-1 / (width * math.sqrt(math.pi * n)))
+
+
 @pytest.mark.slow
-def test_the_interval_covers_the_exponent_of_the_rounded_mean():
-    """Its n is 1 / (pi rho^2 width^2). At 95%, under 173 of 200 has a chance below 1e-5."""
-    rng, rates = np.random.default_rng(0), {w: [exact_rho(n, w) for n in SIZES] for w in WIDTHS}
-    laws = []
-    for _ in range(200):
-        curves = [(repr(width), simulated(rates[width], 500, rng)) for width in WIDTHS]
-        laws.append(fit_complexity(curves, SIZES, 0.95, independent=True))
-    assert sum(law.low <= -2 <= law.high for law in laws) >= 173
-    assert np.median([law.high - law.low for law in laws]) < 1.2
+@pytest.mark.parametrize(("pairs", "widest"), [(500, 1.2), (5_000, 0.7)])
+@pytest.mark.parametrize("rho_at", [exact_rho, any_of_many])
+def test_the_intervals_cover_the_exponents_of_a_law_that_bends(rho_at, pairs, widest):
+    """n goes like width^-2, and rho like n^-1/2. At 95%, under 84 of 100 has a chance below 1e-5.
+
+    With no allowance for the bend, 5,000 pairs cover the first in 60% and the second in under 20%.
+    """
+    sizes, rng = [100, 300, 1_000, 3_000, 10_000], np.random.default_rng(0)
+    rates = {repr(width): {n: rho_at(n, width) for n in sizes} for width in (0.05, 0.1, 0.2)}
+    sweeps = [[(k, simulated(rates[k], pairs, rng)) for k in rates] for _ in range(100)]
+    laws = [fit_complexity(curves, sizes, 0.95, independent=True) for curves in sweeps]
+    assert sum(law.low <= -2 <= law.high for law in laws) >= 84
+    assert np.median([law.high - law.low for law in laws]) < widest
+    over_n = [curves[0][1].law for curves in sweeps]
+    assert sum(law.exponent_low <= -0.5 <= law.exponent_high for law in over_n) >= 84
 
 
 def known(n, low=None, high=None, **more):

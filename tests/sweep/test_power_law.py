@@ -25,7 +25,7 @@ EXACT = [4_000 / n**0.5 for n in SIZES]
 
 @pytest.mark.parametrize(("target", "needed"), [(0.1, 1_600), (0.001, 16_000_000), (0.8, 25)])
 def test_an_exact_law_is_recovered_and_an_extrapolation_is_marked(target, needed):
-    law, exponent, n_needed = fit(EXACT, target)
+    law, exponent, n_needed, _ = fit(EXACT, target)
     assert (exponent, n_needed) == (pytest.approx(-0.5), needed)
     assert law.n_low < needed < law.n_high and law.exponent_low < -0.5 < law.exponent_high
     assert (law.trend, law.fits, law.extrapolated) == ("falling", True, target != 0.1)
@@ -40,7 +40,7 @@ def test_a_zero_count_steepens_the_fit():
 
 
 def test_points_near_one_are_left_out():
-    law, exponent, _ = fit([1_000, 930, 400, 126.49], sizes=(1, 10, 100, 1_000))
+    law, exponent, _, _ = fit([1_000, 930, 400, 126.49], sizes=(1, 10, 100, 1_000))
     assert (law.fitted, exponent) == ([100, 1_000], pytest.approx(-0.5, abs=1e-4))
 
 
@@ -57,7 +57,7 @@ def test_points_near_one_are_left_out():
     ],
 )
 def test_no_law_is_given_where_none_can_be_told(counts, trend, enough):
-    law, exponent, n_needed = fit(counts)
+    law, exponent, n_needed, _ = fit(counts)
     assert (law.trend, law.n_enough, exponent, n_needed) == (trend, enough, None, None)
 
 
@@ -65,18 +65,18 @@ def test_no_law_is_given_where_none_can_be_told(counts, trend, enough):
     "counts", [[505, 490, 500, 495], [100, 200, 400, 800], [990, 300, 310, 300]]
 )
 def test_no_n_is_promised_where_rho_is_not_falling(counts):
-    law, exponent, n_needed = fit(counts)
+    law, exponent, n_needed, _ = fit(counts)
     assert (law.trend, n_needed) == ("not-falling", None) and exponent > -0.01
 
 
 def test_a_plateau_is_never_extrapolated():
-    law, _, n_needed = fit([550, 200, 200, 200])
+    law, _, n_needed, _ = fit([550, 200, 200, 200])
     assert (law.fits, n_needed) == (False, None)
     assert 100 < fit([550, 200, 200, 200], 0.3).n_needed < 1_000
 
 
 def test_points_from_the_same_rows_get_no_interval():
-    law, exponent, n_needed = fit(EXACT, independent=False)
+    law, exponent, n_needed, _ = fit(EXACT, independent=False)
     assert (law.exponent_low, law.n_low, n_needed) == (None, None, 1_600) and exponent < 0
 
 

@@ -1,7 +1,8 @@
 """Sample complexity: fitting n = c x^b to the n that each value x of a parameter needs.
 
 Each curve's own power law gives ln n with a standard error. The curves have streams of their own,
-so a line through them by weighted least squares has an interval of the usual kind.
+so a line through them by weighted least squares has an interval of the usual kind. It is widened to
+span the slope under the law that bends, whose error all curves share.
 """
 
 import math
@@ -32,23 +33,25 @@ def fit_complexity(
         return None
     z = NormalDist().inv_cdf((1 + confidence) / 2)
     known = [
-        (literal, math.log(value), math.log(fit.n_needed), error)
+        (literal, value, fit.n_needed, fit.n_if_bent or fit.n_needed, error)
         for (literal, fit), value in zip(curves, values, strict=True)
         if fit.n_needed and (error := _standard_error(fit, fit.n_needed, sizes, z))
     ]
     if len({each[1] for each in known}) < 2:
         return None
-    x, y, errors = np.array([each[1:] for each in known]).T
+    x, y, if_bent = np.log(np.array([each[1:4] for each in known], float)).T
+    errors = np.array([each[4] for each in known])
     (slope, level), covariance = np.polyfit(x, y, 1, w=1 / errors, cov="unscaled")
     freedom, strayed = len(known) - 2, float((((level + slope * x - y) / errors) ** 2).sum())
     # Values that scatter more than their errors allow widen the interval.
     margin = z * math.sqrt(covariance[0, 0] * max(1.0, strayed / max(1, freedom)))
+    slopes = slope, np.polyfit(x, if_bent, 1, w=1 / errors)[0]
     return Complexity(
         fitted=[each[0] for each in known],
         exponent=float(slope),
         log_scale=float(level),
-        low=float(slope - margin) if independent else None,
-        high=float(slope + margin) if independent else None,
+        low=float(min(slopes) - margin) if independent else None,
+        high=float(max(slopes) + margin) if independent else None,
         fits=not freedom or bool(chdtrc(freedom, strayed) > MISFIT),
     )
 

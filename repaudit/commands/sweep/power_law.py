@@ -2,6 +2,10 @@
 
 The fit is a binomial GLM with a log link. Unlike a line through log estimates, it keeps the
 points at which no pair differed, and weighs each point by what it knows.
+
+A probability bends away from a power law well before it nears 1, by an amount that depends on the
+algorithm. More pairs do not lessen that error. So the intervals span a second fit too, of
+rho = 1 - exp(-c n^b), which is how the chance of any of many rare events bends.
 """
 
 import math
@@ -28,6 +32,8 @@ class Fit(NamedTuple):
     law: Law
     exponent: float | None = None
     n_needed: int | None = None
+    n_if_bent: int | None = None
+    """What `n_needed` is under the law that bends."""
 
 
 class _Counts(NamedTuple):
@@ -50,17 +56,30 @@ class _Counts(NamedTuple):
 
 
 class _Line(NamedTuple):
-    """ln rho = level + slope * (ln n - centre)."""
+    """ln rho, or if it bends ln -ln(1 - rho), is level + slope * (ln n - centre)."""
 
     centre: float
     level: float
     slope: float
     covariance: Floats
     fits: bool
+    bends: bool
+
+    def above(self, target: float) -> float:
+        """How far the line is above a rho, at its centre."""
+        return self.level - math.log(-math.log1p(-target) if self.bends else target)
+
+    def size_for(self, target: float) -> int | None:
+        return _size(self.centre - self.above(target) / self.slope) if self.slope < 0 else None
 
 
 def fit_law(
-    points: Sequence[Point], target: float | None, confidence: float, *, independent: bool = True
+    points: Sequence[Point],
+    target: float | None,
+    confidence: float,
+    *,
+    independent: bool = True,
+    may_bend: bool = True,
 ) -> Fit:
     """Unless the points are `independent`, no interval is given."""
     counts, z = _pooled(points), NormalDist().inv_cdf((1 + confidence) / 2)
@@ -69,24 +88,31 @@ def fit_law(
     line = _fitted(counts) if trend in ("falling", "not-falling") else None
     if line is None:
         return Fit(structs.replace(law, trend="too-fast") if trend == "falling" else law)
-    margin = z * math.sqrt(line.covariance[1, 1])
+    bent = (may_bend and _fitted(counts, bends=True)) or line
+    slopes = [
+        each.slope + side * math.sqrt(each.covariance[1, 1])
+        for each in (line, bent)
+        for side in (-z, z)
+    ]
     law = structs.replace(
         law,
         fitted=counts.sizes,
         log_scale=line.level - line.slope * line.centre,
-        exponent_low=line.slope - margin if independent else None,
-        exponent_high=line.slope + margin if independent else None,
+        exponent_low=min(slopes) if independent else None,
+        exponent_high=max(slopes) if independent else None,
         fits=line.fits,
     )
     if target is None or trend != "falling" or line.slope >= 0:
         return Fit(law, line.slope)
     if not line.fits:
         return Fit(law, line.slope, _between_neighbours(counts, target))
-    needed = _size(line.centre + (math.log(target) - line.level) / line.slope)
-    low, high = _crossings(line, target, z) if independent and needed else (None, None)
+    needed, low, high = line.size_for(target), None, None
+    if independent and needed:
+        lows, highs = zip(*(_crossings(each, target, z) for each in (line, bent)), strict=True)
+        low, high = (min(lows) if all(lows) else None), (max(highs) if all(highs) else None)
     outside = needed is not None and not counts.sizes[0] <= needed <= counts.sizes[-1]
     law = structs.replace(law, n_low=low, n_high=high, extrapolated=outside)
-    return Fit(law, line.slope, needed)
+    return Fit(law, line.slope, needed, bent.size_for(target))
 
 
 def _pooled(points: Sequence[Point]) -> _Counts:
@@ -123,7 +149,7 @@ def _falls(counts: _Counts, z: float) -> bool:
     return bool(counts.differing @ centred < -z * spread)
 
 
-def _fitted(counts: _Counts) -> _Line | None:
+def _fitted(counts: _Counts, *, bends: bool = False) -> _Line | None:
     """None where the likelihood has no maximum inside (0, 1)."""
     if not counts.differing[1:].any() or not counts.differing[:-1].any():
         return None
@@ -134,30 +160,30 @@ def _fitted(counts: _Counts) -> _Line | None:
     centre = float(counts.logs.mean())
     design = np.column_stack([np.ones(len(counts.sizes)), counts.logs - centre])
     outcomes = np.column_stack([counts.differing, counts.pairs - counts.differing])
-    start = [math.log(counts.differing.sum() / counts.pairs.sum()), 0.0]
+    link = families.links.CLogLog() if bends else families.links.Log()
+    start = [float(link(counts.differing.sum() / counts.pairs.sum())), 0.0]
     # It warns of the log link, and of the perfect fit to two points. Both are meant.
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         try:
-            model = GLM(outcomes, design, family=families.Binomial(families.links.Log()))
+            model = GLM(outcomes, design, family=families.Binomial(link))
             found = model.fit(start_params=start, tol=1e-11, tol_criterion="params", maxiter=500)
         except (ValueError, np.linalg.LinAlgError):
             return None
-        covariance, expected = np.asarray(found.cov_params()), np.exp(design @ found.params)
+        covariance, expected = np.asarray(found.cov_params()), link.inverse(design @ found.params)
     if not (found.converged and np.isfinite(covariance).all() and expected.max() < 1):
         return None
     # The deviance, since Pearson's statistic takes one pair where 0.05 were due for a misfit.
     freedom = len(counts.sizes) - 2
     fits = not freedom or bool(chdtrc(freedom, max(found.deviance, 0.0)) > MISFIT)
     widening = 1.0 if fits else found.deviance / freedom
-    return _Line(
-        centre, float(found.params[0]), float(found.params[1]), covariance * widening, fits
-    )
+    level, slope = map(float, found.params)
+    return _Line(centre, level, slope, covariance * widening, fits, bends)
 
 
 def _crossings(line: _Line, target: float, z: float) -> tuple[int | None, int | None]:
     """Fieller's interval: the sizes at which the line's own interval holds the target."""
-    gap, covariance = line.level - math.log(target), z**2 * line.covariance
+    gap, covariance = line.above(target), z**2 * line.covariance
     a = line.slope**2 - covariance[1, 1]
     b = gap * line.slope - covariance[0, 1]
     if a <= 0:

@@ -79,7 +79,7 @@ def needs_of(section: Sweep, curves: list[tuple[str, SweepRecord]]) -> list[Need
     for curve, (_, alone) in zip(section.curves, curves, strict=True):
         n, bounds = alone.n_needed, alone.sweep.bounds if section.bounded == "n" else []
         is_outside = n is not None and not min(sizes) <= n <= max(sizes)
-        interval = interval_of(_fit_of(alone))
+        interval = interval_of(Fit(law, n_needed=n)) if (law := alone.sweep.law) else None
         needs.append(Need(curve.value, n, interval, is_outside, min(bounds, default=None)))
     return needs
 
@@ -99,7 +99,7 @@ def conclude(record: SweepRecord) -> SweepRecord:
     complexity = None
     if has_laws and curves:
         fits = [
-            (curve.value, _fit_of(alone))
+            (curve.value, _fit(alone, alone.points))
             for curve, (_, alone) in zip(curves, curves_of(record), strict=True)
         ]
         curves = [Curve(value=text, exponent=f.exponent, n_needed=f.n_needed) for text, f in fits]
@@ -117,12 +117,6 @@ def conclude(record: SweepRecord) -> SweepRecord:
     )
 
 
-def _fit_of(curve: SweepRecord) -> Fit:
-    """The figures of a concluded curve over n."""
-    assert curve.sweep.law is not None
-    return Fit(curve.sweep.law, curve.exponent, curve.n_needed)
-
-
 def _are_independent(record: SweepRecord) -> bool:
     """Halves have no intervals, and blocks of different sizes are cut from the same rows."""
     return record.resample in (None, "bootstrap")
@@ -130,7 +124,9 @@ def _are_independent(record: SweepRecord) -> bool:
 
 def _fit(record: SweepRecord, points: Sequence[Point]) -> Fit:
     """With an accuracy claim, the n needed is one at which both halves hold."""
-    fit = fit_law(points, record.rho, record.confidence, independent=_are_independent(record))
+    # An earlier release's intervals allow for no bend, and `verify` must find the same.
+    how = {"independent": _are_independent(record), "may_bend": not record._is_older}
+    fit = fit_law(points, record.rho, record.confidence, **how)
     of_churn = churn_law(record)
     fit = fit._replace(law=structs.replace(fit.law, churn=of_churn))
     if of_churn is not None and record.churn is not None:
@@ -150,7 +146,8 @@ def _fit(record: SweepRecord, points: Sequence[Point]) -> Fit:
     accurate = min((p.n for p in points if p.n and p.n > max(missing, default=0)), default=None)
     replicable = 1 if record.rho is None else fit.n_needed or fit.law.n_enough
     law = structs.replace(fit.law, n_accurate=accurate, n_replicable=fit.n_needed)
-    return Fit(law, fit.exponent, replicable and accurate and max(replicable, accurate))
+    needed = replicable and accurate and max(replicable, accurate)
+    return Fit(law, fit.exponent, needed, fit.n_if_bent if needed == fit.n_needed else None)
 
 
 def _verdict(record: SweepRecord, has_all_points: bool) -> tuple[Verdict, str | None]:
