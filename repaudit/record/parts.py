@@ -66,6 +66,10 @@ def found(name: str, seen: str, level: Level | None = None) -> Finding:
     return Finding(name, level or entry.levels[0], f"{seen} {entry.remedy}")
 
 
+FUNCTIONS = ("sample", "environment", "instance", "first_stage", "output", "loss")
+"""Those that a Python call may give beside the algorithm."""
+
+
 class Audited(Struct, frozen=True, kw_only=True):
     """What was audited: each function as it was called, such as `sample(p=0.5)`."""
 
@@ -89,6 +93,8 @@ class Audited(Struct, frozen=True, kw_only=True):
     """What that grid does, if it decides or freezes steps."""
     accuracy_left_out: bool = False
     """Whether the audit file claims an accuracy that this audit was told to leave out."""
+    from_python: list[str] = []
+    """What a Python call gave beside the audit file, and no flag can: functions, and `accuracy`."""
     overridden: list[str] = []
     """The settings of an estimator that the audit changed, such as `n_jobs=1`."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from repaudit.record.files import name_of
 from repaudit.record.kinds import ChurnRecord
-from repaudit.record.parts import usual_budget
+from repaudit.record.parts import FUNCTIONS, usual_budget
 from repaudit.record.publishing import INCOMPLETE
 from repaudit.record.result import Result
 from repaudit.record.settings import settings_to_repeat
@@ -39,24 +39,25 @@ def check_command(
     if timeout is not None:
         options["timeout"] = _Name(number(timeout))
     if not is_typed:
-        if result.output is not None:
-            options["output"] = _Name("output")
-        for name in ("first_stage", "instance"):
-            if result.audited and name in result.audited.used:
-                options[name] = _Name(name)
-        listed = "".join(f", {name}={value!r}" for name, value in options.items())
-        arguments = "algorithm" if result.table else "algorithm, sample"
-        if "environment" in (result.audited.used if result.audited else ()):
-            arguments = "algorithm, environment=environment"
-        if "command" in options:
-            arguments = arguments.replace("algorithm", "None")
+        listed = ", ".join([*_subject(result), *(f"{k}={v!r}" for k, v in options.items())])
         if pair is None:
-            return f"repaudit.check({arguments}{listed})"
-        return f"repaudit.debug({arguments}, pair={pair}{listed})"
+            return f"repaudit.check({listed})"
+        return f"repaudit.debug({listed}, pair={pair})"
     words = ["repaudit", "check", *filter(None, [file])]
     for name, value in options.items():
         words += _flag(name, value)
     return shell.join(words if pair is None else [*words, "--debug-pair", str(pair)])
+
+
+def _subject(result: Result) -> list[str]:
+    """The first arguments of a Python call: the audit file, and the functions that it was given."""
+    assert result.audited is not None
+    if (file := audit_file(result)) is not None:
+        placed, named = [repr(file)], result.audited.from_python
+    else:
+        placed, named = ["None" if _command(result) else "algorithm"], result.audited.used
+        placed += ["sample"] * (not result.table and "environment" not in named)
+    return [*placed, *(f"{name}={name}" for name in FUNCTIONS if name in named)]
 
 
 def compare_command(result: Result) -> str:
@@ -99,8 +100,9 @@ def _command(result: Result) -> str | None:
 
 def _is_typed(result: Result) -> bool:
     """Whether the audit can be asked for on the command line."""
-    is_plain = bool(result.table and result.audited and result.audited.used == ["command"])
-    return is_plain or audit_file(result) is not None
+    if (audited := result.audited) is None or audited.from_python:
+        return False
+    return audited.file is not None or bool(result.table and audited.used == ["command"])
 
 
 def verify_line(result: Result, *flags: str) -> str:
@@ -180,12 +182,17 @@ def _options(result: Result, grid_file: str) -> dict[str, Any]:
 
 
 def _accuracy_options(result: Result) -> dict[str, Any]:
-    """No flag states a mean or a function, so a command leaves those to the audit file."""
+    """No flag states a mean or a function. They are the audit file's, or need a Python call."""
+    assert result.audited is not None
     if (claim := result.accuracy) is None:
-        return {"accuracy": {} if result.audited and result.audited.accuracy_left_out else None}
+        return {"accuracy": {} if result.audited.accuracy_left_out else None}
     if claim.within is None and claim.function is None:
         return {"eps": claim.eps, "delta": claim.delta}
-    return {"accuracy": None if _is_typed(result) else _Name("accuracy"), "delta": claim.delta}
+    if audit_file(result) and "accuracy" not in result.audited.from_python:
+        return {"delta": claim.delta}
+    bound = _Name(claim.function.partition("(")[0]) if claim.function else claim.mean
+    rest = {"within": claim.within} if claim.within else {"delta": claim.delta}
+    return {"accuracy": {claim._key: bound, **rest}}
 
 
 def _flag(name: str, value: Any) -> list[str]:

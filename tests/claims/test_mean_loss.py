@@ -15,6 +15,7 @@ from repaudit.engine.pairs.losses import count_of
 from repaudit.engine.scoring.claims import inaccuracy
 from repaudit.engine.streams import Streams
 from repaudit.record.parts import MEAN_STEPS, Accuracy, Rule
+from repaudit.report.command_lines import check_command
 from repaudit.testing import assert_replicable
 from tests.certificate.records import saved
 from tests.claims.support import coin, error
@@ -200,3 +201,27 @@ def test_bad_input_exits_2(write, claim, words, capsys):
 @pytest.mark.slow
 def test_a_dict_of_another_shape_is_the_users_own(write):
     assert repaudit.check(write(FILE + "accuracy = {'mean': 0.9}"), pairs=2).accuracy is None
+
+
+def tight(n):
+    return 0.1 / n**0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_a_file", [True, False])
+@pytest.mark.parametrize(
+    "claim",
+    [
+        {"accuracy": {"mean": 0.01, "within": (0, 1)}},
+        {"accuracy": {"mean": tight, "within": (0, 1)}},
+        {"eps": tight, "delta": 0.1},
+    ],
+    ids=["mean", "function for mean", "function for eps"],
+)
+def test_the_printed_call_repeats_a_claim_that_was_passed_from_python(write, in_a_file, claim):
+    subject = [write(FILE)] if in_a_file else [np.mean, coin]
+    first = repaudit.check(*subject, n=100, loss=error, **claim)
+    names = {"algorithm": np.mean, "sample": coin, "loss": error, "tight": tight}
+    again = eval(check_command(first), {"repaudit": repaudit, **names})
+    assert first.verdict == "refuted"
+    assert (again.accuracy, again.evidence) == (first.accuracy, first.evidence)

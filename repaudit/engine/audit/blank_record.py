@@ -9,12 +9,22 @@ from msgspec import structs
 from repaudit.engine.audit.request import Request
 from repaudit.engine.job import Job
 from repaudit.engine.privacy import storable, without_paths
+from repaudit.engine.subject.binding import name_of_callable
 from repaudit.engine.subject.description import Outline
 from repaudit.engine.values.hashing import stable_hash
 from repaudit.engine.workers.session import Session
 from repaudit.record.checks import NONE_MADE
 from repaudit.record.kinds import AuditRecord
-from repaudit.record.parts import Audited, Evidence, Guards, Holdout, Provenance, Rule, TableUse
+from repaudit.record.parts import (
+    FUNCTIONS,
+    Audited,
+    Evidence,
+    Guards,
+    Holdout,
+    Provenance,
+    Rule,
+    TableUse,
+)
 from repaudit.record.result import EDITION
 from repaudit.version import __version__
 
@@ -67,6 +77,7 @@ def blank_record(
             grid=request.grid,
             grid_scope=request.grid_scope,
             accuracy_left_out=bool(session.description.accuracy) and accuracy is None,
+            from_python=_from_python(session, request, job, shape),
         ),
         table=_table_use(session, job),
         rule=rule,
@@ -93,6 +104,18 @@ def blank_record(
     )
     record.__dict__["_unsaved"] = replace(session.unsaved)
     return record
+
+
+def _from_python(session: Session, request: Request, job: Job, shape: Outline) -> list[str]:
+    source, claim = session.source, request.loss_claim
+    names = [name for name in FUNCTIONS if callable(source.given.get(name))]
+    called = shape.calls.get("sample", "").partition("(")[0]
+    if "sample" in names and called != name_of_callable(source.given["sample"]):
+        names.remove("sample")  # The samples come from a table, or are dealt by the audit.
+    has_no_flag = claim is not None and bool(claim.within or job.bound)
+    if callable(job.bound) or (has_no_flag and request.accuracy is not None):
+        names.append("accuracy")
+    return names if source.path else []
 
 
 def _code(session: Session, job: Job, stored: dict[str, Any]) -> str | None:
