@@ -371,3 +371,15 @@ def test_the_sample_of_a_file_says_what_its_algorithm_takes(tmp_path, points, su
     else:
         with pytest.raises(repaudit.RepauditError, match="than n numbers"):
             repaudit.check(file, **SMALL)
+
+
+@pytest.mark.slow
+def test_a_claim_that_is_too_near_for_any_number_of_pairs_is_told_so():
+    def parity_for_some_r(ones, rng):
+        """Its rho is 0.3 at every coin but the most biased."""
+        return ones % 2 if rng.random() < 0.6 else 0
+
+    # Over 20 stretches of p share no pairs, so all are below 0.291 with a chance under 1e-6.
+    options = {"every_coin": True, "counts": True, "n": 2_000, "replay": False}
+    result = repaudit.check(parity_for_some_r, rho=0.31, max_pairs=5_000, **options)
+    assert "only below 0.291, 6% under the claim" in " ".join(str(result).split())

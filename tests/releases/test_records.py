@@ -34,6 +34,7 @@ OTHER_SPREAD = {"catboost-seeded"}
 NOW_NOTES = {"constant-output"}
 # Intervals from one table now allow for the table's own luck. Its estimates stay.
 INTERVALS = {"low", "high", "loss_interval"}
+OF_THE_COINS_PAIRS = {"pairs", "high", "audits", "coins"}
 BOOKKEEPING = {"runs", "format", "edition", "checksum", "provenance", "progress"}
 
 
@@ -124,7 +125,14 @@ def require_same_results(release, name, case, ended, path):
     if old.get("coins") and not old["coins"].get("shared"):
         # Cells now share their pairs, so the same verdict rests on other pairs.
         assert new["coins"]["shared"] and repaudit.verify(path).ok
-        old = {name: old[name] for name in ("verdict", "rho", "n", "seed", "audited", "rule")}
+        assert new["coins"]["certified"] == new["coins"]["cells"] and new["high"] <= old["rho"]
+        old = {name: old[name] for name in old.keys() - OF_THE_COINS_PAIRS}
+        del old["guards"]["replayed"], old["guards"]["control"], old["guards"]["control_runs"]
+    if old.get("sweep") and (law := old["sweep"]["law"]):
+        # Its intervals now allow for a bend too, so they hold the old ones.
+        for low, high in (("exponent_low", "exponent_high"), ("n_low", "n_high")):
+            wider = new["sweep"]["law"]
+            assert wider[low] - 1e-12 <= law.pop(low) < law.pop(high) <= wider[high] + 1e-12
     skip = WORDING | BOOKKEEPING | ({"spread"} if name in OTHER_SPREAD else set())
     skip |= INTERVALS if old.get("table") else set()
     if old.get("loss_interval"):  # It now stays within the range of these losses.
@@ -205,7 +213,7 @@ def test_the_same_seed_gives_the_same_results(release, name, case):
 
 @pytest.mark.slow
 @cases("unfinished")
-def test_unfinished_work_resumes_to_the_results_of_the_whole(release, name, case):
+def test_unfinished_work_resumes_to_the_results_of_the_whole(release, name, case, caplog):
     path, whole = f"{name}.json", read("commands.json")["records"][case["of"]]
     if "writes" in whole:
         Path(whole["writes"]).unlink()
@@ -217,6 +225,18 @@ def test_unfinished_work_resumes_to_the_results_of_the_whole(release, name, case
         assert (ended.code, read(path)) == (2, stored)
         pytest.skip(f"--resume refuses another {', '.join(changed)}")
     require_same_results(release, case["of"], whole, ended, path)
+    if stored.get("coins"):  # Its pairs are not among today's, so they must be kept.
+        assert Path(f"{path}.unfinished").read_bytes() == (release / path).read_bytes()
+        assert f"the record is now {path}.unfinished" in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("release", [Path(__file__).parent / "7a5f1d5"], indirect=True)
+def test_an_older_record_of_every_coin_stays_where_it_is_if_the_audit_is_another(release):
+    stored, case = read("unfinished-coins.json"), read("commands.json")["records"]["coins"]
+    ended = run(*audit(case, "unfinished-coins.json", "--resume", "--rho", 0.2))
+    assert (ended.code, read("unfinished-coins.json")) == (2, stored)
+    assert "the claim rho has changed" in " ".join(ended.err.split())
 
 
 @pytest.mark.slow

@@ -90,12 +90,20 @@ class RecordFile:
             return
         if {each.name for each in old.findings if each.level == "error"} - RETRYABLE:
             return
-        copies = (path.with_name(f"{path.name}.unfinished{k or ''}") for k in range(10**6))
-        copy = next(name for name in copies if not name.exists())
-        path.resolve().rename(copy)
+        copy = self.set_aside()
         self._tell(
             f"{path} held unfinished work, which --resume would go on from. It is now {copy}."
         )
+
+    def set_aside(self) -> Path:
+        """Rename the file, so that work which starts from the beginning loses none of its pairs."""
+        path = self._path
+        assert path is not None
+        copies = (path.with_name(f"{path.name}.unfinished{k or ''}") for k in range(10**6))
+        copy = next(name for name in copies if not name.exists())
+        path.resolve().rename(copy)
+        self.previous = None
+        return copy
 
 
 def _work_in(record: Result) -> tuple[int, int]:

@@ -96,7 +96,7 @@ class Ledger:
         test, rounds = self._tests[cell], len(self._counted[cell])
         if test.rounds < rounds and not test.certified:
             weights, scores = self.weighed(cell, since=test.rounds)
-            gains = BELOW.log_factors(scores, self.rho / self.mass(cell), weights)
+            gains = BELOW.log_factors(scores, self.limit(cell), weights)
             path = test.log_wealth + gains.cumsum(axis=0)
             # The ceiling prevents overflow, and is far above the goal.
             test.certified = np.exp(np.minimum(path, 700)).sum(axis=1).max() >= 1 / self.error(cell)
@@ -107,6 +107,10 @@ class Ledger:
 
     def mass(self, cell: Cell) -> float:
         return SHARED_MASS if self._shared else _own_mass(cell)
+
+    def limit(self, cell: Cell) -> float:
+        """m: no number of pairs certifies a cell whose rate is this or more."""
+        return self.rho / self.mass(cell)
 
     def error(self, cell: Cell) -> float:
         return self._error if self._shared else self._error * _SHARES[cell.depth]
@@ -153,7 +157,7 @@ class Ledger:
         (weights, scores), mass, error = self.weighed(cell), self.mass(cell), self.error(cell)
         if not self._shared:
             # Stored records give the bound at the pair where the cell was certified, or hopeless.
-            test = SequentialTest(self.rho / mass, certify_error=error, refute_error=1e-300)
+            test = SequentialTest(self.limit(cell), certify_error=error, refute_error=1e-300)
             test.add(scores.tolist())
             high = mass * betting_interval(test.tally, low_error=error, high_error=error)[1]
             return max(at_least, min(high, self.rho if self.is_certified(cell) else 1.0))

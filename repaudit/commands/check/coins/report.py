@@ -74,10 +74,16 @@ def _left_open(result: CoinsRecord) -> str | None:
     if not (undecided := ledger.open_cells()):
         return None
     worst, more = max(undecided, key=ledger.rate), pairs_to_go(ledger)
+    rate, limit, way_on = ledger.rate(worst), ledger.limit(worst), "Try"
+    if rate >= limit:
+        way_on = (
+            f"A cell is certified only below {phrases.rate(limit)}, {1 - limit / ledger.rho:.0%} "
+            "under the claim. If that share stays, no number of pairs will certify it, so raise "
+            "rho or n. If it may be chance, try"
+        )
     return (
-        f"Near p = {worst.coin}, a share {phrases.rate(ledger.rate(worst))} of "
-        "the pairs differ, the most of any open cell. "
-        f"Try --max-pairs {result.pairs + 2 * more}. {advice.RESUME}"
+        f"Near p = {worst.coin}, a share {phrases.rate(rate)} of the pairs differ, the most of "
+        f"any open cell. {way_on} --max-pairs {result.pairs + 2 * more}. {advice.RESUME}"
     )
 
 

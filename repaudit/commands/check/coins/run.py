@@ -19,6 +19,7 @@ from repaudit.commands.check.coins.summary import conclude, is_spoilt, plan, pro
 from repaudit.engine.audit.plan import Plan, plan_audit
 from repaudit.engine.audit.progress import Meter, ProgressUpdate
 from repaudit.engine.audit.request import Request, resolved
+from repaudit.engine.audit.resuming import changes, require_same
 from repaudit.engine.subject.contract import Subject
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import CoinsRecord
@@ -97,9 +98,11 @@ class _Search:
         section = Coins(shared=True, counts=counts)
         self._blank = first.record._as(CoinsRecord, rule=rule, coins=section)
         if before is not None and before.progress and not before.coins.shared:
-            _log.warning("This record's cells share no pairs. It starts again, which takes fewer.")
-            before = study.record_file.previous = before._with(
-                audits=[], coins=section, pairs=0, runs=0
+            require_same(changes(study.session, before, self._blank))
+            kept, before = study.record_file.set_aside(), None
+            _log.warning(
+                "The cells of this record share no pairs, and it takes fewer to start again than "
+                f"to go on. So the audit starts again, and the record is now {kept}."
             )
         if before is not None and before.pairs > rule.budget:
             raise RepauditError(f"The record has {before.pairs:,} pairs, more than --max-pairs.")

@@ -70,7 +70,7 @@ def pairs_to_go(ledger: Ledger) -> int:
         return 0
     prior, lacking = _WEIGHT_OF_THE_GUESS / ledger.rho, []
     for cell in cells[:: 1 + len(cells) // _CELLS_IN_A_FORECAST]:
-        p, test, limit = cell.at(0.5), ledger.test(cell), ledger.rho / ledger.mass(cell)
+        p, test, limit = cell.at(0.5), ledger.test(cell), ledger.limit(cell)
         guess = ledger.rho * math.sqrt(p * (1 - p))
         rate = min((test.differing + guess * prior) / (test.weight + prior), 0.85 * limit)
         tally = {0.0: round(1e9 * (1 - rate)), 1.0: round(1e9 * rate)}
