@@ -1,5 +1,6 @@
 """Interpreters that are forked from a process which has made their imports."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -44,6 +45,21 @@ assert repaudit.check({write(ROUNDED_MEAN)!r}, rho=0.5).verdict == "certified"
 print(psutil.Process().children(recursive=True))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
+
+
+@pytest.mark.slow
+def test_a_command_uses_the_two_parents_that_it_starts_early(write):
+    program = f"""
+import atexit, sys
+started = []
+sys.addaudithook(lambda event, given: event == "subprocess.Popen" and started.append(given[1]))
+atexit.register(lambda: print(sum("--warm" in words for words in started)))
+from repaudit.cli import main
+main(["check", {write(ROUNDED_MEAN)!r}, "--rho", "0.5"])
+"""
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("KMP_")}
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True, env=plain)
+    assert printed.split()[-1] == "2"
 
 
 def test_what_runs_wrote_and_never_flushed_is_not_lost(write):

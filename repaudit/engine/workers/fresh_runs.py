@@ -1,5 +1,6 @@
 """Making second runs again in processes that have run nothing else."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -122,8 +123,10 @@ class Replayer:
         self.session.replay_seconds += len(pairs) * seconds
         parallel = worth_sharing or self.hash_sensitive or not self.can_fork
         width = self.session.workers.most if parallel and not self.serial else 1
-        # Five calls for each worker, so that they finish at about the same time.
-        size = min(_CHUNK_SECONDS / seconds, len(pairs) / (1 if width == 1 else 5 * width))
+        # Five calls for each worker, so that they finish at about the same time. Quick runs get
+        # fewer, since each call looks at every file.
+        calls = width * (1 if width == 1 or len(pairs) * seconds < _CHUNK_SECONDS else 5)
+        size = min(_CHUNK_SECONDS / seconds, math.ceil(len(pairs) / calls))
         waiting = sorted(pairs[::-1] if together else pairs, key=kind_for)
 
         def next_call() -> Call[list[bytes]] | None:

@@ -17,6 +17,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+# Importing it sets a variable. If that came later, parents started early would go unused.
+import threadpoolctl  # noqa: F401
+
 from repaudit.engine.process.run_folders import USERS_HASH_SEED
 from repaudit.engine.process.threads import variables
 
