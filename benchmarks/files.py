@@ -1,16 +1,12 @@
-"""What the private copies cost: the README's audit alone, and beside 100,000 files that it ignores.
-
-Name a checkout of another release, as in `python benchmarks/files.py ../other`, to compare with it.
-"""
+"""What the private copies cost: the README's audit beside 100,000 files that it ignores."""
 
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from check import EXAMPLE
 from measuring import REPAUDIT, best_times, report
+from targets import EXAMPLE
 
 WITH_A_LOG = EXAMPLE.replace("    offset =", '    open("runs.log", "a").write("x")\n    offset =')
 # Each layout gives the folder of file number k.
@@ -33,20 +29,14 @@ def project(folder, layout=None):
     return folder
 
 
-def audit(folder, file="my_algo.py", **environment):
-    how = {"cwd": folder, "env": os.environ | environment, "check": True, "capture_output": True}
+def audit(folder, file="my_algo.py"):
+    how = {"cwd": folder, "check": True, "capture_output": True}
     return lambda: subprocess.run([*REPAUDIT, "check", file], **how)
 
 
 def main():
     with tempfile.TemporaryDirectory() as top:
         empty = project(Path(top, "empty"))
-        for other in sys.argv[1:]:
-            theirs = audit(empty, PYTHONPATH=os.path.abspath(other))
-            now, then = best_times([audit(empty), theirs], 7)
-            report(
-                "The README's audit in an empty folder, over the other release's", now / then, 1.1
-            )
         for number, (where, layout) in enumerate(LAYOUTS.items()):
             full = project(Path(top, str(number)), layout)
             alone, beside = best_times([audit(empty), audit(full)], 3)

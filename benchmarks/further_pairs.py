@@ -1,17 +1,19 @@
-"""What the auditor itself costs: for each further pair, and for whole commands.
+"""What each further pair costs beside a hand loop: of a cheap function, a program and a world.
 
-Name rows to run only those, as in `python benchmarks/check.py polars family`. Install
-pytest-probability and jax to get theirs.
+Name rows to run only those. Install pytest-probability to get its row.
 """
 
 import importlib.util
 import runpy
+import subprocess
 import sys
 
 import numpy as np
 from measuring import REPAUDIT, best_times, command, mean_times, report, run_rows
 
 import repaudit
+
+FEW, MANY, ROUNDS = 4, 24, 3
 
 CHEAP = """
 def sample(n, rng):
@@ -22,18 +24,6 @@ def algorithm(data, rng, width=0.5):
     for _ in range(STEPS):
         mean = data.mean()
     return offset + width * round((mean - offset) / width)
-"""
-
-EXAMPLE = """
-n = 10_000
-rho = 0.1
-
-def sample(n, rng, p=0.5):
-    return rng.random(n) < p
-
-def algorithm(data, rng, width=0.12):
-    offset = rng.uniform(0, width)
-    return offset + width * round((data.mean() - offset) / width)
 """
 
 WITH_THE_OTHER_PLUGIN = """
@@ -48,7 +38,34 @@ def bench_pair():
     algorithm(sample(100, default_rng([pair, 2])), default_rng([pair, 3])) == first
 """
 
-FEW, MANY, ROUNDS = 2_000, 12_000, 10
+PROGRAM = """
+command = "sh fit.sh {data} {seed} {out}"
+
+def sample(n, rng):
+    return rng.normal(size=(n, 5))
+"""
+SCRIPT = 'sleep 0.1; sed -n 2p "$1" > "$3"\n'
+WORLD = """
+import time
+
+n = 100
+
+class Arms:
+    def __init__(self, rng):
+        self.rng = rng
+
+    def pull(self, arm):
+        until = time.perf_counter() + 0.001
+        while time.perf_counter() < until:
+            pass
+        return self.rng.random() < 0.4 + 0.2 * arm
+
+def environment(n, rng):
+    return Arms(rng)
+
+def algorithm(arms, rng, n):
+    return [arms.pull(rng.integers(2)) for _ in range(n)]
+"""
 
 
 def by_hand(sample, algorithm, pairs):
@@ -73,7 +90,7 @@ def write_cheap(path):
     print(f"The algorithm takes {1e6 * timed[steps]:.0f} us.")
 
 
-def each_further_pair(folder):
+def function(folder):
     path = folder / "cheap.py"
     write_cheap(path)
     names = runpy.run_path(path)
@@ -89,9 +106,9 @@ def each_further_pair(folder):
         (folder / "bench_pairs.py").write_text(path.read_text() + WITH_THE_OTHER_PLUGIN)
         pytest = [sys.executable, "-m", "pytest", "-q", folder / "bench_pairs.py"]
         ways["other"] = lambda pairs: command(*pytest, f"--prob-runs={pairs}")()
-    calls = [lambda w=way, k=pairs: w(k) for way in ways.values() for pairs in (FEW, MANY)]
-    times = np.reshape(mean_times(calls, ROUNDS), (-1, 2))
-    cost = dict(zip(ways, (times[:, 1] - times[:, 0]) / (MANY - FEW), strict=True))
+    calls = [lambda w=way, k=pairs: w(k) for way in ways.values() for pairs in (2_000, 12_000)]
+    times = np.reshape(mean_times(calls, 10), (-1, 2))
+    cost = dict(zip(ways, (times[:, 1] - times[:, 0]) / 10_000, strict=True))
     print(", ".join(f"{way} {1e6 * each:.0f} us" for way, each in cost.items()), "a pair")
     for way in ("fixed", "sequential"):
         report(f"Each further pair, {way} / hand-written loop", cost[way] / cost["hand"], "<= 1.25")
@@ -103,52 +120,34 @@ def each_further_pair(folder):
         )
 
 
-def whole_command(folder):
-    (folder / "my_algo.py").write_text(EXAMPLE)
-    calls = [
-        command(*REPAUDIT, "check", folder / "my_algo.py"),
-        command(sys.executable, "-c", "import numpy"),
-    ]
-    ours, numpy = best_times(calls, 10)
-    report(f"The whole command ({ours:.2f} s) / importing numpy", ours / numpy, "<= 10")
+def further_pair(path, bare_run):
+    """The replay is left out: it does not grow with the pairs."""
+    check = [*REPAUDIT, "check", path, "--jobs", 1, "--no-replay", "--pairs"]
+
+    def bare_pairs():
+        for _ in range(2 * (MANY - FEW)):
+            bare_run()
+
+    few, many, bare = best_times([command(*check, FEW), command(*check, MANY), bare_pairs], ROUNDS)
+    return (many - few) / bare
 
 
-def audit(folder, name, text, *flags):
-    """It runs in the folder that holds the file, so that little is copied."""
-    (folder / name).write_text(text)
-    return command(*REPAUDIT, "check", name, *flags, cwd=folder)
+def program(folder):
+    (folder / "fit.sh").write_text(SCRIPT)
+    (path := folder / "program.py").write_text(PROGRAM)
+    np.savetxt(folder / "data.csv", np.random.default_rng(0).normal(size=(1_000, 5)), delimiter=",")
+    words = ["sh", "fit.sh", "data.csv", "1", "out"]
+    ratio = further_pair(path, lambda: subprocess.run(words, cwd=folder, check=True))
+    report("Each further pair of a 100 ms program / two bare calls", ratio, "<= 1.15")
 
 
-def polars(folder):
-    mean = "pl.DataFrame({'x': data}).select(pl.col('x').mean()).item()"
-    imports = "import polars as pl" + EXAMPLE
-    texts = [EXAMPLE, imports, imports.replace("data.mean()", mean)]
-    plain, *times = best_times([audit(folder, f"a{k}.py", t) for k, t in enumerate(texts)], 3)
-    for what, ours in zip(("imports polars", "makes a query in each run"), times, strict=True):
-        report(f"A trivial audit that {what} ({ours:.2f} s) / without", ours / plain, "<= 2")
-
-
-def jax(folder):
-    if not importlib.util.find_spec("jax"):
-        print("jax is not installed, so its rows are left out.")
-        return
-    in_runs = "import jax.numpy as jnp" + EXAMPLE.replace("data.mean()", "float(jnp.mean(data))")
-    once = "import numpy; rng = numpy.random.default_rng(0); algorithm(sample(n, rng), rng)"
-    calls = [
-        command(sys.executable, "-c", in_runs + once),
-        audit(folder, "in_runs.py", in_runs),
-        audit(folder, "at_load.py", in_runs + "WEIGHTS = jnp.ones(3)"),
-    ]
-    bare, *times = best_times(calls, 2)
-    for what, ours in zip(("A JAX function", "With an array made at load"), times, strict=True):
-        report(f"{what} ({ours:.2f} s) / starting JAX and one call", ours / bare, "<= 4")
-
-
-def family(folder):
-    over = "--over", "p=0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8"
-    eight, one = best_times([audit(folder, "a.py", EXAMPLE, *flags) for flags in (over, ())], 3)
-    report(f"Eight cheap cases with --over ({eight:.2f} s) / one", eight / one, "<= 1.6")
+def world(folder):
+    (path := folder / "world.py").write_text(WORLD)
+    file, new = runpy.run_path(str(path)), np.random.default_rng
+    n = file["n"]
+    ratio = further_pair(path, lambda: file["algorithm"](file["environment"](n, new()), new(), n))
+    report("Each further pair in an environment with a 1 ms step / a hand loop", ratio, "<= 1.3")
 
 
 if __name__ == "__main__":
-    run_rows(whole_command, polars, jax, family, each_further_pair)
+    run_rows(function, program, world)
