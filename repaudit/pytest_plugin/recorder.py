@@ -8,7 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Generator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +105,11 @@ class _Uncaptured(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         test = _as_typed(current_test().name, self._config)
-        with capture.global_and_fixture_disabled() if capture else nullcontext():
+        with (
+            redirect_stdout(sys.stdout),  # Resuming the capture would undo a test's own redirect.
+            redirect_stderr(sys.stderr),
+            capture.global_and_fixture_disabled() if capture else nullcontext(),
+        ):
             print(f"\n{test}: {record.getMessage()}", file=sys.stderr, flush=True)
 
 

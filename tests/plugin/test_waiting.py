@@ -1,9 +1,12 @@
 """A slow test says how long it will take, and leaves its record however it is stopped."""
 
+import io
+import logging
 import os
 import signal
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -46,3 +49,9 @@ def test_a_slow_test_forecasts_and_leaves_its_record(write, flags, ending):
         finally:
             os.killpg(process.pid, getattr(signal, ending))
     assert not repaudit.load(record).finished and repaudit.verify(record).ok
+
+
+def test_a_forecast_leaves_the_redirects_of_a_test_in_place():
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+        logging.getLogger("repaudit.progress").warning("A forecast.")
+        assert (sys.stdout, sys.stderr) == (out, err)
