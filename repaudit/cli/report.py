@@ -68,8 +68,8 @@ def command(records: tuple[str, ...], out: str, labels: tuple[str, ...], force: 
         documents = list(map(labelled, documents, labels))
     write_atomically(out, render(documents, ending))
     click.echo(f"Wrote {printable(click.format_filename(out))}")
-    if ending in ("pdf", "svg"):
-        click.echo("It has no title. For its caption:")
+    if ending in ("pdf", "svg", "png"):
+        click.echo("For its caption:")
         for each in documents:
             said = [each.chart.caption if each.chart else "", each.sentence, *each.caveats]
             click.echo(one_line(" ".join(said)).strip())

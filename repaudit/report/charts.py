@@ -26,9 +26,9 @@ TARGET_LINE: dict[str, Any] = {"color": ACCENT, "linestyle": (0, (5, 2)), "linew
 RHO_AXIS = f"{RHO}, the chance of differing"
 _COLOURS = (INK, "#b35c00", "#1b7f5c", "#8a3f8f", "#4f8fc7", GREY)
 _LINES = ("-", (0, (3, 1)), (0, (1, 1)), (0, (7, 1)), (0, (3, 1, 1, 1, 1, 1)))
-_BESIDE_A_LEGEND = 0.6  # Inches, for the y axis.
-# In letters: a name beside an axis takes a third of a column, and one in a legend all of it.
-_BESIDE_AN_AXIS, _IN_A_LEGEND = 20, 44
+# Letters to a line, at the width of a column: of a row's name, each axis's label, and a legend.
+_ROW_NAME, _ALONG_X, _ALONG_Y, _IN_A_LEGEND = 20, 36, 26, 32
+_MARGINS = 0.15  # Inches, on both sides of a figure together.
 
 
 class Chance(NamedTuple):
@@ -69,20 +69,23 @@ def series_styles() -> Iterator[dict[str, Any]]:
         yield {"color": colour, "marker": marker, "linestyle": line}
 
 
-def fitted(name: str, letters: int = _BESIDE_AN_AXIS) -> str:
+def fitted(name: str, letters: int = _ROW_NAME) -> str:
     """A user's name in lines of so many letters. One too long for three loses its middle."""
     lines = textwrap.wrap(one_line(name), letters)
     return "\n".join(lines if len(lines) <= 3 else [lines[0], "...", lines[-1]])
 
 
 def draw_legend(axes: Axes, *twins: Axes) -> None:
-    """Above the axes, where it hides no data, in as many columns as fit the figure."""
+    """Above the axes, in as many columns as fit beside their labels, which it wraps first."""
     handles, names = [], []
     for each in (axes, *twins):
+        each.xaxis.label.set_text(fitted(each.get_xlabel(), _ALONG_X))
+        each.yaxis.label.set_text(fitted(each.get_ylabel(), _ALONG_Y))
         own_handles, own_names = each.get_legend_handles_labels()
         handles += own_handles
-        names += [fitted(name, _IN_A_LEGEND) for name in own_names]
-    room = axes.figure.bbox.width - _BESIDE_A_LEGEND * axes.figure.dpi
+        names += [fitted(name.lstrip(), _IN_A_LEGEND) for name in own_names]
+    beside = axes.yaxis.get_tightbbox()
+    room = axes.figure.bbox.width - _MARGINS * axes.figure.dpi - (beside.width if beside else 0)
     for columns in range(min(3, len(names)), 0, -1):
         legend = axes.legend(handles, names, ncols=columns, loc="lower left", bbox_to_anchor=(0, 1))
         if legend.get_window_extent().width <= room:
@@ -94,10 +97,14 @@ def rows_chart(
     caption: str,
     axis: str,
     *,
+    key: str = "",
     least: float = 0.0,
     in_percent: bool = False,
 ) -> Chart:
-    """For each name, its figure or the reason why it has none, and a dashed line at its bound."""
+    """For each name, its figure or the reason why it has none, and a dashed line at its bound.
+
+    `key` names that line in a legend.
+    """
     names = [fitted(name) for name, _, _ in entries]
 
     def draw(axes: Axes) -> None:
@@ -111,11 +118,15 @@ def rows_chart(
             if bound is not None:
                 axes.plot([bound] * 2, [row - 0.5, row + 0.5], **TARGET_LINE)
         axes.set_yticks(range(len(names)), names)
+        axes.grid(axis="y", color="0.85", linewidth=0.4)
         axes.update_datalim([(least, 0)])
         axes.set(xlabel=axis, xlim=(least, None), ylim=(len(names) - 0.5, -0.5))
         axes.locator_params("x", nbins=4)
         if in_percent:
             show_percent(axes.xaxis)
+        if key and any(bound is not None for _, _, bound in entries):
+            axes.plot([], [], label=key, **TARGET_LINE)
+        draw_legend(axes)
 
     lines = max(name.count("\n") + 1 for name in names)
     return Chart(draw, caption, height=0.55 + (0.04 + 0.11 * lines) * len(names))
@@ -134,4 +145,4 @@ def intervals_chart(study: Result, settings: Sequence[Mapping[str, str]]) -> Cha
         for own, c in zip(settings, chances, strict=False)
     ]
     caption = "Each case's estimate and interval. A dashed line marks the claim."
-    return rows_chart(entries, caption, chances[0].axis, least=chances[0].span[0])
+    return rows_chart(entries, caption, chances[0].axis, key="claim", least=chances[0].span[0])

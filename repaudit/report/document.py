@@ -38,7 +38,7 @@ class Document:
     subject: str
     """The algorithm, for a figure, which has no sentence to name it."""
     caveats: list[str]
-    """What may not be left out of any rendering, not even of a figure or a table."""
+    """What every page and table says, and the caption that is printed for a figure."""
     sentence: str
     """The result as a paper would state it."""
     paragraphs: list[str]

@@ -164,9 +164,11 @@ def _table(entries: list[Entry]) -> tuple[str, float]:
     for place, row in enumerate(table.rows):
         name, more = row[0] * (0 not in kept), table.left_over(row, kept)
         above = name and _across(f"\\itshape {escape(name)}")
-        below = _across(r"\leftskip1em\relax " + "; ".join(map(_cell, more))) if more else ""
+        has_formula = any(isinstance(cell, Formula) for cell in more)  # It gets its own line.
+        words = (r"\\" if has_formula else "; ").join(map(_cell, more))
+        below = words and _across(f"\\leftskip1em\\relax {words}")
         rows[place] = above + rows[place] + below + r"\noalign{\vskip2pt}" * bool(name or more)
-        height += 1.15 * (_lines(name) + _lines("; ".join(more))) + 0.2
+        height += 1.15 * (_lines(name) + _lines("; ".join(more))) + 0.2 + has_formula / 2
     source = _TABLE % {
         "caption": f"\\sloppy {escape(table.caption or 'Replicability audits.')}",
         "types": "l" * len(kept),

@@ -16,6 +16,7 @@ from repaudit.commands.records import document_of
 from repaudit.errors import RepauditError
 from repaudit.paper import STATEMENTS, Statement
 from repaudit.report.document import labelled
+from repaudit.report.figure import figure_of
 from repaudit.report.formats import render
 from repaudit.report.mathematics import Formula, formula
 from repaudit.report.tables import tables_of
@@ -44,10 +45,21 @@ def test_a_figure_fits_a_column_untitled_with_true_type(kind):
     assert b"/FontFile2" in content.getvalue() and b"/Type3" not in content.getvalue()
     assert not any(panel.get_suptitle() for panel in figure.subfigs) and figure.axes
     assert min(text.get_fontsize() for text in figure.findobj(Text) if text.get_text()) >= 7
+    assert figure.get_figwidth() == 3.25
+    require_nothing_cut_off(figure)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["loss", "held-out error rate", "_very_long$" * 9])
+def test_long_names_stay_inside_a_figure(name):
+    accuracy_alone = pinned("accuracy")._with(loss_name=name, rho=None)
+    require_nothing_cut_off(figure_of([document_of(accuracy_alone)]))
+
+
+def require_nothing_cut_off(figure):
     figure.savefig(content := io.BytesIO(), format="png")
     pixels = imread(io.BytesIO(content.getvalue()))
-    assert figure.get_figwidth() == 3.25
-    assert (pixels[:, [0, -1]] == 1).all() and (pixels[[0, -1]] == 1).all()  # Nothing is cut off.
+    assert (pixels[:, [0, -1]] == 1).all() and (pixels[[0, -1]] == 1).all()
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def _draw(axes: Axes, record: ComparisonRecord, has_losses: bool) -> None:
             if ends and row.vary == answers.main_vary(record):
                 axes.plot([row.churn] * 2, ends, "_-", color=style["color"], linewidth=0.8)
     if has_losses:
-        axes.set_ylabel(charts.fitted(str(loss_name(record)), 28))
+        axes.set_ylabel(str(loss_name(record)))
     else:
         axes.set_yticks([-model for model in range(len(names))], list(map(charts.fitted, names)))
         axes.set_ylim(0.5 - len(names), 0.5)
