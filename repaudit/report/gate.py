@@ -29,7 +29,7 @@ _CAUSES: dict[Cause, str] = {
 }
 _RARE_CLASS = (
     "If one class is rare, a useful model can make more errors than a constant. "
-    "`repaudit compare --metric roc_auc` judges it by another loss."
+    "--metric balanced_accuracy judges it by another loss."
 )
 _SEED = "fix the seed, or average the models of several seeds."
 _UNJUDGED = "Give the true answers or a loss too. Without them, a useless model could pass."
@@ -87,12 +87,17 @@ def _beside(value: float, limit: float, shown: str, unit: str = "") -> str:
     return next(t for t in (shown, *longer) if exceeds(float(t.rstrip("%")), limit) == side)
 
 
+def is_unjudged(gate: Gate) -> bool:
+    """Whether it passed with nothing to show that a model is of any use."""
+    return gate.passed and any(each.trivial_loss is None for each in gate.readings)
+
+
 def steps(record: Result) -> list[str]:
     """What a pass leaves open, or the remedies that fit a failure."""
     if (gate := record.gate) is None:
         return []
     if gate.passed:
-        return [_UNJUDGED] if any(each.trivial_loss is None for each in gate.readings) else []
+        return [_UNJUDGED] * is_unjudged(gate)
     said = (text for each in gate.readings for text in _remedies(record, gate, each))
     return list(dict.fromkeys(said)) or ["The gate could not measure, so it has not passed."]
 

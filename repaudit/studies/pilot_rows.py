@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from repaudit.errors import RepauditError
 from repaudit.grids.stored import PilotRows
 from repaudit.tables import Table
+from repaudit.tables.cells import Indices
+from repaudit.tables.copies import has_fractions
 from repaudit.tables.loading import read_whole
-from repaudit.tables.table import Indices
 
 Keys = NDArray[np.uint64]
 _MISSING = np.uint64(2**64 - 1)
@@ -174,4 +175,4 @@ def _is_telling(keys: Keys, column: pd.Series) -> bool:
     counts = np.unique(keys, return_counts=True)[1]
     if counts.max() - counts.min() > 1:
         return True
-    return len(counts) > 20 and column.dtype.kind == "f" and bool((column % 1 > 0).any())
+    return len(counts) > 20 and has_fractions(column)

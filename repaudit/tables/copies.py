@@ -73,7 +73,7 @@ def _evenly_copied(frame: pd.DataFrame) -> int:
 
 def _measured_twice(frame: pd.DataFrame) -> int:
     """Rows repeat down to two measurements that no other row has."""
-    if sum(_holds_fractions(column) for _, column in frame.items()) < 2:
+    if sum(has_fractions(column) for _, column in frame.items()) < 2:
         return 0
     rows, counts = different_rows(frame)
     # Only a formula, such as a logarithm, keeps two columns this closely in step.
@@ -101,7 +101,7 @@ def _two_measurements(
     levels = {
         name: count
         for name, column in frame.items()
-        if _holds_fractions(column)
+        if has_fractions(column)
         if max(fewest, _FEWEST_SUBJECTS) <= (count := column.nunique()) <= most
     }
     finest = sorted(levels, key=lambda name: -levels[name])[:_MOST_COLUMNS]
@@ -164,10 +164,11 @@ def numbers_the_rows(column: pd.Series) -> bool:
     return column.dtype.kind in "iu" and column.is_unique
 
 
-def _holds_fractions(column: pd.Series) -> bool:
+def has_fractions(column: pd.Series) -> bool:
     if column.dtype.kind != "f":
         return False
-    return bool(np.any(np.abs(np.modf(column.to_numpy(float, na_value=0.0))[0]) > 0))
+    values = column.to_numpy(float, na_value=0.0)
+    return any(np.modf(part)[0].any() for part in (values[:100], values))  # A few often say yes.
 
 
 def _codes(column: pd.Series) -> NDArray[np.intp]:

@@ -7,8 +7,9 @@ from typing import Literal, get_args
 import numpy as np
 
 from repaudit.errors import RepauditError
+from repaudit.tables.cells import Indices, count
 from repaudit.tables.order import Windows
-from repaudit.tables.table import Indices, Table
+from repaudit.tables.table import Table
 
 Mode = Literal["halves", "bootstrap", "blocks"]
 
@@ -230,7 +231,7 @@ def _refuse_copies(table: Table) -> None:
 def _largest_n(table: Table, mode: Mode, n: int | None, probes: int, units: int) -> int:
     """The most that the mode allows. Raises if that is nothing, or less than n."""
     unit = "row" if table.groups is None else "group"
-    stock = f"{table.name} has {units:,} {unit}{'' if units == 1 else 's'}"
+    stock = f"{table.name} has {count(units, unit)}"
     if units < table.units:
         stock += f" besides the {table.units - units:,} that a calibration used"
     if probes:

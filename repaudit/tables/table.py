@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from repaudit.tables.cells import Indices as Indices
-from repaudit.tables.cells import Places
+from repaudit.tables.cells import Indices, Places
 from repaudit.tables.copies import different_rows
 from repaudit.tables.dialect import Dialect
 

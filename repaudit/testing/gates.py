@@ -11,7 +11,7 @@ from repaudit.errors import RepauditError
 from repaudit.outputs.libraries import is_estimator
 from repaudit.record.result import Result, for_publishing
 from repaudit.report import phrases
-from repaudit.report.gate import figures
+from repaudit.report.gate import figures, is_unjudged
 from repaudit.testing import messages
 from repaudit.testing.audits import keep_warm_parents, with_defaults
 from repaudit.testing.running import Asserted, SummaryRow, current_test
@@ -30,6 +30,7 @@ def try_gate(subject: Any, limit: Any, given: Mapping[str, Any]) -> tuple[Result
     assert result.gate is not None
     warnings = tuple(dict.fromkeys(each.name for each in result.findings if each.level != "note"))
     evidence = figures(result.gate) + phrases.whose(result)
+    evidence += "; a useless model could pass" * is_unjudged(result.gate)
     row = SummaryRow(result._outcome, "", evidence, warnings)
     shown = for_publishing(result) if test.is_published else result
     return result, Asserted(row, [] if result else messages.report(shown), result)

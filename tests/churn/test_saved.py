@@ -18,6 +18,8 @@ from sklearn import metrics
 
 import repaudit
 from repaudit import RepauditError, cli
+from repaudit.commands.churn.cli import command
+from repaudit.commands.churn.run import _OPTIONS
 from repaudit.commands.records import document_of
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -116,9 +118,14 @@ def test_a_record_holds_no_cell_unless_asked(shipped):
     assert "smoker" not in Path("s.json").read_text() and repaudit.verify("s.json").ok
 
 
+def test_every_option_of_python_is_a_flag():
+    assert {each.name for each in command.params} == {"files", *_OPTIONS}
+
+
 @pytest.mark.slow
 def test_a_record_verifies_renders_and_gives_its_command(shipped):
-    assert cli.run(["churn", *shipped[0], "--limit", "1%", "--json", "r.json"]) == 1
+    gate = ["--limit", "1%", "--metric", "balanced_accuracy"]
+    assert cli.run(["churn", *shipped[0], *gate, "--json", "r.json"]) == 1
     assert cli.run(["verify", "r.json"]) == 0
     assert cli.run(["verify", "r.json", "--replay", "a.csv"]) == 2
     for ending in ("html", "md", "tex", "csv", "svg", "pdf", "png"):
@@ -128,8 +135,8 @@ def test_a_record_verifies_renders_and_gives_its_command(shipped):
         result.to_frame()["churn"].tolist()
     )
     assert len(result.to_frame()) == 1 + 2 + 4 and "<svg" in result._repr_html_()
-    command = document_of(result).commands["Measure it again"]
-    assert cli.run([*shlex.split(command)[1:], "--json", "again.json"]) == 1
+    again = document_of(result).commands["Measure it again"]
+    assert cli.run([*shlex.split(again)[1:], "--json", "again.json"]) == 1
     assert json.loads(Path("again.json").read_text()) == json.loads(Path("r.json").read_text())
 
 
@@ -165,6 +172,16 @@ def test_one_label_may_be_spelled_as_each_format_does():
     pd.Series(values).to_csv("h.csv")
     files = sorted(Path().iterdir())
     assert len(files) == 8 and repaudit.churn(files).estimate == 0
+
+
+@pytest.mark.parametrize("backend", ["pyarrow", "numpy_nullable"])
+def test_a_frame_may_have_any_of_the_types_of_pandas(backend):
+    old = pd.DataFrame({"id": [1, 2, 3, 4], "p": [0.1, 0.6, 0.7, 0.2], "y": list("abba")})
+    new = old.assign(p=[0.1, 0.9, 0.7, 0.2], y=list("abaa"))
+    frames = [each.convert_dtypes(dtype_backend=backend) for each in (old, new)]
+    for key in ("id", None):
+        assert repaudit.churn(frames, key=key, column="p", tolerance=0.1).estimate == 0.25
+        assert repaudit.churn(frames, key=key, column="y").estimate == 0.25
 
 
 def test_a_saved_series_is_read_once_its_header_is_declared():
@@ -212,7 +229,9 @@ def test_the_parts_of_a_key_show_the_order_together():
     with pytest.raises(RepauditError, match="may not be in one order"):
         repaudit.churn([rows, rows[::-1].reset_index(drop=True)], column="y")
     banded = [rows.assign(band=each) for each in ([0, 0, 1, 1], [0, 1, 0, 1])]
-    assert repaudit.churn(banded, column="y").estimate == 0
+    nested = [each.assign(tags=[None, *([tag] for tag in each["band"][1:])]) for each in banded]
+    for frames in (nested, [each[["y", "band"]] for each in banded]):
+        assert repaudit.churn(frames, column="y").estimate == 0
 
 
 def test_a_record_names_only_the_folders_that_tell_its_files_apart():

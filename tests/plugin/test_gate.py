@@ -24,7 +24,7 @@ def test_it_is_the_gate_of_the_shell_and_the_summary_has_its_figure(folder, caps
         with pytest.raises(AssertionError, match="AnchoredEstimator") as failure:
             assert_churn_at_most(["new.npy"], 0.01, baseline="old.npy")
     assert [(each.row.verdict, each.row.evidence, each.record.kind) for each in kept] == [
-        ("gate passed", "churn 9.7%, limit 9.7%", "churn"),
+        ("gate passed", "churn 9.7%, limit 9.7%; a useless model could pass", "churn"),
         ("gate failed", "churn 9.7%, limit 1%", "churn"),
     ]
     assert cli.run(["churn", "new.npy", "--baseline", "old.npy", "--limit", "1%"]) == 1

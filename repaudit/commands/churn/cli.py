@@ -37,7 +37,7 @@ from repaudit.record.parts import DIALECT
     "--out-of", metavar="N", type=COUNT, help="How many features there were to select from."
 )
 @gate_flags
-@flags("tolerance", "confidence", *DIALECT)
+@flags("metric", "tolerance", "confidence", *DIALECT)
 @click.option("--show-rows", is_flag=True, help="Let the record name segments and features.")
 @flags("json", "force")
 def command(files: tuple[str, ...], **options: Any) -> int:

@@ -13,7 +13,6 @@ from repaudit.commands.churn.reading import (
     SavedFile,
     adds_up_to_one,
     aligned,
-    has_fractions,
     marks_features,
     require_unique_keys,
 )
@@ -22,6 +21,7 @@ from repaudit.outputs.tolerance import Tolerance
 from repaudit.record.predictions import Form
 from repaudit.studies.gate import require_room_to_differ
 from repaudit.tables.cells import count, listing, quote
+from repaudit.tables.copies import has_fractions
 
 _SAME_KIND = "Save the same kind of prediction in every file."
 _PROBABILITY_OF = re.compile(r"^p(rob(a|ability)?)?(_|(?=\d))")

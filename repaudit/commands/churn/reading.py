@@ -14,6 +14,7 @@ from repaudit.errors import RepauditError
 from repaudit.limits import TABLE_BYTES
 from repaudit.record.parts import top_of
 from repaudit.tables.cells import Places, TypedTable, count, listing, quote
+from repaudit.tables.copies import has_fractions
 from repaudit.tables.dialect import Dialect
 from repaudit.tables.digest import column_digest, combine
 from repaudit.tables.loading import complete, find, read_whole
@@ -109,13 +110,13 @@ def _require_known_header(table: TypedTable, columns: Columns, dialect: Dialect)
 
 def _possible_ids(unused: pd.DataFrame) -> dict[str, pd.Index]:
     """The index, and each column of text or whole numbers, by name."""
-    found = {str(name): pd.Index(own) for name, own in unused.items() if not has_fractions(own)}
+    plain = (own for _, own in unused.items() if not (has_fractions(own) or _is_nested(own)))
+    found = {str(own.name): pd.Index(own) for own in plain}
     return {str(unused.index.name or ""): unused.index, **found}
 
 
-def has_fractions(column: pd.Series) -> bool:
-    parts = (column.head(100), column)  # The first few cells usually say yes.
-    return column.dtype.kind == "f" and any((part.dropna() % 1 != 0).any() for part in parts)
+def _is_nested(column: pd.Series) -> bool:
+    return not all(map(pd.api.types.is_hashable, column.dropna().head()))
 
 
 def _are_marks(column: pd.Series) -> bool:
@@ -246,7 +247,7 @@ def _of_plain_types(values: pd.DataFrame, columns: Columns) -> pd.DataFrame:
         kind = pd.api.types.infer_dtype(cells := column.astype(object))
         if kind in ("floating", "mixed-integer-float", "decimal"):
             values = values.assign(**{str(name): cells.astype(float)})
-        elif kind == "complex" or not all(map(pd.api.types.is_hashable, cells.head())):
+        elif kind == "complex" or _is_nested(cells):
             if not columns.is_ranked:
                 raise RepauditError(
                     "Cells must be labels or real numbers. Give each part of an answer a column of "
@@ -352,8 +353,12 @@ def _require_same_order(file: SavedFile, first: SavedFile) -> None:
         )
     shared = {name: (own, first.ids[name]) for name, own in file.ids.items() if name in first.ids}
     # An index that only counts the rows agrees in any two files. A named column is evidence.
-    agreeing = [ours for name, (ours, theirs) in shared.items() if name and ours.equals(theirs)]
+    named = {name: both for name, both in shared.items() if name}
+    agreeing = [ours for ours, theirs in named.values() if ours.equals(theirs)]
     differing = [name for name, both in shared.items() if _are_other_ids(*both)]
+    if not differing and len(agreeing) < len(named):  # A shop and a day may be a key together.
+        together = map(pd.MultiIndex.from_arrays, zip(*named.values(), strict=True))
+        differing = [", ".join(named)] * _are_other_ids(*together)
     if differing and not (agreeing and pd.MultiIndex.from_arrays(agreeing).is_unique):
         what = f"column {quote(differing[-1])}" if differing[-1] else "index"
         raise RepauditError(
@@ -365,10 +370,8 @@ def _require_same_order(file: SavedFile, first: SavedFile) -> None:
 
 def _are_other_ids(ours: pd.Index, theirs: pd.Index) -> bool:
     """pandas' default index, 0, 1, 2, says nothing beside other labels, unless they reorder it."""
-    if ours.equals(theirs):
+    if ours.equals(theirs) or not (ours.is_unique and theirs.is_unique):
         return False
-    if not (ours.is_unique and theirs.is_unique):  # A shop or a day may be a part of a key.
-        return bool(ours.value_counts().to_dict() == theirs.value_counts().to_dict())
     default = pd.RangeIndex(len(ours))
     has_default = ours.name is None and (ours.equals(default) or theirs.equals(default))
     return not has_default or bool(ours.isin(theirs).all())
