@@ -1,5 +1,6 @@
 """What to do next about a result."""
 
+from repaudit.record.kinds import ScopedRecord
 from repaudit.record.parts import ON_PROBES, dealt_pairs
 from repaudit.record.result import Result
 from repaudit.report import phrases
@@ -10,21 +11,20 @@ _ANCHOR = (
     "repaudit.estimators.AnchoredEstimator. More rows or a simpler model also help."
 )
 _SHARED_NOISE = (
-    "To make runs agree more often, raise n. Or let `repaudit calibrate` round the output to a "
-    "shared grid. For a choice or ranking made from scores, use `repaudit calibrate --decide`."
+    "To make runs agree, round with a shared random shift, as `repaudit calibrate` does. For a "
+    "choice or ranking made from scores, use `repaudit calibrate --decide`. A larger n may help."
 )
 _TO_COUNT_CHURN = (
     "These predictions are numbers, so no churn was counted. If they are a classifier's scores or "
-    "logits, have it return their argmax. Otherwise say with --tolerance how far one may move."
+    "logits, have it return their argmax. Otherwise give --tolerance for how far one may move, "
+    "and --churn for the share of them that may move further."
 )
 
 
 def for_any(record: Result) -> list[str]:
     """What follows from the state of a record of any kind."""
-    if record.verdict == "invalid":
-        return ["Mend what the error above names, and run this again."]
-    if any(each.level == "error" for each in record.findings):
-        return ["First mend what the error above names, and run this again."]
+    if record.verdict == "invalid" or phrases.finding_names(record, "error"):
+        return ["First do as the error says, and then run this again."]
     if record.out_of_time and record.resample == "halves" and record.verdict == "inconclusive":
         return ["The time ran out, but more would not help."]
     if record.out_of_time:
@@ -40,10 +40,9 @@ def to_steady(result: Result, *, has_churn: bool) -> str:
 
 
 def if_refuted(audit: Result | None) -> list[str]:
-    if audit is None or audit.verdict != "refuted":
+    """Nothing if it has an error, which may be the whole cause."""
+    if audit is None or audit.verdict != "refuted" or phrases.finding_names(audit, "error"):
         return []
-    if any(each.level == "error" for each in audit.findings):
-        return []  # The error may be the whole cause.
     if audit.accuracy and audit.accuracy.verdict == "refuted":
         return ["To meet the claim of accuracy, lower the loss. Otherwise claim less."]
     if audit.list_size:
@@ -51,12 +50,10 @@ def if_refuted(audit: Result | None) -> list[str]:
     return [to_steady(audit, has_churn=audit.compare in ON_PROBES)]
 
 
-def to_settle(result: Result) -> str | None:
+def to_settle(result: ScopedRecord) -> str | None:
     """For an inconclusive audit that ran to its end: roughly how much more it needs."""
     has_ended = result.finished or (result.out_of_time and result.resample == "halves")
-    if result.verdict != "inconclusive" or not has_ended or result.guards is None:
-        return None
-    if result.guards.replay == "pending":
+    if result.verdict != "inconclusive" or not has_ended or result.guards.replay == "pending":
         return None
     if dealt := dealt_pairs(result.guards):
         how = RESUME if result.method == "sequential" else "Leave out --pairs."

@@ -26,6 +26,7 @@ def document_for(
     *,
     claim: Callable[[Notation], str] | None = None,
     answer: str | None = None,
+    where: str = "",
     scope: str | None = None,
     body: Body | None = None,
     culprit: Result | None = None,
@@ -35,18 +36,20 @@ def document_for(
     """The report of a record. The defaults suit a study, and show each of its audits.
 
     A terminal prints `answer`, `scope`, the evidence in `body`, the findings, and the `steps` to
-    take next. `culprit` is the audit whose pair failed, or refuted the claim. `own` sets any other
-    field of `Document`.
+    take next. By default the answer says that `claim` holds or is false, and `where`. `culprit` is
+    the audit whose pair failed or refuted the claim. `own` sets any other field of `Document`.
     """
     is_usual, claim = claim is None, claim or partial(_claim, record)
-    answer = answer or phrases.answer(record, claim(WORDS), explained=is_usual)
+    answer = answer or phrases.answer(record, claim(WORDS), explained=is_usual, where=where)
     if record.verdict in ("refuted", "estimated") and phrases.whose(record) not in answer:
         answer += phrases.whose(record)
     scope = scope or phrases.scope(record)
     failed = next((each for each in record.audits if each.verdict == "invalid"), None)
     if failed is not None and culprit is None:
         culprit, steps = failed, [*steps, *debugging(failed)]
-    said = _in_sentences([record.reason, *(_body(record) if body is None else body)])
+    if body is None:
+        body = table_lines(rows.point_rows(record, rows.settings_that_vary(record)), str.rjust)
+    said = _in_sentences([record.reason, *body, *_conduct(record)])
     steps = _in_sentences([*advice.for_any(record), *gate.steps(record), *steps])
     call = record.audited.algorithm.removesuffix("()") if record.audited else None
     whole_scope = f"{call} on {scope}" if call and record.comparison is None else scope
@@ -69,7 +72,7 @@ def document_for(
         Line(whole_scope, "Scope:"),
         *(Line(each) if isinstance(each, str) else each for each in said),
         *([] if culprit is None else lines_for(_first_difference(culprit))),
-        *finding_lines(record.findings, with_notes=record.verdict != "invalid"),
+        *finding_lines(parts["findings"], with_notes=record.verdict != "invalid"),
         *([] if culprit is None else _last_printed(culprit)),
         *next_lines(steps),
     ]
@@ -90,19 +93,8 @@ def _claim(record: Result, notation: Notation) -> str:
     if record.audits and record.estimate is None and tests_nothing:
         # Each of its audits has a figure, and the whole has none.
         return phrases.rho_name(record, notation)
-    return phrases.claim(record, notation) + phrases.halves(record)
-
-
-def _body(record: Result) -> Body:
-    table = table_lines(rows.point_rows(record, rows.settings_that_vary(record)), str.rjust)
-    return [*table, *limits(record), *conduct(record)]
-
-
-def limits(record: Result) -> list[Line]:
-    """What a result does not show, in the terminal's words. A page has `caveats` instead."""
-    is_loose = record.verdict == "certified" and not (record.exact or churn.is_measured(record))
-    loose = "It certifies agreement as the scope names it, which is less than equal outputs."
-    return lines_for(loose * is_loose, *_unshown(record))
+    at_worst = " at worst" * (record.cases is not None and not record._bounds)
+    return phrases.claim(record, notation) + phrases.halves(record) + at_worst
 
 
 def _unshown(record: Result) -> list[str | None]:
@@ -121,34 +113,30 @@ def caveats(record: ScopedRecord) -> list[str]:
     return list(filter(None, [*said, warnings and f"The audit warned of {warnings}."]))
 
 
-def conduct(record: Result) -> Body:
-    """How the runs were made: the table that was read, and the replay."""
-    if (used := record.table) is None:
-        return [evidence.replay(record)]
-    size = f"{phrases.plural(used.rows, 'row')} and {phrases.plural(used.columns, 'column')}"
-    groups = f", in {phrases.plural(used.units, 'group')} by {used.group}" if used.group else ""
+def _conduct(record: Result) -> Body:
+    """How the runs were made, and what they do not show. A page has the second in `caveats`."""
+    said: list[str | Line | None] = []
+    if (used := record.table) is not None:
+        size = f"{phrases.plural(used.rows, 'row')} and {phrases.plural(used.columns, 'column')}"
+        groups = f", in {phrases.plural(used.units, 'group')} by {used.group}" if used.group else ""
+        said += [f"the audit read {size} from {used.name}{groups}", *used.notes]
+    if record.verdict == "invalid":
+        return said
     # What an older record says of its intervals is not true of those that are shown now.
-    meaning = phrases.about_resampling(record) if record._is_older else [used.meaning]
-    return [
-        f"the audit read {size} from {used.name}{groups}",
-        *used.notes,
-        *([] if record.verdict == "invalid" else lines_for(*meaning)),
-        evidence.replay(record),
-    ]
+    meaning = [used.meaning] if used and not record._is_older else phrases.about_resampling(record)
+    is_loose = record.verdict == "certified" and not (record.exact or churn.is_measured(record))
+    loose = "It certifies agreement as the scope names it, which is less than equal outputs."
+    unshown = lines_for(*meaning, loose * is_loose, *_unshown(record))
+    return [*said, evidence.replay(record), *unshown]
 
 
-def sentence(
-    record: ScopedRecord,
-    claim: str | None = None,
-    scope: str | None = None,
-    ending: str | None = None,
-) -> str:
+def sentence(record: ScopedRecord, scope: str | None = None, ending: str | None = None) -> str:
     """The result as a paper would state it. `ending` follows the scope, and gives the evidence."""
     what = f"{phrases.subject(record)} on {scope or phrases.scope(record)}"
     if record.verdict == "invalid":
         errors = phrases.finding_names(record, "error")
         return f"The audit of {what}, was invalid ({errors or 'guards'}), and gives no {RHO}."
-    claim = claim or _claim(record, SYMBOLS)
+    claim = _claim(record, SYMBOLS)
     asked = f"the claim {claim}" if record._bounds else phrases.rho_name(record, SYMBOLS)
     found, limit = {
         "certified": (f"certified {claim}", " This covers that distribution only."),

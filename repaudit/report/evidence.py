@@ -136,18 +136,12 @@ def _figure(figure: Figure) -> str:
 
 
 def replay(result: Result) -> str | None:
-    if (guards := result.guards) is None:
+    """Only of one that passed. The scope or a finding tells of any other."""
+    guards, search = result.guards, result.search
+    if guards is None or guards.replay != "passed" or (search and not result.finished):
         return None
-    text = {
-        "passed": f"a check replayed {plural(guards.replayed, 'run')} in fresh processes, and "
-        "each gave the output that it gave before",
-        "failed": "a check replayed runs in fresh processes, and they gave other outputs",
-        "skipped": "the replay was skipped, so state carried between runs would go unseen",
-        "impossible": "the runs were made in the caller's process, and were not replayed",
-    }.get(guards.replay)
-    if text and guards.isolation == "every-run":
-        text += "; every run had a process of its own"
-    return text
+    runs = plural(guards.replayed + (search.replayed if search else 0), "run")
+    return f"a check replayed {runs} in fresh processes, and each repeated its own output"
 
 
 def on_probes(result: Result) -> list[str]:

@@ -106,8 +106,9 @@ def test_differences_are_paired_and_the_answers_come_first(compare):
     ends = stats.ttest_rel(later, first).confidence_interval()
     found = {(d.name, d.vary, d.measure): (d.low, d.high) for d in result.differences}
     assert len(found) == 12 and found["calm", "both", "churn"] == pytest.approx(ends)
-    steadiest, cost, *blame = (line.strip() for line in str(result).splitlines()[1:6])
-    assert steadiest.startswith("biased is steadiest") and "has a cost" in cost and "calm" in cost
+    steadiest, _, cost, *blame = (line.strip() for line in str(result).splitlines()[:6])
+    assert steadiest.startswith("ESTIMATED  biased is steadiest")
+    assert "has a cost" in cost and "calm" in cost
     assert blame[:2] == ["To blame in wild: mostly the seed.", "To blame in calm: the data alone."]
     assert len(result.to_frame()) == 9 and "<svg" in result._repr_html_()
     assert result._repr_html_().count("Differences are paired") == 1

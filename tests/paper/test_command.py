@@ -70,7 +70,7 @@ def test_a_violation_gives_its_case_and_a_line_that_reproduces_it(paper):
     rounding = "print('noise'); return a * np.round(x / a)"
     code, text = paper("3.6", "3.8", *QUICK, "--seed", "a b", rounding=rounding)
     assert code == 1
-    assert text.startswith("REFUTED  1 of 2 statements hold, 1 violated  for my rounding.py")
+    assert text.startswith("REFUTED  1 of 2 statements hold, 1 violated\n  Scope:  my rounding.py")
     assert "note does-not-apply" in text
     assert re.search(r"x = \[\S+\]\n +y = \[\S+\]\n +a = \S+\n", text)
     (line,) = (line for line in text.splitlines() if line.strip().startswith("repaudit paper"))

@@ -35,7 +35,7 @@ def document(result: CalibrationRecord) -> Document:
         parts["commands"][check.SAME_AUDIT] = check_command(result, grid_file=name_of(result))
     if section.grid is None:  # Only the first command, which runs no code, does without a grid.
         parts["commands"] = dict(list(parts["commands"].items())[:1])
-    body = [*check.counts(result), _losses(result), *_prices(result), _pilot(result)]
+    drawn = evidence.drawn(result)
     guarantee = [_GUARANTEE] if result.verdict == "certified" else []
     how = " once the output is rounded" if section.decide is None else " with shared noise"
     grid = section.grid or {}
@@ -43,8 +43,8 @@ def document(result: CalibrationRecord) -> Document:
     # No command to debug a pair follows: it would need the grid's file, which is not written.
     return defaults.document_for(
         result,
-        answer=phrases.answer(result, phrases.claim(result) + phrases.halves(result), where=where),
-        body=[*body, *check.details(result)],
+        where=where,
+        body=[*check.counts(result), _losses(result), *_prices(result), _pilot(result), drawn],
         culprit=result,
         steps=[advice.to_settle(result), *lines_for(_going_on(result), _grid(result), *guarantee)],
         caveats=defaults.caveats(result) + guarantee,
@@ -121,14 +121,10 @@ def _prices(result: CalibrationRecord) -> list[str | None]:
 
 
 def _movement(moved: Movement | None) -> str | None:
-    if moved is None or not moved.unrounded:
+    if moved is None or not moved.unrounded or moved.measure != "churn":
         return None
-    if moved.measure == "churn":
-        what, after, before = "churn", percent(moved.rounded), percent(moved.unrounded)
-    else:
-        what = "distance between two runs" + "' predictions" * (moved.measure == "rms-distance")
-        after, before = f"{moved.rounded:.2g}", f"{moved.unrounded:.2g}"
-    return f"the mean {what} is about {after} with rounding, and {before} without it"
+    after, before = percent(moved.rounded), percent(moved.unrounded)
+    return f"the mean churn is about {after} with rounding, and {before} without it"
 
 
 def _regret(regret: Regret, grid: dict[str, Any]) -> str:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import takewhile
 
 from msgspec import structs
@@ -18,7 +17,6 @@ from repaudit.report import advice, churn, defaults, phrases, rows
 from repaudit.report.charts import intervals_chart
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document
-from repaudit.report.phrases import SYMBOLS, WORDS, Notation
 from repaudit.report.text import lines_for, table_lines
 from repaudit.review.reproduce import afresh
 from repaudit.studies import cases
@@ -97,7 +95,7 @@ def document(result: FamilyRecord) -> Document:
     only = "This covers the listed cases only." if result.verdict == "certified" else None
     whole, commands = rows.row(result) | {"Scope": scope}, verify_commands(result)
     steps: defaults.Body = lines_for(only and f"{only} `repaudit hunt` looks for a worse one.")
-    answer, worst, ending = None, None, "."
+    worst, where, ending = None, "", "."
     if (place := result.cases.worst) is not None:
         worst, case = result.audits[place], cases.named(listed(result)[place])
         commands["Audit its worst case alone"] = check_command(worst)
@@ -108,18 +106,15 @@ def document(result: FamilyRecord) -> Document:
         if worst.verdict == result.verdict:
             settle = advice.to_settle(worst) if result.finished else None
             steps = [*steps, settle, *advice.if_refuted(worst), *defaults.debugging(worst)]
-        if result.verdict in ("certified", "refuted"):
-            where = " in every listed case" if only else f" at {case}"
-            answer = phrases.answer(result, _claim(result, WORDS), where=where)
+        where = " in every listed case" if only else f" at {case}"
     return defaults.document_for(
         result,
-        claim=partial(_claim, result),
-        answer=answer,
+        where=where,
         scope=scope,
         body=_body(result),
         culprit=worst,
         steps=steps,
-        sentence=defaults.sentence(result, _claim(result, SYMBOLS), scope, ending),
+        sentence=defaults.sentence(result, scope, ending),
         rows=[whole, *(rows.row(a) | {"Verdict": rows.verdict_cell(result, a)} for a in audits)],
         legend=f"{rows.legend(result)}\nA family's first row has its verdict, all its pairs, and "
         f"its worst figures.\n{phrases.ONE_AT_A_TIME}",
@@ -128,11 +123,6 @@ def document(result: FamilyRecord) -> Document:
         commands=commands,
         chart=intervals_chart(result, listed(result)),
     )
-
-
-def _claim(result: FamilyRecord, notation: Notation) -> str:
-    suffix = phrases.halves(result) if result._bounds else " at worst"
-    return phrases.claim(result, notation) + suffix
 
 
 def _body(result: FamilyRecord) -> defaults.Body:
@@ -147,8 +137,6 @@ def _body(result: FamilyRecord) -> defaults.Body:
         *table_lines(rows.point_rows(result, settings), str.rjust),
         *lines_for(case and f"The worst case is {case}."),
         *lines_for(_told(result), phrases.ONE_AT_A_TIME, rows.CHURN * churn.is_measured(result)),
-        *defaults.conduct(result),
-        *defaults.limits(result),
     ]
 
 

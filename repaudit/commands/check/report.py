@@ -30,7 +30,8 @@ def document(audit: AuditRecord) -> Document:
         evidence.loss(audit),
         *churn.changes(audit),
         *evidence.spread(audit),
-        *details(audit),
+        evidence.drawn(audit),
+        evidence.parting(audit),
     ]
     steps = [*_steps(audit), *advice.if_refuted(audit), *defaults.debugging(audit)]
     return document_for(
@@ -49,11 +50,6 @@ def counts(audit: Result) -> Body:
     return lines_for(*as_sentences(evidence.of_rho(audit), evidence.accuracy(audit)))
 
 
-def details(audit: Result) -> Body:
-    of_runs = [evidence.drawn(audit), evidence.parting(audit)]
-    return [*of_runs, *defaults.conduct(audit), *defaults.limits(audit)]
-
-
 def parts(audit: AuditRecord) -> dict[str, Any]:
     """The fields of a `Document` in which one audit differs from a study of several."""
     most = "at most " if audit.rule.sequential or audit.out_of_time else ""
@@ -69,7 +65,7 @@ def parts(audit: AuditRecord) -> dict[str, Any]:
     }
 
 
-def _steps(audit: Result) -> Body:
+def _steps(audit: AuditRecord) -> Body:
     if audit.verdict == "estimated":
         gate = "To fail a build when the churn is too high, use `repaudit compare --limit`."
         return lines_for(gate if audit._churn else "To test a claim, give --rho.")

@@ -11,7 +11,6 @@ from repaudit.record.sections import Failure
 from repaudit.report import advice, churn, defaults, evidence, phrases, rows
 from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.document import Document
-from repaudit.report.phrases import RHO, SYMBOLS
 from repaudit.report.text import Line, lines_for
 from repaudit.studies.conclusion import badness, remembers
 
@@ -23,7 +22,6 @@ _PROVES_NOTHING = (
 
 def document(result: HuntRecord) -> Document:
     worst, verdict, commands = worst_case(result), result.verdict, _commands(result)
-    halves = phrases.halves(result) if verdict == "refuted" else ""
     # The scope is that of the distribution that ended the hunt, or else of the whole family.
     scope = phrases.scope(worst if worst is not None and verdict in _ENDED else result)
     doubts = [_PROVES_NOTHING] if verdict == "not-refuted" else []
@@ -46,8 +44,7 @@ def document(result: HuntRecord) -> Document:
         steps = [_left_open(result) or Line("To search further, raise --budget.")]
     return defaults.document_for(
         result,
-        claim=lambda notation: phrases.claim(result, notation) + halves,
-        answer=_answer(result, worst),
+        where=" on a distribution that the search found",
         scope=scope,
         body=[*_body(result, worst), *lines_for(*doubts)],
         culprit=culprit,
@@ -62,15 +59,6 @@ def document(result: HuntRecord) -> Document:
     )
 
 
-def _answer(result: HuntRecord, worst: AuditRecord | None) -> str | None:
-    if result.verdict == "not-refuted":
-        return f"{phrases.claim(result)} survived the search, which does not prove it"
-    if result.verdict != "refuted" or worst is None:
-        return None
-    claim = phrases.claim(result) + phrases.halves(worst)
-    return phrases.answer(worst, claim, where=" on a distribution that the search found")
-
-
 def _body(result: HuntRecord, worst: AuditRecord | None) -> defaults.Body:
     said: list[str | None] = []
     if (failure := result.search.failure) is not None:
@@ -78,20 +66,13 @@ def _body(result: HuntRecord, worst: AuditRecord | None) -> defaults.Body:
         said.append(f"it went wrong at {settings}")
     if result.verdict == "invalid":
         return [*said, _searched(result)]
-    if worst is not None and result.verdict == "refuted":
-        said += [f"on fresh pairs, {evidence.of_rho(worst)}"]
-        said += [churn.mean(worst), evidence.accuracy(worst), evidence.loss(worst)]
+    if worst is not None:
+        lead = "fresh pairs tested" if result.verdict == "refuted" else "the worst case seen is"
+        said += [_confirmation(lead, worst), churn.mean(worst), evidence.loss(worst)]
         said.append(evidence.commonest(worst))
-    elif worst is not None:
-        said += [
-            _confirmation("the worst case seen is", worst),
-            churn.mean(worst),
-            evidence.loss(worst),
-        ]
     others = [a for a in result.audits if a is not worst and (a.finished or a.out_of_time)]
     said += [_confirmation("it also tried", audit) for audit in others]
-    said += [_searched(result), _replay(result) if result.finished else None]
-    return [*said, *defaults.limits(result)]
+    return [*said, _searched(result)]
 
 
 def _confirmation_row(audit: AuditRecord) -> dict[str, str]:
@@ -105,7 +86,7 @@ def _confirmation(lead: str, audit: Result) -> str:
     return f"{lead} {phrases.distribution(audit)}, where {found}; {outcome}"
 
 
-def _left_open(result: Result) -> str | None:
+def _left_open(result: HuntRecord) -> str | None:
     unsettled = [a for a in result.audits if a.finished and a.verdict == "inconclusive"]
     if not unsettled:
         return None
@@ -122,11 +103,6 @@ def _searched(result: HuntRecord) -> str:
     family = ", ".join(f"{name} in {words}" for name, words in search.family.items())
     tried = phrases.plural(search.distributions, "distribution")
     return f"the search tried {tried} with {family}, in {search.runs:,} of {search.budget:,} runs"
-
-
-def _replay(result: HuntRecord) -> str | None:
-    every = result.guards.replayed + result.search.replayed
-    return evidence.replay(result._with(guards=structs.replace(result.guards, replayed=every)))
 
 
 def _commands(result: HuntRecord) -> dict[str, str]:
@@ -156,14 +132,7 @@ def _failing_check(result: HuntRecord, failure: Failure) -> str:
 def _sentence(result: HuntRecord, worst: AuditRecord | None) -> str:
     if worst is not None and result.verdict == "refuted":
         return f"{defaults.sentence(worst)} A search found that distribution."
-    what = f"A search with {phrases.release(result)} for a distribution on which "
-    what += f"{phrases.subject(result)} breaks the claim {phrases.claim(result, SYMBOLS)}, "
-    what += f"over {phrases.scope(result)},"
-    if result.verdict == "invalid":
-        errors = phrases.finding_names(result, "error")
-        return f"{what} was invalid ({errors}), and gives no {RHO}."
-    if result.verdict == "inconclusive":
-        return f"{what} was inconclusive."
     unsettled = sum(audit.verdict == "inconclusive" for audit in result.audits)
     doubt = f" {phrases.plural(unsettled, 'confirmation')} ended inconclusive." if unsettled else ""
-    return f"{what} confirmed none, which does not prove the claim.{doubt}"
+    tried = phrases.plural(result.search.distributions, "distribution")
+    return defaults.sentence(result, ending=f", in a search of {tried}. That is no proof.{doubt}")

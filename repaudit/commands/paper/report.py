@@ -1,7 +1,7 @@
 """The report of `repaudit paper`: a row for each statement, and how each failure arose."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import msgspec
 
@@ -14,9 +14,8 @@ from repaudit.report.charts import rows_chart
 from repaudit.report.command_lines import verify_line
 from repaudit.report.document import Document, Value, one_line
 from repaudit.report.mathematics import formula
-from repaudit.report.text import Line, lines_for, table_lines, verbatim
+from repaudit.report.text import lines_for, table_lines
 
-_BLANK = Line("", wraps=False)
 _NUMBERING = (
     "Statements are numbered as in Arora and Zhang's Replicable Machine Learning. The manual of "
     "repaudit gives their assumptions, and w.p. means with probability at least. "
@@ -34,37 +33,31 @@ def document(result: PaperRecord) -> Document:
     statements, suite = result.statements, result.suite
     code = suite.source or "repaudit.algorithms"
     failed = [each for each in statements if each.status != "holds"]
-    asked = len(statements) + len(suite.pending)
-    held = f"{len(statements) - len(failed)} of {phrases.plural(asked, 'statement')}"
-    whose = "" if suite.file else " of Arora and Zhang"
+    whose = "" if suite.file else ", against Arora and Zhang's statements"
     cases = phrases.plural(sum(each.cases for each in statements), "case")
-    others = "".join(f"; {each.id}: {each.status}" for each in failed)
-    others += "".join(f"; {id}: not yet checked" for id in suite.pending)
+    others = "".join(f" {each.id}: {each.status}." for each in failed)
     entries = [(each.id, _tightest(each), 1.0) for each in statements]
+    paragraphs = [*(_rate(rate) for each in statements for rate in each.rates), *_notes(result)]
     to_see = {f"To see how {each.id} fails": _case_command(result, each) for each in failed}
     return defaults.document_for(
         result,
         claim=lambda _: _summary(result),
         answer=_summary(result),
-        scope=_scope(result).partition(" ")[2],
+        scope=_scope(result),
         body=[
             *table_lines(list(map(_cells, statements)), gap=2),
-            *(line for each in statements for line in _rates(each.rates)),
-            *(line for each in failed for line in _failure(each)),
-            _BLANK,
-            *lines_for(*_notes(result), *_limits(result)),
+            *lines_for(*paragraphs, *_limits(result)),
         ],
         steps=defaults.command_lines(to_see) or lines_for("To search harder, raise --effort."),
         subject="",
-        headline=f"{held} held {_scope(result)}",
         caveats=["A search that finds no violation proves nothing."],
         sentence=(
-            f"Checked by {phrases.release(result)} on {cases}, {held}{whose} held "
-            f"{_scope(result)}{others}. "
+            f"Checked by {phrases.release(result)} on {cases}, for {_scope(result)}{whose}: "
+            f"{_summary(result)}.{others} "
             f"{'A true statement' if suite.file else 'Correct code'} is accused with probability "
             f"at most {suite.false_alarm:g}, over the whole run."
         ),
-        paragraphs=[*(_rate(rate) for each in statements for rate in each.rates), *_notes(result)],
+        paragraphs=paragraphs,
         rows=[_row(each, suite.source or "repaudit") for each in statements],
         legend=_LEGEND if suite.file else _NUMBERING + _LEGEND,
         data=[_data(result, each, code) for each in statements],
@@ -97,7 +90,7 @@ def _summary(result: PaperRecord) -> str:
 
 def _scope(result: PaperRecord) -> str:
     suite = result.suite
-    scope = f"in {suite.file}" if suite.file else f"for {suite.using or 'repaudit.algorithms'}"
+    scope = suite.file or suite.using or "repaudit.algorithms"
     if suite.case is not None:
         return f"{scope}, on one case"
     is_part = (suite.listed or 0) > len(result.statements) + len(suite.pending)
@@ -177,44 +170,12 @@ def _tightness(found: Tightest) -> str:
     return f"{found.among}: " * bool(found.among) + f"{found.tightness:.3f}{error}"
 
 
-def _rates(rates: Sequence[Rate]) -> list[Line]:
-    if not rates:
-        return []
-    rows = [
-        {
-            "learner": rate.learner,
-            "Table 1": f"{rate.table:.2f}",
-            "its bound": f"{rate.bound:.3f}",
-            "measured": f"{rate.exponent:.3f}",
-            "95% interval": f"[{rate.low:.3f}, {rate.high:.3f}]",
-            "n": f"{min(rate.sizes, default=0):.0e} to {max(rate.sizes, default=0):.0e}",
-            "runs": f"{len(rate.sizes)} x {rate.runs}",
-            "on": rate.problem,
-        }
-        for rate in rates
-    ]
-    lead = (
-        "The power of n in the mean excess risk. The table's are upper bounds that hide "
-        "logarithms: `its bound` has them in, and faster is no violation."
-    )
-    return [_BLANK, Line(lead), *table_lines(rows, gap=2)]
-
-
-def _failure(statement: StatementResult) -> list[Line]:
-    first, *rest = (statement.message or "").split("\n")
-    return [
-        _BLANK,
-        Line(statement.bound, f"{statement.id} {statement.status}:", "bad"),
-        *(Line(text, indent=6) for text in [*_counterexample(statement), first]),
-        *verbatim(*rest),
-    ]
-
-
 def _rate(rate: Rate) -> str:
+    sizes = f"{min(rate.sizes, default=0):.0e} to {max(rate.sizes, default=0):.0e}"
     return (
-        f"The excess risk of {rate.learner} on {rate.problem} went as n to the power "
-        f"{rate.exponent:.3f} (95% interval [{rate.low:.3f}, {rate.high:.3f}]). Table 1 has "
-        f"{rate.table:.2f}, and its bound with the logarithms {rate.bound:.3f}."
+        f"The excess risk of {rate.learner} on {rate.problem} went as n^{rate.exponent:.3f} (95% "
+        f"interval [{rate.low:.3f}, {rate.high:.3f}]), for n from {sizes}. Table 1 has "
+        f"{rate.table:.2f}, or {rate.bound:.3f} with its logarithms. Faster is no violation."
     )
 
 

@@ -51,16 +51,14 @@ def document(result: SweepRecord) -> Document:
     needs = needs_of(result.sweep, curves)
     needs_table = [_need_row(result, need) for need in needs]
     body = [
-        *lines_for(*_about_complexity(result, needs, WORDS)),
+        *lines_for(*_about_complexity(result, needs, WORDS)[result.verdict == "estimated" :]),
         *table_lines(needs_table, str.rjust),
         *table_lines(table, str.rjust),
         *lines_for(*_about_the_laws(curves, WORDS)),
+        *lines_for(rows.CHURN * shows_churn),
         None if result.finished else f"{len(result.points)} of {cases.count_of(over)} are done",
     ]
     found = [*_about_complexity(result, needs, SYMBOLS), *_about_the_laws(curves, SYMBOLS)]
-    if result.verdict != "invalid":
-        body += [*lines_for(rows.CHURN * shows_churn), *defaults.conduct(result)]
-        body += defaults.limits(result)
     return defaults.document_for(
         result,
         claim=claim,

@@ -24,7 +24,7 @@ from repaudit.record.parts import Finding, found
 # Chosen for cost: a fit for every ten pairs adds 5% to an audit, and only a note is at stake.
 _FEWEST_FITS, _MOST_FITS, _PAIRS_FOR_A_FIT = 3, 12, 10
 _SCORES = ("decision_function", "predict_proba", "score_samples", "predict")
-_FROM_THE_DATA = "So a fixed seed will not make it steadier."
+_FROM_THE_DATA = "Unless it has a generator of its own, only the data make it change."
 
 
 def findings(audit: Audit) -> Iterator[Finding]:

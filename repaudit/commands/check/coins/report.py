@@ -33,7 +33,6 @@ def document(result: CoinsRecord) -> Document:
     if coin is not None:
         body = [f"on fresh pairs at p = {p}, {evidence.of_rho(coin)}"]
         ending = f": at p = {p}, {defaults.figures(coin)}."
-    body = [*body, *defaults.conduct(result), *defaults.limits(result)]
     at = " for every coin" if p is None else f" for a coin with p = {p}"
     return defaults.document_for(
         result,

@@ -1,0 +1,51 @@
+"""The shape that every printed result has, and what it says to each kind of user."""
+
+import numpy as np
+import pytest
+
+import repaudit
+from repaudit.findings import CATALOGUE
+from repaudit.testing.messages import row_of
+from tests.churn.support import normal, threshold
+from tests.engine.support import check_here
+from tests.releases.support import RELEASES, records_in
+
+STORED = [path for release in RELEASES for path in records_in(release)]
+CODES = [name for name in CATALOGUE if "-" in name]
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_the_answer_comes_first_then_the_scope_and_the_steps_come_last(path):
+    record = repaudit.load(path)
+    answer, scope, *rest = str(record).splitlines()
+    assert answer.startswith(f"{record.verdict.upper()}  ") and scope.startswith("  Scope:  ")
+    assert not [code for code in CODES if code in answer + scope]
+    _, heading, steps = "\n".join(rest).partition("  What to do next:\n")
+    assert heading or record.verdict in ("certified", "estimated")
+    assert all(line.startswith("    ") for line in steps.splitlines())
+
+
+def test_a_ranking_that_differs_is_not_said_to_overlap_in_full():
+    def ranking(data):
+        return np.array(["forest", "linear", "boosting"])[np.argsort(data[:3])].tolist()
+
+    # All 20 pairs agree with a chance of 6^-20.
+    text = str(check_here(ranking, normal, n=10, pairs=20))
+    assert "the same items, in another order" in text and "Jaccard" not in text
+
+
+def test_a_model_that_predicts_numbers_is_told_how_to_get_churn():
+    def scores(data):
+        return lambda rows: rows * data.mean()
+
+    options = {"n": 50, "pairs": 3, "compare": "predictions"}
+    assert "no churn was counted" in str(check_here(scores, normal, **options))
+    counted = str(check_here(scores, normal, tolerance=0.01, churn=0.1, **options))
+    assert "of predictions change by over 0.01" in counted and "no churn" not in counted
+
+
+def test_an_engineer_gets_no_theory_and_a_row_with_the_churn():
+    result = check_here(threshold, normal, n=50, pairs=5, compare="predictions")
+    assert not [word for word in ("rho", "Definition", "distribution") if word in str(result)]
+    churn = f"churn {result.spread.approximate.estimate:.1%}"
+    assert row_of(result).evidence.startswith(f"{churn}, {result.disagreements} of 5 pairs differ")
