@@ -168,3 +168,9 @@ def test_a_family_and_a_hunt_give_the_churn_and_each_caveat_once(command, option
     for text in (str(result), as_html([document_of(result)])):
         assert "approximate" in text and text.count("Definition 2.1") == (text != str(result))
         assert text.count("no accuracy claim") == (result.verdict == "certified")
+
+
+@pytest.mark.parametrize("label", [np.bool_, bool, str])
+def test_an_output_of_one_label_has_no_churn_beside_its_rho(label):
+    result = check_here(lambda data: label(data.mean() > 0), normal, n=10, pairs=40)
+    assert result.disagreements and "churn" not in str(result)

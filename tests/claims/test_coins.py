@@ -293,6 +293,7 @@ def test_counts_are_certified_resumed_replayed_and_tested_afresh(tmp_path):
     assert run([*flags, "--json", str(record), "--max-pairs", "10"]) == 3
     assert run([*flags, "--json", str(record), "--max-pairs", "20000", "--resume"]) == 0
     assert "the count of every coin" in str(repaudit.load(record))
+    assert repaudit.load(record).audited.from_python == []  # Our `sample` is not the caller's.
     assert repaudit.verify(record, replay=file).status == "replayed"
     assert repaudit.verify(record, fresh=file).ok
 
