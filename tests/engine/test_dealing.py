@@ -20,7 +20,7 @@ import repaudit
 from repaudit.commands.records import document_of
 from repaudit.engine.audit import checkpoints
 from repaudit.engine.audit.running import run_audit
-from repaudit.engine.guards import dealing, sampler
+from repaudit.engine.guards import sampler
 from repaudit.engine.scoring.second_test import SecondTest
 from repaudit.engine.values.dealing import dealt
 from repaudit.engine.values.parts import layout_of
@@ -491,7 +491,7 @@ def test_dealing_goes_on_after_a_small_budget_a_time_limit_or_a_checkpoint(write
         whole = run_audit(study.session, study.request, checkpoint=saved.append)
     halfway = next(each for each in saved if each.guards.dealt)
     cut = repaudit.check(path, max_pairs=whole.pairs, jobs=1)
-    monkeypatch.setattr(dealing, "_LEAST_SECONDS", -1)
+    monkeypatch.setattr("repaudit.engine.guards.contract._LEAST_SECONDS", -1)
     with open_study("check", path, None, {"time": 1e-9}) as study:
         late = run_audit(study.session, study.request, previous=halfway)
     assert late.out_of_time and "time ran out on dealt rows" in late.reason

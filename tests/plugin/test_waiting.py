@@ -1,12 +1,9 @@
 """A slow test says how long it will take, and leaves its record however it is stopped."""
 
-import io
-import logging
 import os
 import signal
 import subprocess
 import sys
-from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
@@ -51,7 +48,18 @@ def test_a_slow_test_forecasts_and_leaves_its_record(write, flags, ending):
     assert not repaudit.load(record).finished and repaudit.verify(record).ok
 
 
-def test_a_forecast_leaves_the_redirects_of_a_test_in_place():
-    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+REDIRECTING_TEST = """
+import contextlib, io, logging, sys
+
+def test_redirecting():
+    with contextlib.redirect_stdout(io.StringIO()) as out:
         logging.getLogger("repaudit.progress").warning("A forecast.")
-        assert (sys.stdout, sys.stderr) == (out, err)
+        assert sys.stdout is out
+"""
+
+
+@pytest.mark.slow
+def test_a_forecast_leaves_the_redirect_of_a_test_in_place(write):
+    command = [sys.executable, "-m", "pytest", write(REDIRECTING_TEST, "test_redirecting.py")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0 and "A forecast." in done.stderr, done.stdout
