@@ -127,7 +127,7 @@ def _numbers_among_words(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarr
     """For mixed lists, or lists of mixed rows, that hold only numbers and the same words."""
     first, second = [], []
     for one, other in zip(a.data.cells, b.data.cells, strict=True):
-        is_row = _are_mixed(one, other)
+        is_row = one.kind == "block" and _are_mixed(one, other)
         row = zip(one.data.cells, other.data.cells, strict=True) if is_row else [(one, other)]
         for x, y in row:
             if x.kind == y.kind == "number" and _is_double(x.data) and _is_double(y.data):

@@ -49,7 +49,7 @@ if __name__ == "__main__":
     from repaudit.engine.workers.child import serve
 
     if _is_warm:
-        import repaudit.engine.guards.table  # noqa: F401 (or each fork imports the checks)
+        import repaudit.engine.workers.fresh_runs  # noqa: F401 (or each fork imports the engine)
         from repaudit.engine.workers.fork_server import next_fork
 
         _scratch, _lifeline = next_fork()

@@ -213,6 +213,8 @@ def _as_typed(table: Any) -> str | None:
 
 
 def _table(setup: Setup) -> Any:
+    import scipy.special  # noqa: F401 (for the intervals; now it overlaps the workers' imports)
+
     from repaudit.tables import load_table
 
     how: dict[str, Any] = {name: setup.get(name) for name in OF_A_TABLE}

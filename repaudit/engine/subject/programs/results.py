@@ -75,6 +75,10 @@ def with_numbers(result: Any) -> Any:
 def _read_text(text: str) -> Any:
     with contextlib.suppress(ValueError):
         return json.loads(text)
+    with contextlib.suppress(msgspec.DecodeError):  # The usual long output has a number to a line.
+        listed = text.strip().replace("\n", ",")
+        if "," not in text and (cells := _NUMBERS.decode(f"[{listed}]")):
+            return _as_numbers(cells, 1)
     plain, printed_by_r = _INDEX_OF_R.subn("", text) if "[" in text else (text, 0)
     words = plain.split()
     if words and not _has_text(_values(words[:1])) and not _has_text(cells := _values(words)):
