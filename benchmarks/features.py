@@ -146,7 +146,7 @@ FEATURES = {
         LEMMA,
         "paper --statements a.py",
         "paper.run(statements='a.py')",
-        "paper.assert_holds(statements[0])",
+        "repaudit.paper.assert_holds(statements[0])",
         TRIALS,
     ),
     "verify": Feature(
@@ -215,16 +215,15 @@ def measure(name, n, interfaces, folder):
     work = work_in(folder / "r.json") if needs_work else None
     floor = python(f"{subject}WORK = {work}\n{feature.floor}")
     imports = "import repaudit" + ".paper" * (name == "paper")
+    call = f"result = repaudit.{feature.call}\nassert result, str(result)\n"
     if "python" in interfaces and name != "report":
-        times["python"] = python(f"{subject}{imports}\nprint(repaudit.{feature.call})")
+        times["python"] = python(f"{subject}{imports}\n{call}print(result)")
     if "notebook" in interfaces:
-        times["notebook"] = in_a_notebook(folder, subject + imports, f"repaudit.{feature.call}")
+        times["notebook"] = in_a_notebook(folder, subject + imports, call + "result")
     ratios = {interface: each / floor for interface, each in times.items()}
     if "pytest" in interfaces and feature.assertion:
-        test = f"{imports}\nfrom repaudit.testing import *\ndef test():\n    "
-        ours = python(
-            f"{subject}{test}{'repaudit.' * (name == 'paper')}{feature.assertion}", *PYTEST
-        )
+        test = f"{imports}\nfrom repaudit.testing import *\ndef test():\n    {feature.assertion}"
+        ours = python(subject + test, *PYTEST)
         ratios["pytest"] = ours / (floor + python("def test():\n    pass", *PYTEST))
     return floor, ratios
 

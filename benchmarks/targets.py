@@ -87,7 +87,8 @@ def sample(n, rng):
     return rng.normal(size=n)
 """
 AWK = "NR > 1 {sum += $1} END {for (k = 0; k < 100000; k++) printf LINE, sin(k) + sum / 1000}"
-LINES = {"numbers": r'"%.6f\n"', "numbers among words": r'"row %d has %.6f\n", k'}
+LINES = {"numbers": (r'"%.6f\n"', 50), "numbers among words": (r'"row %d has %.6f\n", k', 10)}
+"""What awk prints in each line, and the pairs of the audit."""
 
 
 def audit(folder, name, text, *flags):
@@ -134,11 +135,8 @@ def bare_runs(trees, table, runs):
     for _ in range(runs):
         rows = table.take(rng.choice(len(table), 600, replace=False))
         X, y = rows.drop(columns="y"), rows["y"]
-        model, sample, probes = (
-            GradientBoostingClassifier(n_estimators=trees),
-            (X[:500], y[:500]),
-            X[500:],
-        )
+        model = GradientBoostingClassifier(n_estimators=trees)
+        sample, probes = (X[:500], y[:500]), X[500:]
         start = time.perf_counter()
         model.fit(*sample)
         fits += time.perf_counter() - start
@@ -160,11 +158,8 @@ def thousand_pairs(folder):
     before = bare_runs(trees, table, 500)
     few, many = seconds(few), seconds(many)
     fit, run = (before + bare_runs(trees, table, 500)) / 2
-    report(
-        f"1,000 pairs of {1e3 * fit:.0f} ms fits ({many:.1f} s) / bare",
-        many / 2_000 / run,
-        "<= 1.1",
-    )
+    what = f"1,000 pairs of {1e3 * fit:.0f} ms fits ({many:.1f} s) / their bare runs"
+    report(what, many / 2_000 / run, "<= 1.1")
     report("Each further pair / its bare runs", (many - few) / 1_800 / run, "<= 1.1")
 
 
@@ -199,10 +194,10 @@ def family(folder):
 def long_output(folder):
     np.savetxt(folder / "data.csv", np.random.default_rng(0).normal(size=101))
     once = command("awk", "-f", "print.awk", "data.csv", cwd=folder)
-    ours = audit(folder, "a.py", PRINTER, "--tolerance", 0.05, "--pairs", 50)
-    for what, line in LINES.items():
+    for what, (line, pairs) in LINES.items():
+        ours = audit(folder, "a.py", PRINTER, "--tolerance", 0.05, "--pairs", pairs)
         (folder / "print.awk").write_text(AWK.replace("LINE", line))
-        whole, bare = seconds(ours), seconds(lambda: [once() for _ in range(100)])
+        whole, bare = seconds(ours), sum(seconds(once) for _ in range(2 * pairs))
         report(f"100,000 lines of {what} ({whole:.1f} s) / bare calls", whole / bare, "<= 2")
 
 
