@@ -27,8 +27,8 @@ RHO_AXIS = f"{RHO}, the chance of differing"
 _COLOURS = (INK, "#b35c00", "#1b7f5c", "#8a3f8f", "#4f8fc7", GREY)
 _LINES = ("-", (0, (3, 1)), (0, (1, 1)), (0, (7, 1)), (0, (3, 1, 1, 1, 1, 1)))
 # Letters to a line, at the width of a column: of a row's name, each axis's label, and a legend.
-_ROW_NAME, _ALONG_X, _ALONG_Y, _IN_A_LEGEND = 20, 36, 26, 32
-_MARGINS = 0.15  # Inches, on both sides of a figure together.
+_ROW_NAME, _ALONG_X, _ALONG_Y, _IN_A_LEGEND = 20, 44, 29, 32
+_MARGINS = 0.2  # Inches, on both sides of a figure together.
 
 
 class Chance(NamedTuple):
