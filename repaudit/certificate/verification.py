@@ -60,7 +60,7 @@ def _lines_if_sound(found: Verification) -> list[Line]:
     head, *details = takewhile(NEXT.__ne__, lines_of(found.record))
     shown = ", and the file gives the same results on its seed" * (found.status == "replayed")
     shown += ", and a fresh audit confirms it" * (found.fresh is not None)
-    shown = f"is consistent{shown or ', but no code was run'}"
+    shown = f"is consistent{shown or ', but no code was run to verify it'}"
     said = [head._replace(text=f"The record {shown}. It says: {head.text}"), *details]
     if not found.ok and found.fresh is not None:
         says = f"{found.record._outcome}{_claim(found)} A fresh audit ends {found.fresh._outcome}."

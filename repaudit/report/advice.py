@@ -29,6 +29,8 @@ def for_any(record: Result) -> list[str]:
         return ["The time ran out, but more would not help."]
     if record.out_of_time:
         return [f"The time ran out before all the pairs and checks were done. {RESUME}"]
+    if record.verdict == "certified" and phrases.finding_names(record, "warning"):
+        return ["Before you rely on this certificate, do as the warnings say."]
     spreads = (each.spread for each in (record, *record.audits) if not each.tolerance)
     has_numbers = any(each and each.kind == "rms-distance" for each in spreads)
     return [RESUME] * (not record.finished) + [_TO_COUNT_CHURN] * has_numbers

@@ -132,10 +132,11 @@ def _conduct(record: Result) -> Body:
 
 def sentence(record: ScopedRecord, scope: str | None = None, ending: str | None = None) -> str:
     """The result as a paper would state it. `ending` follows the scope, and gives the evidence."""
+    release = phrases.release(record)
     what = f"{phrases.subject(record)} on {scope or phrases.scope(record)}"
     if record.verdict == "invalid":
-        errors = phrases.finding_names(record, "error")
-        return f"The audit of {what}, was invalid ({errors or 'guards'}), and gives no {RHO}."
+        errors = phrases.finding_names(record, "error") or "guards"
+        return f"An audit with {release} of {what}, was invalid ({errors}), and gives no {RHO}."
     claim = _claim(record, SYMBOLS)
     asked = f"the claim {claim}" if record._bounds else phrases.rho_name(record, SYMBOLS)
     found, limit = {
@@ -148,7 +149,7 @@ def sentence(record: ScopedRecord, scope: str | None = None, ending: str | None 
     if ending is None and record.audits:
         ending = f", in {phrases.plural(len(record.audits), 'audit')}."
     ending = ending or f": {figures(record)}.{limit}"
-    return f"An audit with {phrases.release(record)} {found} for {what}{ending}"
+    return f"An audit with {release} {found} for {what}{ending}"
 
 
 def figures(audit: ScopedRecord) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from repaudit.record.comparison import Vary
 from repaudit.record.gate import Cause, Gate, GateReading, exceeds
+from repaudit.record.parts import ON_PROBES
 from repaudit.record.result import Result
 from repaudit.report import advice, phrases
 from repaudit.report.document import Document
@@ -97,7 +98,7 @@ def steps(record: Result) -> list[str]:
     if (gate := record.gate) is None:
         return []
     if gate.passed:
-        return [_UNJUDGED] * is_unjudged(gate)
+        return [_UNJUDGED] * (is_unjudged(gate) and record.compare in (*ON_PROBES, "exact"))
     said = (text for each in gate.readings for text in _remedies(record, gate, each))
     return list(dict.fromkeys(said)) or ["The gate could not measure, so it has not passed."]
 
@@ -110,7 +111,8 @@ def _remedies(record: Result, gate: Gate, reading: GateReading) -> Iterator[str]
             seen = f"has a loss of {reading.loss:.4g}, against {reading.trivial_loss:.4g}"
             seen += " for a guess that ignores the features"
         yield f"A low churn shows nothing here, since {model} {seen}. First make it learn."
-        if not reading.is_constant:
+        losses = (each.loss_name or "" for each in (record, *record.audits))
+        if not reading.is_constant and any("error rate" in name for name in losses):
             yield _RARE_CLASS
         return
     if "churn" in causes and reading.vary == "seed":

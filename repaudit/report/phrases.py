@@ -209,9 +209,9 @@ def _reservation(result: Result) -> str:
     """What nobody may miss who reads only the first line of a certificate."""
     if result.guards and result.guards.replay == "skipped":
         return ", but the runs were not replayed"
-    if "ignores-data" in (warnings := finding_names(result, "warning")):
-        return ", but the output ignored the data"
-    return ", but see the warnings" * bool(warnings)
+    warnings = finding_names(result, "warning")
+    named = (f"with {words}" for name, words in _IN_THE_SCOPE.items() if name in warnings)
+    return warnings and f", but {next(named, 'see the warnings')}"
 
 
 def _meant(result: Result) -> str:

@@ -196,7 +196,7 @@ def test_arms_with_fixed_seeds_are_an_error_only_if_the_claim_rests_on_them(
             return np.argmax([sum(bandit.pull(arm) for _ in range(n)) for arm in range(4)])
     """)
     result = repaudit.check(path, n=20, rho=0.3)
-    assert result.verdict == verdict and "shared-luck" in str(result).splitlines()[0]
+    assert result.verdict == verdict and " luck " in str(result).splitlines()[0]
     assert named(result, "error") <= {"shared-luck"}
 
 

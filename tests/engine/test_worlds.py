@@ -440,4 +440,4 @@ def test_rewards_drawn_once_at_the_top_level_are_named_in_the_scope(answer, writ
     """)
     result = repaudit.check(path, n=100, rho=0.5)
     assert "shared-luck" in named(result, "warning")
-    assert "shared-luck" in str(result).splitlines()[0]
+    assert all("luck that runs may share" in line for line in str(result).splitlines()[:2])

@@ -163,7 +163,7 @@ def test_workers_and_order_change_nothing(project, runs):
     assert "1 failed, 5 passed, 1 deselected in" in runs.serial.text, runs.serial.text
     assert table(runs.spread) == table(runs.serial)
     # With a JUnit file, which may be published, the message quotes no output.
-    unquoted = [re.sub(r"(differs at output): .*", r"\1", line) for line in message(runs.serial)]
+    unquoted = [re.sub(r"(differs at output): .*", r"\1.", line) for line in message(runs.serial)]
     assert message(runs.spread) == unquoted != message(runs.serial)
     assert records(project / "spread/records") == records(project / "serial")
 

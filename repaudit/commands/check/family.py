@@ -116,8 +116,8 @@ def document(result: FamilyRecord) -> Document:
         steps=steps,
         sentence=defaults.sentence(result, scope, ending),
         rows=[whole, *(rows.row(a) | {"Verdict": rows.verdict_cell(result, a)} for a in audits)],
-        legend=f"{rows.legend(result)}\nA family's first row has its verdict, all its pairs, and "
-        f"its worst figures.\n{phrases.ONE_AT_A_TIME}",
+        legend=f"{rows.legend(result)}\nThe row of a whole family has its verdict, all its "
+        f"pairs, and its worst figures.\n{phrases.ONE_AT_A_TIME}",
         data=[rows.data(audit) | {"family_verdict": result.verdict} for audit in audits]
         or [rows.data(result)],
         commands=commands,

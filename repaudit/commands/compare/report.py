@@ -34,7 +34,7 @@ def document(result: ComparisonRecord) -> Document:
         record,
         claim=lambda _: what,
         answer=said[0].removesuffix(".") if leads else None,
-        scope=f"{' and '.join(names)} on {phrases.scope(record)}",
+        scope=f"{', '.join(names)} on {phrases.scope(record)}",
         body=[*body, *_changes(record)],
         steps=lines_for(_HOW_TO_BLAME * (leads and not (knows_blame or record.gate))),
         headline=f"{what} for {phrases.scope(record)}",

@@ -36,7 +36,8 @@ def document(result: HuntRecord) -> Document:
         f"a search, and then at most {result.search.shares} audits on fresh pairs, which "
         f"hold together at {phrases.percent(result.confidence)} confidence"
     )
-    culprit = result if result.search.failure else worst if verdict in _ENDED else None
+    ended_it = worst is not None and worst.verdict == verdict in _ENDED
+    culprit = result if result.search.failure else worst if ended_it else None
     steps: defaults.Body = []
     if culprit is not None and verdict == "invalid":
         steps = defaults.debugging(culprit)

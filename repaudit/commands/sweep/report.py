@@ -97,8 +97,9 @@ def _answer(result: SweepRecord, table: list[dict[str, str]], measured: str) -> 
 
 def _step(result: SweepRecord) -> str | None:
     if churn.is_measured(result):
-        can_tell = result.sweep.over == "n" and result.churn is None
-        return "Give --churn G to learn what n would bring the churn down to G." * can_tell
+        if result.sweep.over == "n" and result.churn is None:
+            return "Give --churn G to learn what n would bring the churn down to G."
+        return "Pick a value, and confirm its churn with `repaudit compare --limit`."
     if result.rho is None:
         return "Give --rho to learn what n would reach it." * (result.sweep.over == "n")
     return "To certify the claim, run `repaudit check` at a point where rho is well below it."
