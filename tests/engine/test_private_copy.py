@@ -230,6 +230,7 @@ def test_a_programs_cache_is_never_certified(others, where, write, tmp_path):
         ("", "import ctypes; ctypes.CDLL(None).creat(b'data/1.png', 0o644)"),
         ("", "import pyarrow.csv as csv, pyarrow as pa; csv.write_csv(pa.table({}), 'data/1.png')"),
         ("import pandas", "import pyarrow as pa; pa.OSFile('data/1.png', 'wb').close()"),
+        ("import pandas, importlib as i", "i.import_module('pyarrow').OSFile('data/1.png', 'w')"),
         ("from pyarrow import ipc, schema", "ipc.new_file('data/1.png', schema([])).close()"),
         ("from joblib import *", "Parallel(2)([delayed(os.truncate)('data/1.png', 0)])"),
     ],

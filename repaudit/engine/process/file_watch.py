@@ -6,6 +6,7 @@ Python writes through a link of the private copy, it puts a copy in the place of
 
 import builtins
 import functools
+import importlib
 import os
 import re
 import sys
@@ -358,16 +359,19 @@ def _install_hook() -> None:
 @functools.cache
 def _seal_when_arrow_is_imported() -> None:
     """Only the first import of a module raises an event, and pandas has often made that one."""
-    plain = builtins.__import__
+    builtins.__import__ = _sealing_for_arrow(builtins.__import__)
+    importlib.import_module = _sealing_for_arrow(importlib.import_module)
 
-    def importing(name: str, globals: Any = None, *more: Any, **options: Any) -> Any:
+
+def _sealing_for_arrow(plain: Callable[..., T]) -> Callable[..., T]:
+    def importing(name: str, *more: Any, **options: Any) -> T:
         if name.partition(".")[0] == "pyarrow" and watch.phase is not None:
-            importer = (globals or {}).get("__name__", "")
+            importer = sys._getframe(1).f_globals.get("__name__", "")
             if importer.partition(".")[0] not in _IMPORT_ARROW_TO_COMPUTE:
                 seal("pyarrow")
-        return plain(name, globals, *more, **options)
+        return plain(name, *more, **options)
 
-    builtins.__import__ = importing
+    return importing
 
 
 def reset(began: float | None = None) -> None:
