@@ -14,13 +14,13 @@ from repaudit.report.seal import sealed
 
 
 def _as_csv(documents: Sequence[Document]) -> str:
-    """The figures of the records, unrounded."""
+    """The figures of the records, unrounded, and an empty column for `sealed`."""
     rows = [
         {**row, "caveats": " ".join(document.caveats)}
         for document in documents
         for row in document.data
     ]
-    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    headings = [*dict.fromkeys(heading for row in rows for heading in row), "file seal"]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, headings))

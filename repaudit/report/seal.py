@@ -4,7 +4,6 @@ So a report that someone has edited, or pasted into a manuscript, is theirs and 
 """
 
 import hashlib
-import re
 import zlib
 from pathlib import Path
 
@@ -18,24 +17,14 @@ _PLACES = {
     "tex": (b"%% %s\n", b"\\repauditend"),
     "bib": (b"%% %s\n", b""),
     "md": (b"\n<!-- %s -->\n", b""),
+    "csv": (b"%s", b"\n"),  # It has no comments, so the seal fills its last cell.
     "svg": (b"<!-- %s -->\n", b"</svg>"),
     "pdf": (b"%% %s\n", b"startxref"),
     "png": (b"tEXtComment\0%s", b"\0\0\0\0IEND"),
 }
 
-# A CSV file has no comments, and version 0.1.0 sealed nothing. These are known by their shape.
-_SHAPES = {
-    "csv": rb"\A(label,)?kind,verdict,[^\n]*,caveats[,\n]",
-    "html": rb"\A<!doctype html>.*>Made by repaudit, [^<]*</footer>\n</main>\n</body>\n</html>\n\Z",
-    "tex": rb"\A% Made by repaudit\. .*\n\\repauditend\n\Z",
-    "md": rb"\A# ([A-Z -]+: |Replicability audits\n).*# How to reproduce it\n\n```+sh\n"
-    rb"[^`]*```+\n\n(- [^\n]*\n)+\Z",
-}
-
 
 def sealed(report: bytes, ending: str) -> bytes:
-    if ending not in _PLACES:
-        return report
     at = report.rfind(_PLACES[ending][1])
     return report[:at] + _seal(report, ending) + report[at:]
 
@@ -45,11 +34,9 @@ def is_our_report(path: Path, ending: str) -> bool:
         content = file.read(MAX_BYTES)
     if ending not in ("pdf", "png"):
         content = content.replace(b"\r\n", b"\n")  # A checkout may change line endings.
-    if ending in _PLACES and _WORDS in content:
-        at = content.rfind(_PLACES[ending][1])
-        report = content[: at - len(_seal(b"", ending))] + content[at:]
-        return sealed(report, ending) == content
-    return ending in _SHAPES and re.match(_SHAPES[ending], content, re.DOTALL) is not None
+    at = content.rfind(_PLACES[ending][1])
+    report = content[: at - len(_seal(b"", ending))] + content[at:]
+    return sealed(report, ending) == content
 
 
 def _seal(report: bytes, ending: str) -> bytes:

@@ -1,6 +1,5 @@
 """A report replaces only a report as we wrote it."""
 
-import re
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,6 @@ import pytest
 from repaudit.report.formats import ENDINGS
 from tests.certificate.records import saved
 
-TEXTS = ("tex", "md", "csv", "html")
 SLOW = ("html", "svg", "pdf", "png")
 
 
@@ -36,7 +34,7 @@ def test_only_force_replaces_a_users_file_and_a_report_needs_none(report, record
     assert b"We used" not in first and out.read_bytes() != first
 
 
-@pytest.mark.parametrize("ending", ["tex", "md"])
+@pytest.mark.parametrize("ending", ["tex", "md", "csv"])
 def test_an_edited_or_pasted_report_is_the_users(report, ending):
     out = Path(f"paper.{ending}")
     report(out.name)
@@ -45,18 +43,6 @@ def test_an_edited_or_pasted_report_is_the_users(report, ending):
         out.write_bytes(theirs)
         assert report(out.name)[0] == 2 and out.read_bytes() == theirs
     out.write_bytes(ours.replace(b"\n", b"\r\n"))
-    assert report(out.name)[0] == 0
-
-
-@each(TEXTS)
-def test_a_report_without_a_seal_is_known_by_its_shape(report, ending):
-    out = Path(f"old.{ending}")
-    report(out.name)
-    seal = r"(\n(?=<!--.*\n\Z))?.*repaudit may replace this file.*\n"
-    unsealed = re.sub(seal, "", out.read_text())
-    out.write_text(f"Intro\n{unsealed}")
-    assert report(out.name)[0] == 2
-    out.write_text(unsealed)
     assert report(out.name)[0] == 0
 
 
