@@ -67,7 +67,7 @@ def start(folder):
         process.communicate()
 
 
-@pytest.fixture(autouse=True, scope="session")
+@pytest.fixture(autouse=True)
 def no_forecasts():
     """The plugin would print those of our own tests, many of which run on a made-up clock."""
     logging.getLogger("repaudit.progress").handlers.clear()
