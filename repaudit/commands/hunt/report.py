@@ -36,11 +36,9 @@ def document(result: HuntRecord) -> Document:
         f"a search, and then at most {result.search.shares} audits on fresh pairs, which "
         f"hold together at {phrases.percent(result.confidence)} confidence"
     )
-    ended_it = worst is not None and worst.verdict == verdict in _ENDED
-    culprit = result if result.search.failure else worst if ended_it else None
-    steps: defaults.Body = []
-    if culprit is not None and verdict == "invalid":
-        steps = defaults.debugging(culprit)
+    # An invalid confirmation is the culprit by default.
+    culprit = result if result.search.failure else worst if verdict == "refuted" else None
+    steps: defaults.Body = defaults.debugging(result) if result.search.failure else []
     if doubts:
         steps = [_left_open(result) or Line("To search further, raise --budget.")]
     return defaults.document_for(

@@ -86,12 +86,14 @@ def _answer(result: SweepRecord, table: list[dict[str, str]], measured: str) -> 
         goal, n = f"a mean churn of {phrases.percent(result.churn)} or less", law.churn.n_mean
     if n is not None and n > min(sizes := [audit.n or 0 for audit in result.audits]):
         return f"{goal} needs about n = {n:,}{', by extrapolation' * (n > max(sizes))}"
-    figures = {}
+    figures: dict[str, Any] = {}
     for row, audit in zip(table, result.audits, strict=False):
-        figure = (audit._churn and audit._churn.estimate) if of_churn else audit.estimate
-        figures[cases.named({name: row[name] for name in varied(result.sweep)})] = figure or 0
+        if (found := audit._churn if of_churn else audit) is not None:
+            figures[cases.named({name: row[name] for name in varied(result.sweep)})] = (
+                found.estimate
+            )
     shown = phrases.share if of_churn else phrases.rate
-    ends = dict.fromkeys(pick(figures, key=figures.__getitem__) for pick in (max, min))
+    ends = dict.fromkeys(pick(figures, key=figures.__getitem__) for pick in (max, min) if figures)
     return f"{measured}: {', down to '.join(f'{shown(figures[at])} at {at}' for at in ends)}"
 
 

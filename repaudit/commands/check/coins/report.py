@@ -33,11 +33,9 @@ def document(result: CoinsRecord) -> Document:
     if coin is not None:
         body = [f"on fresh pairs at p = {p}, {evidence.of_rho(coin)}"]
         ending = f": at p = {p}, {defaults.figures(coin)}."
-    at = " for every coin" if p is None else f" for a coin with p = {p}"
     return defaults.document_for(
         result,
-        claim=lambda notation: phrases.claim(result, notation) + where,
-        answer=phrases.answer(result, phrases.claim(result), where=at),
+        where=" for every coin" if p is None else f" for a coin with p = {p}",
         body=[_failed_near(result)] if result.verdict == "invalid" else body,
         culprit=result.audits[-1] if result.audits and not covers and not is_open else None,
         steps=[_left_open(result) if is_open else None, *advice.if_refuted(coin)],
