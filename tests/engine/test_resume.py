@@ -90,7 +90,8 @@ def test_a_signal_prints_what_is_known_and_leaves_a_record(write, start, number,
     command.send_signal(number)
     printed, errors = command.communicate()
     record = stored()
-    assert (command.returncode, errors) == (code, "")
+    others = [line for line in errors.splitlines() if not line.startswith("A fit takes")]
+    assert (command.returncode, others) == (code, [])  # A slow machine gets a forecast first.
     assert printed.startswith("INCONCLUSIVE") and f"of {record.pairs:,} pair" in printed
     assert record.pairs >= seen
     assert (record.high is None) == (budget == "--pairs")
