@@ -215,7 +215,7 @@ def measure(name, n, interfaces, folder):
     work = work_in(folder / "r.json") if needs_work else None
     floor = python(f"{subject}WORK = {work}\n{feature.floor}")
     imports = "import repaudit" + ".paper" * (name == "paper")
-    call = f"result = repaudit.{feature.call}\nassert result, str(result)\n"
+    call = f"result = repaudit.{feature.call}\nassert getattr(result, 'ok', result), result\n"
     if "python" in interfaces and name != "report":
         times["python"] = python(f"{subject}{imports}\n{call}print(result)")
     if "notebook" in interfaces:
