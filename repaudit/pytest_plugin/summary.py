@@ -86,7 +86,8 @@ class Summary:
             terminalreporter.write_line(text, **({colour: True} if colour else {}))
         counts = sorted(Counter(row["verdict"] for row in rows).items())
         listed = ", ".join(f"{count} {verdict}" for verdict, count in counts)
-        terminalreporter.write_line(f"{listed}, with {seed}")
+        is_seeded = any(row["is_seeded"] for row in self._rows.values())
+        terminalreporter.write_line(listed + f", with {seed}" * is_seeded)
 
     def _cells(self, test: str, number: int) -> dict[str, str]:
         row = self._rows[test, number]

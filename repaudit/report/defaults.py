@@ -55,9 +55,9 @@ def document_for(
     whole_scope = f"{call} on {scope}" if call and record.comparison is None else scope
     parts: dict[str, Any] = {
         "headline": f"{claim(SYMBOLS)} for {scope}",
-        "answer": answer,
         "scope": whole_scope,
-        "paragraphs": [each for each in (*said, *steps) if isinstance(each, str)],
+        "paragraphs": [each for each in said if isinstance(each, str)],
+        "steps": [each for each in steps if isinstance(each, str)],
         "findings": record.findings,
         **{name: default(record) for name, default in _DEFAULTS.items() if name not in own},
         **own,

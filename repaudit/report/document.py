@@ -29,8 +29,6 @@ class Chart(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Document:
     verdict: Verdict
-    answer: str
-    """The answer to the user's question. It follows the verdict."""
     scope: str
     """All that the answer covers."""
     headline: str
@@ -42,6 +40,8 @@ class Document:
     sentence: str
     """The result as a paper would state it."""
     paragraphs: list[str]
+    steps: list[str]
+    """What to do next. They follow the findings, to which they may refer."""
     rows: list[dict[str, str]]
     """Cells by heading. Rows with the same headings share a table, less its empty columns."""
     legend: str
@@ -55,7 +55,7 @@ class Document:
     """Seeds, versions and hashes."""
     chart: Chart | None
     lines: list[Line]
-    """The report as a terminal shows it."""
+    """The report as a terminal shows it. The first line is the answer, which heads a page too."""
     version: str = ""
     """The release of repaudit that wrote the record."""
     label: str = ""

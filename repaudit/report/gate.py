@@ -110,7 +110,7 @@ def _remedies(record: Result, gate: Gate, reading: GateReading) -> Iterator[str]
         if reading.loss is not None and reading.trivial_loss is not None:
             seen = f"has a loss of {reading.loss:.4g}, against {reading.trivial_loss:.4g}"
             seen += " for a guess that ignores the features"
-        yield f"A low churn shows nothing here, since {model} {seen}. First make it learn."
+        yield f"Steady answers would show nothing here, since {model} {seen}. First make it learn."
         losses = (each.loss_name or "" for each in (record, *record.audits))
         if not reading.is_constant and any("error rate" in name for name in losses):
             yield _RARE_CLASS

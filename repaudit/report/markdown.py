@@ -36,7 +36,7 @@ def escape(text: str) -> str:
 
 def _verdict(document: Document, heading: str) -> list[str]:
     return [
-        f"{heading} {document.verdict.upper()}: {escape(document.answer)}",
+        f"{heading} {document.lines[0].label}: {escape(document.lines[0].text)}",
         f"**Scope:** {escape(document.scope)}",
         *map(escape, [document.sentence, *document.caveats]),
     ]
@@ -47,6 +47,8 @@ def _details(document: Document, heading: str) -> list[str]:
     if document.findings:
         blocks.append(f"{heading} Findings")
         blocks += [block for finding in document.findings for block in _finding(finding)]
+    if document.steps:
+        blocks += [f"{heading} What to do next", *map(escape, document.steps)]
     commands = [f"# {purpose}\n{command}" for purpose, command in document.commands.items()]
     facts = [f"- {escape(name)}: {escape(fact)}" for name, fact in document.facts.items()]
     reproduce = _verbatim("\n".join(commands), "sh")

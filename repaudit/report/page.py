@@ -7,7 +7,6 @@ import jinja2
 from markupsafe import Markup
 
 from repaudit.report.document import Chart, Document
-from repaudit.report.phrases import TONES
 from repaudit.report.tables import ShownTable, columns_that_fit, ems, tables_of
 from repaudit.report.text import printable
 
@@ -51,6 +50,5 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
         finalize=_printable,
     )
-    environment.globals["tones"] = TONES
     environment.filters.update(svg=_svg, kept=_kept)
     return environment

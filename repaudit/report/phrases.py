@@ -19,6 +19,7 @@ TONES: dict[Verdict, Tone] = {
 }
 
 ONE_AT_A_TIME = "Each interval holds by itself, not all of them at once."
+_MOST_TYPED = 12  # A choice: a bound with more characters was computed, and is shown rounded.
 
 _COMPARISONS = {
     "exact": "exact comparison",
@@ -147,7 +148,7 @@ def _eps_or_mean(result: Result, claim: Accuracy) -> str:
     """A function stands for itself wherever it has more than one value."""
     value = getattr(claim, claim._key)
     if claim.function is None:
-        return number(value)
+        return number(value) if len(number(value)) <= _MOST_TYPED else f"{value:.6g}"
     return claim.function if claim.by_instance or result.evidence is None else f"{value:.4g}"
 
 

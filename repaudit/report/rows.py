@@ -12,7 +12,6 @@ from repaudit.report import churn, phrases
 from repaudit.report.document import Value
 from repaudit.report.phrases import RHO, SYMBOLS
 
-BLANK = "\N{EN DASH}"
 LEGEND = (
     f"{RHO} is the chance that two runs on independent samples, with the same randomness, give "
     "different outputs. Differ counts the pairs that did. Intervals are at 95% unless stated. Each "
@@ -99,7 +98,7 @@ def row(record: ScopedRecord) -> dict[str, str]:
     return {
         "Algorithm": phrases.subject(record),
         "Churn": _churn_cell(record),
-        "Differ": _count_cell(record),
+        **_count_cells(record),
         "Estimate": "" if record.estimate is None else phrases.rate(record.estimate),
         "Interval": f"{ends} at {level}" if ends and level != "95%" else ends,
         "Verdict": record.verdict,
@@ -110,12 +109,12 @@ def row(record: ScopedRecord) -> dict[str, str]:
     }
 
 
-def _count_cell(record: ScopedRecord) -> str:
+def _count_cells(record: ScopedRecord) -> dict[str, str]:
     """Such as 3/120. The estimate of a study, or of pairs with several r, rests on no one count."""
-    each = 2 if record.list_size else 1
     if record.disagreements is None or record.audits or record.rule.repeats > 1:
-        return f"{BLANK}/{each * record.pairs:,}"
-    return f"{each * record.disagreements:,.0f}/{each * record.pairs:,}"
+        return {"Differ": "", "Pairs": f"{record.pairs:,}"}
+    each = 2 if record.list_size else 1
+    return {"Differ": f"{each * record.disagreements:,.0f}/{each * record.pairs:,}", "Pairs": ""}
 
 
 def _estimate_cell(record: Result) -> str:

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from repaudit.report.document import Document, as_sentences
-from repaudit.report.rows import BLANK
 
+BLANK = "\N{EN DASH}"
 _SAID_ONCE = ("Algorithm", "Code", "Claim", "Accuracy")
 """The columns that go to the caption where all their cells are the same. So do parts of a scope."""
 _NEEDS_NO_HEADING = ("Scope", "Audit", "Statement", "Bound")

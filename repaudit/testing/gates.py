@@ -31,7 +31,7 @@ def try_gate(subject: Any, limit: Any, given: Mapping[str, Any]) -> tuple[Result
     warnings = tuple(dict.fromkeys(each.name for each in result.findings if each.level != "note"))
     evidence = figures(result.gate) + phrases.whose(result)
     evidence += "; a useless model could pass" * is_unjudged(result.gate)
-    row = SummaryRow(result._outcome, "", evidence, warnings)
+    row = SummaryRow(result._outcome, "", evidence, warnings, is_seeded=result.kind != "churn")
     shown = for_publishing(result) if test.is_published else result
     return result, Asserted(row, [] if result else messages.report(shown), result)
 

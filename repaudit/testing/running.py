@@ -25,6 +25,7 @@ class SummaryRow(NamedTuple):
     comparison: str = ""
     """Given unless it is exact equality of the whole output."""
     catches: str = ""
+    is_seeded: bool = True
 
 
 class Asserted(NamedTuple):

@@ -17,6 +17,7 @@ from repaudit import RepauditError, cli
 from repaudit.commands.compare import run
 from repaudit.commands.records import document_of
 from repaudit.record.gate import Gate, GateReading
+from repaudit.report.formats import render
 from repaudit.report.gate import figures
 from repaudit.studies.options import open_study
 from tests.churn.support import frame, labelled, normal, threshold
@@ -80,6 +81,9 @@ def test_a_model_passes_and_fails_with_its_figure(compare):
     assert "AnchoredEstimator" in str(failed) and "AnchoredEstimator" not in str(passed)
     assert "fix the seed" not in str(failed) and "certif" not in str(passed).lower()
     assert f"The gate failed: {above}: {shown}, limit 0.1%." in document_of(failed).caveats
+    pages = [render([document_of(failed)], ending).decode() for ending in ("html", "md")]
+    assert f'"verdict bad">gate failed</span> {above}' in pages[0]
+    assert f"# GATE FAILED: {above}" in pages[1]
     costly = compare(GaussianNB(), sample=labelled, max_loss=0.01)
     assert not costly and f"loss {costly.rows[0].loss:.4g}, limit 0.01" in str(costly)
 

@@ -27,6 +27,7 @@ def test_it_is_the_gate_of_the_shell_and_the_summary_has_its_figure(folder, caps
         ("gate passed", "churn 9.7%, limit 9.7%; a useless model could pass", "churn"),
         ("gate failed", "churn 9.7%, limit 1%", "churn"),
     ]
+    assert not any(each.row.is_seeded for each in kept)
     assert cli.run(["churn", "new.npy", "--baseline", "old.npy", "--limit", "1%"]) == 1
     for said in (capsys.readouterr().out, str(failure.value)):
         assert said.startswith("GATE FAILED  too many answers change: churn 9.7%, limit 1%\n")

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import repaudit
+from repaudit.commands.records import document_of
 from repaudit.findings import CATALOGUE
+from repaudit.report.formats import render
 from repaudit.testing.messages import row_of
 from tests.churn.support import normal, threshold
 from tests.engine.support import check_here
@@ -49,3 +51,34 @@ def test_an_engineer_gets_no_theory_and_a_row_with_the_churn():
     assert not [word for word in ("rho", "Definition", "distribution") if word in str(result)]
     churn = f"churn {result.spread.approximate.estimate:.1%}"
     assert row_of(result).evidence.startswith(f"{churn}, {result.disagreements} of 5 pairs differ")
+
+
+def test_a_short_audit_of_a_ranking_names_the_commonest():
+    rankings = iter(["abc", "bac", "abc", "cab", "bac", "acb"] * 20)
+
+    def ranking(data):
+        return [*next(rankings)]
+
+    assert "The commonest outputs: ['" in str(check_here(ranking, normal, n=10, pairs=3))
+    # The two runs of a pair agree, and no other run agrees with them.
+    assert not check_here(lambda data, rng: rng.random(), normal, n=10, pairs=3).commonest
+
+
+def test_a_computed_eps_is_rounded_and_a_typed_one_is_whole():
+    for eps, shown in [(0.3**0.5, "0.547723"), (0.12345678, "0.12345678")]:
+        result = check_here(np.mean, normal, n=10, pairs=3, loss=lambda mean: mean**2, eps=eps)
+        assert f"P[loss > {shown}]" in str(result)
+
+
+@pytest.mark.parametrize("ending", ["html", "md"])
+def test_a_page_gives_the_error_before_the_step_that_refers_to_it(ending):
+    document = document_of(check_here(lambda data: 1 / 0, normal, n=10, pairs=3))
+    page = render([document], ending).decode()
+    assert page.index("error run-error") < page.index("First do as the error says")
+
+
+def test_a_row_with_no_count_gives_its_pairs_alone():
+    record = repaudit.load(next(path for path in STORED if path.name == "family.json"))
+    whole, case, *_ = document_of(record).rows
+    assert (whole["Differ"], whole["Pairs"]) == ("", f"{record.pairs:,}")
+    assert "/" in case["Differ"] and not case["Pairs"]

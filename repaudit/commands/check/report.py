@@ -5,8 +5,8 @@ from typing import Any
 from repaudit.commands.check.chart import audit_chart
 from repaudit.record.kinds import AuditRecord
 from repaudit.record.result import Result
-from repaudit.report import advice, churn, defaults, evidence, phrases, rows, shell
-from repaudit.report.command_lines import audit_file, check_command, verify_commands
+from repaudit.report import advice, churn, defaults, evidence, phrases, rows
+from repaudit.report.command_lines import check_command, verify_commands
 from repaudit.report.defaults import Body, document_for
 from repaudit.report.document import Document, as_sentences
 from repaudit.report.text import lines_for
@@ -73,7 +73,7 @@ def _steps(audit: AuditRecord) -> Body:
         return [advice.to_settle(audit)]
     if audit.table is not None:
         return lines_for("This covers the one distribution behind this table. Audit others anew.")
-    file = audit_file(audit)
-    flags = ["--list", str(audit.list_size)] if audit.list_size else []
-    hunt = "repaudit.hunt" if file is None else shell.join(["repaudit", "hunt", file, *flags])
-    return lines_for(f"This covers one distribution. To look for a worse one, run `{hunt}`.")
+    return lines_for(
+        "This covers one distribution. To look for a worse one, give `repaudit hunt` a `family` "
+        "of distributions, with the same claim and the same settings of the algorithm."
+    )

@@ -50,6 +50,8 @@ def document(result: SweepRecord) -> Document:
         commands["Run its last point"] = check_command(result.audits[-1])
     needs = needs_of(result.sweep, curves)
     needs_table = [_need_row(result, need) for need in needs]
+    estimates = f"Estimates are of {phrases.rho_name(result, SYMBOLS)}"
+    estimates += ", and each n needed comes from those at several n" * bool(needs)
     body = [
         *lines_for(*_about_complexity(result, needs, WORDS)[result.verdict == "estimated" :]),
         *table_lines(needs_table, str.rjust),
@@ -68,7 +70,7 @@ def document(result: SweepRecord) -> Document:
         steps=[_about_the_bound(result), *lines_for(_step(result) if curves else None)],
         sentence=" ".join([opening, *found]),
         rows=[{"Algorithm": name, **row} for row in [*needs_table, *table]],
-        legend=f"Estimates are of {measured(SYMBOLS)}. Each interval holds for its own row."
+        legend=f"{estimates}. Each interval holds for its own row."
         + f"\n{rows.CHURN}" * shows_churn,
         data=_data(result),
         commands=commands,

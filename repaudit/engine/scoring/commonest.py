@@ -28,5 +28,5 @@ def commonest(record: Result, seen: OutputCounts) -> list[CommonOutput]:
     if record.list_size is not None:
         return found
     # The two runs of one pair share r, so they may well agree on an output that never comes again.
-    recurring = sum(each.runs for each in found if each.runs > 2)
-    return found if seen.names and recurring >= record.pairs else []
+    recur = len(seen.runs) < record.pairs + (record.disagreements or 0)
+    return found if seen.names and recur and sum(runs for _, runs in top) >= record.pairs else []
