@@ -12,10 +12,11 @@ from repaudit.report import churn, phrases
 from repaudit.report.document import Value
 from repaudit.report.phrases import RHO, SYMBOLS
 
+DIFFER = "Differ counts the pairs that did."
 LEGEND = (
     f"{RHO} is the chance that two runs on independent samples, with the same randomness, give "
-    "different outputs. Differ counts the pairs that did. Intervals are at 95% unless stated. Each "
-    "row holds for its own scope only."
+    f"different outputs.\n{DIFFER}\nIntervals are at 95% unless stated. Each row holds for its own "
+    "scope only."
 )
 _STOPPED = (
     "An audit stops as soon as its interval clears the claim, so an interval that ends near the "
@@ -98,7 +99,8 @@ def row(record: ScopedRecord) -> dict[str, str]:
     return {
         "Algorithm": phrases.subject(record),
         "Churn": _churn_cell(record),
-        **_count_cells(record),
+        "Differ": _count_cell(record),
+        "Pairs": f"{record.pairs:,}",
         "Estimate": "" if record.estimate is None else phrases.rate(record.estimate),
         "Interval": f"{ends} at {level}" if ends and level != "95%" else ends,
         "Verdict": record.verdict,
@@ -109,12 +111,12 @@ def row(record: ScopedRecord) -> dict[str, str]:
     }
 
 
-def _count_cells(record: ScopedRecord) -> dict[str, str]:
+def _count_cell(record: ScopedRecord) -> str:
     """Such as 3/120. The estimate of a study, or of pairs with several r, rests on no one count."""
-    if record.disagreements is None or record.audits or record.rule.repeats > 1:
-        return {"Differ": "", "Pairs": f"{record.pairs:,}"}
     each = 2 if record.list_size else 1
-    return {"Differ": f"{each * record.disagreements:,.0f}/{each * record.pairs:,}", "Pairs": ""}
+    if record.disagreements is None or record.audits or record.rule.repeats > 1:
+        return ""
+    return f"{each * record.disagreements:,.0f}/{each * record.pairs:,}"
 
 
 def _estimate_cell(record: Result) -> str:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from repaudit.report.document import Document, as_sentences
+from repaudit.report.rows import DIFFER
 
 BLANK = "\N{EN DASH}"
 _SAID_ONCE = ("Algorithm", "Code", "Claim", "Accuracy")
@@ -68,10 +69,13 @@ def table_of(entries: Sequence[Entry], *, alone: bool) -> ShownTable:
     if "Scope" in columns:
         shared["Scope"], columns["Scope"] = _shared_parts(columns["Scope"])
     columns = {heading: cells for heading, cells in columns.items() if any(cells)}
+    if all(columns.get("Differ", [""])):  # Each count, such as 3/120, has its pairs.
+        del columns["Pairs"]
     name = next((k for k in ("Algorithm", "Scope") if k in columns), None)
     headings = sorted(columns, key=lambda heading: heading != name)
     caption = [f"{heading}: {cell}" for heading, cell in shared.items() if cell]
     notes = list(dict.fromkeys(line for each in documents for line in each.legend.splitlines()))
+    notes = [line for line in notes if line != DIFFER or "Differ" in columns]
     if alone:
         notes += _attributed(documents, lambda each: each.caveats)
     if alone and not has_scope:

@@ -7,10 +7,12 @@ import repaudit
 from repaudit.commands.records import document_of
 from repaudit.findings import CATALOGUE
 from repaudit.report.formats import render
+from repaudit.report.tables import tables_of
 from repaudit.testing.messages import row_of
 from tests.churn.support import normal, threshold
 from tests.engine.support import check_here
 from tests.releases.support import RELEASES, records_in
+from tests.report.test_formats import PINNED
 
 STORED = [path for release in RELEASES for path in records_in(release)]
 CODES = [name for name in CATALOGUE if "-" in name]
@@ -77,8 +79,11 @@ def test_a_page_gives_the_error_before_the_step_that_refers_to_it(ending):
     assert page.index("error run-error") < page.index("First do as the error says")
 
 
-def test_a_row_with_no_count_gives_its_pairs_alone():
-    record = repaudit.load(next(path for path in STORED if path.name == "family.json"))
-    whole, case, *_ = document_of(record).rows
-    assert (whole["Differ"], whole["Pairs"]) == ("", f"{record.pairs:,}")
-    assert "/" in case["Differ"] and not case["Pairs"]
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [("certified", ["Differ"]), ("family", ["Differ", "Pairs"]), ("coins", ["Pairs"])],
+)
+def test_a_table_has_only_the_counts_that_there_are(name, counts):
+    (table,) = tables_of([document_of(repaudit.load(PINNED / f"{name}.json"))])
+    assert [each for each in table.headings if each in ("Differ", "Pairs")] == counts
+    assert ("Differ" in table.notes) == ("Differ" in counts)
