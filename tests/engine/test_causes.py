@@ -4,6 +4,7 @@ import pytest
 
 import repaudit
 from repaudit.engine.causes.diagnosis import UNKNOWN
+from repaudit.engine.workers.session import open_session
 from tests.engine.support import named
 
 SAMPLER = "def sample(n, rng):\n    return rng.normal(size=(n, 6))\n"
@@ -57,13 +58,24 @@ def test_the_cause_is_the_one_that_was_shown(code, cause, write):
 
 
 def test_a_library_that_draws_as_it_is_imported_costs_no_second_replay(write, monkeypatch, folder):
-    write("import random\nNAME = random.SystemRandom().random()", "site-packages/drawing.py")
+    write("import random\nNAME = random.random()", "site-packages/drawing.py")
     monkeypatch.setenv("PYTHONPATH", str(folder / "site-packages"))
     monkeypatch.syspath_prepend(folder / "site-packages")
     top = "import drawing\nimport numpy as np\nTURN = np.random.RandomState(0).rand()\n"
     code = f"{top}{SAMPLER}def algorithm(data, rng):\n    return data.mean() + TURN\n"
     result = repaudit.check(write(code), n=30, pairs=5, jobs=1)
     assert (result.guards.replay, result.runs) == ("passed", 2 * 5 + 5)
+
+
+@pytest.mark.parametrize("helper", ["{library}\n{coin}", "{coin}\n{library}"])
+def test_a_coin_tossed_at_load_is_noted_beside_such_a_library(helper, write, monkeypatch, folder):
+    """Two loads often toss it alike, so only the mark gets each replayed run a load of its own."""
+    write("import random\nNAME = random.random()", "site-packages/drawing.py")
+    monkeypatch.setenv("PYTHONPATH", str(folder / "site-packages"))
+    lines = helper.format(library="import drawing", coin="HEADS = random.random() < 1")
+    write(f"import random\n{lines}", "helper.py")
+    with open_session(write(f"import helper\n{SAMPLER}algorithm = len"), jobs=1) as session:
+        assert session.description.drawn_at_load != session.second_load().result().drawn_at_load
 
 
 @pytest.mark.slow

@@ -11,6 +11,8 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import SourceFileLoader
+from types import ModuleType
 
 import numpy as np
 
@@ -25,7 +27,8 @@ def noting_draws() -> Iterator[list[str]]:
     """Gives a list of marks, which come out equal in two loads unless they drew without a seed."""
     marks: list[str] = []
     home, name = private_api.numpy_entropy()
-    randbits = getattr(home, name)
+    randbits, execute = getattr(home, name), SourceFileLoader.exec_module
+    of_numpy, of_random = _numpy_state(), random.getstate()
 
     def noted(bits: int) -> int:
         entropy: int = randbits(bits)
@@ -37,33 +40,31 @@ def noting_draws() -> Iterator[list[str]]:
             marks.append(hex(entropy))
         return entropy
 
-    of_numpy, of_random, packages = _numpy_state(), _random_state(), _packages()
+    def importing(loader: SourceFileLoader, module: ModuleType) -> None:
+        """Some libraries, such as rich, draw from `random` as they load. That leaves no mark."""
+        nonlocal of_random
+        is_excused = is_installed(loader.path) and random.getstate() == of_random
+        try:
+            execute(loader, module)
+        finally:
+            of_random = random.getstate() if is_excused else of_random
+
     setattr(home, name, noted)
+    SourceFileLoader.exec_module = importing  # type: ignore[assignment]
     try:
         yield marks
     finally:
         setattr(home, name, randbits)
+        SourceFileLoader.exec_module = execute  # type: ignore[method-assign]
     if _numpy_state() != of_numpy:
         marks.append(_numpy_state())
-    # Some libraries, such as rich, draw from `random` as they are imported. So its state tells
-    # of the user's code only if no new library was loaded.
-    if _random_state() != of_random and _packages() == packages:
-        marks.append(_random_state())
+    if random.getstate() != of_random:
+        marks.append(_digest(random.getstate()))
 
 
 def _numpy_state() -> str:
-    return hashlib.sha256(pickle.dumps(np.random.get_state(legacy=False))).hexdigest()
+    return _digest(np.random.get_state(legacy=False))
 
 
-def _random_state() -> str:
-    return hashlib.sha256(pickle.dumps(random.getstate())).hexdigest()
-
-
-def _packages() -> set[str]:
-    return {
-        name
-        for name, module in list(sys.modules.items())
-        if "." not in name
-        and name not in sys.stdlib_module_names
-        and is_installed(getattr(module, "__dict__", {}).get("__file__") or "")
-    }
+def _digest(state: object) -> str:
+    return hashlib.sha256(pickle.dumps(state)).hexdigest()

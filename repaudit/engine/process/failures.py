@@ -14,13 +14,14 @@ from repaudit.outputs.snapshot import at_home
 from repaudit.record.parts import found
 
 _OURS = os.path.join(Path(__file__).parents[2], "")
+_HIDDEN = (_OURS, "<frozen importlib")
 
 
 def users_traceback(error: BaseException) -> str:
     summary = traceback.TracebackException.from_exception(error)
     link: traceback.TracebackException | None = summary
     while link is not None:
-        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_OURS)]
+        link.stack[:] = [frame for frame in link.stack if not frame.filename.startswith(_HIDDEN)]
         link = link.__cause__ or link.__context__
     return at_home("".join(summary.format()).rstrip())
 
