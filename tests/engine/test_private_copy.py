@@ -453,3 +453,16 @@ def test_no_replayed_run_counts_that_found_what_another_left(writer, folder, mon
     with private_copy.made(Source()) as copy, private_copy.entered(copy):
         monkeypatch.setattr(file_watch, "baseline", Baseline(copy))
         assert file_watch.each_restored(run, [0, 1, 2, 3]) == [False] * 4
+
+
+def test_a_file_is_removed_however_many_runs_before_left_none(write):
+    """The cases of a family share their replay's copy, and only the last may keep a cache."""
+    for number in range(500):
+        write("", f"data/{number}.txt")
+    with private_copy.made(Source()) as copy, private_copy.entered(copy):
+        baseline = Baseline(copy)
+        for _ in range(50):
+            baseline.restore()
+        Path("left").touch()
+        baseline.restore()
+        assert not Path("left").exists()

@@ -14,7 +14,6 @@ from repaudit.engine.process.private_copy import PrivateCopy, clone, is_a_tools,
 CLOCK_SLACK = 0.02 if os.name == "nt" else 0.012
 """File times lag the clock by up to a scheduler tick."""
 _LOG = re.compile(r"[._/\\]logs?([./\\][^/\\]*)?$|\.(lock|pyc|out|err)$|tfevents")
-_MOST_CHECKS_IN_VAIN = 20_000  # A tenth of a second's worth.
 _stat = os.stat  # A check replaces it, to see what runs look for.
 
 Stamp = tuple[int, int] | Literal["folder", "link"]
@@ -97,8 +96,7 @@ class Baseline:
 
     def __init__(self, copy: PrivateCopy) -> None:
         self._start, self._base = len(str(copy.base)), copy.base
-        self._stamps, self._in_vain = dict(stamps(copy.base)), 0
-        self._now = self._stamps
+        self._now = self._stamps = dict(stamps(copy.base))
         self._backups: dict[str, Path] = {}
         for path, was in self._stamps.items():
             if isinstance(was, tuple) and was != stamp(path[self._start :]):
@@ -131,10 +129,7 @@ class Baseline:
 
         Files are rewritten in place, since the code may hold them open.
         """
-        if self._in_vain > _MOST_CHECKS_IN_VAIN:
-            return False
         changes = self.changes()
-        self._in_vain = 0 if changes else self._in_vain + len(self._stamps)
         for path in reversed([path for path in changes if path in self._now]):
             was, real = self._stamps.get(path), path[self._start :]
             with contextlib.suppress(OSError):
