@@ -9,10 +9,10 @@ import time
 
 import numpy as np
 import pandas as pd
+import tables
 from expected_pairs import pytest_probability_runs
 from measuring import REPAUDIT, best_times, command, mean_times, report, run_rows, seconds
 from sklearn.ensemble import GradientBoostingClassifier
-from tables import make_table
 from threadpoolctl import threadpool_limits
 
 import repaudit
@@ -147,20 +147,21 @@ def bare_runs(trees, table, runs):
 
 @threadpool_limits.wrap(1)
 def thousand_pairs(folder):
-    table, trees = make_table(5_000), 10
+    table, trees = tables.make_table(5_000), 10
     table.to_csv(folder / "table.csv", index=False)
     for _ in range(4):  # As many trees as make a fit take 20 ms.
         trees = max(1, round(trees * 0.02 / bare_runs(trees, table, 10)[0]))
-    flags = "--data", "table.csv", "--target", "y", "-n", 500, "--jobs", 1, "--pairs"
-    few, many = (
-        audit(folder, "a.py", BOOSTER.format(trees=trees), *flags, k) for k in (100, 1_000)
-    )
-    before = bare_runs(trees, table, 500)
-    few, many = seconds(few), seconds(many)
-    fit, run = (before + bare_runs(trees, table, 500)) / 2
+    (folder / "model.py").write_text(BOOSTER.format(trees=trees))
+    bares, audits = [bare_runs(trees, table, 500)], []
+    for _ in range(3):  # They take turns, since a shared machine's speed drifts.
+        audits.append([tables.audit(folder, "-n", 500, "--pairs", k) for k in (100, 1_000)])
+        bares.append(bare_runs(trees, table, 500))
+    fit, run = np.mean(bares, axis=0)
+    (few, few_memory), (many, memory) = np.mean(audits, axis=0)
     what = f"1,000 pairs of {1e3 * fit:.0f} ms fits ({many:.1f} s) / their bare runs"
     report(what, many / 2_000 / run, "<= 1.1")
     report("Each further pair / its bare runs", (many - few) / 1_800 / run, "<= 1.1")
+    report("Peak memory, 1,000 pairs / 100", memory / few_memory, "<= 10")
 
 
 def polars(folder):
