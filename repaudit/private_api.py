@@ -28,14 +28,7 @@ Twister = _random.Random
 """The C class under `random.Random`. Its methods are quicker, and no subclass can replace them."""
 
 URANDOM_OF_RANDOM = (random, "_urandom")
-"""The module and the name through which `random.SystemRandom` gets its bytes."""
-
-
-def numpy_entropy() -> tuple[Any, str]:
-    """The module and the name of the function that seeds every unseeded numpy generator."""
-    import numpy as np
-
-    return np.random.bit_generator, "randbits"
+"""The module and the name through which `random.SystemRandom`, `secrets` and numpy get entropy."""
 
 
 def numpy_bit_generator(generator: Any) -> Any:

@@ -111,9 +111,8 @@ def test_the_twister_seeds_as_random_does():
 
 def test_the_sources_of_entropy_can_be_replaced(monkeypatch):
     monkeypatch.setattr(*private_api.URANDOM_OF_RANDOM, bytes)
-    monkeypatch.setattr(*private_api.numpy_entropy(), lambda bits: 7)
     assert random.SystemRandom().random() == 0
-    assert np.random.default_rng().random() == np.random.default_rng(7).random()
+    assert np.random.default_rng().random() == np.random.default_rng(0).random()
 
 
 def test_numpy_bit_generator():

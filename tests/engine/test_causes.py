@@ -1,9 +1,13 @@
 """A message names a cause of stray randomness only if an experiment pointed to it."""
 
+import linecache
+import runpy
+
 import pytest
 
 import repaudit
 from repaudit.engine.causes.diagnosis import UNKNOWN
+from repaudit.engine.process.entropy import noting_draws
 from repaudit.engine.workers.session import open_session
 from tests.engine.support import named
 
@@ -76,6 +80,27 @@ def test_a_coin_tossed_at_load_is_noted_beside_such_a_library(helper, write, mon
     write(f"import random\n{lines}", "helper.py")
     with open_session(write(f"import helper\n{SAMPLER}algorithm = len"), jobs=1) as session:
         assert session.description.drawn_at_load != session.second_load().result().drawn_at_load
+
+
+@pytest.mark.parametrize(
+    ("draw", "is_noted"),
+    [
+        ("np.random.default_rng().random()", True),
+        ("np.random.RandomState().rand()", True),
+        ("random.Random().random()", True),
+        ("random.SystemRandom().random()", True),
+        ("secrets.randbelow(2)", True),
+        ("np.random.default_rng(0).random()", False),
+        ("np.random.RandomState(0).rand()", False),
+        ("random.Random(0).random()", False),
+    ],
+)
+def test_a_generator_made_at_load_is_noted_unless_it_has_a_seed(draw, is_noted, write):
+    path = write(f"import random, secrets\nimport numpy as np\n{draw}")
+    linecache.clearcache()  # An earlier test may have had this path.
+    with noting_draws() as marks:
+        runpy.run_path(str(path))
+    assert bool(marks) == is_noted
 
 
 @pytest.mark.slow

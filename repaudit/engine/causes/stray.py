@@ -1,6 +1,5 @@
 """Experiments in one process that say why a run differs from itself."""
 
-import contextlib
 import functools
 import os
 import random
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from repaudit import private_api
+from repaudit.engine.process.entropy import swapped
 from repaudit.engine.process.installed import users_line
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.workers.fresh_runs import second_run
@@ -59,17 +59,12 @@ def _entropy_fixed() -> Iterator[list[str]]:
         return bits(8 * size).to_bytes(size)
 
     plain_seed = random.Random.seed
-    swaps: list[tuple[Any, str, Any]] = [
-        (*private_api.numpy_entropy(), bits),
+    with swapped(
         (random.Random, "seed", seed),
         (random, "seed", functools.partial(seed, random.seed.__self__)),  # type: ignore[attr-defined]
         (*private_api.URANDOM_OF_RANDOM, urandom),
         (os, "urandom", urandom),
-    ]
-    with contextlib.ExitStack() as stack:
-        for home, name, stand_in in swaps:
-            stack.callback(setattr, home, name, getattr(home, name))
-            setattr(home, name, stand_in)
+    ):
         yield lines
 
 

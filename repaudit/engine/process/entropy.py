@@ -10,9 +10,10 @@ import random
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -23,22 +24,36 @@ _SEEDED_LEGACY = re.compile(r"RandomState\((?!\s*(seed\s*=\s*)?(None\s*)?\))")
 
 
 @contextmanager
+def swapped(*swaps: tuple[Any, str, Any]) -> Iterator[None]:
+    """Each is an object, the name of its attribute, and what stands in for that meanwhile."""
+    with ExitStack() as stack:
+        for home, name, stand_in in swaps:
+            stack.callback(setattr, home, name, getattr(home, name))
+            setattr(home, name, stand_in)
+        yield
+
+
+@contextmanager
 def noting_draws() -> Iterator[list[str]]:
     """Gives a list of marks, which come out equal in two loads unless they drew without a seed."""
     marks: list[str] = []
-    home, name = private_api.numpy_entropy()
-    randbits, execute = getattr(home, name), SourceFileLoader.exec_module
+    home, name = private_api.URANDOM_OF_RANDOM
+    urandom, seed, execute = getattr(home, name), random.Random.seed, SourceFileLoader.exec_module
     of_numpy, of_random = _numpy_state(), random.getstate()
 
-    def noted(bits: int) -> int:
-        entropy: int = randbits(bits)
+    def noted(size: int) -> bytes:
         frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__name__") in ("random", "secrets", __name__):
+            frame = frame.f_back
         caller = frame.f_code.co_filename
         is_users = not (is_installed(caller) or caller.startswith("<frozen"))
         # RandomState takes entropy even when it has a seed, and then throws it away.
         if is_users and not _SEEDED_LEGACY.search(linecache.getline(caller, frame.f_lineno)):
-            marks.append(hex(entropy))
-        return entropy
+            marks.append(urandom(16).hex())
+        return bytes(urandom(size))
+
+    def seeding(self: random.Random, a: Any = None, version: int = 2) -> None:
+        seed(self, noted(32) if a is None else a, version)
 
     def importing(loader: SourceFileLoader, module: ModuleType) -> None:
         """Some libraries, such as rich, draw from `random` as they load. That leaves no mark."""
@@ -49,13 +64,9 @@ def noting_draws() -> Iterator[list[str]]:
         finally:
             of_random = random.getstate() if is_excused else of_random
 
-    setattr(home, name, noted)
-    SourceFileLoader.exec_module = importing  # type: ignore[assignment]
-    try:
+    of_imports = SourceFileLoader, "exec_module", importing
+    with swapped((home, name, noted), (random.Random, "seed", seeding), of_imports):
         yield marks
-    finally:
-        setattr(home, name, randbits)
-        SourceFileLoader.exec_module = execute  # type: ignore[method-assign]
     if _numpy_state() != of_numpy:
         marks.append(_numpy_state())
     if random.getstate() != of_random:
