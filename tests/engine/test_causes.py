@@ -90,17 +90,33 @@ def test_a_coin_tossed_at_load_is_noted_beside_such_a_library(helper, write, mon
         ("random.Random().random()", True),
         ("random.SystemRandom().random()", True),
         ("secrets.randbelow(2)", True),
+        ("os.urandom(1)", True),
+        ("uuid.uuid4()", True),
         ("np.random.default_rng(0).random()", False),
         ("np.random.RandomState(0).rand()", False),
         ("random.Random(0).random()", False),
     ],
 )
 def test_a_generator_made_at_load_is_noted_unless_it_has_a_seed(draw, is_noted, write):
-    path = write(f"import random, secrets\nimport numpy as np\n{draw}")
+    path = write(f"import os, random, secrets, uuid\nimport numpy as np\n{draw}")
     linecache.clearcache()  # An earlier test may have had this path.
+    with noting_draws() as before:
+        pass  # An earlier test may have drawn from torch.
     with noting_draws() as marks:
         runpy.run_path(str(path))
-    assert bool(marks) == is_noted
+    assert (marks != before) == is_noted
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("top", "is_noted"),
+    [("torch.rand(1)", True), ("torch.manual_seed(0); torch.rand(1)", False), ("pass", False)],
+)
+def test_a_draw_from_torch_at_load_is_noted_unless_it_has_a_seed(top, is_noted, write):
+    pytest.importorskip("torch")
+    with open_session(write(f"import torch\n{top}\n{SAMPLER}algorithm = len"), jobs=1) as session:
+        loads = session.description, session.second_load().result()
+    assert (loads[0].drawn_at_load != loads[1].drawn_at_load) == is_noted
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ Comparing the values that two loads leave is not enough: a coin comes out alike 
 
 import hashlib
 import linecache
+import os
 import pickle
 import random
 import re
@@ -20,6 +21,7 @@ import numpy as np
 from repaudit import private_api
 from repaudit.engine.process.installed import is_installed
 
+_PASS_ENTROPY_ON = ("random", "secrets", "uuid", __name__)
 _SEEDED_LEGACY = re.compile(r"RandomState\((?!\s*(seed\s*=\s*)?(None\s*)?\))")
 
 
@@ -43,7 +45,7 @@ def noting_draws() -> Iterator[list[str]]:
 
     def noted(size: int) -> bytes:
         frame = sys._getframe(1)
-        while frame.f_back and frame.f_globals.get("__name__") in ("random", "secrets", __name__):
+        while frame.f_back and frame.f_globals.get("__name__") in _PASS_ENTROPY_ON:
             frame = frame.f_back
         caller = frame.f_code.co_filename
         is_users = not (is_installed(caller) or caller.startswith("<frozen"))
@@ -64,13 +66,17 @@ def noting_draws() -> Iterator[list[str]]:
         finally:
             of_random = random.getstate() if is_excused else of_random
 
-    of_imports = SourceFileLoader, "exec_module", importing
-    with swapped((home, name, noted), (random.Random, "seed", seeding), of_imports):
+    of_entropy = (home, name, noted), (os, "urandom", noted), (random.Random, "seed", seeding)
+    with swapped(*of_entropy, (SourceFileLoader, "exec_module", importing)):
         yield marks
     if _numpy_state() != of_numpy:
         marks.append(_numpy_state())
     if random.getstate() != of_random:
         marks.append(_digest(random.getstate()))
+    if torch := sys.modules.get("torch"):
+        unused = torch.Generator().manual_seed(torch.initial_seed()).get_state()
+        if not torch.equal(state := torch.get_rng_state(), unused):
+            marks.append(_digest(bytes(state.numpy())))
 
 
 def _numpy_state() -> str:
