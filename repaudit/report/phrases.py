@@ -215,12 +215,18 @@ def _reservation(result: Result) -> str:
     return warnings and f", but {next(named, 'see the warnings')}"
 
 
+def disagreement(result: Result) -> str:
+    """The event whose chance is rho. Under --replace it is a far weaker test, so it says so."""
+    data = f"samples that share {percent(1 - result.replace)} of rows" if result.replace else ""
+    return f"two runs on {data or 'different data'} disagree"
+
+
 def _meant(result: Result) -> str:
     """A certified or refuted claim without symbols. Of two halves, those that have that verdict."""
     often, said = "at most" if result.verdict == "certified" else "more than", []
     only_misses = result.accuracy and result.accuracy.verdict == "refuted"
     if result.rho is not None and (not only_misses or "both fail" in halves(result)):
-        event = "two runs on different data disagree"
+        event = disagreement(result)
         if result.list_size:
             event = "a run falls outside the best list"
         elif result.churn is not None:

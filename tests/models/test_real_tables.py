@@ -170,7 +170,7 @@ def test_a_claim_under_replace_is_dealt_under_replace():
     """rho is 0.045, and 0.5 on independent samples."""
     result = repaudit.check(is_positive, normal, n=100, rho=0.3, replace=0.01, confidence=0.9999)
     assert (result.verdict, result.checks["dealing"]) == ("certified", "passed")
-    assert "share rows" in text(result)
+    assert "samples that share 99% of rows" in text(result)
 
 
 @pytest.mark.parametrize(

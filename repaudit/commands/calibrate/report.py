@@ -169,7 +169,8 @@ def _pilot(result: CalibrationRecord) -> str:
     if section.grid is None or section.expected_rho is None:
         return f"the pilot stopped after {len(section.pilot or ()):,} of {size}, with no grid"
     expected = f"expected rho = {phrases.rate(section.expected_rho)}"
-    found = f"chose the grid, and {expected}"
+    shrinks = " shrank the noisiest directions," if section.grid.get("shrink") else ""
+    found = f"chose the grid,{shrinks} and {expected}"
     if section.plain_rho is not None:
         then = f"and {expected} with it" if section.grid["temperature"] else "so none is added"
         found = f"found rho = {phrases.rate(section.plain_rho)} with no noise, {then}"

@@ -42,7 +42,7 @@ def document(audit: AuditRecord) -> Document:
 def _estimate(audit: Result) -> str | None:
     if audit.verdict != "estimated" or audit.list_size or audit.estimate is None:
         return None
-    said = f"{phrases.claim(audit)}: two runs on different data disagree"
+    said = f"{phrases.claim(audit)}: {phrases.disagreement(audit)}"
     return churn.answer(audit) or f"{said} in {phrases.share(audit.estimate)} of pairs"
 
 
