@@ -76,7 +76,7 @@ def document_for(
         *([] if culprit is None else _last_printed(culprit)),
         *next_lines(steps),
     ]
-    return gate.led_by_gate(Document(verdict=record.verdict, lines=lines, **parts), record)
+    return gate.led_by_gate(Document(lines=lines, **parts), record)
 
 
 def _in_sentences(body: Body) -> list[str | Line]:

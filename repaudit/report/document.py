@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from repaudit.record.parts import Finding, Verdict
+from repaudit.record.parts import Finding
 from repaudit.report.text import Line, printable
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ class Chart(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Document:
-    verdict: Verdict
     scope: str
     """All that the answer covers."""
     headline: str
@@ -59,6 +58,11 @@ class Document:
     version: str = ""
     """The release of repaudit that wrote the record."""
     label: str = ""
+
+    @property
+    def outcome(self) -> str:
+        """What opens the answer, and so each title and caption: "certified" or "gate failed"."""
+        return self.lines[0].label.lower()
 
 
 def labelled(document: Document, label: str) -> Document:

@@ -66,7 +66,7 @@ def figure_of(documents: Sequence[Document], *, titled: bool = False) -> Figure:
     for letter, each in zip(ascii_lowercase, documents, strict=False):
         title = [f"({letter}) {each.label or each.subject}"] if len(documents) > 1 else []
         if titled or each.chart is None:
-            title = [each.subject, f"{each.verdict.upper()}: {each.headline}"]
+            title = [each.subject, f"{each.outcome.upper()}: {each.headline}"]
         panels.append((title, each.chart))
     return _drawn(panels, _WITH_A_TITLE if titled else _COLUMN)
 

@@ -80,7 +80,7 @@ def table_of(entries: Sequence[Entry], *, alone: bool) -> ShownTable:
         notes += _attributed(documents, lambda each: each.caveats)
     if alone and not has_scope:
         caption = (
-            _attributed(documents, lambda each: as_sentences(f"{each.verdict}: {each.headline}"))
+            _attributed(documents, lambda each: as_sentences(f"{each.outcome}: {each.headline}"))
             + caption
         )
     rows = [[columns[k][place] or BLANK for k in headings] for place in range(len(entries))]

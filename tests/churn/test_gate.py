@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 from msgspec import structs
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import Ridge
@@ -17,6 +18,7 @@ from repaudit import RepauditError, cli
 from repaudit.commands.compare import run
 from repaudit.commands.records import document_of
 from repaudit.record.gate import Gate, GateReading
+from repaudit.report.figure import figure_of
 from repaudit.report.formats import render
 from repaudit.report.gate import figures
 from repaudit.studies.options import open_study
@@ -86,6 +88,15 @@ def test_a_model_passes_and_fails_with_its_figure(compare):
     assert f"# GATE FAILED: {above}" in pages[1]
     costly = compare(GaussianNB(), sample=labelled, max_loss=0.01)
     assert not costly and f"loss {costly.rows[0].loss:.4g}, limit 0.01" in str(costly)
+
+
+@pytest.mark.parametrize(("limit", "outcome"), [(0.5, "gate passed"), (0.001, "gate failed")])
+def test_titles_and_captions_lead_with_the_outcome(compare, limit, outcome):
+    documents = [document_of(compare(GaussianNB(), sample=labelled, limit=limit))]
+    assert f"<title>{outcome}: " in render(documents, "html").decode()
+    assert f"{outcome.capitalize()}: churn of" in render(documents, "tex").decode()
+    texts = figure_of(documents, titled=True).findobj(Text)
+    assert any(f"{outcome.upper()}: churn of" in each.get_text() for each in texts)
 
 
 def test_the_remedy_fits_the_cause(compare):
