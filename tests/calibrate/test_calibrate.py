@@ -151,7 +151,7 @@ def test_an_output_that_cannot_be_rounded_is_invalid(call, broken, message, fold
     assert (result.verdict, result.estimate) == ("invalid", None)
     assert message in findings(result)["unroundable-output"].message
     assert not Path("grid.json").exists() and "No grid file" in str(result)
-    assert repaudit.verify(result).ok and document_of(result).verdict == "invalid"
+    assert repaudit.verify(result).ok and document_of(result).outcome == "invalid"
 
 
 def test_a_loss_that_raises_is_reported_with_its_traceback():
