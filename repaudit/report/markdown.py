@@ -36,7 +36,7 @@ def escape(text: str) -> str:
 
 def _verdict(document: Document, heading: str) -> list[str]:
     return [
-        f"{heading} {document.lines[0].label}: {escape(document.lines[0].text)}",
+        f"{heading} {document.outcome.upper()}: {escape(document.lines[0].text)}",
         f"**Scope:** {escape(document.scope)}",
         *map(escape, [document.sentence, *document.caveats]),
     ]
