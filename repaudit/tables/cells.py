@@ -1,5 +1,6 @@
 """The stages between a file and a frame, and the words that messages use for them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Indices = NDArray[np.intp]
+
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+# Among numbers, any of these in any letter case is a missing value.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "nil"}
+    | {"missing", "?", ".", "..", "-", "--", "\u2013", "\u2014", "\\n"}
+)
 
 
 @dataclass(eq=False)
@@ -51,9 +59,9 @@ class TypedTable:
     where: Places = field(default_factory=Places)
 
     @cached_property
-    def names(self) -> dict[str, int]:
-        """The place of each column, by its name as text."""
-        return {str(label): place for place, label in enumerate(self.frame.columns)}
+    def columns(self) -> dict[str, pd.Series]:
+        """Each column, by its name as text."""
+        return {str(label): column for label, column in self.frame.items()}
 
 
 def count(number: int, noun: str) -> str:

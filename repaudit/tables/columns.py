@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +10,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from repaudit.tables import numerals
-from repaudit.tables.cells import Cells, count, listing, quote
+from repaudit.tables.cells import MISSING, Cells, count, listing, quote
 from repaudit.tables.dialect import Dialect
-from repaudit.tables.numerals import MISSING
 
-# Among text, only these exact spellings are: "None" is a fine category, and "Na" is sodium.
+_SPACES = " \u00a0\u202f\u2009'\u2019"
+_THOUSANDS = {".": "," + _SPACES, ",": "." + _SPACES}
+_FORMS = {
+    mark: rf"(?i)^[-+\x{{2212}}]?(((\d+|[1-9]\d{{0,2}}([{others}]\d{{3}})+)([{mark}]\d*)?"
+    rf"|[{mark}]\d+)(e[-+]?\d+)?|inf|infinity)$"
+    for mark, others in _THOUSANDS.items()
+}
+"""A number under each decimal mark. Thousands may be marked too."""
+# Among text, only these spellings are missing: "None" is a fine category, and "Na" is sodium.
 _MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?")
 # Beside one of these, NA is as likely to be North America.
 _REGIONS = r"(?i)^(emea|apac|apj|latam|anz|mena|eu|europe|asia.*|africa|oceania)$"
@@ -46,7 +52,7 @@ class _Survey:
 
     cells: pa.Array  # null where a number would be missing
     plain: pa.Array | None  # its numbers, if they are all in the standard form
-    marks: frozenset[str]  # the decimal marks under which it is all numbers
+    marks: set[str]  # the decimal marks under which it is all numbers
 
 
 def type_columns(
@@ -80,6 +86,29 @@ def type_columns(
     return columns, doubts
 
 
+def _all(test: Callable[[pa.Array], pa.Array], cells: pa.Array) -> bool:
+    """Whether each cell that is not null passes. The first few usually say no, and save a pass."""
+    return all(pc.all(test(part), min_count=0).as_py() for part in (cells[:100], cells))
+
+
+def _all_match(cells: pa.Array, form: str) -> bool:
+    return _all(lambda part: pc.match_substring_regex(part, form), cells)
+
+
+def _cast(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """The cells as numbers, correctly rounded, or None unless all are in the standard form."""
+    try:
+        pc.cast(cells[:100], kind)  # a cast that fails is slow, so let it fail on a few
+        return pc.cast(cells, kind)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _has_leading_zero(digits: pa.Array) -> bool:
+    long = pc.greater(pc.binary_length(digits), 1)
+    return bool(pc.any(long).as_py() and pc.any(pc.and_(long, pc.starts_with(digits, "0"))).as_py())
+
+
 def _among(cells: pa.Array, spellings: Iterable[str]) -> pa.Array:
     return pc.is_in(cells, pa.array(sorted(spellings), cells.type))
 
@@ -98,23 +127,20 @@ def _without(cells: pa.Array, marks: list[str]) -> pa.Array:
 
 
 def _survey(raw: pa.Array, allowed: str) -> _Survey:
-    if (counts := numerals.counts(raw)) is not None:
-        return _Survey(raw, counts, frozenset(".,"))
-    cells, plain = raw, numerals.cast(raw, pa.float64())
+    # Most keys and labels are bare digits, which are three times quicker to read as such.
+    is_digits = _all(pc.ascii_is_decimal, raw) and not _has_leading_zero(raw)
+    if is_digits and (counts := _cast(raw, pa.int64())) is not None:
+        return _Survey(raw, counts, {".", ","})
+    cells, plain = raw, _cast(raw, pa.float64())
     if plain is None or pc.any(pc.is_nan(plain)).as_py():
         cells = _blank(raw, _among(pc.ascii_lower(raw), MISSING))
-        plain = numerals.cast(cells, pa.float64())
+        plain = _cast(cells, pa.float64())
     if cells.null_count == len(cells) and not pc.all(_among(raw, _MISSING_TEXT)).as_py():
-        return _Survey(cells, None, frozenset())
-    points = (pc.any(pc.match_substring(part, ".")).as_py() for part in (cells[:100], cells))
-    if plain is not None and not any(points):
-        return _Survey(cells, plain, frozenset(".,"))
-    marks = (
-        m
-        for m in allowed
-        if (m == "." and plain is not None) or numerals.all_match(cells, numerals.FORMS[m])
-    )
-    return _Survey(cells, plain, frozenset(marks))
+        return _Survey(cells, None, set())
+    if plain is not None and _all(lambda part: pc.invert(pc.match_substring(part, ".")), cells):
+        return _Survey(cells, plain, {".", ","})
+    marks = {m for m in allowed if (m == "." and plain is not None) or _all_match(cells, _FORMS[m])}
+    return _Survey(cells, plain, marks)
 
 
 def _decimal_mark(survey: _Survey, proven: set[str], separator: str | None) -> str | None:
@@ -138,29 +164,23 @@ def _numbers(survey: _Survey, mark: str, said: list[str]) -> pa.Array | None:
         return numbers
     if numbers is None or mark == ",":
         said.append(mark)
-        cells = numerals.standardise(cells, mark)
+        cells = pc.replace_substring_regex(cells, f"[{_THOUSANDS[mark]}]", "")
+        cells = pc.replace_substring(pc.replace_substring(cells, mark, "."), "\u2212", "-")
         numbers = pc.cast(cells, pa.float64())
-    if pc.any(pc.match_substring(cells[:100], ".")).as_py():
+    if not _all(lambda part: pc.ascii_is_decimal(pc.ascii_ltrim(part, "+-")), cells):
         return numbers
-    digits = pc.ascii_ltrim(cells, "+-")
-    if not pc.all(pc.ascii_is_decimal(digits)).as_py():
-        return numbers
-    padded = pc.and_(pc.starts_with(digits, "0"), pc.greater(pc.binary_length(digits), 1))
-    integers = None if cells.null_count else numerals.cast(pc.ascii_ltrim(cells, "+"), pa.int64())
-    if pc.any(padded).as_py() or (integers is None and pc.max(pc.abs(numbers)).as_py() >= 2**53):
+    integers = None if cells.null_count else _cast(pc.ascii_ltrim(cells, "+"), pa.int64())
+    is_too_long = integers is None and (pc.max(pc.abs(numbers)).as_py() or 0) >= 2**53
+    if is_too_long or _has_leading_zero(pc.ascii_ltrim(cells, "+-")):
         said[:] = ["codes"]
         return None
     return numbers if integers is None else integers
 
 
 def _truth_values(cells: pa.Array) -> pa.Array | None:
-    for part in (cells[:100], cells):  # The first few cells usually say no.
-        words = pc.ascii_lower(part)
-        if not pc.all(
-            _among(words.drop_null(), ("true", "false")), min_count=int(part is cells)
-        ).as_py():
-            return None
-    return pc.equal(words, "true")
+    is_truth = _all(lambda part: _among(pc.ascii_lower(part.drop_null()), ("true", "false")), cells)
+    has_values = cells.null_count < len(cells)
+    return pc.equal(pc.ascii_lower(cells), "true") if is_truth and has_values else None
 
 
 def _text(raw: pa.Array, said: list[str], *, keeps_words: bool) -> pa.Array:
@@ -171,7 +191,7 @@ def _text(raw: pa.Array, said: list[str], *, keeps_words: bool) -> pa.Array:
     distinct = pc.unique(text)
     if pc.any(_among(pc.ascii_lower(distinct), MISSING)).as_py():
         said.append("kept")
-    said += [shape for shape, form in _SHAPES_OF_TEXT.items() if numerals.all_match(text, form)]
+    said += [shape for shape, form in _SHAPES_OF_TEXT.items() if _all_match(text, form)]
     accented = distinct.filter(pc.invert(pc.string_is_ascii(distinct))).to_pylist()
     if all(unicodedata.is_normalized("NFC", cell) for cell in accented):
         return text
@@ -208,7 +228,9 @@ def _doubt(
         )
     present = len(cells) - cells.null_count
     distinct, times = pc.value_counts(cells).flatten()
-    words = present - pc.sum(times.filter(numerals.looks_numeric(distinct)), min_count=0).as_py()
+    bare = pc.replace_substring_regex(distinct, r"^\((.*)\)$|^(.*)-$", r"\1\2")  # (12) and 12-
+    looks_numeric = pc.match_substring_regex(bare, "|".join(_FORMS.values()))
+    words = present - pc.sum(times.filter(looks_numeric), min_count=0).as_py()
     if words > present / 2 or not present:
         return None
     # A few levels and a recurring word, as in 0, 1, 2 and "3+", are categories.
@@ -216,7 +238,7 @@ def _doubt(
     if levels or words > max(2, 0.05 * present):
         said.append("mixed")
         return None
-    fits = [pc.match_substring_regex(cells, numerals.FORMS[mark]) for mark in decimal or ".,"]
+    fits = [pc.match_substring_regex(cells, _FORMS[mark]) for mark in decimal or ".,"]
     strays = pc.invert(max(fits, key=lambda fit: pc.sum(fit).as_py()))
     if decimal and not words:
         return f"Column {quote(name)} has {first(strays)}, which does not fit --decimal."

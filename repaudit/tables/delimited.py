@@ -15,10 +15,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from repaudit.errors import RepauditError
-from repaudit.tables.cells import Cells, count
+from repaudit.tables.cells import NUMBER, Cells, count
 from repaudit.tables.dialect import SEPARATORS, Dialect
 from repaudit.tables.header import HEAD_ROWS, Row, filled, find_header, usual_length
-from repaudit.tables.numerals import NUMBER
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _detect = partial(chardet.detect, include_encodings=_ENCODINGS, no_match_encoding="cp1252")

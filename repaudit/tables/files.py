@@ -4,10 +4,12 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -40,19 +42,25 @@ _MARKUP = re.compile(rb'\s*(\{\s*["\n]|\[\s*[{\[]|<(\?xml|!doctype|html|table)|`
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
 
 
-def read_file(path: Path, dialect: Dialect) -> TypedTable:
-    """The whole table in a file of any supported format."""
+@contextmanager
+def reading_from(name: str | os.PathLike[str]) -> Iterator[Path]:
+    """Gives the path of a file that is within the limit, and explains a failure to read it."""
+    path = Path(name).expanduser()
     try:
-        path = path.expanduser()
         TABLE_BYTES.check(path.stat().st_size)
-        with path.open("rb") as stream:
-            data = _read_all(stream)
+        yield path
     except FileNotFoundError:
         raise RepauditError(f"There is no file at {path}. Check the path.") from None
     except IsADirectoryError:
         raise RepauditError("This is a folder. Name one CSV, Parquet or xlsx file.") from None
     except OSError as error:
         raise RepauditError(f"The file cannot be read: {error.strerror}.") from error
+
+
+def read_file(name: str | os.PathLike[str], dialect: Dialect) -> TypedTable:
+    """The whole table in a file of any supported format."""
+    with reading_from(name) as path, path.open("rb") as stream:
+        data = _read_all(stream)
     try:
         data = _unpack(data)
     except _DAMAGE as error:

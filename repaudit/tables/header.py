@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from repaudit.errors import RepauditError
-from repaudit.tables.cells import count
-from repaudit.tables.numerals import MISSING, NUMBER
+from repaudit.tables.cells import MISSING, NUMBER, count
 
 HEAD_ROWS = 200  # how many rows are looked at to work out the layout
 Row = Sequence[str]
@@ -75,17 +74,13 @@ def _leads_to_names(rows: Sequence[Row], width: int) -> bool:
     """Whether, before any data, there comes a full row of words over a column of numbers."""
     rows = [[cell.strip() for cell in row] for row in rows if filled(row)]
     for place, row in enumerate(rows):
-        numbers = sum(cell.lower() in MISSING - {""} or _is_number(cell) for cell in row)
+        numbers = sum(1 for cell in row if cell.lower() in MISSING - {""} or NUMBER.fullmatch(cell))
         if place and not numbers and filled(row) == width > 1:
             columns = zip(*rows[place + 1 :], strict=False)
             values = ([cell for cell in cells if cell.lower() not in MISSING] for cells in columns)
-            if any(cells and all(map(_is_number, cells)) for cells in values):
+            if any(cells and all(map(NUMBER.fullmatch, cells)) for cells in values):
                 return True
         elif numbers and not re.search("^#|:( |$)", row[0]):
             if 2 * numbers >= filled(row) or (place and len(row) == filled(row) == width):
                 break
     return False
-
-
-def _is_number(cell: str) -> bool:
-    return NUMBER.fullmatch(cell) is not None

@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from repaudit.errors import RepauditError
-from repaudit.tables.cells import Cells, TypedTable, count, quote
+from repaudit.tables.cells import MISSING, NUMBER, Cells, TypedTable, count, quote
 from repaudit.tables.columns import type_columns
 from repaudit.tables.dialect import Dialect
-from repaudit.tables.numerals import MISSING, NUMBER
 
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|totale|totaal):?", re.IGNORECASE)
 _UNIT = re.compile(r"[-=\u2013\u2014]*|\[\D*\]|\(\D*\)")
@@ -40,20 +39,19 @@ def interpret(cells: Cells, dialect: Dialect) -> TypedTable:
     with np.errstate(all="ignore"):  # sums of huge or infinite values
         if dialect.header is None:
             _check_header(names, columns, header)
-        _check_first_row(cells, dialect)
+        if dialect.header != "none":
+            _check_first_row(cells)
         _check_last_row(cells, columns)
-    cells.columns, labels = [], None
+    cells.columns, labels = [], columns[0].index
     if names[0] in ("", "Unnamed: 0") and len(names) > 1 and _are_row_labels(columns[0]):
-        labels, names, columns = columns[0].rename(None), names[1:], columns[1:]
+        labels, names, columns = pd.Index(columns[0].rename(None)), names[1:], columns[1:]
         cells.notes.append("Left out the unnamed first column, which holds row labels.")
     if "" in names:
         after = names.index("")
         which = f"The column after {quote(names[after - 1])}" if after else "The first column"
         raise RepauditError(f"{which} has values but no name on {header}. {_OTHER_HEADER}")
     frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
-    frame.columns = pd.Index(names)
-    if labels is not None:
-        frame.index = pd.Index(labels)
+    frame.columns, frame.index = pd.Index(names), labels
     return TypedTable(frame, tuple(cells.notes), doubts, cells.where)
 
 
@@ -125,15 +123,10 @@ def _are_numbered_names(numbers: list[str], width: int) -> bool:
     return len(values) >= (2 if years else 12) and bool((steps > 0).all() or (steps < 0).all())
 
 
-def _check_first_row(body: Cells, dialect: Dialect) -> None:
+def _check_first_row(body: Cells) -> None:
     """Refuse a row of units or an underline, whose dashes would pass for missing values."""
     first = [column[0].as_py() for column in body.columns]
-    if (
-        len(first) > 1
-        and any(first)
-        and dialect.header != "none"
-        and all(map(_UNIT.fullmatch, first))
-    ):
+    if len(first) > 1 and any(first) and all(map(_UNIT.fullmatch, first)):
         raise RepauditError(
             f"The first row, on {body.where(0)}, looks like units or an underline rather than "
             "data. Remove it or, if it marks missing values, name the mark with --na."

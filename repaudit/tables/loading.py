@@ -55,39 +55,51 @@ def load_table(
     """
     dialect = Dialect.of(written)
     roles = {"target": target, "group": group, "order": order, "weights": weights}
-    with _naming(source) as name:
+    with naming(_name_of(source) or source):
         reading = read_whole(source, dialect)
-        table = _select(reading, name, roles, features, dialect)
+        table = _select(reading, _name_of(source), roles, features, dialect)
     if holdout is None:
         return table
-    with _naming(holdout, "The holdout ") as name:
+    name = _name_of(holdout)
+    with naming(f"The holdout {name or holdout}"):
         held = _held_out(table, reading, read_whole(holdout, BorrowedDialect.of(written)), name)
     notes = (*table.notes, *(f"The holdout {name}: {note}" for note in held.notes))
     return replace(table, holdout=held, notes=notes)
 
 
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _name_of(source: Any) -> str:
+    return Path(source).name if is_path(source) else "DataFrame"
+
+
 @contextmanager
-def _naming(source: Any, role: str = "") -> Iterator[str]:
-    """Gives the name that a record holds, and begins each error with it."""
-    name = Path(source).name if isinstance(source, str | os.PathLike) else "DataFrame"
+def naming(name: str) -> Iterator[None]:
+    """Begins each error with the name of the file that it is about."""
     try:
-        yield name
+        yield
     except RepauditError as error:
-        raise RepauditError(f"{role}{name or source}: {error}") from error.__cause__
+        raise RepauditError(f"{name}: {error}") from error.__cause__
 
 
 def read_whole(source: Any, dialect: Dialect) -> TypedTable:
     """Every column of a file or a frame."""
-    if isinstance(source, str | os.PathLike):
-        reading = read_file(Path(source), dialect)
-    else:
-        dialect.refuse("a DataFrame")
-        reading = _adopted(source)
-    _check_shape(reading.frame)
+    reading = read_file(source, dialect) if is_path(source) else _adopted(source, dialect)
+    if reading.frame.empty:
+        lack = "column names but no rows" if len(reading.frame.columns) else "no columns"
+        raise RepauditError(f"The table is empty: it has {lack}. Check how it was exported.")
+    if repeated := _repeated(map(str, reading.frame.columns)):
+        raise RepauditError(
+            f"More than one column is named {listing(repeated)}. If those are not the names, "
+            "give --header LINE or --header none. Otherwise give each a name of its own."
+        )
     return reading
 
 
-def _adopted(frame: Any) -> TypedTable:
+def _adopted(frame: Any, dialect: Dialect) -> TypedTable:
+    dialect.refuse("a DataFrame")
     if isinstance(frame, pd.DataFrame):
         has_names = any(name is not None for name in frame.index.names)
         return TypedTable(frame, (_INDEX_UNUSED,) * has_names)
@@ -103,15 +115,13 @@ def _adopted(frame: Any) -> TypedTable:
 
 def _held_out(table: Table, whole: TypedTable, reading: TypedTable, name: str) -> Table:
     """The holdout needs the table's features and order, and may have its target and group."""
-    optional = {"target": table.target_name, "group": table.group_name}
-    roles: dict[str, str | None] = {
-        k: each for k, each in optional.items() if each in reading.names
-    }
+    roles = {"target": table.target_name, "group": table.group_name}
+    roles = {role: each for role, each in roles.items() if each in reading.columns}
     roles["order"] = table.order_name
     held = _select(reading, name, roles, list(map(str, table.frame)), table.dialect)
     for role, check in (("group", require_other_groups), ("order", require_later)):
         if (column := roles.get(role)) is not None:
-            check(*(each.frame.iloc[:, each.names[column]] for each in (whole, reading)))
+            check(whole.columns[column], reading.columns[column])
     where = replace(held.where, word=f"holdout {held.where.word}")
     return beside(table, replace(held, where=where, _order_only=table._order_only))
 
@@ -124,8 +134,7 @@ def _select(
     dialect: Dialect,
 ) -> Table:
     """`roles` names the column, if any, for each use other than as a feature."""
-    whole = reading.frame
-    columns = {str(label): column for label, column in whole.items()}
+    whole, columns = reading.frame, reading.columns
     named = {role: find(each, reading, role) for role, each in roles.items() if each is not None}
     chosen = _features(features, reading, named)
     for each in (*chosen, *named.values()):
@@ -139,9 +148,9 @@ def _select(
     unused = whole.loc[:, ~is_used]
     target, group, order, weights = map(special.get, ("target", "group", "order", "weights"))
     added = [named["order"]] if order is not None and named["order"] not in chosen else []
-    places = [reading.names[each] for each in (*chosen, *added)]
+    places = pd.Index(columns).get_indexer(pd.Index([*chosen, *added]))
     return Table(
-        frame=_own_copy(whole.iloc[:, sorted(places) if features is None else places]),
+        frame=_own_copy(whole.iloc[:, np.sort(places) if features is None else places]),
         target=None if target is None else _own_copy(target.to_frame()).iloc[:, 0],
         groups=None if group is None else pd.factorize(group)[0],
         target_name=named.get("target"),
@@ -190,17 +199,6 @@ def _own_copy(frame: pd.DataFrame) -> pd.DataFrame:
     return copy
 
 
-def _check_shape(whole: pd.DataFrame) -> None:
-    if whole.empty:
-        lack = "column names but no rows" if len(whole.columns) else "no columns"
-        raise RepauditError(f"The table is empty: it has {lack}. Check how it was exported.")
-    if repeated := _repeated(map(str, whole.columns)):
-        raise RepauditError(
-            f"More than one column is named {listing(repeated)}. If those are not the names, "
-            "give --header LINE or --header none. Otherwise give each a name of its own."
-        )
-
-
 def _repeated(names: Iterable[str]) -> list[str]:
     return [name for name, times in Counter(names).items() if times > 1]
 
@@ -208,17 +206,16 @@ def _repeated(names: Iterable[str]) -> list[str]:
 def find(wanted: object, reading: TypedTable, role: str) -> str:
     """The column's name as the table spells it."""
     for spelling in (str(wanted), unicodedata.normalize("NFC", str(wanted).strip())):
-        if spelling in reading.names:
+        if spelling in reading.columns:
             return spelling
-    names = list(reading.names)
+    names = list(reading.columns)
     folded = {name.casefold(): name for name in names}
     nearest = difflib.get_close_matches(str(wanted).casefold(), folded, n=1, cutoff=0)
     is_unsplit = len(names) == 1 and reading.where.word == "line"
     raise RepauditError(
         f"There is no column {wanted!r} to use as {'a' if role == 'feature' else 'the'} {role}. "
         f"The nearest name is {folded[nearest[0]]!r}. The columns are {listing(names, most=12)}."
-        + _ONE_COLUMN
-        * is_unsplit
+        + (_ONE_COLUMN if is_unsplit else "")
     )
 
 
@@ -232,7 +229,7 @@ def _features(
                 f"Column {name!r} is both the {role_of[name]} and the {role}. Name another for one."
             )
     if wanted is None:
-        chosen = [name for name in reading.names if name not in role_of]
+        chosen = [name for name in reading.columns if name not in role_of]
     else:
         wanted = [wanted] if isinstance(wanted, str) else wanted
         chosen = [find(name, reading, "feature") for name in wanted]
@@ -259,7 +256,6 @@ def complete(column: pd.Series, role: str, reading: TypedTable) -> pd.Series:
             f"The {role} {str(column.name)!r} is missing in {len(missing):,} of "
             f"{count(len(column), 'row')}, first on {reading.where(missing[0])}. "
             "Fill them in or remove those rows: an audit never drops a row for you."
-            + " If a word such as NA is a value there, --na= keeps it."
-            * may_be_a_word
+            + (" If a word such as NA is a value there, --na= keeps it." if may_be_a_word else "")
         )
     return column

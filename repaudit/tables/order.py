@@ -1,8 +1,7 @@
-"""Time in a table: the order that a column gives its rows, and windows of consecutive rows."""
+"""Time in a table: the order that a column of numbers or dates gives its rows."""
 
 import re
 import warnings
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -67,34 +66,3 @@ def _as_dates(column: pd.Series) -> list[pd.Series]:
             guesses = {guess_datetime_format(first, dayfirst=way) or "" for way in (False, True)}
         forms = sorted(form for form in guesses if "%Y" in form and re.search("%[mbB]", form))
     return [pd.to_datetime(column.astype(str), format=f, errors="coerce", utc=True) for f in forms]
-
-
-@dataclass(frozen=True, eq=False)
-class Windows:
-    """Runs of consecutive units, each wholly later than the one before.
-
-    Where a window ends among rows of one time, the rest of those are skipped.
-    """
-
-    sizes: tuple[int, ...]
-    later: Indices
-    """For each place in time order, the first place that is later than it and all before it."""
-    starts: int
-    """From how many places the first window can start, with room left for the others."""
-
-    @classmethod
-    def over(cls, first: Indices, last: Indices, sizes: tuple[int, ...]) -> "Windows":
-        """`first` and `last` give the times of each unit's rows, with `first` in order."""
-        later = np.searchsorted(first, np.maximum.accumulate(last), "right")
-        begins = ends = np.arange(len(first))
-        for size in filter(None, sizes):
-            ends = begins + size
-            begins = later.take(ends - 1, mode="clip")
-        return cls(sizes, later, int(np.count_nonzero(ends <= len(first))))
-
-    def places(self, rng: np.random.Generator) -> Indices:
-        begin, parts = int(rng.integers(self.starts)), []
-        for size in filter(None, self.sizes):
-            parts.append(np.arange(begin, begin + size))
-            begin = self.later[begin + size - 1]
-        return np.concatenate(parts)

@@ -8,7 +8,6 @@ import numpy as np
 
 from repaudit.errors import RepauditError
 from repaudit.tables.cells import Indices, count
-from repaudit.tables.order import Windows
 from repaudit.tables.table import Table
 
 Mode = Literal["halves", "bootstrap", "blocks"]
@@ -49,6 +48,27 @@ class _Members:
 
 
 @dataclass(frozen=True, eq=False)
+class _Windows:
+    """Runs of consecutive units, each wholly later than the one before.
+
+    Where a window ends among rows of one time, the rest of those are skipped.
+    """
+
+    sizes: list[int]
+    later: Indices
+    """For each place in time order, the first place that is later than it and all before it."""
+    starts: int
+    """From how many places the first window can start, with room left for the others."""
+
+    def places(self, rng: np.random.Generator) -> Indices:
+        begin, parts = int(rng.integers(self.starts)), []
+        for size in self.sizes:
+            parts.append(np.arange(begin, begin + size))
+            begin = self.later[begin + size - 1]
+        return np.concatenate(parts)
+
+
+@dataclass(frozen=True, eq=False)
 class Resampling:
     """A rule that gives each pair its rows. `n`, `probes` and `units` count rows or groups."""
 
@@ -59,7 +79,7 @@ class Resampling:
     _members: _Members | None = field(repr=False)
     _held_out: int = 0
     """How many rows the holdout has. The probes are then rows of that."""
-    _windows: Windows | None = field(default=None, repr=False)
+    _windows: _Windows | None = field(default=None, repr=False)
     """For a table with an order, whose halves are windows of the pool."""
 
     @property
@@ -173,7 +193,7 @@ def plan_resampling(
     held_out = table.holdout.rows if table.holdout else 0
     if table.holdout and probes > held_out:
         raise RepauditError(f"{table.holdout.name} has only {held_out:,} rows. Lower --probes.")
-    own = 0 if held_out else probes
+    own, members = 0 if held_out else probes, _members(table)
     if table.times is not None:
         if mode not in (None, "halves"):
             raise RepauditError(
@@ -183,8 +203,8 @@ def plan_resampling(
         most = _largest_n(table, "halves", n, own, len(pool))
         # Half of the most, since windows of the largest size would fit in one place only.
         n = n or max(1, most // 2)
-        pool, windows = _in_time(table, table.times, pool, (n, n, own))
-        return Resampling("halves", n, probes, pool, _members(table), held_out, windows)
+        pool, windows = _in_time(table, members, pool, [n, n, own] if own else [n, n])
+        return Resampling("halves", n, probes, pool, members, held_out, windows)
     if mode is None:
         can_settle = n and pairs_needed and pairs_needed * (2 * n + own) <= len(pool)
         mode = "blocks" if can_settle else "halves"
@@ -193,28 +213,31 @@ def plan_resampling(
         n = _default_block(len(pool), own, pairs_wanted) if mode == "blocks" else most
     if mode == "blocks":
         pool = order.permutation(pool)
-    return Resampling(mode, n, probes, pool, _members(table), held_out)
+    return Resampling(mode, n, probes, pool, members, held_out)
 
 
 def _in_time(
-    table: Table, times: Indices, pool: Indices, sizes: tuple[int, ...]
-) -> tuple[Indices, Windows]:
+    table: Table, members: _Members | None, pool: Indices, sizes: list[int]
+) -> tuple[Indices, _Windows]:
     """The pool by the time at which each unit begins, and its windows."""
-    first = last = times
-    if (members := _members(table)) is not None:
-        first, last = (
-            times[members.rows[at]] for at in (members.starts[:-1], members.starts[1:] - 1)
-        )
+    first = last = np.asarray(table.times)
+    if members is not None:
+        times = first[members.rows]
+        first, last = times[members.starts[:-1]], times[members.starts[1:] - 1]
     pool = pool[np.argsort(first[pool], kind="stable")]
-    windows = Windows.over(first[pool], last[pool], sizes)
-    if not windows.starts:
+    later = np.searchsorted(first[pool], np.maximum.accumulate(last[pool]), "right")
+    begins = ends = np.arange(len(pool))
+    for size in sizes:
+        ends = begins + size
+        begins = later.take(ends - 1, mode="clip")
+    if not (starts := int(np.count_nonzero(ends <= len(pool)))):
         why = "too many rows share a time" if members is None else "the groups overlap in time"
         raise RepauditError(
             f"By {table.order_name!r}, {table.name} has no room for two windows of n = "
             f"{sizes[0]:,} and their probes, each wholly later than the one before: {why}. "
             f"Lower -n, or {'use a finer time' if members is None else 'leave out --group'}."
         )
-    return pool, windows
+    return pool, _Windows(sizes, later, starts)
 
 
 def _refuse_copies(table: Table) -> None:

@@ -467,6 +467,15 @@ def test_bad_input_from_python(given, said):
         repaudit.churn(given)
 
 
+def test_an_npy_file_is_found_as_a_table_is(monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(Path.cwd()))
+    np.save("a.npy", [0, 1])
+    assert repaudit.churn(["~/a.npy", [0, 0]]).estimate == 0.5
+    with pytest.raises(RepauditError, match=r"gone\.npy: There is no file"):
+        repaudit.churn(["a.npy", "gone.npy"])
+
+
 class Trap:
     def __reduce__(self):
         return Path.touch, (Path("sprung"),)

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,14 +10,13 @@ import numpy as np
 import pandas as pd
 
 from repaudit.errors import RepauditError
-from repaudit.limits import TABLE_BYTES
 from repaudit.record.parts import top_of
-from repaudit.tables.cells import Places, TypedTable, count, listing, quote
+from repaudit.tables.cells import NUMBER, Places, TypedTable, count, listing, quote
 from repaudit.tables.copies import has_fractions
 from repaudit.tables.dialect import Dialect
 from repaudit.tables.digest import column_digest, combine
-from repaudit.tables.loading import complete, find, read_whole
-from repaudit.tables.numerals import NUMBER
+from repaudit.tables.files import reading_from
+from repaudit.tables.loading import complete, find, is_path, naming, read_whole
 from repaudit.tables.table import is_text
 
 _ROWS_LOOKED_AT = 1_000  # Enough to tell probabilities from other numbers. All are checked later.
@@ -55,18 +53,10 @@ class SavedFile:
     sha256: str = ""
 
 
-@contextmanager
-def in_file(name: str) -> Iterator[None]:
-    try:
-        yield
-    except RepauditError as error:
-        raise RepauditError(f"{name}: {error}") from None
-
-
 def read(
     name: str, source: Any, columns: Columns, dialect: Dialect, *, is_truth: bool = False
 ) -> SavedFile:
-    with in_file(name):
+    with naming(name):
         table, is_array = _opened(source, dialect, columns)
         if is_array and columns.key is not None:
             raise RepauditError("An array has no column for --key. Save a table with that column.")
@@ -83,7 +73,7 @@ def read(
                 complete(frame[each], "truth" if is_truth else "prediction", table)
         file = SavedFile(name, _of_plain_types(frame[chosen], columns), table.where, table.notes)
         unused = frame.drop(columns=chosen)
-        if columns.by in table.names and not is_array:
+        if columns.by in table.columns and not is_array:
             file = replace(file, segments=frame[columns.by])
         if key:
             file = replace(file, keys=pd.Index(complete(frame[key], "key", table)))
@@ -98,7 +88,7 @@ def _require_known_header(table: TypedTable, columns: Columns, dialect: Dialect)
     """Refuse a list whose first line could be a name or an item. As a name it would be lost."""
     is_list = columns.is_ranked or columns.compare == "support"
     is_declared = dialect.header is not None or columns.column is not None
-    if not is_list or is_declared or table.where.lines is None or len(table.names) > 1:
+    if not is_list or is_declared or table.where.lines is None or len(table.columns) > 1:
         return
     ((name, column),) = table.frame.items()
     if is_text(column) or NUMBER.fullmatch(str(name)):
@@ -155,16 +145,14 @@ def hashed(file: SavedFile) -> SavedFile:
 
 def _opened(source: Any, dialect: Dialect, columns: Columns) -> tuple[TypedTable, bool]:
     """The table, and whether it was an array, whose columns have no names."""
-    is_path = isinstance(source, str | os.PathLike)
-    if is_path and os.fspath(source).lower().endswith(".npy"):
-        source, is_path = _npy(source), False
+    if is_path(source) and os.fspath(source).lower().endswith(".npy"):
+        source = _npy(source)
     if isinstance(source, pd.Series):
         source = source.to_frame()
-    if isinstance(source, pd.DataFrame) and {columns.key, columns.by} & {*source.index.names} - {
-        None
-    }:
+    wanted = {columns.key, columns.by} - {None}
+    if isinstance(source, pd.DataFrame) and wanted & {*source.index.names}:
         source = source.reset_index(allow_duplicates=True)
-    if is_path or hasattr(type(source), "columns"):
+    if is_path(source) or hasattr(type(source), "columns"):
         table = read_whole(source, dialect)
         return replace(table, frame=table.frame.rename(columns=str)), False
     if isinstance(source, set | frozenset):
@@ -178,10 +166,9 @@ def _opened(source: Any, dialect: Dialect, columns: Columns) -> tuple[TypedTable
         raise RepauditError(
             "Predictions must be a file, a frame, or an array with one row for each case."
         ) from None
-    is_array = isinstance(frame.columns, pd.RangeIndex) or frame.columns.empty
-    return TypedTable(
-        (frame if frame.shape[1] else pd.DataFrame({0: []})).rename(columns=str)
-    ), is_array
+    if frame.columns.empty:
+        return TypedTable(pd.DataFrame({"0": []})), True
+    return TypedTable(frame.rename(columns=str)), isinstance(frame.columns, pd.RangeIndex)
 
 
 def _is_list(cell: Any) -> bool:
@@ -195,14 +182,14 @@ def _padded(rows: Sequence[Any]) -> pd.DataFrame:
     return pd.DataFrame(padded, dtype=object).infer_objects()
 
 
-def _npy(path: str | os.PathLike[str]) -> np.ndarray:
+def _npy(name: str | os.PathLike[str]) -> np.ndarray:
     """A mapped file is never unpickled, and cannot claim more cells than it holds."""
     try:
-        TABLE_BYTES.check(os.path.getsize(path))
-        array = np.array(np.lib.format.open_memmap(path, mode="r"))
+        with reading_from(name) as path:
+            array = np.array(np.lib.format.open_memmap(path, mode="r"))
         return array.astype(str if array.dtype.kind == "S" else array.dtype.newbyteorder("="))
-    except OSError as error:
-        raise RepauditError(f"The file cannot be read: {error.strerror}.") from None
+    except RepauditError:
+        raise
     except Exception as error:  # A damaged header raises several kinds.
         raise RepauditError(
             f"This is not a whole .npy file of numbers or text ({error}). Python objects are never "
@@ -220,7 +207,7 @@ def _answer_columns(
                 f"Column {quote(found)} is the key, so it cannot be the {role} too."
             )
         return [found]
-    left = [name for name in table.names if name not in (key, columns.by)]
+    left = [name for name in table.columns if name not in (key, columns.by)]
     left = [name for name in left if name != columns.target] or left
     if not left:
         raise RepauditError(f"No column is left for the {role}. Name it with {flag}.")
@@ -263,10 +250,8 @@ def adds_up_to_one(frame: pd.DataFrame) -> bool:
     if frame.shape[1] < 2 or any(dtype.kind not in "fiu" for dtype in frame.dtypes):
         return False
     head = frame.head(_ROWS_LOOKED_AT)
-    is_real = any(dtype.kind == "f" for dtype in frame.dtypes)
-    return is_real and bool(
-        ((head.sum(axis=1) - 1).abs() <= _ROUNDING).all() and head.min().min() >= 0
-    )
+    adds_up = ((head.sum(axis=1) - 1).abs() <= _ROUNDING).all() and head.min().min() >= 0
+    return bool(adds_up) and any(dtype.kind == "f" for dtype in frame.dtypes)
 
 
 def _as_lists(file: SavedFile, unused: pd.DataFrame) -> SavedFile:
@@ -281,13 +266,8 @@ def _as_lists(file: SavedFile, unused: pd.DataFrame) -> SavedFile:
     items = items.astype("Int64") if items.dtype.kind == "i" else items  # Gaps would make floats.
     places = items.groupby(lists).cumcount()
     wide = items.set_axis(pd.MultiIndex.from_arrays([lists, places])).unstack()
-    firsts = np.flatnonzero(places == 0)
-    return replace(
-        _taken(file, firsts),
-        values=wide,
-        keys=None if file.keys is None else pd.Index(keys),
-        ids={},
-    )
+    firsts = _taken(file, np.flatnonzero(places == 0))
+    return replace(firsts, values=wide, keys=None if file.keys is None else pd.Index(keys), ids={})
 
 
 def _require_sorted(steps: pd.DataFrame) -> None:
@@ -302,12 +282,9 @@ def _require_sorted(steps: pd.DataFrame) -> None:
 
 def _taken(file: SavedFile, rows: np.ndarray) -> SavedFile:
     lines = rows + 1 if file.where.lines is None else file.where.lines[rows]
-    return replace(
-        file,
-        values=file.values.iloc[rows],
-        where=Places(file.where.word, lines),
-        segments=None if file.segments is None else file.segments.iloc[rows],
-    )
+    where = Places(file.where.word, lines)
+    segments = None if file.segments is None else file.segments.iloc[rows]
+    return replace(file, values=file.values.iloc[rows], where=where, segments=segments)
 
 
 def require_unique_keys(file: SavedFile) -> None:
@@ -343,8 +320,7 @@ def _require_same_order(file: SavedFile, first: SavedFile) -> None:
         raise RepauditError(
             f"{file.name} has {count(len(file.values), 'row')}, but {first.name} has "
             f"{len(first.values):,}. Every file must be of the same rows."
-            + " An empty row was skipped: it may be a missing prediction."
-            * bool(skipped)
+            + (" An empty row was skipped: it may be a missing prediction." if skipped else "")
         )
     if len(skipped) > 1 and not np.array_equal(_steps(file), _steps(first)):
         raise RepauditError(

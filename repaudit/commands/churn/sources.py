@@ -29,16 +29,12 @@ from repaudit.record.parts import top_of
 from repaudit.record.predictions import Predictions
 from repaudit.tables.cells import listing, quote
 from repaudit.tables.dialect import BorrowedDialect, Dialect
-from repaudit.tables.loading import read_whole
+from repaudit.tables.loading import is_path, read_whole
 
 _READERS = 4  # Files read at once. A choice: each takes several times its size while it is read.
 
 Source = tuple[str, Any]
 """A name, and a path or the predictions themselves."""
-
-
-def _is_path(source: Any) -> bool:
-    return isinstance(source, str | os.PathLike)
 
 
 def named(given: Any, baseline: Any, truth: Any, options: Mapping[str, Any]) -> list[Source]:
@@ -54,9 +50,7 @@ def named(given: Any, baseline: Any, truth: Any, options: Mapping[str, Any]) -> 
         )
     extras = {"the baseline": baseline, "the truth": truth}
     sources = [*models, *(each for each in extras.items() if each[1] is not None)]
-    paths = {
-        k: Path(os.path.abspath(each)) for k, (_, each) in enumerate(sources) if _is_path(each)
-    }
+    paths = {k: Path(os.path.abspath(each)) for k, (_, each) in enumerate(sources) if is_path(each)}
     seen: dict[Path, int] = {}
     for k, path in paths.items():
         if seen.setdefault(path.resolve(), k) != k:
@@ -64,7 +58,6 @@ def named(given: Any, baseline: Any, truth: Any, options: Mapping[str, Any]) -> 
                 f"{sources[k][1]} is given twice, and a file always agrees with itself. Name each "
                 "once, and leave --baseline and --truth out of the other files."
             )
-    for k, path in paths.items():
         if k >= len(models) or not isinstance(given, Mapping):
             sources[k] = _shortest_name(path, paths.values()), sources[k][1]
     return [(encodable(name), source) for name, source in sources]
@@ -91,7 +84,7 @@ def _models(given: Any, baseline: Any, roles: list[Any]) -> list[Source]:
         is_one = given.ndim < 2 or len(given) > given.shape[1]  # Cases outnumber models.
     elif isinstance(given, list | tuple):
         first = next(iter(given), None)
-        may_be_label = not (baseline is None or _is_path(baseline))
+        may_be_label = not (baseline is None or is_path(baseline))
         is_file = isinstance(first, str) and (not may_be_label or os.path.exists(first))
         is_one = np.isscalar(first) and not is_file
     else:
