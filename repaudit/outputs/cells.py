@@ -1,6 +1,6 @@
 """Lists and arrays: pack cells of one type, and hash them by value whatever their dtype."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from hashlib import sha256
@@ -65,6 +65,12 @@ def pack_nodes(nodes: list[Captured]) -> np.ndarray | tuple[Captured, ...]:
 def cell(cells: np.ndarray | tuple[Captured, ...], index: int) -> Captured:
     value = cells[index]
     return value if isinstance(value, Captured) else SCALARS[type(value)](value)
+
+
+def in_chunks(*arrays: Any) -> Iterator[list[Any]]:
+    """Arrays of one length, side by side and a piece at a time."""
+    for start in range(0, len(arrays[0]), CHUNK):
+        yield [array[start : start + CHUNK] for array in arrays]
 
 
 def is_packed(array: np.ndarray) -> bool:

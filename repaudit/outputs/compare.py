@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from repaudit.errors import RepauditError
-from repaudit.outputs.cells import CHUNK, cell, fits_floats, is_numeric
+from repaudit.outputs.cells import cell, fits_floats, in_chunks, is_numeric
 from repaudit.outputs.describe import describe, index_step, key_step
-from repaudit.outputs.snapshot import Captured, Sparse, fits_float
+from repaudit.outputs.snapshot import Captured, fits_float
 from repaudit.outputs.tolerance import Tolerance, allowed, exactly_within, size_of
 
 _ABSENT = "absent"
@@ -56,7 +56,7 @@ def matching_parts(
     if a.kind != b.kind:
         return None
     x, y = a.data, b.data
-    if a.kind == "block" and (x.label, x.shape) == (y.label, y.shape):
+    if _are_blocks_of_one_form(a, b):
         return ((i, cell(x.cells, i), cell(y.cells, i), False) for i in range(len(x.cells)))
     if a.kind == "record" and x.label == y.label and _steps(a) == _steps(b):
         pairs = zip(x.fields, y.fields, strict=True)
@@ -99,28 +99,35 @@ def fold_numbers(
 
 def _matching_numbers(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:
     """The numbers of two scalars, arrays or lists of one form, side by side, or else None."""
-    if a.kind != b.kind:
-        return None
+    if a.kind == b.kind == "number" and fits_float(a.data) and fits_float(b.data):
+        return np.array([a.data + 0.0]), np.array([b.data + 0.0])
+    if (packed := _packed_cells(a, b)) is not None:
+        return packed[1:] if all(map(is_numeric, packed[1:])) else None
+    return _numbers_among_words(a, b) if _are_mixed(a, b) else None
+
+
+def _are_blocks_of_one_form(a: Captured, b: Captured) -> bool:
     x, y = a.data, b.data
-    if a.kind == "number":
-        if not (fits_float(x) and fits_float(y)):
-            return None
-        return np.array([x + 0.0]), np.array([y + 0.0])
-    if a.kind == "block" and (x.label, x.shape) == (y.label, y.shape):
-        if _are_mixed(a, b):
-            return _numbers_among_words(a, b)
-        return (x.cells, y.cells) if is_numeric(x.cells) and is_numeric(y.cells) else None
-    if a.kind == "sparse" and x.shape == y.shape:
-        _, first, second = _on_common_positions(x, y)
-        return (first, second) if is_numeric(first) and is_numeric(second) else None
-    return None
+    return a.kind == b.kind == "block" and (x.label, x.shape) == (y.label, y.shape)
 
 
 def _are_mixed(a: Captured, b: Captured) -> bool:
     """Whether they are lists of one form, whose cells could not be packed."""
+    return _are_blocks_of_one_form(a, b) and type(a.data.cells) is type(b.data.cells) is tuple
+
+
+def _packed_cells(a: Captured, b: Captured) -> tuple[Any, np.ndarray, np.ndarray] | None:
+    """For packed or sparse arrays of one form: flat positions, and the cells of each at those."""
     x, y = a.data, b.data
-    is_one_form = a.kind == b.kind == "block" and (x.label, x.shape) == (y.label, y.shape)
-    return is_one_form and type(x.cells) is type(y.cells) is tuple
+    if _are_blocks_of_one_form(a, b) and tuple not in (type(x.cells), type(y.cells)):
+        return range(len(x.cells)), x.cells, y.cells
+    if not (a.kind == b.kind == "sparse" and x.shape == y.shape):
+        return None
+    positions = np.union1d(x.positions, y.positions)
+    first, second = (np.zeros(len(positions), each.values.dtype) for each in (x, y))
+    first[positions.searchsorted(x.positions)] = x.values
+    second[positions.searchsorted(y.positions)] = y.values
+    return positions, first, second
 
 
 def _numbers_among_words(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:
@@ -153,18 +160,10 @@ def _differ(
     numbers = _numbers_among_words(a, b) if tolerance and _are_mixed(a, b) else None
     if numbers is not None and _plainly_close(*numbers, tolerance).all():
         return None
-    parts: Iterator[tuple[Any, Captured, Captured, bool]]
-    if a.kind == b.kind == "sparse" and a.data.shape == b.data.shape:
-        positions, first, second = _on_common_positions(a.data, b.data)
-        parts = (
-            (int(positions[i]), x, y, False) for i, x, y, _ in _suspects(first, second, tolerance)
-        )
-    elif (matched := matching_parts(a, b)) is None:
+    packed = _packed_cells(a, b)
+    parts = matching_parts(a, b) if packed is None else _suspects(packed, tolerance)
+    if parts is None:
         return _mismatch(a, b)
-    elif a.kind == "block" and not any(isinstance(x.data.cells, tuple) for x in (a, b)):
-        parts = _suspects(a.data.cells, b.data.cells, tolerance)
-    else:
-        parts = matched
     for place, x, y, exact in parts:
         found = _differ(x, y, 0.0 if exact else tolerance, close)
         if found:
@@ -194,11 +193,10 @@ def _within(x: Any, y: Any, tolerance: Tolerance) -> bool:
 
 
 def _suspects(
-    first: np.ndarray, second: np.ndarray, tolerance: Tolerance
+    packed: tuple[Any, np.ndarray, np.ndarray], tolerance: Tolerance
 ) -> Iterator[tuple[int, Captured, Captured, bool]]:
-    """The cells of two packed arrays that whole-array arithmetic cannot show to be close."""
-    for start in range(0, len(first), CHUNK):
-        x, y = first[start : start + CHUNK], second[start : start + CHUNK]
+    """Those of the `_packed_cells` that whole-array arithmetic cannot show to be close."""
+    for positions, x, y in in_chunks(*packed):
         if is_numeric(x) and is_numeric(y) and fits_floats(x) and fits_floats(y):
             fine = _plainly_close(x.real, y.real, tolerance)
             if "c" in (x.dtype.kind, y.dtype.kind):
@@ -207,8 +205,8 @@ def _suspects(
             fine = x == y
         else:
             fine = np.zeros(len(x), dtype=bool)
-        for index in (np.flatnonzero(~fine) + start).tolist():
-            yield index, cell(first, index), cell(second, index), False
+        for index in np.flatnonzero(~fine).tolist():
+            yield int(positions[index]), cell(x, index), cell(y, index), False
 
 
 def _plainly_close(x: np.ndarray, y: np.ndarray, tolerance: Tolerance) -> np.ndarray:
@@ -218,14 +216,6 @@ def _plainly_close(x: np.ndarray, y: np.ndarray, tolerance: Tolerance) -> np.nda
         is_near = np.abs(x - y) < allowed(x, y, tolerance)
         close: np.ndarray = (x == y) | is_near | (np.isnan(x) & np.isnan(y))
     return close
-
-
-def _on_common_positions(a: Sparse, b: Sparse) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    positions = np.union1d(a.positions, b.positions)
-    first, second = (np.zeros(len(positions), x.values.dtype) for x in (a, b))
-    first[positions.searchsorted(a.positions)] = a.values
-    second[positions.searchsorted(b.positions)] = b.values
-    return positions, first, second
 
 
 def _mismatch(a: Captured, b: Captured) -> Difference:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from repaudit.outputs.cells import CHUNK, cell
+from repaudit.outputs.cells import cell, in_chunks
 from repaudit.outputs.compare import difference, fold_numbers, matching_parts
 from repaudit.outputs.describe import describe
 from repaudit.outputs.snapshot import Block, Captured
@@ -82,10 +82,9 @@ def cluster_gap(a: Captured, b: Captured) -> Gap | None:
     """
     from scipy.optimize import linear_sum_assignment
 
-    blocks = matching_blocks(a, b)
-    if blocks is None or any(isinstance(x.cells, tuple) for x in blocks):
+    if (arrays := packed_arrays(a, b)) is None:
         return None
-    first, second = (np.unique(np.asarray(x.cells), return_inverse=True)[1] for x in blocks)
+    first, second = (np.unique(x.ravel(), return_inverse=True)[1] for x in arrays)
     height, width = int(first.max()) + 1, int(second.max()) + 1
     if height * width > _LARGEST_MATCHING:
         return None
@@ -119,6 +118,13 @@ def matching_blocks(a: Captured, b: Captured) -> tuple[Block, Block] | None:
     if a.kind == b.kind == "block" and a.data.shape == b.data.shape and len(a.data.cells):
         return a.data, b.data
     return None
+
+
+def packed_arrays(a: Captured, b: Captured) -> list[np.ndarray] | None:
+    """The `matching_blocks` as arrays, if each holds cells of one type."""
+    blocks = matching_blocks(a, b) or ()
+    arrays = [x.cells.reshape(x.shape) for x in blocks if isinstance(x.cells, np.ndarray)]
+    return arrays if len(arrays) == 2 else None
 
 
 def looks_like_labels(value: Captured) -> bool:
@@ -158,8 +164,7 @@ def changed_cells(a: Captured, b: Captured, tolerance: Tolerance = 0.0) -> np.nd
 def _norm_of_difference(first: np.ndarray, second: np.ndarray) -> float:
     """NaN against NaN adds nothing. NaN or infinity against anything else is infinitely far."""
     total = 0.0
-    for start in range(0, len(first), CHUNK):
-        x, y = first[start : start + CHUNK], second[start : start + CHUNK]
+    for x, y in in_chunks(first, second):
         with np.errstate(all="ignore"):
             steps = np.abs(np.subtract(x, y, dtype=np.result_type(x, y, float)))
         steps[(x == y) | ((x != x) & (y != y))] = 0

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
 
-from repaudit.outputs.cells import CHUNK, is_numeric
+from repaudit.outputs.cells import in_chunks, is_numeric
 from repaudit.outputs.compare import difference, fold_numbers
-from repaudit.outputs.gaps import matching_blocks
+from repaudit.outputs.gaps import packed_arrays
 from repaudit.outputs.sameness import partition, projector
-from repaudit.outputs.snapshot import Captured, Uncomparable
+from repaudit.outputs.snapshot import Captured, Uncomparable, contents
 
 # Differences below this share of an array's largest number are put down to rounding. They are
 # choices: about 4,500 units in the last place of a double, and 17 of a single.
@@ -42,15 +43,12 @@ def near_miss(a: Captured, b: Captured) -> NearMiss | None:
         tolerance = f"1e{math.ceil(math.log10(noise))}"
         if difference(a, b, tolerance=float(tolerance)) is None:
             return NearMiss("last-bits", f"--tolerance {tolerance}")
-    blocks = matching_blocks(a, b)
-    if blocks is None or any(isinstance(x.cells, tuple) for x in blocks):
+    arrays = packed_arrays(a, b)
+    if arrays is None or arrays[0].size > _MOST_CELLS_REARRANGED:
         return None
-    if len(blocks[0].cells) > _MOST_CELLS_REARRANGED:
-        return None
-    first, second = (np.asarray(x.cells).reshape(x.shape) for x in blocks)
-    if _relabelled(first, second):
+    if _relabelled(*arrays):
         return NearMiss("relabelling", "--compare clusters")
-    if _signs_flipped(first, second):
+    if _signs_flipped(*arrays):
         return NearMiss("sign", "--compare subspace")
     return None
 
@@ -70,17 +68,12 @@ def has_nan_part(captured: Captured) -> bool:
     >>> has_nan_part(capture({"weights": np.full(3, np.nan), "steps": 10}))
     True
     """
-    kind, data = captured.kind, captured.data
-    if kind == "block":
-        parts = list(data.cells[:100]) if isinstance(data.cells, tuple) else []
-    elif kind == "dict":
-        parts = [part for _, part in data[:100]]
-    else:
-        parts = [field.value for field in data.fields] if kind == "record" else []
-    return any(part.kind == "block" and is_nothing(part) for part in parts)
+    parts = islice(contents(captured), None if captured.kind == "record" else 100)
+    return any(part.kind == "block" and is_nothing(part) for _, part in parts)
 
 
 def _is_nothing(value: Captured, blank: set[bytes]) -> bool:
+    """`blank` holds the digests of parts found to be so, since one may come many times."""
     kind, data = value.kind, value.data
     if kind == "missing" or value.digest in blank:
         return True
@@ -93,13 +86,9 @@ def _is_nothing(value: Captured, blank: set[bytes]) -> bool:
         mask, shown = (field.value.data.cells for field in data.fields)
         if is_numeric(shown):
             return bool((mask | np.isnan(shown)).all())
-    if kind == "record":
-        parts = [x.value for x in data.fields if not x.exact and x.step != ".attrs"]
-    elif kind == "dict":
-        parts = [part for _, part in data]
-    else:
-        parts = data.cells if kind == "block" else data if kind == "set" else []
-    if parts and all(_is_nothing(part, blank) for part in parts):
+    parts = enumerate(data) if kind == "set" else contents(value)
+    are_blank = (_is_nothing(part, blank) for place, part in parts if place != ".attrs")
+    if next(are_blank, False) and all(are_blank):
         blank.add(value.digest)
     return value.digest in blank
 
@@ -129,8 +118,7 @@ def _rounding_noise(first: np.ndarray, second: np.ndarray) -> float:
 def _finite_chunks(
     first: np.ndarray, second: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for start in range(0, len(first), CHUNK):
-        x, y = first[start : start + CHUNK], second[start : start + CHUNK]
+    for x, y in in_chunks(first, second):
         finite = np.isfinite(x) & np.isfinite(y)
         yield x[finite] + np.float64(0), y[finite] + np.float64(0)
 

@@ -100,22 +100,17 @@ def take_apart(value: Any) -> Parts:
         state["default_factory"] = value.default_factory
     if isinstance(value, deque):
         state["maxlen"] = value.maxlen
-    fields = sorted_fields(state)
-    if base is not object:
-        content = _CONTENT[base](value)
-        names = getattr(cls, "_fields", ()) if base is tuple else ()
-        if names and len(names) == len(content):
-            fields = [
-                (f".{name}", item) for name, item in zip(names, content, strict=True)
-            ] + fields
-        else:
-            fields.insert(0, ("", content))
+    label, fields = class_name(cls), sorted_fields(state)
+    if base is object:
+        return Parts(label, fields)
+    content = _CONTENT[base](value)
     if base is OrderedDict:
         keys = [key for key, _ in content]
-        return Parts(
-            class_name(cls), [(".keys()", keys), ("", dict(content)), *fields[1:]], (".keys()",)
-        )
-    return Parts(class_name(cls), fields)
+        return Parts(label, [(".keys()", keys), ("", dict(content)), *fields], (".keys()",))
+    steps = [f".{name}" for name in getattr(cls, "_fields", ())] if base is tuple else []
+    if steps and len(steps) == len(content):
+        return Parts(label, [*zip(steps, content, strict=True), *fields])
+    return Parts(label, [("", content), *fields])
 
 
 def with_additions(

@@ -111,6 +111,18 @@ def digest(captured: Captured) -> bytes:
     return captured.digest
 
 
+def contents(value: Captured) -> Iterable[tuple[Any, Captured]]:
+    """The values in a list, a dict or a record, each with its place.
+
+    Packed cells are left out. So are a record's exact fields, which hold labels and not results.
+    """
+    if value.kind == "record":
+        return ((field.step, field.value) for field in value.data.fields if not field.exact)
+    if value.kind == "block" and isinstance(value.data.cells, tuple):
+        return enumerate(value.data.cells)
+    return value.data if value.kind == "dict" else ()
+
+
 def node(kind: str, data: object, encoding: bytes) -> Captured:
     return _new(Captured, (kind, data, sha256(encoding).digest()[:16]))
 

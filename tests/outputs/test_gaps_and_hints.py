@@ -13,6 +13,7 @@ from repaudit.outputs import (
     cluster_gap,
     difference,
     gap,
+    has_nan_part,
     is_nothing,
     near_miss,
 )
@@ -104,6 +105,12 @@ def test_nothing(value):
 @pytest.mark.parametrize("value", [0, False, "", [], set(), {}, np.ones(0), [nan, 1.0], (None, [])])
 def test_something(value):
     assert not is_nothing(capture(value))
+
+
+def test_an_index_with_no_name_is_no_diverged_fit():
+    assert not has_nan_part(capture(pd.Index(["age", "pay"])))
+    assert has_nan_part(capture(pd.Index([nan, nan])))
+    assert has_nan_part(capture(pd.DataFrame({"weight": [nan, nan], "step": [1, 2]})))
 
 
 @pytest.mark.slow

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from repaudit.outputs import Captured
 from repaudit.outputs.describe import describe
+from repaudit.outputs.snapshot import Captured, contents
 
 Entries = Any
 """For a number, True. For an array, a mask. For a container, a dict of those by member, or None."""
@@ -23,18 +23,10 @@ def nan_entries(output: Captured, known: dict[bytes, Entries] | None = None) -> 
             mask = np.isnan(data.cells) if data.cells.dtype.kind in "fc" else np.zeros(0, bool)
             found = mask if mask.any() else None
         else:
-            inside = {key: nan_entries(each, known) for key, each in _members(output).items()}
+            inside = {key: nan_entries(each, known) for key, each in contents(output)}
             found = {key: each for key, each in inside.items() if each is not None} or None
         known[output.digest] = found
     return known[output.digest]
-
-
-def _members(output: Captured) -> dict[Any, Captured]:
-    if output.kind == "record":  # An exact field holds labels, where NaN is a name like any other.
-        return {field.step: field.value for field in output.data.fields if not field.exact}
-    if output.kind == "block":
-        return dict(enumerate(output.data.cells))
-    return dict(output.data) if output.kind == "dict" else {}
 
 
 def in_both(one: Entries, other: Entries) -> Entries:
@@ -55,7 +47,7 @@ def without(entries: Entries, output: Captured, code: str) -> str:
         places = np.flatnonzero(entries).tolist()
         listed = places if len(places) <= _MOST_LISTED else f"np.isnan(np.ravel({code}))"
         return f"np.delete(np.ravel({code}), {listed})"
-    inside = _members(output)
+    inside = dict(contents(output))
     if output.kind == "record":
         steps = [field.step for field in output.data.fields]
         kept = [
