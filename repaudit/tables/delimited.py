@@ -196,7 +196,7 @@ def _is_table(rows: list[Row], separator: str) -> bool:
 
 
 def _split_quickly(data: bytes, start: int, separator: str, width: int) -> pa.Table | None:
-    """Arrow's reading, where each line is one whole row. It lets an open quote swallow rows."""
+    """Arrow's reading, or None unless each line is one row: an open quote would swallow rows."""
     body = pa.py_buffer(data)[start:]
     if separator == " ":
         return None

@@ -37,7 +37,7 @@ class Dialect:
         return cls(encoding and str(encoding), sep and str(sep), decimal, na, header)
 
     def refuse(self, what: str, *flags: str) -> None:
-        """A flag that did nothing would leave the user thinking that it had."""
+        """Raise if any of these flags, or by default any at all, was given to no effect."""
         for flag in flags or asdict(self):
             if getattr(self, flag) is not None:
                 raise RepauditError(f"--{flag} does not apply to {what}. Leave it out.")

@@ -53,7 +53,7 @@ def find_header(head: dict[int, Row], header: int | str | None, notes: list[str]
 
 
 def _is_title(row: Row, below: Sequence[Row], width: int) -> bool:
-    """When in doubt it is not: taken as the header, a title fails with a clear message."""
+    """Whether a row is surely a title. A doubtful one is kept, and fails with a clear message."""
     cells, first = filled(row), row[0].strip()
     if first.startswith("#") and cells != width:
         return True

@@ -46,7 +46,7 @@ def beside(table: Table, holdout: Table) -> Table:
 
 
 def _overlap(ours: pd.DataFrame, theirs: pd.DataFrame, name: str) -> list[str]:
-    """A new row equals one of the table's about as often as its own rows equal each other."""
+    """A note on shared rows. Raises if they are far commoner than the table's own repeats."""
     kinds = kinds_of_row(pd.concat([ours, theirs], ignore_index=True))
     own, held = kinds[: len(ours)], kinds[len(ours) :]
     shared, repeats = int(np.isin(held, own).sum()), int((np.bincount(own)[own] > 1).sum())

@@ -121,7 +121,7 @@ def marks_features(file: SavedFile) -> bool:
 
 
 def _require_no_marks(unused: pd.DataFrame) -> None:
-    """The names beside a column of marks are all the features, and the same for every model."""
+    """Refuse names beside a column of marks: they list every feature, so all models agree."""
     for name, column in unused.items():
         if _are_marks(column) and (column == 0).any():
             raise RepauditError(
@@ -183,7 +183,7 @@ def _padded(rows: Sequence[Any]) -> pd.DataFrame:
 
 
 def _npy(name: str | os.PathLike[str]) -> np.ndarray:
-    """A mapped file is never unpickled, and cannot claim more cells than it holds."""
+    """A .npy file's array. Mapping it never unpickles, nor believes a size that is too large."""
     try:
         with reading_from(name) as path:
             array = np.array(np.lib.format.open_memmap(path, mode="r"))
@@ -345,7 +345,7 @@ def _require_same_order(file: SavedFile, first: SavedFile) -> None:
 
 
 def _are_other_ids(ours: pd.Index, theirs: pd.Index) -> bool:
-    """pandas' default index, 0, 1, 2, says nothing beside other labels, unless they reorder it."""
+    """Whether both identify rows, and differ. The default index counts only if it is reordered."""
     if ours.equals(theirs) or not (ours.is_unique and theirs.is_unique):
         return False
     default = pd.RangeIndex(len(ours))

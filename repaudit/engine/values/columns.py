@@ -52,7 +52,7 @@ class Column:
 
     @property
     def is_evenly_spaced(self) -> bool:
-        """In some order, as row numbers and the ticks of a clock are."""
+        """Whether its sorted values take equal steps, as row numbers and a clock's ticks do."""
         if self.values.dtype.kind not in "iuf" or not np.isfinite(self.values).all():
             return False
         steps = np.diff(np.sort(self.values.astype(float)))
@@ -69,7 +69,7 @@ class Column:
         return np.array_equal(self.keys, other.keys)
 
     def has_the_values_of(self, other: "Column") -> bool:
-        """In any order."""
+        """Whether both hold the same values as often, in any order."""
         return all(map(np.array_equal, tally(self.keys), tally(other.keys)))
 
 

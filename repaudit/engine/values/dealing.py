@@ -66,7 +66,7 @@ def dealt(
 
 
 def _deal(*lengths: int, rng: Generator) -> tuple[Index, Index]:
-    """Each hand is in the order of its rows' old places, so that a trend keeps its shape."""
+    """Two random hands of pooled rows, each in its old order so that a trend keeps its shape."""
     order = np.argsort(np.concatenate([np.arange(k) / k for k in lengths]), kind="stable")
     is_first = np.zeros(len(order), bool)
     is_first[rng.choice(len(order), lengths[0], replace=False, shuffle=False)] = True
@@ -74,7 +74,7 @@ def _deal(*lengths: int, rng: Generator) -> tuple[Index, Index]:
 
 
 def _with_all_columns(first: Any, second: Any) -> tuple[Any, Any]:
-    """One-hot coding gives no column to a category that a sample lacks. It is a column of zeros."""
+    """Both frames, with zeros for the one-hot columns of categories that only the other has."""
     if not all(is_instance(part, "pandas", "DataFrame") for part in (first, second)):
         return first, second
 
@@ -93,7 +93,7 @@ def _with_all_columns(first: Any, second: Any) -> tuple[Any, Any]:
 
 
 def _fit_together(parts: tuple[Any, Any], axis: int) -> bool:
-    """They do not if each sample has columns of its own, as it may after one-hot coding."""
+    """Whether two parts can be pooled: they are of one type, and have the same columns."""
     forms = []
     for part in parts:
         shape, names = shape_of(part), None if len(shape_of(part)) < 2 else fields_of(part)
@@ -147,7 +147,7 @@ def _are_ids(ours: Any, theirs: Any) -> bool:
 
 
 def holds_only_counts(both: tuple[Any, Any], n: int, layout: Layout) -> bool:
-    """Anything else that is drawn, such as a sum for each cell, could not follow its points."""
+    """Whether only the counts vary. A sum for each cell, say, could not follow dealt points."""
     rests = [
         {at: part for at, part in parts.items() if at not in layout.counts}
         for parts in (parts_of(sample, lambda at, _: at in layout.counts) for sample in both)

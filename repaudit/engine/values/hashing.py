@@ -61,9 +61,7 @@ class _Hasher(Walk):
         self._seen[id(value)] = value, name
         parts: list[bytes] = []
         if depth < _DEEPEST and len(self._seen) < self._most_objects:
-            with contextlib.suppress(
-                Exception
-            ):  # Such as a lock, which is known by its type alone.
+            with contextlib.suppress(Exception):  # A lock, say, is known by its type alone.
                 found = itertools.islice(self.parts(value), self._most_items)
                 parts = [self.of(part, depth + 1) for part in found]
                 if isinstance(value, set | frozenset):

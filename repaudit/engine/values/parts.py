@@ -205,14 +205,14 @@ class _Surveyor:
             yield from self.kinds(member, others.get(key), (*place, str(key)))
 
     def _items_in(self, value: Any) -> tuple[int, ...]:
-        """This uses an iterator up. One that never ends has the same count at both sizes."""
+        """How many items it has. An iterator is used up, and an endless one never grows."""
         if isinstance(value, Iterator) and self._m is not None:
             return (sum(1 for _ in itertools.islice(value, 2 * max(self._n, self._m))),)
         has_items = isinstance(value, Iterable) or hasattr(type(value), "__getitem__")
         return _length(value) if has_items else ()
 
     def _counts(self, value: Any, other: Any) -> bool:
-        """Shares that are the same at another size are the chances of a distribution."""
+        """Whether it counts points. Shares that stay the same at another size are only chances."""
         counts = counts_of(value, self._n)
         return counts is not None and (
             counts.max() == self._n or fingerprint(value) != fingerprint(other)
@@ -225,7 +225,7 @@ class _Surveyor:
         return [k for k in range(len(shape)) if large[k] >= _GROWTH * max(small[k], 1)]
 
     def _holds_columns(self, value: Any) -> bool:
-        """Such as (X, y) where n happens to be 2."""
+        """Whether its members hold the rows, as in (X, y) where n happens to be 2."""
         inside = members(value) if isinstance(value, tuple | Mapping) else None
         return inside is not None and all(self._n in shape_of(each) for each in inside.values())
 
@@ -242,7 +242,7 @@ class _Surveyor:
         return list(lengths) if sum(by_batch.values()) == self._n else []
 
     def _items_grow(self, value: Any, other: Any) -> bool:
-        """As those of an adjacency list do."""
+        """Whether each item gets longer with n, as those of an adjacency list do."""
         means = []
         for each in (value, other):
             items = list((members(each) or {}).values())[:_ITEMS_MEASURED]

@@ -25,9 +25,9 @@ def fingerprint(sample: Any) -> bytes | None:
 
 
 class _TensorsByValue(cloudpickle.Pickler):  # type: ignore[misc]
-    """The pickle of a tensor holds its address, so equal loaders would not look equal.
+    """Pickles tensors and Gymnasium's spaces by value, so that equal samples look equal.
 
-    Nor would equal vector environments, whose spaces Gymnasium seeds from the system.
+    A tensor's own pickle holds its address, and a space's holds a seed from the system.
     """
 
     def persistent_id(self, value: Any) -> bytes | None:

@@ -14,7 +14,7 @@ PLAIN = (type(None), bool, int, float, complex, str, bytes)
 
 
 class Walk:
-    """Stored hashes follow from the order of the parts, so a subclass adds what it alone needs."""
+    """Lists what a value holds. Stored hashes depend on that, so vary it only in a subclass."""
 
     def __init__(self, *, imported: bool = True) -> None:
         """With `imported`, it enters loaded local modules that functions import in their bodies."""
