@@ -9,7 +9,6 @@ from repaudit.paper import cases
 from repaudit.paper.catalogue import STATEMENTS, require_case, select
 from repaudit.paper.search import CaseSearch
 from repaudit.paper.statement import Case, Statement
-from repaudit.paper.values import Fault
 from repaudit.record.paper import StatementResult
 
 
@@ -68,10 +67,8 @@ def assert_case_holds(
         statement=statement, implementation=implementation, seed=seed, effort=effort
     )
     seen = search.read(case, validation.probability("error", error, 1e-10))
-    if isinstance(seen, Fault):
+    if seen.status != "holds":
         raise _failure(statement, seen.status, case, seen.message)
-    if seen.violated:
-        raise _failure(statement, "violated", case, seen.message)
 
 
 def _chosen(id: str | Statement, implementation: object) -> list[Statement]:

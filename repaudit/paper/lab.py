@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from repaudit.engine import streams
 from repaudit.engine.process import heartbeat
-from repaudit.engine.scoring.trials import run_trials
 from repaudit.paper import values as checked
+from repaudit.record.paper import StatementStatus
 from repaudit.stats import SequentialTest
 
 Array = NDArray[np.float64]
@@ -33,13 +33,13 @@ _EARLY_PASS = 0.01  # how often a case that breaks its bound may be dropped earl
 _CAPS = (2, 16, math.inf)  # the values at which `mean` clips, as multiples of its bound
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Reading:
-    """How one case stands against one bound."""
+    """How one case stands against one bound, or else why its code gave no answer."""
 
-    violated: bool
     message: str
-    trials: int
+    trials: int = 0
+    violated: bool = False
     vacuous: bool = False
     """No outcome of its trials could have broken the bound."""
     ratio: float | None = None
@@ -47,14 +47,16 @@ class Reading:
     standard_error: float = 0.0
     among: str = ""
     """Names a group of cases whose tightness is shown apart from the statement's own."""
+    fault: StatementStatus | None = None
+
+    @property
+    def status(self) -> StatementStatus:
+        return self.fault or ("violated" if self.violated else "holds")
 
     @property
     def score(self) -> float:
         """The ratio less three standard errors, so that the search does not chase noise."""
         return -math.inf if self.ratio is None else self.ratio - 3 * self.standard_error
-
-
-FILTERED = Reading(violated=False, vacuous=True, message="it fails an `assume`", trials=0)
 
 
 class Trial(np.random.Generator):
@@ -90,14 +92,6 @@ class _Bet(NamedTuple):
 
     scores: Callable[[Array], NDArray[Any]]
     claim: float
-
-
-class _Tested(NamedTuple):
-    """The value of each trial, and whether they refuted a bet, or could not have."""
-
-    values: Array
-    refuted: bool
-    vacuous: bool
 
 
 def _no_mechanism(*arguments: Any) -> Array:
@@ -149,8 +143,8 @@ class Lab:
         if drowned:
             message += ", below the allowance. Pass allowance=0"
         vacuous = drowned or bound == math.inf or worst == -math.inf
-        reading = Reading(violated=violated, vacuous=vacuous, message=message, trials=trials)
-        return self._keep(_rated(reading, worst, 0.0, bound, bound > 1000 * allowance))
+        reading = Reading(message, trials, violated, vacuous)
+        return self._keep(reading, worst, 0.0, bound, rated=bound > 1000 * allowance)
 
     def probability(
         self,
@@ -166,15 +160,15 @@ class Lab:
         checked.require_function("the event", event)
         bound = checked.quantity("the bound", bound)
         bet = _Bet(lambda hits: hits, _widened(bound, allowance))
-        outcome = self._test(lambda trial: checked.truth(event(trial)), [bet], cost)
-        share, trials = float(outcome.values.mean()), len(outcome.values)
+        hits, violated, vacuous = self._test(lambda trial: checked.truth(event(trial)), [bet], cost)
+        share, trials = float(hits.mean()), len(hits)
         message = (
-            f"{what} in {outcome.values.sum():,.0f} of {trials:,} trials ({share:.3g}); "
+            f"{what} in {hits.sum():,.0f} of {trials:,} trials ({share:.3g}); "
             f"the bound is {bound:.3g}"
         )
         spread = math.sqrt((share * (1 - share) + 1 / trials) / trials)
-        reading = replace(_reading(outcome, message), among=among)
-        return self._keep(_rated(reading, share, spread, bound, bound < _LOOSEST_RATED))
+        reading = Reading(message, trials, violated, vacuous, among=among)
+        return self._keep(reading, share, spread, bound, rated=bound < _LOOSEST_RATED)
 
     def mean(
         self,
@@ -198,16 +192,16 @@ class Lab:
         # tested too. Clipping only lowers a mean, so it cannot make a true bound fail.
         span = max(high - low, math.ulp(0))
         caps = sorted({min(span, times * room) for times in _CAPS}) if room > 0 else [span]
-        outcome = self._test(
+        values, violated, vacuous = self._test(
             lambda trial: checked.inside(what, value(trial), low, high),
             [capped(cap) for cap in caps],
             cost,
         )
-        outcome = outcome._replace(vacuous=outcome.vacuous or bound >= high)
-        mean, trials = float(outcome.values.mean()), len(outcome.values)
+        mean, trials = float(values.mean()), len(values)
         message = f"{what} averaged {mean:.4g} over {trials:,} trials; the bound is {bound:.4g}"
-        spread = float(outcome.values.std()) / trials**0.5
-        return self._keep(_rated(_reading(outcome, message), mean, spread, bound, bound < high))
+        spread = float(values.std()) / trials**0.5
+        reading = Reading(message, trials, violated, vacuous or bound >= high)
+        return self._keep(reading, mean, spread, bound, rated=bound < high)
 
     def tail(
         self,
@@ -228,8 +222,9 @@ class Lab:
         bound, delta = checked.quantity("the bound", bound), checked.quantity("delta", delta)
         limit = _widened(bound, allowance)
         bet = _Bet(lambda values: values > limit, delta)
-        outcome = self._test(lambda trial: checked.quantity(what, value(trial)), [bet], cost)
-        values = outcome.values
+        values, violated, vacuous = self._test(
+            lambda trial: checked.quantity(what, value(trial)), [bet], cost
+        )
         above, trials = np.count_nonzero(values > limit), len(values)
         message = (
             f"{what} was above its bound of {bound:.4g} in {above:,} of {trials:,} trials "
@@ -238,9 +233,9 @@ class Lab:
         level = min(max(delta, 0.0), 1.0)
         levels = 1 - level + np.array([-1, 0, 1]) * math.sqrt(level * (1 - level) / trials)
         low, middle, high = np.quantile(values, levels.clip(0, 1), method="inverted_cdf").tolist()
-        reading = _reading(outcome._replace(vacuous=outcome.vacuous or bound >= largest), message)
+        reading = Reading(message, trials, violated, vacuous or bound >= largest)
         rated = bound < largest and delta < 1
-        return self._keep(_rated(reading, middle, (high - low) / 2, bound, rated))
+        return self._keep(reading, middle, (high - low) / 2, bound, rated=rated)
 
     def law(
         self,
@@ -256,7 +251,7 @@ class Lab:
         If the law is wrong, some run of bins is too likely. The error is split over all runs, so
         it is fair to test only the one that looks worst.
         """
-        size, trials = len(masses), self._budget(cost)
+        size = len(masses)
         starts, ends = np.triu_indices(size + 1, 1)
         cumulative = np.concatenate([[0], masses.cumsum()])
         claims = cumulative[ends] - cumulative[starts] + BOUND_ALLOWANCE
@@ -264,14 +259,13 @@ class Lab:
         error = self._spend() / len(claims)
         places: list[float] = []
         violation = ""
-
-        def decides(batch: list[float]) -> bool:
-            nonlocal violation
-            places.extend(batch)
+        while not violation and len(places) < self._budget(cost):
+            batch = range(len(places), 2 * len(places) or 4 * _FIRST_BATCH)
+            places += [position(self.trial(number)) for number in batch]
             bins = np.floor(np.array(places) * size)
             if np.isnan(bins).any():
                 violation = if_nan
-                return True
+                break
             below = np.searchsorted(np.sort(bins), np.arange(size + 1)) / len(bins)
             shares = below[ends] - below[starts]
             worst = np.argmax(np.arcsin(np.sqrt(shares)) - np.arcsin(np.sqrt(claims)))
@@ -283,16 +277,9 @@ class Lab:
                     f"[{starts[worst] / size:.3g}, {ends[worst] / size:.3g}); "
                     f"the law gives {claims[worst] - BOUND_ALLOWANCE:.3g}"
                 )
-            return bool(violation)
-
-        run_trials(
-            lambda number: position(self.trial(number)),
-            max(4 * _FIRST_BATCH, 2 ** math.ceil(math.log2(trials))),  # Whole batches.
-            batch_size=lambda done: done or 4 * _FIRST_BATCH,
-            decides=decides,
-        )
-        message = violation or "the outputs fit the law"
-        return self._keep(Reading(violated=bool(violation), message=message, trials=len(places)))
+        reading = Reading(violation or "the outputs fit the law", len(places), bool(violation))
+        self.readings.append(reading)
+        return reading
 
     def replicates(
         self, outputs: str, learn: Callable[..., Array], rho: float, among: str = ""
@@ -321,36 +308,41 @@ class Lab:
             self._bits = self.source(streams.STUDY).generator().bit_generator
         return Trial.numbered(self._bits, self.source, number)
 
-    def _test(self, value: Callable[[Trial], float], bets: list[_Bet], cost: float) -> _Tested:
-        """Run trials until one claim is refuted, all are plainly true, or the budget is spent."""
+    def _test(
+        self, value: Callable[[Trial], float], bets: list[_Bet], cost: float
+    ) -> tuple[Array, bool, bool]:
+        """Run trials until one bet is refuted, all are plainly true, or the budget is spent.
+
+        Returns their values, whether they refuted a bet, and whether they never could have.
+        """
         error, budget = self._spend() / len(bets), self._budget(cost)
         claim = min(bet.claim for bet in bets)
         if not 0 <= claim < 1:
             values = np.array([value(self.trial(k)) for k in range(_FIRST_BATCH)], float)
-            return _Tested(values, refuted=claim < 0, vacuous=claim >= 1)
+            return values, claim < 0, claim >= 1
         early = _EARLY_PASS if self.stops_early else 1e-12
         tests = [
             SequentialTest(max(bet.claim, INPUT_ALLOWANCE), certify_error=early, refute_error=error)
             for bet in bets
         ]
         vacuous = all(test.fewest_to_refute() > budget for test in tests)
-
-        def decides(batch: list[float]) -> bool:
+        found: list[float] = []
+        while (done := len(found)) < budget:  # In batches, since a test costs more than a trial.
+            end = min(budget, done + (done // 2 or _FIRST_BATCH))
+            found += [value(self.trial(number)) for number in range(done, end)]
             for bet, test in zip(bets, tests, strict=True):
-                test.add(bet.scores(np.array(batch, float)).tolist())
+                test.add(bet.scores(np.array(found[done:], float)).tolist())
             decisions = {test.decision for test in tests}
-            return "refuted" in decisions or (decisions == {"certified"} and self.stops_early)
+            if "refuted" in decisions or (decisions == {"certified"} and self.stops_early):
+                break
+        return np.array(found, float), any(test.decision == "refuted" for test in tests), vacuous
 
-        found = run_trials(
-            lambda number: value(self.trial(number)),
-            budget,
-            batch_size=lambda done: done // 2 or _FIRST_BATCH,
-            decides=decides,
-        )
-        refuted = any(test.decision == "refuted" for test in tests)
-        return _Tested(np.array(found, float), refuted, vacuous)
-
-    def _keep(self, reading: Reading) -> Reading:
+    def _keep(
+        self, reading: Reading, observed: float, spread: float, bound: float, *, rated: bool
+    ) -> Reading:
+        """Note a reading, with its ratio if that is `rated` and finite."""
+        if rated and 0 < bound < math.inf and math.isfinite(observed / bound + 3 * spread / bound):
+            reading = replace(reading, ratio=observed / bound, standard_error=spread / bound)
         self.readings.append(reading)
         return reading
 
@@ -377,16 +369,3 @@ def norm(vector: Array) -> float:
 def _widened(bound: float, allowance: float) -> float:
     widened = bound * (1 + math.copysign(BOUND_ALLOWANCE, bound))
     return widened + checked.number("the allowance", allowance)
-
-
-def _reading(outcome: _Tested, message: str) -> Reading:
-    values, violated, vacuous = outcome
-    return Reading(violated=violated, vacuous=vacuous, message=message, trials=len(values))
-
-
-def _rated(reading: Reading, observed: float, spread: float, bound: float, rated: bool) -> Reading:
-    if not (
-        rated and 0 < bound < math.inf and math.isfinite(observed / bound + 3 * spread / bound)
-    ):
-        return reading
-    return replace(reading, ratio=observed / bound, standard_error=spread / bound)

@@ -12,9 +12,8 @@ import reprlib
 import traceback
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from heapq import nlargest
-from itertools import islice
 from typing import Any
 
 import hypothesis
@@ -28,12 +27,11 @@ from repaudit.engine.process import heartbeat
 from repaudit.engine.process.failures import users_traceback
 from repaudit.engine.streams import STUDY, Streams
 from repaudit.errors import RepauditError
-from repaudit.paper import cases as case_values
-from repaudit.paper.cases import key as _key
+from repaudit.paper.cases import Case, arguments, key, plain
 from repaudit.paper.catalogue import STATEMENTS
-from repaudit.paper.lab import FILTERED, Lab, Reading
+from repaudit.paper.lab import Lab, Reading
 from repaudit.paper.mechanisms import guarded
-from repaudit.paper.statement import Case, Statement
+from repaudit.paper.statement import Statement
 from repaudit.paper.values import Fault
 from repaudit.record.paper import Rate, StatementResult, StatementStatus, Tightest, own_tightest
 
@@ -44,6 +42,8 @@ FALSE_ALARM = 1e-6
 _ANCHOR, _FRESH = 4, 10  # times the usual trials, for an anchor and for measuring a tightest case
 _SHRINKS = 200  # further cases that shrinking may try
 _FINALISTS = 8  # cases that take the place of anchors, if a statement has none
+
+_FILTERED = Reading("it fails an `assume`", vacuous=True)
 
 
 class _Found(Exception):
@@ -65,8 +65,8 @@ class CaseSearch:
     """Told of each case before it runs, in case it never comes back."""
     listed: int = len(STATEMENTS)
     """How many statements share the chance of a false alarm."""
-    _seen: dict[str, Reading | Fault] = field(default_factory=dict)
-    _vacuous: set[str] = field(default_factory=set)
+    _seen: dict[str, Reading] = field(default_factory=dict)
+    """The reading of each case so far, by its JSON."""
     _filtered: int = 0
     _reads: int = 0
 
@@ -77,9 +77,9 @@ class CaseSearch:
         try:
             failing = self._search(shrink)
         except Fault as fault:
-            return self._failed(None, fault)
+            return self._result(fault.status, message=fault.message)
         if failing:
-            return self._failed(failing[-1], self._seen[_key(failing[-1])])
+            return self._failed(failing[-1], self._reading(failing[-1]))
         return self._measure(self._tightest(), with_rates=True)
 
     def _search(self, shrink: bool) -> list[Case]:
@@ -94,37 +94,39 @@ class CaseSearch:
         return failing
 
     def _first_to_fail(self, cases: Iterable[Case], *, again: bool = False) -> list[Case]:
-        return list(islice((case for case in cases if self._fails(case, _ANCHOR, again=again)), 1))
+        for case in cases:
+            if self._reading(case, _ANCHOR, again=again).status != "holds":
+                return [case]
+        return []
 
     def run_case(self, case: Case) -> StatementResult:
         """One case, with every trial that a full run could have given it."""
-        if self._fails(case, _ANCHOR):
-            return self._failed(case, self._seen[_key(case)])
+        if (seen := self._reading(case, _ANCHOR)).status != "holds":
+            return self._failed(case, seen)
         return self._measure([case], with_rates=False)
 
-    def read(
-        self, case: Case, error: float, *, times: int = 1, stage: str = "search"
-    ) -> Reading | Fault:
+    def read(self, case: Case, error: float, *, times: int = 1, stage: str = "search") -> Reading:
+        """Run the check once, with this chance of a false alarm and `times` the usual trials."""
         self.on_case(case, len(self._seen))
-        lab = self._lab(f"{stage} {_key(case)}", error, times)
+        lab = self._lab(f"{stage} {key(case)}", error, times)
         heartbeat.begin()
         try:
             # Anchors and replays run outside Hypothesis, where `assume` works but warns.
             with warnings.catch_warnings(action="ignore", category=HypothesisDeprecationWarning):
-                returned = self.statement.check(lab, **case_values.arguments(case))
+                returned = self.statement.check(lab, **arguments(case))
             return _conclusion(lab.readings, returned)
         except UnsatisfiedAssumption:
-            return FILTERED
+            return _FILTERED
         except Fault as fault:
-            return fault
+            return Reading(fault.message, fault=fault.status)
         except RepauditError as refusal:
-            return Fault("raised", f"This case cannot be checked. {refusal}")
+            return Reading(f"This case cannot be checked. {refusal}", fault="raised")
         except (Exception, SystemExit) as error:
             if why := self.statement.misfit(case):
-                return Fault("raised", f"On this case {why}")
+                return Reading(f"On this case {why}", fault="raised")
             is_ours = STATEMENTS.get(self.statement.id) is self.statement
             trace = traceback.format_exc() if is_ours else users_traceback(error)
-            return Fault("raised", f"The check raised an exception.\n{trace}")
+            return Reading(f"The check raised an exception.\n{trace}", fault="raised")
         finally:
             heartbeat.rest()
 
@@ -148,24 +150,22 @@ class CaseSearch:
         """Half of a statement's chance of a false alarm goes to its search, half to measuring."""
         return FALSE_ALARM / self.listed / 2 / (number * (number + 1))
 
-    def _fails(self, case: Case, times: int = 1, *, again: bool = False) -> bool:
-        if (key := _key(case)) not in self._seen or again:
+    def _reading(self, case: Case, times: int = 1, *, again: bool = False) -> Reading:
+        """The remembered reading of a case. A new one spends the next share of the error."""
+        if (text := key(case)) not in self._seen or again:
             self._reads += 1
-            seen = self._seen[key] = self.read(case, self._share(self._reads), times=times)
-            self._filtered += seen is FILTERED
-            self._vacuous.discard(key)
-            if isinstance(seen, Reading) and seen.vacuous and not seen.violated:
-                self._vacuous.add(key)
-        return _status(self._seen[key]) != "holds"
+            self._seen[text] = self.read(case, self._share(self._reads), times=times)
+            self._filtered += self._seen[text] is _FILTERED
+        return self._seen[text]
 
     def _finalists(self) -> list[Case]:
         """The cases nearest their bound, to run longer: a few dozen trials cannot rank them."""
         promise = {
-            key: seen.ratio - seen.standard_error
-            for key, seen in self._seen.items()
-            if isinstance(seen, Reading) and seen.ratio is not None and seen.standard_error
+            text: seen.ratio - seen.standard_error
+            for text, seen in self._seen.items()
+            if seen.ratio is not None and seen.standard_error
         }
-        return [json.loads(key) for key in nlargest(_FINALISTS, promise, key=promise.__getitem__)]
+        return list(map(json.loads, nlargest(_FINALISTS, promise, key=promise.__getitem__)))
 
     def _generate(self, shrink: bool) -> list[Case]:
         """The failing cases that Hypothesis finds. It ends by running its simplest again."""
@@ -189,15 +189,17 @@ class CaseSearch:
         @hypothesis.given(self.statement.strategy)
         def holds(drawn: Case) -> None:
             case = _plain(drawn)
-            if len(self._seen) - self._filtered >= most and _key(case) not in self._seen:
+            if len(self._seen) - self._filtered >= most and key(case) not in self._seen:
                 return
-            fails, seen = self._fails(case), self._seen[_key(case)]
-            hypothesis.assume(seen is not FILTERED)
-            if fails and (not failing or self._fail_alike(failing[0], case)):
+            seen = self._reading(case)
+            hypothesis.assume(seen is not _FILTERED)
+            if seen.status == "holds":
+                if seen.ratio is not None:
+                    hypothesis.target(seen.score)
+            # A violation must not shrink to an exception, nor the other way round.
+            elif not failing or seen.status == self._reading(failing[0]).status:
                 failing.append(case)
                 raise _Found
-            if not fails and isinstance(seen, Reading) and seen.ratio is not None:
-                hypothesis.target(seen.score)
 
         try:
             holds()
@@ -211,26 +213,20 @@ class CaseSearch:
                 raise Fault("raised", f"The strategy raised an exception.\n{trace}") from None
         return failing
 
-    def _fail_alike(self, first: Case, other: Case) -> bool:
-        """Whether two cases have one status. A violation must not shrink to an exception."""
-        return _status(self._seen[_key(first)]) == _status(self._seen[_key(other)])
-
     def _tightest(self) -> list[Case]:
-        best: dict[str, tuple[float, str]] = {}
-        for key, reading in self._seen.items():
-            if isinstance(reading, Reading) and reading.ratio is not None:
-                score = reading.score
-                best[reading.among] = max(best.get(reading.among, (score, key)), (score, key))
-        return [json.loads(best[among][1]) for among in sorted(best)]
+        """The case with the best score in each group."""
+        rated = [(s.among, s.score, text) for text, s in self._seen.items() if s.ratio is not None]
+        best = {among: text for among, _, text in sorted(rated)}
+        return list(map(json.loads, best.values()))
 
     def _measure(self, cases: list[Case], *, with_rates: bool) -> StatementResult:
         """Measure these cases on fresh trials: the largest of many noisy ratios reads high."""
         tightest = []
         for number, case in enumerate(cases, 1):
             reading = self.read(case, self._share(number), times=_FRESH, stage="fresh")
-            if isinstance(reading, Fault) or not reading.vacuous:
-                self._vacuous.discard(_key(case))
-            if isinstance(reading, Fault) or reading.violated:
+            if not reading.vacuous:  # So many trials could have broken the bound after all.
+                self._seen[key(case)] = replace(self._reading(case), vacuous=False)
+            if reading.status != "holds":
                 return self._failed(case, reading)
             if reading.ratio is not None:
                 tightest.append(
@@ -242,7 +238,7 @@ class CaseSearch:
                         trials=reading.trials,
                     )
                 )
-        if len(self._vacuous) == len(self._seen):
+        if all(seen.vacuous for seen in self._seen.values()):
             return self._result("untested", message=self._why_untested())
         rates: list[Rate] = []
         if with_rates and self.statement.rates is not None:
@@ -251,7 +247,7 @@ class CaseSearch:
         return self._result("holds", tightness=own, tightest=tightest, rates=rates)
 
     def _why_untested(self) -> str:
-        run = [seen for seen in self._seen.values() if seen is not FILTERED]
+        run = [seen for seen in self._seen.values() if seen is not _FILTERED]
         if not run:
             return "Every case was filtered out. Draw cases that meet the assumptions."
         return (
@@ -259,12 +255,13 @@ class CaseSearch:
             "where the bound says more, or give it more trials with --effort."
         )
 
-    def _failed(self, case: Case | None, seen: Reading | Fault) -> StatementResult:
-        return self._result(_status(seen), counterexample=case, message=seen.message)
+    def _failed(self, case: Case, seen: Reading) -> StatementResult:
+        return self._result(seen.status, counterexample=case, message=seen.message)
 
     def _result(self, status: StatementStatus, **more: Any) -> StatementResult:
-        counts: dict[str, Any] = {"cases": len(self._seen), "vacuous": len(self._vacuous)}
-        return filled(heading(self.statement), status, **counts, **more)
+        vacuous = sum(seen.vacuous and not seen.violated for seen in self._seen.values())
+        blank = heading(self.statement)
+        return filled(blank, status, cases=len(self._seen), vacuous=vacuous, **more)
 
 
 def heading(statement: Statement) -> StatementResult:
@@ -296,7 +293,7 @@ def require_effort(effort: Any) -> float:
 
 def _plain(case: object) -> Case:
     try:
-        return case_values.plain(case)
+        return plain(case)
     except RepauditError as refusal:
         raise Fault("bad-value", str(refusal)) from None
 
@@ -314,9 +311,3 @@ def _conclusion(readings: list[Reading], returned: object) -> Reading:
         f"The check must return what lab.always, lab.probability or lab.mean gives, not "
         f"{reprlib.repr(returned)}. To leave a case out, use hypothesis.assume.",
     )
-
-
-def _status(seen: Reading | Fault) -> StatementStatus:
-    if isinstance(seen, Fault):
-        return seen.status
-    return "violated" if seen.violated else "holds"

@@ -1,6 +1,5 @@
 """Testing a bound on the probability of any event, by the rule and the streams of an audit."""
 
-import functools
 import math
 import reprlib
 import traceback
@@ -11,10 +10,9 @@ from typing import Any, Literal
 import numpy as np
 
 from repaudit.engine import validation
-from repaudit.engine.scoring.trials import run_trials
 from repaudit.engine.streams import SHARED, Streams, globals_restored
 from repaudit.errors import RepauditError
-from repaudit.record.parts import BUDGET_TIMES_RHO
+from repaudit.record.parts import usual_budget
 from repaudit.report import phrases
 from repaudit.stats import SequentialTest, betting_interval
 from repaudit.testing.examples import next_false_alarms
@@ -73,8 +71,7 @@ def try_event(
         raise RepauditError(f"The bound must be a number of 0 or more, not {bound!r}.")
     false_alarms = next_false_alarms()
     needed = fewest_to_fail(max(bound, _SMALLEST_BOUND), false_alarms) if 0 < bound < 1 else 0
-    usual = math.ceil(round(BUDGET_TIMES_RHO / max(bound, _SMALLEST_BOUND), 6))
-    budget = min(max(usual, needed), _MOST_TRIALS)
+    budget = min(max(usual_budget([max(bound, _SMALLEST_BOUND)]), needed), _MOST_TRIALS)
     if max_trials is not None:
         budget = validation.count("max_trials", max_trials)
     found = Frequency(
@@ -111,25 +108,22 @@ def try_event(
 def _count_events(event: Callable[..., Any], blank: Frequency) -> Frequency:
     bound, streams = max(blank.bound, _SMALLEST_BOUND), Streams(blank.seed)
     rule = SequentialTest(bound, certify_error=_PASS_ERROR, refute_error=blank.false_alarms)
-
-    def is_refuted() -> bool:
-        return rule.decision == "refuted" or (blank.bound == 0 and rule.total > 0)
-
-    def batch_size(done: int) -> int:
-        return max(1, done // 8, min(rule.fewest_to_certify(), rule.fewest_to_refute()))
-
-    def decides(batch: list[bool]) -> bool:
-        rule.add(batch)
-        return rule.decision is not None or is_refuted()
-
-    trial = functools.partial(_happens, event, streams)
-    seen = run_trials(trial, blank.max_trials, batch_size=batch_size, decides=decides)[: rule.pairs]
+    seen: list[bool] = []
+    is_refuted = False
+    while not (is_refuted or rule.decision) and (done := len(seen)) < blank.max_trials:
+        # Updating the rule costs more than a cheap trial, so it gets them in batches.
+        size = max(1, done // 8, min(rule.fewest_to_certify(), rule.fewest_to_refute()))
+        batch = range(done, min(blank.max_trials, done + size))
+        seen += [_happens(event, streams, trial) for trial in batch]
+        rule.add(seen[done:])
+        is_refuted = rule.decision == "refuted" or (blank.bound == 0 and rule.total > 0)
+    del seen[rule.pairs :]
     low, high = betting_interval(
         rule.tally, rho=bound, low_error=blank.false_alarms, high_error=_PASS_ERROR
     )
     return replace(
         blank,
-        verdict="refuted" if is_refuted() else "not-refuted",
+        verdict="refuted" if is_refuted else "not-refuted",
         trials=len(seen),
         occurrences=sum(seen),
         low=low,
