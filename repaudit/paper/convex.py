@@ -10,7 +10,7 @@ from repaudit.algorithms import Loss, bounds, minimise_risk, regularised_erm
 from repaudit.algorithms.bounds.rounding import Rule
 from repaudit.paper.families import Family, lipschitz_family, noisy_cone
 from repaudit.paper.lab import Array, Lab, Reading, Trial, norm
-from repaudit.paper.statement import Case, Statement
+from repaudit.paper.statement import Case, stated
 from repaudit.paper.strongly_convex import SOLVER_ALLOWANCE, group
 
 _PROBLEM: dict[str, Any] = {
@@ -35,7 +35,18 @@ def _minimiser(family: Family, counts: Array, mu: float, tau: float) -> Array:
     return minimise_risk(family.loss, family.data, mu=mu, tau=tau, regularise=True, counts=counts).h
 
 
-def check_concentration(
+@stated(
+    id="3.10",
+    title="Regularised ERM concentrates",
+    assumptions="a convex L-Lipschitz loss, regularised by mu",
+    bound="|h_S - h_S'| <= 2 L k / (mu sqrt(n)), w.p. 1 - 2 delta",
+    latex=r"$\|h_S - h_{S'}\| \le 2Lk/(\mu\sqrt{n})$, w.p. $1 - 2\delta$",
+    strategy={**_PROBLEM, "delta": (0.25, 0.1, 0.45)},
+    anchors=[_PLAIN | {"mu": 50.0, "delta": 0.02}, _PLAIN | {"d": 32, "delta": 0.25}],
+    cases=30,
+    trials=100,
+)
+def concentration(
     lab: Lab, *, loss: str, d: int, n: int, mu: float, lipschitz: float, delta: float
 ) -> Reading:
     family = lipschitz_family(loss, d, lipschitz)
@@ -53,7 +64,21 @@ def check_concentration(
     )
 
 
-def check_replicable(
+@stated(
+    id="3.11",
+    title="Regularised ERM replicates",
+    assumptions="as in 3.10, delta < rho/2, a = 2 L k sqrt(d) / ((rho - 2 delta) mu sqrt(n))",
+    bound="P[two runs differ] <= rho",
+    latex=r"$\Pr[\mbox{two runs differ}] \le \rho$",
+    strategy={**_PROBLEM, "rho": (0.5, 0.7, 0.2), "rule": ("paper", "moment")},
+    anchors=[
+        _PLAIN | {"d": 32, "rho": 0.7, "rule": "paper"},
+        _PLAIN | {"d": 8, "lipschitz": 5.0, "rho": 0.3, "rule": "moment"},
+    ],
+    cases=24,
+    trials=150,
+)
+def replicable(
     lab: Lab, *, loss: str, d: int, n: int, mu: float, lipschitz: float, rho: float, rule: Rule
 ) -> Reading:
     family = lipschitz_family(loss, d, lipschitz)
@@ -67,7 +92,18 @@ def check_replicable(
     return lab.replicates("hypotheses", learn, rho, group(rule))
 
 
-def check_stability(lab: Lab, *, loss: str, d: int, n: int, mu: float, lipschitz: float) -> Reading:
+@stated(
+    id="3.12",
+    title="Uniform stability",
+    assumptions="as in 3.10; S and S' differ in one point",
+    bound="sup |loss(h_S, z) - loss(h_S', z)| <= 2 L^2 / (mu n)",
+    latex=r"$\sup |\ell(h_S, z) - \ell(h_{S'}, z)| \le 2L^2/(\mu n)$",
+    strategy=_PROBLEM | {"n": (10, 1, 2, 1000, 10**6)},
+    anchors=[_PLAIN | {"n": 10}, _PLAIN | {"n": 1000, "mu": 50.0, "lipschitz": 5.0}],
+    cases=60,
+    trials=6,
+)
+def stability(lab: Lab, *, loss: str, d: int, n: int, mu: float, lipschitz: float) -> Reading:
     family = lipschitz_family(loss, d, lipschitz)
     bound = bounds.stability_rate(n=n, mu=mu, lipschitz=lipschitz)
     tau = 1e-4 * bound / lipschitz
@@ -107,66 +143,13 @@ def mean_excess(
     return lab.mean(clipped, bound, within=(0, most), what=what, allowance=allowance)
 
 
-def check_excess(
-    lab: Lab, *, d: int, n: int, rho: float, optimum: float, mu: float | None, noise: float = 0.0
-) -> Reading:
-    """With no mu, the learner takes that of Remark 3."""
-    choice = {"optimum_norm": abs(optimum)} if mu is None else {"mu": mu}
-    bound = bounds.convex_excess(n=n, d=d, rho=rho, lipschitz=1, optimum_norm=abs(optimum), mu=mu)
-    excess = partial(cone_excess, d=d, n=n, optimum=optimum, noise=noise, rho=rho, **choice)
-    return mean_excess(lab, excess, bound, SOLVER_ALLOWANCE * bound)
-
-
-CONCENTRATION = Statement(
-    id="3.10",
-    title="Regularised ERM concentrates",
-    assumptions="a convex L-Lipschitz loss, regularised by mu",
-    bound="|h_S - h_S'| <= 2 L k / (mu sqrt(n)), w.p. 1 - 2 delta",
-    latex=r"$\|h_S - h_{S'}\| \le 2Lk/(\mu\sqrt{n})$, w.p. $1 - 2\delta$",
-    strategy={**_PROBLEM, "delta": (0.25, 0.1, 0.45)},
-    check=check_concentration,
-    anchors=[_PLAIN | {"mu": 50.0, "delta": 0.02}, _PLAIN | {"d": 32, "delta": 0.25}],
-    cases=30,
-    trials=100,
-)
-
-REPLICABLE = Statement(
-    id="3.11",
-    title="Regularised ERM replicates",
-    assumptions="as in 3.10, delta < rho/2, a = 2 L k sqrt(d) / ((rho - 2 delta) mu sqrt(n))",
-    bound="P[two runs differ] <= rho",
-    latex=r"$\Pr[\mbox{two runs differ}] \le \rho$",
-    strategy={**_PROBLEM, "rho": (0.5, 0.7, 0.2), "rule": ("paper", "moment")},
-    check=check_replicable,
-    anchors=[
-        _PLAIN | {"d": 32, "rho": 0.7, "rule": "paper"},
-        _PLAIN | {"d": 8, "lipschitz": 5.0, "rho": 0.3, "rule": "moment"},
-    ],
-    cases=24,
-    trials=150,
-)
-
-STABILITY = Statement(
-    id="3.12",
-    title="Uniform stability",
-    assumptions="as in 3.10; S and S' differ in one point",
-    bound="sup |loss(h_S, z) - loss(h_S', z)| <= 2 L^2 / (mu n)",
-    latex=r"$\sup |\ell(h_S, z) - \ell(h_{S'}, z)| \le 2L^2/(\mu n)$",
-    strategy=_PROBLEM | {"n": (10, 1, 2, 1000, 10**6)},
-    check=check_stability,
-    anchors=[_PLAIN | {"n": 10}, _PLAIN | {"n": 1000, "mu": 50.0, "lipschitz": 5.0}],
-    cases=60,
-    trials=6,
-)
-
-EXCESS = Statement(
+@stated(
     id="3.13",
     title="Regularised ERM: excess risk",
     assumptions="as in 3.11, delta = rho/4",
     bound="E excess <= mu |h*|^2 / 2 + 2 L^2 k (d + 1) / (mu rho sqrt(n))",
     latex=r"E excess $\le \mu\|h^*\|^2/2 + 2L^2 k(d + 1)/(\mu\rho\sqrt{n})$",
     strategy=_CONES,
-    check=check_excess,
     anchors=[
         {"d": 32, "n": 10**6, "rho": 0.5, "optimum": 0.1, "mu": 0.05, "noise": 0.05},
         {"d": 1, "n": 10**12, "rho": 0.5, "optimum": 1.0, "mu": None, "noise": 0.3},
@@ -174,3 +157,11 @@ EXCESS = Statement(
     cases=30,
     trials=32,
 )
+def excess_risk(
+    lab: Lab, *, d: int, n: int, rho: float, optimum: float, mu: float | None, noise: float = 0.0
+) -> Reading:
+    """With no mu, the learner takes that of Remark 3."""
+    choice = {"optimum_norm": abs(optimum)} if mu is None else {"mu": mu}
+    bound = bounds.convex_excess(n=n, d=d, rho=rho, lipschitz=1, optimum_norm=abs(optimum), mu=mu)
+    excess = partial(cone_excess, d=d, n=n, optimum=optimum, noise=noise, rho=rho, **choice)
+    return mean_excess(lab, excess, bound, SOLVER_ALLOWANCE * bound)

@@ -7,7 +7,7 @@ import numpy as np
 from repaudit import problems
 from repaudit.algorithms import Network, bounds, initial_network
 from repaudit.paper.lab import Array, Lab, Reading, Trial
-from repaudit.paper.statement import Statement
+from repaudit.paper.statement import stated
 from repaudit.problems import Classification
 
 _DATA = {"problem": ("line", "xor", "cone"), "n": (1, 2, 10, 1000)}
@@ -40,7 +40,19 @@ def _draw(task: Classification, n: int, m: int, trial: Trial) -> tuple[Network, 
     return start, task.points[counts > 0], task.labels[counts > 0]
 
 
-def check_margin(lab: Lab, *, problem: str, n: int, m: int, delta: float) -> Reading:
+@stated(
+    id="A.1",
+    title="Margin at the start",
+    assumptions="Assumption 1 with margin gamma",
+    bound="every y <grad f, U> >= gamma - sqrt(2 ln(n/delta) / m), w.p. 1 - delta",
+    latex=r"every $y\langle\nabla f, U\rangle \ge \gamma - \sqrt{2\ln(n/\delta)/m}$, w.p. $1 - "
+    r"\delta$",
+    strategy={**_DATA, "m": (100, 30, *_WIDE), "delta": _DELTAS},
+    anchors=[{"problem": "line", "n": 1, "m": 400, "delta": 0.02}],
+    cases=30,
+    trials=400,
+)
+def margin(lab: Lab, *, problem: str, n: int, m: int, delta: float) -> Reading:
     task = labelled(problem)
 
     def shortfall(trial: Trial) -> float:
@@ -51,7 +63,19 @@ def check_margin(lab: Lab, *, problem: str, n: int, m: int, delta: float) -> Rea
     return lab.tail(shortfall, bound, delta, what="gamma less the least margin", largest=task.gamma)
 
 
-def check_kinks(lab: Lab, *, problem: str, n: int, m: int, epsilon: float, delta: float) -> Reading:
+@stated(
+    id="A.2",
+    title="Units near their kink",
+    assumptions="|x| = 1",
+    bound="share with |<w, x>| <= e is <= sqrt(2/pi) e + sqrt(ln(n/delta) / (2 m)), w.p. 1 - delta",
+    latex=r"share with $|\langle w, x\rangle| \le e$ is $\le \sqrt{2/\pi}\,e + "
+    r"\sqrt{\ln(n/\delta)/(2m)}$, w.p. $1 - \delta$",
+    strategy={**_DATA, "m": (100, 30, *_WIDE), "epsilon": (0.3, 0.1, 0.01, 1.0), "delta": _DELTAS},
+    anchors=[{"problem": "line", "n": 1, "m": 10_000, "epsilon": 0.3, "delta": 0.2}],
+    cases=30,
+    trials=150,
+)
+def kinks(lab: Lab, *, problem: str, n: int, m: int, epsilon: float, delta: float) -> Reading:
     task = labelled(problem)
 
     def share(trial: Trial) -> float:
@@ -62,7 +86,18 @@ def check_kinks(lab: Lab, *, problem: str, n: int, m: int, epsilon: float, delta
     return lab.tail(share, bound, delta, what="the share of units near their kink", largest=1)
 
 
-def check_output(lab: Lab, *, problem: str, n: int, m: int, delta: float) -> Reading:
+@stated(
+    id="A.3",
+    title="Output at the start",
+    assumptions="|x| = 1, m >= 25 ln(2 n / delta)",
+    bound="every |f(x; W0)| <= sqrt(2 ln(4 n / delta)), w.p. 1 - delta",
+    latex=r"every $|f(x; W_0)| \le \sqrt{2\ln(4n/\delta)}$, w.p. $1 - \delta$",
+    strategy={**_DATA, "m": _WIDE, "delta": _DELTAS},
+    anchors=[{"problem": "line", "n": 1, "m": 400, "delta": 0.02}],
+    cases=30,
+    trials=400,
+)
+def output(lab: Lab, *, problem: str, n: int, m: int, delta: float) -> Reading:
     task, m = labelled(problem), max(m, bounds.least_units(n=n, delta=delta))
 
     def size(trial: Trial) -> float:
@@ -72,9 +107,22 @@ def check_output(lab: Lab, *, problem: str, n: int, m: int, delta: float) -> Rea
     return lab.tail(size, bounds.initial_output(n=n, delta=delta), delta, what="|f(x; W0)|")
 
 
-def check_linearisation(
-    lab: Lab, *, problem: str, n: int, m: int, r: float, delta: float
-) -> Reading:
+@stated(
+    id="3.14",
+    title="Network is nearly linear",
+    assumptions="as in A.3; W in H_r",
+    bound="|f(x; W) - <grad f, W - W0>| <= C(m, n, delta, r), w.p. 1 - 2 delta",
+    latex=r"$|f(x; W) - \langle\nabla f, W - W_0\rangle| \le C(m, n, \delta, r)$, w.p. $1 - "
+    r"2\delta$",
+    strategy={**_DATA, "m": (400, 1000), "r": (1.0, 0.1, 5.0, 30.0), "delta": (0.2, 0.05, 0.4)},
+    anchors=[
+        {"problem": "line", "n": 1, "m": 400, "r": 0.1, "delta": 0.01},
+        {"problem": "line", "n": 1, "m": 400, "r": 15.0, "delta": 0.2},
+    ],
+    cases=24,
+    trials=200,
+)
+def linearisation(lab: Lab, *, problem: str, n: int, m: int, r: float, delta: float) -> Reading:
     task, m = labelled(problem), max(m, bounds.least_units(n=n, delta=delta))
 
     def gap(start: Network, x: Array, sign: int) -> float:
@@ -90,62 +138,3 @@ def check_linearisation(
 
     bound = bounds.linearisation_error(m=m, n=n, r=r, delta=delta)
     return lab.tail(supremum, bound, 2 * delta, what="sup |f - its linearisation|")
-
-
-MARGIN = Statement(
-    id="A.1",
-    title="Margin at the start",
-    assumptions="Assumption 1 with margin gamma",
-    bound="every y <grad f, U> >= gamma - sqrt(2 ln(n/delta) / m), w.p. 1 - delta",
-    latex=r"every $y\langle\nabla f, U\rangle \ge \gamma - \sqrt{2\ln(n/\delta)/m}$, w.p. $1 - "
-    r"\delta$",
-    strategy={**_DATA, "m": (100, 30, *_WIDE), "delta": _DELTAS},
-    check=check_margin,
-    anchors=[{"problem": "line", "n": 1, "m": 400, "delta": 0.02}],
-    cases=30,
-    trials=400,
-)
-
-KINKS = Statement(
-    id="A.2",
-    title="Units near their kink",
-    assumptions="|x| = 1",
-    bound="share with |<w, x>| <= e is <= sqrt(2/pi) e + sqrt(ln(n/delta) / (2 m)), w.p. 1 - delta",
-    latex=r"share with $|\langle w, x\rangle| \le e$ is $\le \sqrt{2/\pi}\,e + "
-    r"\sqrt{\ln(n/\delta)/(2m)}$, w.p. $1 - \delta$",
-    strategy={**_DATA, "m": (100, 30, *_WIDE), "epsilon": (0.3, 0.1, 0.01, 1.0), "delta": _DELTAS},
-    check=check_kinks,
-    anchors=[{"problem": "line", "n": 1, "m": 10_000, "epsilon": 0.3, "delta": 0.2}],
-    cases=30,
-    trials=150,
-)
-
-OUTPUT = Statement(
-    id="A.3",
-    title="Output at the start",
-    assumptions="|x| = 1, m >= 25 ln(2 n / delta)",
-    bound="every |f(x; W0)| <= sqrt(2 ln(4 n / delta)), w.p. 1 - delta",
-    latex=r"every $|f(x; W_0)| \le \sqrt{2\ln(4n/\delta)}$, w.p. $1 - \delta$",
-    strategy={**_DATA, "m": _WIDE, "delta": _DELTAS},
-    check=check_output,
-    anchors=[{"problem": "line", "n": 1, "m": 400, "delta": 0.02}],
-    cases=30,
-    trials=400,
-)
-
-LINEARISATION = Statement(
-    id="3.14",
-    title="Network is nearly linear",
-    assumptions="as in A.3; W in H_r",
-    bound="|f(x; W) - <grad f, W - W0>| <= C(m, n, delta, r), w.p. 1 - 2 delta",
-    latex=r"$|f(x; W) - \langle\nabla f, W - W_0\rangle| \le C(m, n, \delta, r)$, w.p. $1 - "
-    r"2\delta$",
-    strategy={**_DATA, "m": (400, 1000), "r": (1.0, 0.1, 5.0, 30.0), "delta": (0.2, 0.05, 0.4)},
-    check=check_linearisation,
-    anchors=[
-        {"problem": "line", "n": 1, "m": 400, "r": 0.1, "delta": 0.01},
-        {"problem": "line", "n": 1, "m": 400, "r": 15.0, "delta": 0.2},
-    ],
-    cases=24,
-    trials=200,
-)

@@ -9,7 +9,7 @@ import numpy as np
 from repaudit import problems
 from repaudit.algorithms import bounds, exponential_learner
 from repaudit.paper.lab import Array, Lab, Reading, Trial
-from repaudit.paper.statement import Case, Statement, cases_from
+from repaudit.paper.statement import Case, cases_from, stated
 from repaudit.problems import Problem
 
 Method = Literal["rejection", "race"]
@@ -54,7 +54,27 @@ def _check_coins(lab: Lab, epsilon: float, delta: float) -> Reading:
     return lab.tail(deviation, epsilon, delta, what="sup |L_S - L_D|", largest=0.5)
 
 
-def check_convergence(lab: Lab, *, problem: str, d: int, epsilon: float, delta: float) -> Reading:
+@stated(
+    id="3.1",
+    title="Uniform convergence",
+    assumptions="n >= 2 M0^2 (ln(2/delta) + d ln(8 B L / epsilon + 1)) / epsilon^2",
+    bound="sup |L_S - L_D| <= epsilon, w.p. 1 - delta",
+    latex=r"$\sup |L_S - L_D| \le \epsilon$, w.p. $1 - \delta$",
+    strategy=cases_from(
+        lambda **case: case | {"d": 1} if case["problem"] == "coins" else case,
+        problem=("flat", "two wells", "coins"),
+        d=(1, 2, 5, 32),
+        epsilon=(0.1, 0.3, 0.01, 1e-5),
+        delta=(0.2, 0.05, 0.5, 0.01, 0.9),
+    ),
+    anchors=[
+        {"problem": "flat", "d": 1, "epsilon": 0.01, "delta": 0.02},
+        {"problem": "coins", "d": 1, "epsilon": 0.01, "delta": 0.5},
+    ],
+    cases=40,
+    trials=1000,
+)
+def convergence(lab: Lab, *, problem: str, d: int, epsilon: float, delta: float) -> Reading:
     if problem == "coins":
         return _check_coins(lab, epsilon, delta)
     task = _problem(problem, d)
@@ -84,50 +104,7 @@ def _accurate(problem: str, d: int, rho: float, share: float, eta: float) -> Cas
     return _at_temperature(problem, d, rho, share, eta / d**2, method)
 
 
-def check_replicable(
-    lab: Lab, *, problem: str, d: int, n: int, rho: float, delta: float, method: Method
-) -> Reading:
-    run = partial(learn, _problem(problem, d), n, rho=rho, delta=delta, method=method)
-    return lab.replicates("hypotheses", run, rho)
-
-
-def check_excess(
-    lab: Lab, *, problem: str, d: int, n: int, rho: float, delta: float, method: Method
-) -> Reading:
-    task = _problem(problem, d)
-
-    def excess(trial: Trial) -> float:
-        h = learn(task, n, trial, trial.first(), rho=rho, delta=delta, method=method)
-        return task.excess_risk(h)
-
-    bound = bounds.exponential_excess(n=n, rho=rho, delta=delta, **constants(task))
-    largest = task.loss_bound - task.risk(task.h_star)
-    return lab.tail(excess, bound, 2 * delta, what="the excess risk", largest=largest)
-
-
-CONVERGENCE = Statement(
-    id="3.1",
-    title="Uniform convergence",
-    assumptions="n >= 2 M0^2 (ln(2/delta) + d ln(8 B L / epsilon + 1)) / epsilon^2",
-    bound="sup |L_S - L_D| <= epsilon, w.p. 1 - delta",
-    latex=r"$\sup |L_S - L_D| \le \epsilon$, w.p. $1 - \delta$",
-    strategy=cases_from(
-        lambda **case: case | {"d": 1} if case["problem"] == "coins" else case,
-        problem=("flat", "two wells", "coins"),
-        d=(1, 2, 5, 32),
-        epsilon=(0.1, 0.3, 0.01, 1e-5),
-        delta=(0.2, 0.05, 0.5, 0.01, 0.9),
-    ),
-    check=check_convergence,
-    anchors=[
-        {"problem": "flat", "d": 1, "epsilon": 0.01, "delta": 0.02},
-        {"problem": "coins", "d": 1, "epsilon": 0.01, "delta": 0.5},
-    ],
-    cases=40,
-    trials=1000,
-)
-
-REPLICABLE = Statement(
+@stated(
     id="3.3",
     title="Lipschitz learner replicates",
     assumptions="n as in 3.1, delta < rho/2, eta = (rho - 2 delta) / (2 epsilon)",
@@ -142,13 +119,18 @@ REPLICABLE = Statement(
         eta=(1.0, 0.2, 6.0),
         method=("rejection", "race"),
     ),
-    check=check_replicable,
     anchors=[_at_temperature("flat", 1, 0.7, 0.05, 1.0)],
     cases=30,
     trials=200,
 )
+def replicable(
+    lab: Lab, *, problem: str, d: int, n: int, rho: float, delta: float, method: Method
+) -> Reading:
+    run = partial(learn, _problem(problem, d), n, rho=rho, delta=delta, method=method)
+    return lab.replicates("hypotheses", run, rho)
 
-EXCESS = Statement(
+
+@stated(
     id="3.5",
     title="Lipschitz learner: excess risk",
     assumptions="as in 3.3; s = rho - 2 delta, l = ln(1/delta)",
@@ -162,8 +144,19 @@ EXCESS = Statement(
         share=(0.25, 0.1, 0.45),
         eta=(40.0, 25.0, 100.0, 300.0),
     ),
-    check=check_excess,
     anchors=[_accurate("needle", 1, 0.5, 0.05, 40.0)],
     cases=30,
     trials=150,
 )
+def excess_risk(
+    lab: Lab, *, problem: str, d: int, n: int, rho: float, delta: float, method: Method
+) -> Reading:
+    task = _problem(problem, d)
+
+    def excess(trial: Trial) -> float:
+        h = learn(task, n, trial, trial.first(), rho=rho, delta=delta, method=method)
+        return task.excess_risk(h)
+
+    bound = bounds.exponential_excess(n=n, rho=rho, delta=delta, **constants(task))
+    largest = task.loss_bound - task.risk(task.h_star)
+    return lab.tail(excess, bound, 2 * delta, what="the excess risk", largest=largest)

@@ -9,7 +9,7 @@ from repaudit.algorithms import Network, bounds, initial_network, minimise_surro
 from repaudit.algorithms.bounds.rounding import Rule
 from repaudit.paper.initialisation import labelled, linearised, witness
 from repaudit.paper.lab import Array, Lab, Reading, Trial, norm
-from repaudit.paper.statement import Case, Statement
+from repaudit.paper.statement import Case, stated
 from repaudit.paper.strongly_convex import SOLVER_ALLOWANCE, group
 
 _PROBLEM: dict[str, Any] = {
@@ -39,7 +39,18 @@ def rounding_cost(n: int, size: int, rho: float, mu: float) -> float:
     return 2 * size * (1 + math.sqrt(2 * math.log(4 / rho))) / (rho * mu * math.sqrt(n))
 
 
-def check_concentration(
+@stated(
+    id="3.15",
+    title="Network weights concentrate",
+    assumptions="|x| = 1; W0, the signs and C are shared",
+    bound="|W_S - W_S'| <= 2 k / (mu sqrt(n)), w.p. 1 - 2 delta",
+    latex=r"$\|W_S - W_{S'}\| \le 2k/(\mu\sqrt{n})$, w.p. $1 - 2\delta$",
+    strategy={**_PROBLEM, "delta": (0.25, 0.1, 0.45)},
+    anchors=[_PLAIN | {"mu": 20.0, "delta": 0.02}, _PLAIN | {"mu": 20.0, "delta": 0.25}],
+    cases=24,
+    trials=100,
+)
+def concentration(
     lab: Lab, *, problem: str, m: int, n: int, r: float, mu: float, delta: float
 ) -> Reading:
     tau = bounds.solver_tolerance(n=n, mu=mu, gradient_bound=1)
@@ -60,7 +71,21 @@ def check_concentration(
     )
 
 
-def check_replicable(
+@stated(
+    id="3.16",
+    title="Network replicates",
+    assumptions="as in 3.15, delta = rho/4, a = 4 k sqrt(m d) / (rho mu sqrt(n))",
+    bound="P[two runs differ] <= rho",
+    latex=r"$\Pr[\mbox{two runs differ}] \le \rho$",
+    strategy={**_PROBLEM, "rho": (0.5, 0.7, 0.2), "rule": ("paper", "moment")},
+    anchors=[
+        _PLAIN | {"mu": 20.0, "rho": 0.7, "rule": "paper"},
+        _PLAIN | {"mu": 20.0, "rho": 0.4, "rule": "moment"},
+    ],
+    cases=24,
+    trials=150,
+)
+def replicable(
     lab: Lab, *, problem: str, m: int, n: int, r: float, mu: float, rho: float, rule: Rule
 ) -> Reading:
     def train(trial: Trial, sample: np.random.Generator) -> Array:
@@ -73,7 +98,32 @@ def check_replicable(
     return lab.replicates("networks", train, rho, group(rule))
 
 
-def check_theorem(
+@stated(
+    id="3.17",
+    title="Network: error (formulas)",
+    assumptions="Assumption 1, m >= (163 sqrt(ln(4 n / delta)) + 39 ln(1/epsilon))^2 / gamma^4"
+    ", k as in 3.16",
+    bound="error <= 2 epsilon + 4 r sqrt(m d k / (rho sqrt(n))) + O(r / sqrt(n)), w.p. 1 - 4 delta",
+    latex=r"error $\le 2\epsilon + 4r\sqrt{mdk/(\rho\sqrt{n})} + O(r/\sqrt{n})$, w.p. $1 - "
+    r"4\delta$",
+    strategy={
+        "n": (1e4, 1.0, 100.0, 1e12, 1e33, 1e60),
+        "d": (1, 2, 32, 1000),
+        "rho": (0.1, 0.9, 0.01),
+        "gamma": (0.5, 0.25, 0.01),
+        "epsilon": (0.1, 0.01, 0.999, 1e-12, 1e-300),
+        "delta": (0.05, 0.24, 1e-9),
+    },
+    anchors=[
+        {"n": 1e60, "d": 1, "rho": 0.1, "gamma": 0.5, "epsilon": 0.999, "delta": 0.05},
+        {"n": 1.0, "d": 1, "rho": 0.1, "gamma": 0.5, "epsilon": 1e-300, "delta": 0.24},
+    ],
+    cases=100,
+    trials=1,
+    note="Its width is in the millions, so only the formulas of its proof are checked there. "
+    "The proof's training step is run at m = 32.",
+)
+def theorem(
     lab: Lab, *, n: float, d: int, rho: float, gamma: float, epsilon: float, delta: float
 ) -> Reading:
     """Each step of the proof at the theorem's m, r and mu. The tightness is that of the width."""
@@ -114,60 +164,3 @@ def _training_step(lab: Lab, rho: float) -> None:
     rounding = rounding_cost(n, m * task.d, rho, mu)
     what, bound = f"the surrogate loss on xor at m = {m}", reference + mu * r**2 / 2 + rounding
     lab.always(reached, bound, what=what, allowance=SOLVER_ALLOWANCE * rounding)
-
-
-CONCENTRATION = Statement(
-    id="3.15",
-    title="Network weights concentrate",
-    assumptions="|x| = 1; W0, the signs and C are shared",
-    bound="|W_S - W_S'| <= 2 k / (mu sqrt(n)), w.p. 1 - 2 delta",
-    latex=r"$\|W_S - W_{S'}\| \le 2k/(\mu\sqrt{n})$, w.p. $1 - 2\delta$",
-    strategy={**_PROBLEM, "delta": (0.25, 0.1, 0.45)},
-    check=check_concentration,
-    anchors=[_PLAIN | {"mu": 20.0, "delta": 0.02}, _PLAIN | {"mu": 20.0, "delta": 0.25}],
-    cases=24,
-    trials=100,
-)
-
-REPLICABLE = Statement(
-    id="3.16",
-    title="Network replicates",
-    assumptions="as in 3.15, delta = rho/4, a = 4 k sqrt(m d) / (rho mu sqrt(n))",
-    bound="P[two runs differ] <= rho",
-    latex=r"$\Pr[\mbox{two runs differ}] \le \rho$",
-    strategy={**_PROBLEM, "rho": (0.5, 0.7, 0.2), "rule": ("paper", "moment")},
-    check=check_replicable,
-    anchors=[
-        _PLAIN | {"mu": 20.0, "rho": 0.7, "rule": "paper"},
-        _PLAIN | {"mu": 20.0, "rho": 0.4, "rule": "moment"},
-    ],
-    cases=24,
-    trials=150,
-)
-
-THEOREM = Statement(
-    id="3.17",
-    title="Network: error (formulas)",
-    assumptions="Assumption 1, m >= (163 sqrt(ln(4 n / delta)) + 39 ln(1/epsilon))^2 / gamma^4"
-    ", k as in 3.16",
-    bound="error <= 2 epsilon + 4 r sqrt(m d k / (rho sqrt(n))) + O(r / sqrt(n)), w.p. 1 - 4 delta",
-    latex=r"error $\le 2\epsilon + 4r\sqrt{mdk/(\rho\sqrt{n})} + O(r/\sqrt{n})$, w.p. $1 - "
-    r"4\delta$",
-    strategy={
-        "n": (1e4, 1.0, 100.0, 1e12, 1e33, 1e60),
-        "d": (1, 2, 32, 1000),
-        "rho": (0.1, 0.9, 0.01),
-        "gamma": (0.5, 0.25, 0.01),
-        "epsilon": (0.1, 0.01, 0.999, 1e-12, 1e-300),
-        "delta": (0.05, 0.24, 1e-9),
-    },
-    check=check_theorem,
-    anchors=[
-        {"n": 1e60, "d": 1, "rho": 0.1, "gamma": 0.5, "epsilon": 0.999, "delta": 0.05},
-        {"n": 1.0, "d": 1, "rho": 0.1, "gamma": 0.5, "epsilon": 1e-300, "delta": 0.24},
-    ],
-    cases=100,
-    trials=1,
-    note="Its width is in the millions, so only the formulas of its proof are checked there. "
-    "The proof's training step is run at m = 32.",
-)

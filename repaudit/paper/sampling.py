@@ -16,7 +16,7 @@ from repaudit.algorithms import bounds, uniform_ball
 from repaudit.algorithms.sampling import Propose, Score
 from repaudit.errors import RepauditError
 from repaudit.paper.lab import Array, Lab, Reading, Trial, norm
-from repaudit.paper.statement import Case, Statement, cases_from
+from repaudit.paper.statement import Case, cases_from, stated
 
 _DIMENSIONS = (1, 2, 3, 8, 32)
 _ETAS = (1.0, 2.0, 0.5, 10.0, 0.01, 300.0, 1e5)
@@ -106,7 +106,28 @@ def _laws(
     return {"p": p, "q": q, "headroom": headroom, "d": d, "atoms": atoms, "rarity": 1}
 
 
-def check_correlated(
+@stated(
+    id="alg1",
+    title="Correlated sampling",
+    assumptions="normalised densities under one ceiling",
+    bound="the output has law P, and P[two runs differ] <= 2 TV / (1 + TV)",
+    latex=r"the output has law $P$, and $\Pr[\mbox{two runs differ}] \le 2\,TV / (1 + TV)$",
+    strategy=cases_from(
+        _laws, p=_WEIGHTS, q=_WEIGHTS, headroom=(1.0, 1.5, 4.0), d=_DIMENSIONS, atoms=(False, True)
+    ),
+    anchors=[
+        _laws([1, 1, 0], [0, 1, 1]),
+        _laws([1, 3, 8], [1, 4, 7]),
+        _laws([1, 1, 1, 0], [0, 1, 1, 1], 4.0),
+        _laws([1, 2, 3], [1, 2, 3], 20.0, 2),
+        _laws([1, 3], [1, 2], d=2, atoms=True),
+        {**_laws([1, 0], [1, 0]), "rarity": _RARE},
+    ],
+    cases=30,
+    trials=1500,
+    mechanism="correlated_sample",
+)
+def correlated(
     lab: Lab, *, p: list[float], q: list[float], headroom: float, d: int, atoms: bool, rarity: float
 ) -> Reading:
     if not (any(p) and any(q)):
@@ -137,7 +158,26 @@ def _law(
     return {**_losses(energies, eta, d, atoms), "rarity": rarity}
 
 
-def check_law(
+@stated(
+    id="3.2.1",
+    title="Exponential mechanism: law",
+    assumptions="loss >= 0",
+    bound="the output has density proportional to exp(-eta L)",
+    latex=r"the output has density proportional to $\exp(-\eta L)$",
+    strategy=cases_from(_law, energies=_ENERGIES, eta=_ETAS, d=_DIMENSIONS, atoms=(False, True)),
+    anchors=[
+        _law([0, 2.5], 1.0),
+        _law([0, 1, 2, 3], 10.0, 2),
+        _law([1, 0], 0.01, atoms=True),
+        _law([7, 5], 2.0),
+        _law([0, 40], 1.0, rarity=_RARE),
+    ],
+    cases=50,
+    trials=2000,
+    mechanism="exponential_mechanism",
+    note="An exact law, so it has no tightness.",
+)
+def law(
     lab: Lab, *, losses: list[float], eta: float, d: int, atoms: bool, rarity: float
 ) -> Reading:
     if eta < 0:
@@ -159,7 +199,31 @@ def _two_losses(
     return {"others": (moved / eta).tolist(), **_losses(energies, eta, d, atoms)}
 
 
-def check_coupling(
+@stated(
+    id="3.2.2",
+    title="Exponential mechanism agrees",
+    assumptions="both losses >= 0",
+    bound="P[two runs differ] <= eta sup |L - L'|",
+    latex=r"$\Pr[\mbox{two runs differ}] \le \eta \sup |L - L'|$",
+    strategy=cases_from(
+        _two_losses,
+        energies=_ENERGIES,
+        gap=(0.4, 0.1, 0.8, 0.01, 0),
+        change=tuple(_CHANGES),
+        eta=_ETAS,
+        d=_DIMENSIONS,
+        atoms=(False, True),
+    ),
+    anchors=[
+        _two_losses([0, 0], 0.08, "all", 1.0),
+        _two_losses([2, 2], 0.4, "seesaw", 10.0, 2),
+        _two_losses([0, 40, 2], 0.4, "all", 0.01),
+    ],
+    cases=50,
+    trials=4000,
+    mechanism="exponential_mechanism",
+)
+def coupling(
     lab: Lab, *, losses: list[float], others: list[float], eta: float, d: int, atoms: bool
 ) -> Reading:
     if len(losses) != len(others):
@@ -184,94 +248,7 @@ def _needle(d: int, sharpness: float, delta: float, cap: float, radius: float, e
     return {"alpha": alpha, "height": cap * alpha, **shape}
 
 
-def check_utility(
-    lab: Lab, *, alpha: float, height: float, eta: float, d: int, radius: float, lipschitz: float
-) -> Reading:
-    """The loss rises from a point on the ball's edge, where the good h have the least room."""
-    tip, propose = -radius * np.eye(d)[0], uniform_ball(d, radius=radius)
-
-    def loss(candidates: ArrayLike) -> Array:
-        distances = np.linalg.norm(np.asarray(candidates) - tip, axis=1)
-        return np.asarray(np.minimum(lipschitz * distances, height))
-
-    def excess(trial: Trial) -> float:
-        return min(lipschitz * norm(lab.call(d, loss, propose, eta, trial.shared()) - tip), height)
-
-    delta = bounds.exponential_tail(alpha=alpha, eta=eta, d=d, radius=radius, lipschitz=lipschitz)
-    return lab.tail(excess, alpha, delta, what="L(h) - min L", largest=2 * radius * lipschitz)
-
-
-CORRELATED = Statement(
-    id="alg1",
-    title="Correlated sampling",
-    assumptions="normalised densities under one ceiling",
-    bound="the output has law P, and P[two runs differ] <= 2 TV / (1 + TV)",
-    latex=r"the output has law $P$, and $\Pr[\mbox{two runs differ}] \le 2\,TV / (1 + TV)$",
-    strategy=cases_from(
-        _laws, p=_WEIGHTS, q=_WEIGHTS, headroom=(1.0, 1.5, 4.0), d=_DIMENSIONS, atoms=(False, True)
-    ),
-    check=check_correlated,
-    anchors=[
-        _laws([1, 1, 0], [0, 1, 1]),
-        _laws([1, 3, 8], [1, 4, 7]),
-        _laws([1, 1, 1, 0], [0, 1, 1, 1], 4.0),
-        _laws([1, 2, 3], [1, 2, 3], 20.0, 2),
-        _laws([1, 3], [1, 2], d=2, atoms=True),
-        {**_laws([1, 0], [1, 0]), "rarity": _RARE},
-    ],
-    cases=30,
-    trials=1500,
-    mechanism="correlated_sample",
-)
-
-LAW = Statement(
-    id="3.2.1",
-    title="Exponential mechanism: law",
-    assumptions="loss >= 0",
-    bound="the output has density proportional to exp(-eta L)",
-    latex=r"the output has density proportional to $\exp(-\eta L)$",
-    strategy=cases_from(_law, energies=_ENERGIES, eta=_ETAS, d=_DIMENSIONS, atoms=(False, True)),
-    check=check_law,
-    anchors=[
-        _law([0, 2.5], 1.0),
-        _law([0, 1, 2, 3], 10.0, 2),
-        _law([1, 0], 0.01, atoms=True),
-        _law([7, 5], 2.0),
-        _law([0, 40], 1.0, rarity=_RARE),
-    ],
-    cases=50,
-    trials=2000,
-    mechanism="exponential_mechanism",
-    note="An exact law, so it has no tightness.",
-)
-
-COUPLING = Statement(
-    id="3.2.2",
-    title="Exponential mechanism agrees",
-    assumptions="both losses >= 0",
-    bound="P[two runs differ] <= eta sup |L - L'|",
-    latex=r"$\Pr[\mbox{two runs differ}] \le \eta \sup |L - L'|$",
-    strategy=cases_from(
-        _two_losses,
-        energies=_ENERGIES,
-        gap=(0.4, 0.1, 0.8, 0.01, 0),
-        change=tuple(_CHANGES),
-        eta=_ETAS,
-        d=_DIMENSIONS,
-        atoms=(False, True),
-    ),
-    check=check_coupling,
-    anchors=[
-        _two_losses([0, 0], 0.08, "all", 1.0),
-        _two_losses([2, 2], 0.4, "seesaw", 10.0, 2),
-        _two_losses([0, 40, 2], 0.4, "all", 0.01),
-    ],
-    cases=50,
-    trials=4000,
-    mechanism="exponential_mechanism",
-)
-
-UTILITY = Statement(
+@stated(
     id="3.4",
     title="Exponential mechanism: utility",
     assumptions="an L-Lipschitz loss >= 0 on a ball of radius B",
@@ -286,9 +263,23 @@ UTILITY = Statement(
         radius=(1.0, 0.01, 50.0),
         eta=_ETAS,
     ),
-    check=check_utility,
     anchors=[_needle(1, 20, 0.2, 2.0, 1.0, 10.0), _needle(1, 20, 0.2, 0.6, 1.0, 1.0)],
     cases=100,
     trials=300,
     mechanism="exponential_mechanism",
 )
+def utility(
+    lab: Lab, *, alpha: float, height: float, eta: float, d: int, radius: float, lipschitz: float
+) -> Reading:
+    """The loss rises from a point on the ball's edge, where the good h have the least room."""
+    tip, propose = -radius * np.eye(d)[0], uniform_ball(d, radius=radius)
+
+    def loss(candidates: ArrayLike) -> Array:
+        distances = np.linalg.norm(np.asarray(candidates) - tip, axis=1)
+        return np.asarray(np.minimum(lipschitz * distances, height))
+
+    def excess(trial: Trial) -> float:
+        return min(lipschitz * norm(lab.call(d, loss, propose, eta, trial.shared()) - tip), height)
+
+    delta = bounds.exponential_tail(alpha=alpha, eta=eta, d=d, radius=radius, lipschitz=lipschitz)
+    return lab.tail(excess, alpha, delta, what="L(h) - min L", largest=2 * radius * lipschitz)

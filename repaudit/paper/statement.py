@@ -82,6 +82,11 @@ class Statement:
             )
 
 
+def stated(**fields: Any) -> Callable[[Callable[..., Reading | None]], Statement]:
+    """Turn a check into the Statement with these fields, so that the two stand together."""
+    return lambda check: Statement(check=check, **fields)
+
+
 def cases_from(build: Callable[..., Case] = dict, /, **choices: Choices) -> st.SearchStrategy[Case]:
     """`build`, given a value for each keyword. A list of values shrinks towards its first."""
     chosen = st.tuples(*(_strategy(name, values) for name, values in choices.items()))

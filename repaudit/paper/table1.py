@@ -24,7 +24,7 @@ from repaudit.paper import lipschitz
 from repaudit.paper.convex import cone_excess, mean_excess
 from repaudit.paper.lab import Lab, Reading, Trial
 from repaudit.paper.network import rounding_cost, surrogate_losses
-from repaudit.paper.statement import Case, Statement, cases_from
+from repaudit.paper.statement import Case, cases_from, stated
 from repaudit.paper.strongly_convex import SOLVER_ALLOWANCE
 from repaudit.problems import Problem
 from repaudit.record.paper import Rate
@@ -122,20 +122,6 @@ ROWS = {
 }  # fmt: skip
 
 
-def _size(learner: str, index: int) -> Case:
-    return {"learner": learner, "n": ROWS[learner].sizes[index]}
-
-
-def check_rate(lab: Lab, *, learner: str, n: int) -> Reading:
-    row = ROWS[learner]
-    bound = row.bound(n)
-    allowance = 2 * SOLVER_ALLOWANCE * bound
-    excess = partial(row.excess, n)
-    if row.delta is None:
-        return mean_excess(lab, excess, bound, allowance)
-    return lab.tail(excess, bound, row.delta, what="the excess risk", allowance=allowance)
-
-
 def measure_rates(lab: Lab) -> list[Rate]:
     from statsmodels.regression.linear_model import OLS
 
@@ -164,14 +150,17 @@ def measure_rates(lab: Lab) -> list[Rate]:
     return rates
 
 
-RATES = Statement(
+def _size(learner: str, index: int) -> Case:
+    return {"learner": learner, "n": ROWS[learner].sizes[index]}
+
+
+@stated(
     id="table1",
     title="Rates of the four learners",
     assumptions="those of 3.5, 3.9 with smoothness, 3.13 and 3.16",
     bound="excess risk falls as n^-1/2, n^-1, n^-1/4 and n^-1/4, up to logarithms",
     latex=r"excess risk falls as $n^{-1/2}$, $n^{-1}$, $n^{-1/4}$ and $n^{-1/4}$, up to logarithms",
     strategy=cases_from(_size, learner=tuple(ROWS), index=range(_SIZES)),
-    check=check_rate,
     anchors=[_size(learner, -1) for learner in ROWS],
     cases=12,
     trials=40,
@@ -179,3 +168,11 @@ RATES = Statement(
     "what is measured is its surrogate loss, which the proof of 3.17 bounds its error by.",
     rates=measure_rates,
 )
+def rates(lab: Lab, *, learner: str, n: int) -> Reading:
+    row = ROWS[learner]
+    bound = row.bound(n)
+    allowance = 2 * SOLVER_ALLOWANCE * bound
+    excess = partial(row.excess, n)
+    if row.delta is None:
+        return mean_excess(lab, excess, bound, allowance)
+    return lab.tail(excess, bound, row.delta, what="the excess risk", allowance=allowance)
