@@ -103,172 +103,122 @@ def _names(_: click.Context, __: click.Parameter, text: str | None) -> list[str]
     return None if text is None else [name.strip() for name in text.split(",")]
 
 
-# Each flag is listed under the keyword that the Python functions use for it.
-_FLAGS: dict[str, Callable[[Any], Any]] = {
-    "n": option("-n", "n", metavar="N", type=COUNT, help="The sample size. Overrides the file's."),
-    "rho": option(
-        "--rho",
-        metavar="R",
-        type=float,
-        help="Claim that two runs differ with chance at most R. Overrides the file's.",
+def _flag(
+    usage: str, help: str, type: Any = None, *, keyword: str = "", **how: Any
+) -> tuple[str, Callable[[Any], Any]]:
+    """The keyword that the Python functions use for a flag, and a decorator that adds the flag."""
+    name, _, metavar = usage.partition(" ")
+    keyword = keyword or name.lstrip("-").replace("-", "_")
+    return keyword, option(name, keyword, metavar=metavar or None, help=help, type=type, **how)
+
+
+_SHARED = [
+    _flag("-n N", "The sample size. Overrides the file's.", COUNT),
+    _flag(
+        "--rho R", "Claim that two runs differ with chance at most R. Overrides the file's.", float
     ),
-    "list": option(
-        "--list",
-        metavar="L",
-        type=int,
-        help="Give each run its own seed. rho is then the share of runs outside the L likeliest "
+    _flag(
+        "--list L",
+        "Give each run its own seed. rho is then the share of runs outside the L likeliest "
         "outputs.",
+        int,
     ),
-    "eps": option("--eps", metavar="E", type=float, help="A run misses if its loss is above E."),
-    "delta": option("--delta", metavar="D", type=float, help="Claim that at most D of runs miss."),
-    "accuracy": option(
+    _flag("--eps E", "A run misses if its loss is above E.", float),
+    _flag("--delta D", "Claim that at most D of runs miss.", float),
+    _flag(
         "--no-accuracy",
-        "accuracy",
+        "Leave out the file's accuracy claim.",
+        keyword="accuracy",
         is_flag=True,
         callback=lambda _, __, left_out: {} if left_out else None,
-        help="Leave out the file's accuracy claim.",
     ),
-    "parameters": option(
-        "--set",
-        "parameters",
-        metavar="NAME=VALUE",
+    _flag(
+        "--set NAME=VALUE",
+        "Pass a value to each of the file's functions that has this parameter.",
+        keyword="parameters",
         multiple=True,
         callback=lambda _, __, pairs: {k: values[-1] for k, values in values_set(pairs).items()},
-        help="Pass a value to each of the file's functions that has this parameter.",
     ),
-    "confidence": option(
-        "--confidence", metavar="C", type=float, help="The level of the intervals. Default 0.95."
+    _flag("--confidence C", "The level of the intervals. Default 0.95.", float),
+    _flag(
+        "--max-pairs K",
+        "Give up after K pairs of runs. Default 200/rho, or 200/delta if that is more.",
+        COUNT,
     ),
-    "max_pairs": option(
-        "--max-pairs",
-        metavar="K",
-        type=COUNT,
-        help="Give up after K pairs of runs. Default 200/rho, or 200/delta if that is more.",
+    _flag(
+        "--pairs K",
+        "Make exactly K pairs of runs. With no claim: 1,000, or 30 and up on a table.",
+        COUNT,
     ),
-    "pairs": option(
-        "--pairs",
-        metavar="K",
-        type=COUNT,
-        help="Make exactly K pairs of runs. With no claim: 1,000, or 30 and up on a table.",
-    ),
-    "seed": option(
-        "--seed", metavar="S", help="The source of all randomness: a number or any text. Default 0."
-    ),
-    "compare": option(
+    _flag("--seed S", "The source of all randomness: a number or any text. Default 0."),
+    _flag(
         "--compare",
-        type=_Comparison(COMPARISONS),
-        help="What two runs must agree on. top:K is the first K of a ranking.",
+        "What two runs must agree on. top:K is the first K of a ranking.",
+        _Comparison(COMPARISONS),
     ),
-    "probes": option(
-        "--probes",
-        metavar="K",
-        type=COUNT,
-        help="Compare two models on K rows that neither was fitted on.",
-    ),
-    "tolerance": option(
-        "--tolerance",
-        metavar="T",
-        type=amount,
-        help="Count numbers as equal within T, such as 0.01 or 5%.",
-    ),
-    "churn": option(
-        "--churn",
-        metavar="G",
-        type=share,
-        help="Two runs agree if they differ on at most this share of the rows.",
-    ),
-    "metric": option(
-        "--metric", metavar="NAME", help="Measure the loss with this scikit-learn scorer."
-    ),
-    "grid": option("--grid", metavar="FILE", help="Round outputs with a grid from `calibrate`."),
-    "command": option(
-        "--command", metavar="TEXT", help='Audit a program: "Rscript fit.R {data} {seed} {out}".'
-    ),
-    "data": option(
-        "--data", metavar="TABLE", help="Draw samples from a CSV, Parquet or xlsx file."
-    ),
-    "target": option("--target", metavar="COLUMN", help="The column to predict."),
-    "features": option(
-        "--features", metavar="A,B", callback=_names, help="Use only these columns."
-    ),
-    "group": option(
-        "--group", metavar="COLUMN", help="Keep rows with the same value together. n counts groups."
-    ),
-    "order": option(
-        "--order",
-        metavar="COLUMN",
-        help="Fit on consecutive rows in this order; compare on later ones.",
-    ),
-    "weights": option(
-        "--weights", metavar="COLUMN", help="Pass this column to fit as sample_weight."
-    ),
-    "holdout": option("--holdout", metavar="TABLE", help="Compare models on this file's rows."),
-    "encoding": option("--encoding", metavar="NAME", help="The file's encoding, such as cp1250."),
-    "sep": option("--sep", metavar="SIGN", help="What separates cells: a sign, tab or space."),
-    "decimal": option("--decimal", metavar="MARK", help="The decimal mark: a point or a comma."),
-    "na": option(
-        "--na",
-        metavar="TEXT",
+    _flag("--probes K", "Compare two models on K rows that neither was fitted on.", COUNT),
+    _flag("--tolerance T", "Count numbers as equal within T, such as 0.01 or 5%.", amount),
+    _flag("--churn G", "Two runs agree if they differ on at most this share of the rows.", share),
+    _flag("--metric NAME", "Measure the loss with this scikit-learn scorer."),
+    _flag("--grid FILE", "Round outputs with a grid from `calibrate`."),
+    _flag("--command TEXT", 'Audit a program: "Rscript fit.R {data} {seed} {out}".'),
+    _flag("--data TABLE", "Draw samples from a CSV, Parquet or xlsx file."),
+    _flag("--target COLUMN", "The column to predict."),
+    _flag("--features A,B", "Use only these columns.", callback=_names),
+    _flag("--group COLUMN", "Keep rows with the same value together. n counts groups."),
+    _flag("--order COLUMN", "Fit on consecutive rows in this order; compare on later ones."),
+    _flag("--weights COLUMN", "Pass this column to fit as sample_weight."),
+    _flag("--holdout TABLE", "Compare models on this file's rows."),
+    _flag("--encoding NAME", "The file's encoding, such as cp1250."),
+    _flag("--sep SIGN", "What separates cells: a sign, tab or space."),
+    _flag("--decimal MARK", "The decimal mark: a point or a comma."),
+    _flag(
+        "--na TEXT",
+        "A cell that means a missing value. Can be repeated. --na= keeps NA in text.",
         multiple=True,
         callback=lambda _, __, marks: list(marks) or None,
-        help="A cell that means a missing value. Can be repeated. --na= keeps NA in text.",
     ),
-    "header": option("--header", metavar="LINE", help="The line of column names, from 1, or none."),
-    "resample": option(
+    _flag("--header LINE", "The line of column names, from 1, or none."),
+    _flag(
         "--resample",
-        type=click.Choice(get_args(Resample)),
-        help="How to draw two samples from one table. Only blocks can certify.",
+        "How to draw two samples from one table. Only blocks can certify.",
+        click.Choice(get_args(Resample)),
     ),
-    "replace": option(
-        "--replace",
-        metavar="SHARE",
-        type=share,
-        help="Let two samples differ in only this share of their rows.",
-    ),
-    "show_rows": option(
+    _flag("--replace SHARE", "Let two samples differ in only this share of their rows.", share),
+    _flag(
         "--show-rows",
+        "Let the record hold values from the data, and show the rows that flip most.",
         is_flag=True,
-        help="Let the record hold values from the data, and show the rows that flip most.",
     ),
-    "jobs": option(
-        "--jobs", metavar="J", type=COUNT, help="Worker processes. Default: as many as pay off."
-    ),
-    "threads": option(
-        "--threads", metavar="N", type=COUNT, help="Threads that each run may use. Default 1."
-    ),
-    "timeout": option(
-        "--timeout", metavar="SECONDS", type=float, help="End a run after this long."
-    ),
-    "time": option(
-        "--time", metavar="T", help="Stop after about this long, such as 90s, 5m or 2h."
-    ),
-    "scheduler": option("--scheduler", metavar="ADDRESS", help="Run the pairs on a Dask cluster."),
-    "independent_rows": option(
+    _flag("--jobs J", "Worker processes. Default: as many as pay off.", COUNT),
+    _flag("--threads N", "Threads that each run may use. Default 1.", COUNT),
+    _flag("--timeout SECONDS", "End a run after this long.", float),
+    _flag("--time T", "Stop after about this long, such as 90s, 5m or 2h."),
+    _flag("--scheduler ADDRESS", "Run the pairs on a Dask cluster."),
+    _flag(
         "--dependent-rows",
-        "independent_rows",
+        "Declare that a sample's rows are not independent draws. The result says so.",
+        keyword="independent_rows",
         is_flag=True,
         callback=lambda _, __, declared: False if declared else None,
-        help="Declare that a sample's rows are not independent draws. The result says so.",
     ),
-    "replay": option(
+    _flag(
         "--no-replay",
-        "replay",
+        "Skip the check that fresh processes give the same outputs. The result says so.",
+        keyword="replay",
         is_flag=True,
         callback=lambda _, __, skipped: not skipped,
-        help="Skip the check that fresh processes give the same outputs. The result says so.",
     ),
-    "json": option(
-        "--json",
-        metavar="FILE",
+    _flag(
+        "--json FILE",
+        "Save the result, for `report` and `verify`. Give - for standard output.",
         callback=lambda _, __, path: "-" if path == "/dev/stdout" else path,
-        help="Save the result, for `report` and `verify`. Give - for standard output.",
     ),
-    "resume": option("--resume", is_flag=True, help="Go on from what --json saved."),
-    "keep": option("--keep", metavar="DIR", help="Save the files that runs wrote, in this folder."),
-    "force": option(
-        "--force", is_flag=True, help="Overwrite a file even if repaudit did not write it."
-    ),
-}
+    _flag("--resume", "Go on from what --json saved.", is_flag=True),
+    _flag("--keep DIR", "Save the files that runs wrote, in this folder."),
+    _flag("--force", "Overwrite a file even if repaudit did not write it.", is_flag=True),
+]
+_FLAGS = dict(_SHARED)
 
 _TOPICS = {
     "The claim": "n rho list eps delta accuracy parameters",
