@@ -15,9 +15,9 @@ from repaudit.engine.subject.loading import functions_in, load
 from repaudit.errors import RepauditError
 from repaudit.paper import cases
 from repaudit.paper.catalogue import STATEMENTS, listed_in, require_case, select, unasked
-from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import CaseSearch, heading
 from repaudit.paper.statement import Case, Statement
+from repaudit.paper.values import SIGNATURES
 from repaudit.private_api import isolated_hypothesis
 from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import StatementResult, Suite

@@ -30,9 +30,8 @@ from repaudit.errors import RepauditError
 from repaudit.paper.cases import Case, arguments, key, plain
 from repaudit.paper.catalogue import STATEMENTS
 from repaudit.paper.lab import Lab, Reading
-from repaudit.paper.mechanisms import guarded
 from repaudit.paper.statement import Statement
-from repaudit.paper.values import Fault
+from repaudit.paper.values import Fault, guarded
 from repaudit.record.paper import Rate, StatementResult, StatementStatus, Tightest, own_tightest
 
 FALSE_ALARM = 1e-6

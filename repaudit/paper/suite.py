@@ -26,9 +26,9 @@ from repaudit.engine.workers.dispatch import Call, Tick, TimeUp
 from repaudit.errors import RepauditError
 from repaudit.paper import inside
 from repaudit.paper.catalogue import STATEMENTS
-from repaudit.paper.mechanisms import SIGNATURES
 from repaudit.paper.search import FALSE_ALARM, filled, require_effort
 from repaudit.paper.statement import Case
+from repaudit.paper.values import SIGNATURES
 from repaudit.record.file_hashes import hash_file
 from repaudit.record.kinds import PaperRecord
 from repaudit.record.paper import JUDGED, StatementResult, Suite, verdict_of

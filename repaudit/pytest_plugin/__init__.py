@@ -28,4 +28,5 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "repaudit: an audit file, or a test that runs an audit.")
     has_our_hooks = int(pytest.__version__.partition(".")[0]) >= 8
-    config.pluginmanager.import_plugin(f"{__name__}.{'hooks' if has_our_hooks else 'too_old'}")
+    for module in ("recorder", "collection") if has_our_hooks else ("too_old",):
+        config.pluginmanager.import_plugin(f"{__name__}.{module}")

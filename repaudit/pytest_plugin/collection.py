@@ -3,7 +3,7 @@
 import glob
 import inspect
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 from types import CodeType
@@ -18,7 +18,26 @@ from repaudit.testing.running import Asserted, SummaryRow, current_test
 _MATCHES = pytest.StashKey[dict[str, set[Path]]]()
 
 
-def is_audit_file(path: Path, config: pytest.Config) -> bool:
+@pytest.hookimpl(wrapper=True)
+def pytest_collect_file(
+    file_path: Path, parent: pytest.Collector
+) -> Generator[None, list[pytest.Collector], list[pytest.Collector]]:
+    others = yield
+    if not _is_audit_file(file_path, parent.config):
+        return others
+    if not any(map(file_path.match, parent.config.getini("python_files"))):
+        # pytest would import any file named on its command line. Only workers load an audit file.
+        others = [other for other in others if type(other) is not pytest.Module]
+    return [*others, AuditFile.from_parent(parent, path=file_path)]
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    asserts = isinstance(item, pytest.Function) and _uses_assertion(item.obj)
+    if asserts or isinstance(item.parent, AuditFile):
+        item.add_marker("repaudit")
+
+
+def _is_audit_file(path: Path, config: pytest.Config) -> bool:
     """The last pattern that matches decides, as in a .gitignore."""
     if path.suffix != ".py" or path.name in ("__init__.py", "conftest.py"):
         return False
@@ -38,11 +57,7 @@ def _matches(path: Path, pattern: str, config: pytest.Config) -> bool:
     return path in known[pattern]
 
 
-def is_test_file(path: Path, config: pytest.Config) -> bool:
-    return any(path.match(pattern) for pattern in config.getini("python_files"))
-
-
-def uses_assertion(test: Any) -> bool:
+def _uses_assertion(test: Any) -> bool:
     """Whether a test's own body names one of the assertions."""
     test = getattr(getattr(test, "hypothesis", None), "inner_test", test)
     code = getattr(inspect.unwrap(test), "__code__", None)

@@ -14,9 +14,20 @@ from typing import Any
 
 import pytest
 
-from repaudit.pytest_plugin.summary import PROPERTY, table_rows
+from repaudit.pytest_plugin.summary import PROPERTY, Summary, table_rows
 from repaudit.report import shell
 from repaudit.testing.running import Asserted, RunningTest, current_test, running
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    """Choose the run's seed. An xdist worker takes that of its controller."""
+    seed = config.getoption("repaudit_seed")
+    if hasattr(config, "workerinput"):
+        seed = config.workerinput.get("repaudit_seed", seed)
+    elif seed == "random":
+        seed = str(int.from_bytes(os.urandom(4)))
+    config.pluginmanager.register(Recorder(config, seed), "repaudit-recorder")
+    config.pluginmanager.register(Summary(seed), "repaudit-summary")
 
 
 class Recorder:

@@ -21,15 +21,13 @@ from repaudit.engine.workers.copies import copies_of
 from repaudit.errors import RepauditError
 from repaudit.record import Finding, Result
 from repaudit.record.kinds import audits_of
-from repaudit.record.result import for_publishing
+from repaudit.record.parts import FUNCTIONS
 from repaudit.studies.options import OpenStudy
 from repaudit.testing import messages
 from repaudit.testing.examples import current_examples, next_false_alarms
 from repaudit.testing.guard import ReplayGuard
 from repaudit.testing.power import POWER, caught_from, fewest_to_fail, too_few
 from repaudit.testing.running import Asserted, current_test
-
-_FUNCTIONS = ("environment", "instance", "output", "loss", "first_stage", "parameters")
 
 
 def audit(
@@ -39,7 +37,7 @@ def audit(
     test, examples = current_test(), current_examples()
     options = with_defaults(given, seed=test.seed)
     functions = {"algorithm": algorithm, "sample": sample}
-    functions |= {name: options.pop(name) for name in _FUNCTIONS if name in options}
+    functions |= {name: options.pop(name) for name in (*FUNCTIONS, "parameters") if name in options}
     run = functools.partial(_run, false_alarms=None if must_certify else next_false_alarms())
     earlier = False
     if examples is None:
@@ -60,8 +58,7 @@ def audit(
     if too_small:
         row = row._replace(verdict="inconclusive")
     elif not result:
-        shown = for_publishing(result) if test.is_published else result
-        failure = messages.report(shown, earlier=earlier)
+        failure = messages.report(result, earlier=earlier)
     return result, Asserted(row, failure, None if earlier else result, catches=catches)
 
 

@@ -9,7 +9,7 @@ from repaudit.commands.compare.run import compare
 from repaudit.engine.source import split_entry
 from repaudit.errors import RepauditError
 from repaudit.outputs.libraries import is_estimator
-from repaudit.record.result import Result, for_publishing
+from repaudit.record.result import Result
 from repaudit.report import phrases
 from repaudit.report.gate import figures, is_unjudged
 from repaudit.testing import messages
@@ -20,11 +20,10 @@ from repaudit.testing.running import Asserted, SummaryRow, current_test
 def try_gate(subject: Any, limit: Any, given: Mapping[str, Any]) -> tuple[Result, Asserted]:
     if limit is None:
         raise RepauditError("An assertion needs a limit, such as 0.05 for a churn of 5%.")
-    test = current_test()
     result: Result
     if given.keys() & {"data", "sample"} or _holds_model(subject):
         keep_warm_parents()
-        result = compare(subject, limit=limit, **with_defaults(given, seed=test.seed))
+        result = compare(subject, limit=limit, **with_defaults(given, seed=current_test().seed))
     else:
         result = churn(subject, limit=limit, **given)
     assert result.gate is not None
@@ -32,8 +31,7 @@ def try_gate(subject: Any, limit: Any, given: Mapping[str, Any]) -> tuple[Result
     evidence = figures(result.gate) + phrases.whose(result)
     evidence += "; a useless model could pass" * is_unjudged(result.gate)
     row = SummaryRow(result._outcome, "", evidence, warnings, is_seeded=result.kind != "churn")
-    shown = for_publishing(result) if test.is_published else result
-    return result, Asserted(row, [] if result else messages.report(shown), result)
+    return result, Asserted(row, [] if result else messages.report(result), result)
 
 
 def _holds_model(subject: Any) -> bool:

@@ -6,9 +6,10 @@ from repaudit.commands.records import lines_of
 from repaudit.engine.scoring.means import mean_churn
 from repaudit.record import Result
 from repaudit.record.parts import Accuracy
+from repaudit.record.result import for_publishing
 from repaudit.report import evidence, phrases
 from repaudit.report.text import plain
-from repaudit.testing.running import SummaryRow
+from repaudit.testing.running import SummaryRow, current_test
 
 _NUMBER_FLAG = re.compile(r"--(max-pairs|tolerance|churn) (\d+(?:\.\d+)?(?:e[-+]?\d+)?)(?![\d.]*%)")
 _WORD_FLAG = re.compile(r"--(compare|resample|tolerance(?= \d)) (\w+(?:[.:]\d+)?%?)")
@@ -19,6 +20,8 @@ _BARE_FLAG = re.compile(
 
 def report(result: Result, *, earlier: bool = False) -> list[str]:
     """What `repaudit check` would print, with keywords where it advises a flag."""
+    if current_test().is_published:
+        result = for_publishing(result)
     texts = [_in_keywords(plain(line)) if line.wraps else plain(line) for line in lines_of(result)]
     if earlier:
         texts.append(
