@@ -94,10 +94,10 @@ class AuditItem(pytest.Item):
             options = audits.with_defaults({}, seed=current_test().run_seed)
             result = run_check(os.path.relpath(self.path), None, options)
         except RepauditError as error:
-            asserted = Asserted(SummaryRow("invalid", ""), [str(error)])
+            _conclude(Asserted(SummaryRow("invalid", ""), [str(error)]))
         else:
-            asserted = Asserted(messages.row_of(result), [] if result else [str(result)], result)
-        _conclude(asserted)
+            failure = [] if result else [str(messages.shown(result))]
+            _conclude(Asserted(messages.row_of(result), failure, result))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"audit of {self.path.name}"
@@ -108,6 +108,7 @@ class StatementItem(pytest.Item):
 
     def runtest(self) -> None:
         from repaudit.paper import run
+        from repaudit.testing import messages
 
         seed, file = current_test().run_seed, os.path.relpath(self.path)
         result = run(self.name, statements=file, seed=seed, jobs=1)
@@ -115,7 +116,7 @@ class StatementItem(pytest.Item):
         evidence = f"{found.cases - found.vacuous:,} cases"
         evidence += "" if found.tightness is None else f", tightness {found.tightness:.2f}"
         row = SummaryRow(result.verdict, found.title or found.id, evidence)
-        _conclude(Asserted(row, [] if result else [str(result)], result))
+        _conclude(Asserted(row, [] if result else [str(messages.shown(result))], result))
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"statement {self.name} of {self.path.name}"

@@ -18,11 +18,15 @@ _BARE_FLAG = re.compile(
 )
 
 
+def shown(result: Result) -> Result:
+    """The result as a failure may quote it. A JUnit file may be published, so it gets no data."""
+    return for_publishing(result) if current_test().is_published else result
+
+
 def report(result: Result, *, earlier: bool = False) -> list[str]:
     """What `repaudit check` would print, with keywords where it advises a flag."""
-    if current_test().is_published:
-        result = for_publishing(result)
-    texts = [_in_keywords(plain(line)) if line.wraps else plain(line) for line in lines_of(result)]
+    lines = lines_of(shown(result))
+    texts = [_in_keywords(plain(line)) if line.wraps else plain(line) for line in lines]
     if earlier:
         texts.append(
             "  This is the audit of the example on which the replay failed. From then on every "

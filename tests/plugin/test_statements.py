@@ -23,11 +23,11 @@ n = 100
 """
 
 
-def run(write, **files):
+def run(write, *flags, **files):
     write("[pytest]\nrepaudit_files = *.py", "pytest.ini")
     for name, text in files.items():
         write(text, f"{name}.py")
-    words = [sys.executable, "-m", "pytest", "-rA", "-p", "no:randomly"]
+    words = [sys.executable, "-m", "pytest", "-rA", "-p", "no:randomly", *flags]
     done = subprocess.run(words, capture_output=True, text=True)
     return done.returncode, done.stdout
 
@@ -44,3 +44,13 @@ def test_each_statement_is_a_test_and_only_one_that_holds_passes(write):
 def test_a_bad_list_is_an_error_of_collection(write):
     code, printed = run(write, lemmas=f"{HEAD}statements = [true, true]")
     assert code == 2 and "two statements with the id 'true'" in printed
+
+
+def test_a_junit_file_quotes_no_exception_of_an_audit_or_a_statement(write, folder):
+    looks_up = '{}["a" + "cell"]'
+    audit = AUDIT.replace("return round(", f"return {looks_up} + round(")
+    lemmas = f'{HEAD}statements = [lemma("1", lambda lab, x: {looks_up})]'
+    assert run(write, mean=audit, lemmas=lemmas)[1].count("KeyError: 'acell'") >= 2
+    assert "2 failed" in run(write, "--junitxml=out.xml")[1]
+    text = (folder / "out.xml").read_text()
+    assert "KeyError" in text and "acell" not in text
