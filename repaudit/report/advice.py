@@ -37,12 +37,12 @@ def for_any(record: Result) -> list[str]:
 
 
 def to_steady(result: Result, *, has_churn: bool) -> str:
-    """Only a predictor can anchor."""
+    """How to make runs agree. Anchoring is advised only for a model that predicts."""
     return _ANCHOR if has_churn and result.compare in (*ON_PROBES, "exact") else _SHARED_NOISE
 
 
 def if_refuted(audit: Result | None) -> list[str]:
-    """Nothing if it has an error, which may be the whole cause."""
+    """The remedy for a refuted claim. None is given after an error, which may be its cause."""
     if audit is None or audit.verdict != "refuted" or phrases.finding_names(audit, "error"):
         return []
     if audit.accuracy and audit.accuracy.verdict == "refuted":

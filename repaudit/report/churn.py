@@ -63,7 +63,7 @@ def over_pairs(result: Result) -> str | None:
 
 
 def changes(result: Result, *, has_baseline: bool = False) -> list[str]:
-    """Only against a baseline does a flip have a direction."""
+    """Which answers change, and where. A change has a direction only against a baseline."""
     found = result.changes
     if found is None:
         return []

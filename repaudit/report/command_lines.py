@@ -1,6 +1,7 @@
 """The command lines that a report shows: to run an audit again, and to verify its record."""
 
 import ast
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from repaudit.record.files import name_of
@@ -33,20 +34,12 @@ def check_command(
     grid_file: str = _GRID_FILE,
 ) -> str:
     """A `repaudit check` command, or a Python call, for the same audit or for one of its pairs."""
-    file = audit_file(result)
     is_typed = _is_typed(result)
     options = _options(result, grid_file if is_typed else _GRID_FILE)
-    if timeout is not None:
-        options["timeout"] = _Name(number(timeout))
-    if not is_typed:
-        listed = ", ".join([*_subject(result), *(f"{k}={v!r}" for k, v in options.items())])
-        if pair is None:
-            return f"repaudit.check({listed})"
-        return f"repaudit.debug({listed}, pair={pair})"
-    words = ["repaudit", "check", *filter(None, [file])]
-    for name, value in options.items():
-        words += _flag(name, value)
-    return shell.join(words if pair is None else [*words, "--debug-pair", str(pair)])
+    options["timeout"] = timeout and _Name(number(timeout))
+    if is_typed:
+        return _command_line("check", [audit_file(result)], options | {"debug_pair": pair})
+    return _call("check" if pair is None else "debug", _subject(result), options | {"pair": pair})
 
 
 def _subject(result: Result) -> list[str]:
@@ -63,18 +56,18 @@ def _subject(result: Result) -> list[str]:
 def compare_command(result: Result) -> str:
     """A `repaudit compare` command, or a Python call, for the same comparison."""
     assert result.retraining is not None and result.comparison is not None
-    options = {"vary": ",".join(result.retraining.vary), "replace": result.retraining.replace}
-    if result.gate is not None:
-        options |= {"limit": result.gate.limit, "max_loss": result.gate.max_loss}
-    options = {name: value for name, value in options.items() if value is not None}
-    options |= _options(result.audits[0], _GRID_FILE)
-    options = {name: options[name] for name in options if name not in ("accuracy", "command")}
+    gate, of_a_model = result.gate, _options(result.audits[0], _GRID_FILE)
+    options = {
+        "vary": ",".join(result.retraining.vary),
+        "replace": result.retraining.replace,
+        "limit": gate and gate.limit,
+        "max_loss": gate and gate.max_loss,
+        **{k: of_a_model[k] for k in of_a_model if k not in ("accuracy", "command", "replace")},
+    }
     if not (paths := result.comparison.paths):
-        listed = "".join(f", {name}={value!r}" for name, value in options.items())
-        return f"repaudit.compare({'models' if result.table else 'models, sample'}{listed})"
+        return _call("compare", ["models"] if result.table else ["models", "sample"], options)
     typed = [audit_file(audit) for audit in result.audits if audit._unsaved.path]
-    flags = [word for name, value in options.items() for word in _flag(name, value)]
-    return shell.join(["repaudit", "compare", *filter(None, typed or paths), *flags])
+    return _command_line("compare", typed or paths, options)
 
 
 def churn_command(record: ChurnRecord) -> str:
@@ -90,8 +83,17 @@ def churn_command(record: ChurnRecord) -> str:
         "limit": gate and gate.limit,
         "max_loss": gate and gate.max_loss,
     }
-    flags = [word for k, value in options.items() if value is not None for word in _flag(k, value)]
-    return shell.join(["repaudit", "churn", *(each.name for each in section.models), *flags])
+    return _command_line("churn", [each.name for each in section.models], options)
+
+
+def _command_line(command: str, files: Iterable[str | None], options: Mapping[str, Any]) -> str:
+    flags = (word for k, value in options.items() if value is not None for word in _flag(k, value))
+    return shell.join(["repaudit", command, *filter(None, files), *flags])
+
+
+def _call(function: str, arguments: Iterable[str], options: Mapping[str, Any]) -> str:
+    keywords = (f"{name}={value!r}" for name, value in options.items() if value is not None)
+    return f"repaudit.{function}({', '.join([*arguments, *keywords])})"
 
 
 def _command(result: Result) -> str | None:
@@ -145,13 +147,13 @@ class _Name(str):
 
 
 def _options(result: Result, grid_file: str) -> dict[str, Any]:
-    """The keywords of `repaudit.check` that differ from their defaults."""
+    """The keywords of `repaudit.check` that repeat the audit. None stands for a default."""
     audited, rule, table, unsaved = result.audited, result.rule, result.table, result._unsaved
     literals = audited.literals if audited else {}
     is_usual = rule and result._bounds and rule.budget == usual_budget(result._bounds)
     held = table.holdout if table else None
     is_estimator = bool(audited and "estimator" in audited.used)
-    options = {
+    return {
         "command": _command(result),
         "n": result.n,
         "rho": audited.rho if audited else result.rho,
@@ -178,11 +180,10 @@ def _options(result: Result, grid_file: str) -> dict[str, Any]:
         "independent_rows": None if result.independent_rows else False,
         "replay": False if result.guards and result.guards.replay == "skipped" else None,
     }
-    return {name: value for name, value in options.items() if value is not None}
 
 
 def _accuracy_options(result: Result) -> dict[str, Any]:
-    """No flag states a mean or a function. They are the audit file's, or need a Python call."""
+    """Those for the claim of accuracy. A mean or a function has no flag: it is a keyword only."""
     assert result.audited is not None
     if (claim := result.accuracy) is None:
         return {"accuracy": {} if result.audited.accuracy_left_out else None}

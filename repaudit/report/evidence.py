@@ -56,7 +56,7 @@ def global_stability(result: Result) -> str | None:
 
 
 def commonest(result: Result) -> str | None:
-    """A record may leave out the values, and then only a list needs their shares."""
+    """The commonest outputs. If the record hides their values, they are shown only for a list."""
     shown = result.commonest[:SHOWN]
     if not (any(each.value for each in shown) or (shown and result.list_size)):
         return None
@@ -136,7 +136,7 @@ def _figure(figure: Figure) -> str:
 
 
 def replay(result: Result) -> str | None:
-    """Only of one that passed. The scope or a finding tells of any other."""
+    """The replay, if it passed. The scope or a finding tells of one that did not."""
     guards, search = result.guards, result.search
     if guards is None or guards.replay != "passed" or (search and not result.finished):
         return None

@@ -82,6 +82,12 @@ def interval(audit: Result, figure: Result | Accuracy, form: str) -> str:
     return ends(figure) and form.format(f"{level(audit)} interval {ends(figure)}{whose(audit)}")
 
 
+def with_intervals(record: Result, *, approximate: bool = True) -> str:
+    """The end of a caption or a legend, which says what kind its intervals are."""
+    kind = f"{'approximate ' * approximate}{percent(record.confidence)}"
+    return f", with {kind} intervals{whose(record)}"
+
+
 def number(value: float | str) -> str:
     """A claim or a setting, with all its digits."""
     return value if isinstance(value, str) else repr(value).removesuffix(".0")
@@ -145,7 +151,7 @@ def miss(result: Result) -> str:
 
 
 def _eps_or_mean(result: Result, claim: Accuracy) -> str:
-    """A function stands for itself wherever it has more than one value."""
+    """The bound on the loss. A function that gave several values is shown by its name."""
     value = getattr(claim, claim._key)
     if claim.function is None:
         return number(value) if len(number(value)) <= _MOST_TYPED else f"{value:.6g}"
@@ -207,7 +213,7 @@ def answer(result: Result, claim: str, *, explained: bool = True, where: str = "
 
 
 def _reservation(result: Result) -> str:
-    """What nobody may miss who reads only the first line of a certificate."""
+    """The "but" that ends a certificate's first line, since some will read no further."""
     if result.guards and result.guards.replay == "skipped":
         return ", but the runs were not replayed"
     warnings = finding_names(result, "warning")
@@ -287,7 +293,7 @@ def interacts(result: Result) -> bool:
 
 
 def size(result: Result) -> str:
-    """With a sample's rows if they are more than n, or an environment's calls."""
+    """The n of a scope. A sample's rows lead if they exceed n, as do an environment's calls."""
     every = result.audits or [result]
     if rows := max(each.sample_rows or 0 for each in every):
         up_to = "" if all(each.sample_rows == rows for each in every) else "up to "

@@ -53,22 +53,17 @@ def settings_that_vary(study: Result) -> list[dict[str, str]]:
     return [{k: repr(value) for k, value in own.items() if k in varied} for own in every]
 
 
-def point_rows(
-    study: Result, settings: Sequence[Mapping[str, str]], *, with_verdicts: bool = True
-) -> list[dict[str, str]]:
+def point_rows(study: Result, settings: Sequence[Mapping[str, str]]) -> list[dict[str, str]]:
     """A short row for each audit of a study: its `settings`, and then its figures."""
     has_more_rates = churn.is_measured(study) or study.accuracy is not None
+    of_rho = "outside" if study.list_size else "rho" if has_more_rates else "estimate"
     found = []
     for own, audit in zip(settings, shown_audits(study), strict=False):
         cells = {
-            "verdict": verdict_cell(study, audit) if with_verdicts else "",
+            "verdict": "" if study.sweep else verdict_cell(study, audit),
             "churn": _churn_cell(audit),
             "pairs": f"{audit.pairs:,}",
-            "outside"
-            if study.list_size
-            else "rho"
-            if has_more_rates
-            else "estimate": _estimate_cell(audit),
+            of_rho: "none" if audit.estimate is None else phrases.rate(audit.estimate),
             f"{phrases.level(study)} interval": phrases.ends(audit),
             phrases.miss(study): _misses_cell(audit),
             **_loss_cells(audit),
@@ -117,10 +112,6 @@ def _count_cell(record: ScopedRecord) -> str:
     if record.disagreements is None or record.audits or record.rule.repeats > 1:
         return ""
     return f"{each * record.disagreements:,.0f}/{each * record.pairs:,}"
-
-
-def _estimate_cell(record: Result) -> str:
-    return "none" if record.estimate is None else phrases.rate(record.estimate)
 
 
 def _churn_cell(record: Result) -> str:

@@ -90,10 +90,9 @@ def _answer(result: SweepRecord, table: list[dict[str, str]], measured: str) -> 
         return f"{goal} needs about n = {n:,}{', by extrapolation' * (n > max(sizes))}"
     figures: dict[str, Any] = {}
     for row, audit in zip(table, result.audits, strict=False):
+        at = cases.named({name: row[name] for name in varied(result.sweep)})
         if (found := audit._churn if of_churn else audit) is not None:
-            figures[cases.named({name: row[name] for name in varied(result.sweep)})] = (
-                found.estimate
-            )
+            figures[at] = found.estimate
     shown = phrases.share if of_churn else phrases.rate
     ends = dict.fromkeys(pick(figures, key=figures.__getitem__) for pick in (max, min) if figures)
     return f"{measured}: {', down to '.join(f'{shown(figures[at])} at {at}' for at in ends)}"
@@ -112,7 +111,7 @@ def _step(result: SweepRecord) -> str | None:
 def _table(result: SweepRecord) -> list[dict[str, str]]:
     listed = cases.cases_of(varied(result.sweep))
     settings = [{name: cases.as_cell(case[name]) for name in case} for case in listed]
-    table = rows.point_rows(result, settings, with_verdicts=False)
+    table = rows.point_rows(result, settings)
     bounds, bounded = result.sweep.bounds, result.sweep.bounded
     for index, (row, audit) in enumerate(zip(table, result.audits, strict=False)):
         if bounds and bounded != "n":
