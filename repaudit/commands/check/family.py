@@ -95,7 +95,7 @@ def document(result: FamilyRecord) -> Document:
     only = "This covers the listed cases only." if result.verdict == "certified" else None
     whole, commands = rows.row(result) | {"Scope": scope}, verify_commands(result)
     steps: defaults.Body = lines_for(only and f"{only} `repaudit hunt` looks for a worse one.")
-    worst, where, ending = None, "", "."
+    worst, case, where, ending = None, None, "", "."
     if (place := result.cases.worst) is not None:
         worst, case = result.audits[place], cases.named(listed(result)[place])
         commands["Audit its worst case alone"] = check_command(worst)
@@ -111,7 +111,7 @@ def document(result: FamilyRecord) -> Document:
         result,
         where=where,
         scope=scope,
-        body=_body(result),
+        body=_body(result, worst, case),
         culprit=worst,
         steps=steps,
         sentence=defaults.sentence(result, scope, ending),
@@ -125,13 +125,11 @@ def document(result: FamilyRecord) -> Document:
     )
 
 
-def _body(result: FamilyRecord) -> defaults.Body:
-    place = result.cases.worst
-    case = None if place is None else cases.named(listed(result)[place])
+def _body(result: FamilyRecord, worst: Result | None, case: str | None) -> defaults.Body:
     if result.verdict == "invalid":
         return lines_for(case and f"It went wrong at {case}. That may affect the other cases too.")
-    if result.verdict == "inconclusive" and place is not None:
-        case = f"{case}. {result.audits[place].reason or ''}".strip(" .")
+    if result.verdict == "inconclusive" and worst is not None:
+        case = f"{case}. {worst.reason or ''}".strip(" .")
     settings = [{name: cases.as_cell(each[name]) for name in each} for each in listed(result)]
     return [
         *table_lines(rows.point_rows(result, settings), str.rjust),

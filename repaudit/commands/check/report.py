@@ -1,16 +1,27 @@
-"""The report of one audit."""
+"""The report of one audit. Its chart shows the interval narrowing, or the spread of the churn."""
 
-from typing import Any
+from __future__ import annotations
 
-from repaudit.commands.check.chart import audit_chart
+import math
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
 from repaudit.record.kinds import AuditRecord
+from repaudit.record.parts import Spread
 from repaudit.record.result import Result
-from repaudit.report import advice, churn, defaults, evidence, phrases, rows
+from repaudit.report import advice, charts, churn, defaults, evidence, phrases, rows
+from repaudit.report.charts import BAND, INK, TARGET_LINE, Chance, chance_shown, draw_claim
 from repaudit.report.command_lines import check_command, verify_commands
-from repaudit.report.defaults import Body, document_for
-from repaudit.report.document import Document, as_sentences
+from repaudit.report.defaults import Body, document_for, first_miss
+from repaudit.report.document import Chart, Document, as_sentences
 from repaudit.report.text import lines_for
+from repaudit.review.outcomes import history
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Set by eye: the fewest steps at which a curve looks smooth, and the most bars that stay distinct.
+_STEPS, _MOST_BARS = 80, 30
 SAME_AUDIT = "Run the same audit"
 _METHODS = {
     "sequential": "a sequential test, valid at any stopping time",
@@ -61,7 +72,7 @@ def parts(audit: AuditRecord) -> dict[str, Any]:
         "commands": verify_commands(audit) | {SAME_AUDIT: check_command(audit)},
         "facts": defaults.facts(audit, Method=method)
         | {"Digest of the outputs": audit.evidence.digest},
-        "chart": audit_chart(audit),
+        "chart": _chart(audit),
     }
 
 
@@ -77,3 +88,79 @@ def _steps(audit: AuditRecord) -> Body:
         "This covers one distribution. To look for a worse one, give `repaudit hunt` a `family` "
         "of distributions, with the same claim and the same settings of the algorithm."
     )
+
+
+def _chart(audit: AuditRecord) -> Chart | None:
+    if (spread := audit.spread) is None or audit._churn is None or first_miss(audit) is not None:
+        return interval_chart(audit)
+    caption = f"The churn of each of {phrases.plural(spread.pairs, 'pair')} of runs."
+    return Chart(lambda axes: _draw_churn(axes, audit, spread), caption)
+
+
+def interval_chart(audit: AuditRecord) -> Chart | None:
+    if audit.estimate is None:
+        return None
+    chance = chance_shown(audit, audit)
+    caption = f"The estimate of {chance.name} as the pairs came in"
+    if audit.rule.sequential:
+        caption += ", with an interval that holds at every pair at once."
+    elif audit.low is not None:
+        caption += ". The number of pairs was fixed, so there is an interval only at the end."
+    else:
+        caption += ". This audit gives no interval."
+    return Chart(lambda axes: _draw_interval(axes, audit, chance), caption)
+
+
+def _draw_interval(axes: Axes, audit: AuditRecord, chance: Chance) -> None:
+    from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+    name, axis, bound, estimate, low, high, (least, most) = chance
+    steps = history(audit, _STEPS, of_accuracy=name == phrases.miss(audit))
+    pairs, estimates, lows, highs = zip(*steps, strict=True)
+    label = f"{phrases.level(audit)} interval"
+    axes.plot(pairs, estimates, color=INK, linewidth=1.3, label="estimate", zorder=3)
+    if audit.rule.sequential:
+        axes.fill_between(pairs, lows, highs, color=BAND, linewidth=0, label=label)
+    ends = None
+    if low is not None and high is not None:
+        ends = [[max(0, estimate - low)], [max(0, high - estimate)]]
+    axes.errorbar(
+        *([audit.pairs], [estimate], ends),
+        color=INK,
+        fmt="o",
+        capsize=3,
+        clip_on=False,
+        zorder=4,
+        label=label if ends and not audit.rule.sequential else None,
+    )
+    if bound is not None:
+        draw_claim(axes, name, bound)
+    highest = max(least if bound is None else bound, estimate if high is None else high)
+    height = min(most - least, 2.5 * (highest - least) or 0.1)
+    axes.set(xlim=(0, audit.pairs * 1.02), ylim=(least - 0.015 * height, least + 1.015 * height))
+    axes.set(xlabel="pairs of runs", ylabel=axis)
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    charts.draw_legend(axes)
+
+
+def _draw_churn(axes: Axes, result: Result, spread: Spread) -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    values = sorted(spread.tally)
+    right = 1.08 * max(values[-1], result.churn or 0) or 0.05
+    # Churn is a whole number of rows, so a bar must span a whole number of those steps.
+    step = min((b - a for a, b in pairwise(values)), default=right / _MOST_BARS)
+    width = step * math.ceil(right / _MOST_BARS / step)
+    edges = [k * width - step / 2 for k in range(int(right / width) + 3)]
+    counts = [spread.tally[value] for value in values]
+    axes.hist(values, edges, weights=counts, color=BAND, edgecolor=INK, linewidth=0.4)
+    label = f"mean {phrases.share(spread.value.estimate)}"
+    axes.axvline(spread.value.estimate, color=INK, linewidth=1.5, label=label)
+    if result.churn is not None:
+        axes.axvline(result.churn, label=f"limit {phrases.percent(result.churn)}", **TARGET_LINE)
+    axes.set(xlim=(-step / 2, right + width / 2), ylabel="pairs of runs")
+    axes.set_xlabel("churn, the share that changes on retraining")
+    charts.show_percent(axes.xaxis)
+    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    charts.draw_legend(axes)

@@ -71,7 +71,8 @@ def open_check(
     counts = bool(options.pop("counts", False))
     if options.pop("every_coin", False):
         from repaudit.commands.check.coins.dealing import functions
-        from repaudit.commands.check.coins.run import coins_in, require_coin_options
+        from repaudit.commands.check.coins.run import coins_in
+        from repaudit.commands.check.coins.suitability import require_coin_options
 
         require_coin_options(options)
         options |= functions(counts)

@@ -1,18 +1,25 @@
 """The report of a comparison: its answers first, then its tables, then what changes."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
 import msgspec
 
 from repaudit.commands.compare import answers
-from repaudit.commands.compare.chart import comparison_chart
-from repaudit.commands.compare.summary import is_share, loss_name, with_figures
+from repaudit.commands.compare.summary import is_share, loss_name, mean_loss, with_figures
 from repaudit.record.comparison import Row
 from repaudit.record.kinds import ComparisonRecord
 from repaudit.record.parts import Figure
-from repaudit.report import churn, defaults, evidence, phrases
+from repaudit.report import charts, churn, defaults, evidence, phrases
 from repaudit.report.command_lines import compare_command, verify_commands
-from repaudit.report.document import Document, Value
+from repaudit.report.document import Chart, Document, Value
 from repaudit.report.text import Line, lines_for, table_lines
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FILLS: dict[str, Any] = {"data": "left", "seed": "none", "both": "full"}
 _HOW_TO_BLAME = "To learn whether the data or the seed is to blame, add --vary data,seed,both."
 
 
@@ -50,7 +57,7 @@ def document(result: ComparisonRecord) -> Document:
         data=[_data(record, row) for row in record.rows],
         commands=verify_commands(result) | {"Run the same comparison": compare_command(record)},
         facts=_facts(record),
-        chart=comparison_chart(record),
+        chart=_chart(record),
     )
 
 
@@ -59,8 +66,7 @@ def _legend(record: ComparisonRecord) -> str:
     if record.comparison.measure == "churn":
         what = f"Churn: the share of {churn.what_changes(record, 'that ')}. {what}"
     paired = " Differences are paired." * (len(record.audits) > 1)
-    level = phrases.percent(record.confidence)
-    return f"{what}, with approximate {level} intervals{phrases.whose(record)}.{paired}"
+    return f"{what}{phrases.with_intervals(record)}.{paired}"
 
 
 def _differences(record: ComparisonRecord, row: Row) -> dict[str, Figure]:
@@ -119,3 +125,43 @@ def _facts(record: ComparisonRecord) -> dict[str, str]:
         for name, digest in audit.provenance.files.items():
             facts[f"SHA-256 of {model if name == audit.audited.file else name}"] = digest
     return facts
+
+
+def _chart(record: ComparisonRecord) -> Chart | None:
+    if not record.rows:
+        return None
+    has_losses = all(row.loss is not None for row in record.rows)
+    what = f"Each model's {answers.measure(record)}"
+    what += f" against its {loss_name(record)}" * has_losses
+    caption = f"{what}{phrases.with_intervals(record)}. Lower is better."
+    return Chart(lambda axes: _draw(axes, record, has_losses), caption)
+
+
+def _draw(axes: Axes, record: ComparisonRecord, has_losses: bool) -> None:
+    names, varied = record.comparison.names, record.retraining.vary
+    for model, (name, style) in enumerate(zip(names, charts.series_styles(), strict=False)):
+        style.update(markersize=5.5, linestyle="")
+        if has_losses:  # The space keeps a name such as _old in the legend.
+            axes.plot([], [], label=f" {name}", **style)
+        height, ends = float(-model), None
+        if has_losses and (loss := mean_loss(record, model)):
+            height, ends = loss.estimate, [end for end in (loss.low, loss.high) if end is not None]
+        bar: dict[str, Any] = {"color": style["color"], "linewidth": 0.8}
+        for row in (row for row in record.rows if row.name == name):
+            fill = _FILLS[row.vary] if len(varied) > 1 else "full"
+            axes.plot([row.churn], [height], fillstyle=fill, clip_on=False, zorder=3, **style)
+            if row.low is not None and row.high is not None:
+                axes.plot([row.low, row.high], [height] * 2, "|-", **bar)
+            if ends and row.vary == answers.main_vary(record):
+                axes.plot([row.churn] * 2, ends, "_-", **bar)
+    if has_losses:
+        axes.set_ylabel(str(loss_name(record)))
+    else:
+        axes.set_yticks([-model for model in range(len(names))], list(map(charts.fitted, names)))
+        axes.set_ylim(0.5 - len(names), 0.5)
+    for vary in varied if len(varied) > 1 else ():
+        axes.plot([], [], "ko", markersize=5.5, fillstyle=_FILLS[vary], label=f"{vary} varied")
+    axes.set(xlabel=answers.measure(record), xlim=(0, None))
+    if is_share(record):
+        charts.show_percent(axes.xaxis)
+    charts.draw_legend(axes)

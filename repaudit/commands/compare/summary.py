@@ -98,7 +98,7 @@ def usefulness(audit: AuditRecord, loss: float | None) -> GateReading:
 
 
 def with_figures(record: ComparisonRecord) -> ComparisonRecord:
-    """Its rows and differences, from its rounds. So a report repeats no stored interval."""
+    """The record with rows and differences worked out from its rounds, whatever it stored."""
     if not record.pairs:
         return record
     rows, differences = [], []
@@ -154,7 +154,7 @@ def _mean(
 
 
 def _churns(record: ComparisonRecord, model: int, vary: Vary) -> list[float]:
-    """For each round that all the models have."""
+    """A model's churn in each round that all the models have."""
     place, rounds = record.retraining.vary.index(vary), record.audits[model].rounds[: record.pairs]
     if record.comparison.measure == "differing":
         return [each.differing[place] for each in rounds]
@@ -162,7 +162,7 @@ def _churns(record: ComparisonRecord, model: int, vary: Vary) -> list[float]:
 
 
 def _losses(record: ComparisonRecord, model: int) -> list[float]:
-    """Empty unless each round has a finite one, of the kind that the first model with any has."""
+    """A model's loss in each round. Empty unless all are finite, and of the kind compared."""
     audit = record.audits[model]
     found = [each.loss for each in audit.rounds[: record.pairs] if each.loss is not None]
     return found if len(found) == record.pairs and audit.loss_name == loss_name(record) else []

@@ -2,7 +2,7 @@
 
 from msgspec import structs
 
-from repaudit.commands.check.chart import interval_chart
+from repaudit.commands.check.report import interval_chart
 from repaudit.commands.hunt.verdict import worst_case
 from repaudit.findings import OF_REPLAY
 from repaudit.record.kinds import AuditRecord, HuntRecord

@@ -2,25 +2,23 @@
 
 import itertools
 import logging
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from msgspec import structs
 
-from repaudit.commands.check.coins.cells import LARGEST_N, whole_count
-from repaudit.commands.check.coins.dealing import dealt, functions
+from repaudit.commands.check.coins.cells import whole_count
+from repaudit.commands.check.coins.dealing import functions
 from repaudit.commands.check.coins.ledger import Ledger
 from repaudit.commands.check.coins.report import document
 from repaudit.commands.check.coins.strategy import next_step, pairs_to_go
-from repaudit.commands.check.coins.suitability import objection
+from repaudit.commands.check.coins.suitability import first_plan
 from repaudit.commands.check.coins.summary import conclude, is_spoilt, plan, problems
-from repaudit.engine.audit.plan import Plan, plan_audit
+from repaudit.engine.audit.plan import Plan
 from repaudit.engine.audit.progress import Meter, ProgressUpdate
 from repaudit.engine.audit.request import Request, resolved
 from repaudit.engine.audit.resuming import changes, require_same
-from repaudit.engine.subject.contract import Subject
 from repaudit.errors import RepauditError
 from repaudit.record.kinds import CoinsRecord
 from repaudit.record.parts import usual_budget
@@ -36,22 +34,8 @@ _BUDGET_OF_A_COIN = 5
 
 A choice, and a generous one: the audit stops early unless its coin is near the claim.
 """
-_REFUSED = {
-    "list": "each coin has a list of its own. Use --over, or `repaudit hunt`",
-    "data": "a table is one distribution of its own. Leave out --data",
-    "replace": "its two samples are independent. Leave out --replace",
-    "over": "--over lists distributions of its own. Leave it out",
-    "environment": "an environment is no sample. Leave it out",
-    "pairs": "it stops once that is decided. Limit its pairs with --max-pairs, not --pairs",
-}
 
 _log = logging.getLogger("repaudit")
-
-
-def require_coin_options(options: Mapping[str, Any]) -> None:
-    for name, why in _REFUSED.items():
-        if options.get(name) is not None:
-            raise _refusal(why)
 
 
 def usual_pairs(n: int, rho: float) -> int:
@@ -61,30 +45,7 @@ def usual_pairs(n: int, rho: float) -> int:
 def coins_in(study: OpenStudy, sample: Any = None, counts: bool = False) -> CoinsRecord:
     """Decide the claim. A caller's `sample` only shows what the algorithm expects as data."""
     request = resolved(study.session, replace(study.request, independent_rows=True))
-    if request.loss_claim is not None:
-        raise _refusal("accuracy depends on p. Leave out --eps, or the file's with --no-accuracy")
-    if request.rho is None:
-        raise RepauditError("--every-coin decides a claim. State one with --rho.")
-    if not request.may_certify:
-        raise _refusal("that is for a certificate. Use `assert_replicable`")
-    if request.probes is not None or request.compare in ("predictions", "probabilities"):
-        raise _refusal("probe rows would depend on p. Compare the outputs themselves")
-    first = plan_audit(study.session, dealt(request, CoinStep(pairs={0: 1}), counts))
-    if first.job.probes or study.session.call(_chooses_size, first.job, local=True):
-        raise _refusal("it deals n flips and no more. Write `algorithm(data, rng)` for that sample")
-    if first.job.n > LARGEST_N:
-        raise _refusal(f"its cost grows with n, which may be {LARGEST_N:,} at most")
-    if why := objection(study.session, first.job, sample, counts):
-        raise _refusal(why)
-    return _Search(study, request, first, counts).run()
-
-
-def _chooses_size(subject: Subject) -> bool:
-    return subject.chooses_size
-
-
-def _refusal(why: str) -> RepauditError:
-    return RepauditError(f"--every-coin decides rho for every distribution on {{0, 1}}, and {why}.")
+    return _Search(study, request, first_plan(study.session, request, sample, counts), counts).run()
 
 
 class _Search:
@@ -135,7 +96,8 @@ class _Search:
         return True
 
     def _request_of(self, step: CoinStep, number: int) -> Request:
-        request = plan(self._section(self._steps))[number - 1].request_from(self._request, {})
+        section = structs.replace(self._blank.coins, steps=self._steps)
+        request = plan(section)[number - 1].request_from(self._request, {})
         if step.p is None:
             return replace(request, pairs=step.shared)
         room, usual = self._blank.rule.budget - self._pairs, usual_budget([self._blank.rho])
@@ -161,10 +123,8 @@ class _Search:
             self._meter.update("pairs", done, max(done + 1, self._expected), self._detail)
 
     def _with_steps(self, record: CoinsRecord) -> CoinsRecord:
-        return record._with(coins=self._section(self._steps[: len(record.audits)]))
-
-    def _section(self, steps: list[CoinStep]) -> Coins:
-        return structs.replace(self._blank.coins, steps=steps)
+        steps = self._steps[: len(record.audits)]
+        return record._with(coins=structs.replace(record.coins, steps=steps))
 
 
 def _with_our_sample(record: CoinsRecord, rerun: Rerun) -> Rerun:
