@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import repaudit
 from repaudit.commands.records import document_of
-from repaudit.commands.sweep.churn import _reaching
+from repaudit.commands.sweep.power_law import _reaching
 from repaudit.commands.sweep.run import sweep_in
 from repaudit.record.result import to_json
 from repaudit.report.page import as_html

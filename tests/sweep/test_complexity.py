@@ -10,8 +10,7 @@ from msgspec import structs
 import repaudit
 from repaudit.cli import run
 from repaudit.commands.records import document_of, problems_in
-from repaudit.commands.sweep.complexity import fit_complexity
-from repaudit.commands.sweep.power_law import Fit, fit_law
+from repaudit.commands.sweep.power_law import Fit, fit_complexity, fit_law
 from repaudit.errors import RepauditError
 from repaudit.record.sections import Law, Point
 from repaudit.report.formats import render

@@ -43,8 +43,7 @@ def sweep_chart(result: SweepRecord, curves: Curves, needs: list[Need]) -> Chart
     name = phrases.rho_name(result, phrases.SYMBOLS) if measured == "rho" else f"Mean {measured}"
     caption = f"{name} against {result.sweep.over}"
     if measured != "rho" or result.points[0].high is not None:
-        intervals = f"{phrases.percent(result.confidence)} intervals{phrases.whose(result)}"
-        caption += f", with {'approximate ' * (measured != 'rho')}{intervals}"
+        caption += phrases.with_intervals(result, approximate=measured != "rho")
     if bounded == measured:
         caption += ". A dash-dotted line is the author's own bound"
     chart = Chart(lambda axes: _draw(axes, result, curves, measured), f"{caption}.")

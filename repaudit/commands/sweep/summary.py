@@ -1,14 +1,14 @@
 """A sweep: one estimate at each value, and the laws that fit them."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
 from msgspec import structs
 
-from repaudit.commands.sweep.churn import churn_law
-from repaudit.commands.sweep.complexity import fit_complexity, interval_of
-from repaudit.commands.sweep.power_law import Fit, fit_law
+from repaudit.commands.sweep import power_law
+from repaudit.commands.sweep.power_law import Fit, fit_complexity
 from repaudit.record.kinds import SweepRecord
 from repaudit.record.parts import Verdict
 from repaudit.record.sections import Curve, Law, Point, Sweep
@@ -79,7 +79,7 @@ def needs_of(section: Sweep, curves: list[tuple[str, SweepRecord]]) -> list[Need
     for curve, (_, alone) in zip(section.curves, curves, strict=True):
         n, bounds = alone.n_needed, alone.sweep.bounds if section.bounded == "n" else []
         is_outside = n is not None and not min(sizes) <= n <= max(sizes)
-        interval = interval_of(Fit(law, n_needed=n)) if (law := alone.sweep.law) else None
+        interval = power_law.interval_of(alone.sweep.law, n)
         needs.append(Need(curve.value, n, interval, is_outside, min(bounds, default=None)))
     return needs
 
@@ -126,28 +126,26 @@ def _fit(record: SweepRecord, points: Sequence[Point]) -> Fit:
     """With an accuracy claim, the n needed is one at which both halves hold."""
     # An earlier release's intervals allow for no bend, and `verify` must find the same.
     how = {"independent": _are_independent(record), "may_bend": not record._is_older}
-    fit = fit_law(points, record.rho, record.confidence, **how)
-    of_churn = churn_law(record)
+    fit = power_law.fit_law(points, record.rho, record.confidence, **how)
+    of_churn = power_law.churn_law(record)
     fit = fit._replace(law=structs.replace(fit.law, churn=of_churn))
     if of_churn is not None and record.churn is not None:
         law = Law(trend=fit.law.trend, n_enough=fit.law.n_enough, churn=of_churn)
         fit = Fit(law, None, of_churn.n_mean if record.rho is None else of_churn.n_claim)
     if record._delta is None:
         return fit
-    # A point claims no delta, and may have a mean of its own.
-    limits = [
-        p.accuracy.mean if p.accuracy and p.accuracy.within else record._delta for p in points
-    ]
-    missing = [
-        p.n or 0
-        for p, limit in zip(points, limits, strict=True)
-        if p.accuracy and (p.accuracy.estimate or 0) > (limit or 0)
-    ]
-    accurate = min((p.n for p in points if p.n and p.n > max(missing, default=0)), default=None)
+    accurate = power_law.least_size(points, partial(_is_accurate, record._delta))
     replicable = 1 if record.rho is None else fit.n_needed or fit.law.n_enough
     law = structs.replace(fit.law, n_accurate=accurate, n_replicable=fit.n_needed)
     needed = replicable and accurate and max(replicable, accurate)
     return Fit(law, fit.exponent, needed, fit.n_if_bent if needed == fit.n_needed else None)
+
+
+def _is_accurate(delta: float, point: Point) -> bool:
+    """A point claims no delta, and may have a mean of its own."""
+    if (found := point.accuracy) is None:
+        return True
+    return (found.estimate or 0) <= ((found.mean or 0) if found.within else delta)
 
 
 def _verdict(record: SweepRecord, has_all_points: bool) -> tuple[Verdict, str | None]:
