@@ -12,7 +12,7 @@ from scipy.stats import binom
 import repaudit
 from repaudit.cli import run
 from repaudit.commands.hunt.run import hunt_in
-from repaudit.commands.hunt.vectors import BoxSpace, SimplexSpace
+from repaudit.commands.hunt.spaces import BoxSpace, SimplexSpace
 from repaudit.commands.records import problems_in
 from repaudit.engine.audit.checkpoints import Interrupted
 from repaudit.errors import RepauditError

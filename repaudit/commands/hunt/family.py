@@ -13,8 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from repaudit.commands.hunt.spaces import Choices, Drawn, Range, Space
-from repaudit.commands.hunt.vectors import BoxSpace, SimplexSpace
+from repaudit.commands.hunt.spaces import BoxSpace, Choices, Drawn, Range, SimplexSpace, Space
 from repaudit.engine.privacy import encodable, shown, storable, without_paths
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.binding import RANDOM_NAMES

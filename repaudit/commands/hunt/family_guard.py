@@ -8,13 +8,12 @@ replayed: an algorithm that remembers gives the earlier answer, and a fresh proc
 
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
 
-from repaudit.commands.hunt.measuring import FailedAt
+from repaudit.commands.hunt.measuring import failing_at
 from repaudit.commands.hunt.search import Searcher
 from repaudit.engine.causes.diagnosis import diagnose
 from repaudit.engine.guards import files
@@ -30,19 +29,9 @@ from repaudit.engine.workers.session import Session
 from repaudit.record.parts import Finding
 from repaudit.record.sections import Search
 
-T = TypeVar("T")
-
 # Choices, which keep the guard to a few hundred runs.
 _MOST, _SPREAD = 64, 12  # The distributions guarded, and how many are spread over those tried.
 _SHARING_R = 8  # So many distributions in a row are run with one r.
-
-
-def ask(session: Session, function: Callable[..., T], job: Job, *arguments: Any, **how: Any) -> T:
-    """One call on this machine. A failure names its distribution."""
-    try:
-        return session.call(function, job, *arguments, local=True, **how)
-    except RunFailure as failure:
-        raise FailedAt(job, failure) from None
 
 
 def jobs_to_guard(searcher: Searcher, seed: int | str) -> list[Job]:
@@ -82,12 +71,11 @@ class FamilyGuard:
         """Raises TimeUp if they cannot all be checked in time. A resume then starts them again."""
         end = time.monotonic() + seconds_until(deadline)
         for job in jobs:
-            size = largest_draw or job.n
-            with self._patiently():
-                findings = ask(self._session, _check_sampler, job, size, end - time.monotonic())
-            for finding in findings:
-                if finding.level == "error":
-                    raise FailedAt(job, RunFailure.of(finding))
+            size, seconds = largest_draw or job.n, end - time.monotonic()
+            with self._guarding(job):
+                findings = self._session.call(_check_sampler, job, size, seconds, local=True)
+                for error in (each for each in findings if each.level == "error"):
+                    raise RunFailure.of(error)
             if OUT_OF_TIME in findings:
                 raise TimeUp
             self._tick()
@@ -95,21 +83,20 @@ class FamilyGuard:
     def replay(self, jobs: Sequence[Job], deadline: float) -> None:
         """Run one pair of each job in turn in one worker, and its second run again afresh."""
         for job in jobs[self.replayed :]:
-            with tempfile.TemporaryDirectory(prefix="repaudit-") as folder, self._patiently():
-                try:
-                    self._replay_one(job, Path(folder))
-                except RunFailure as failure:
-                    raise FailedAt(job, failure) from None
+            with tempfile.TemporaryDirectory(prefix="repaudit-") as folder, self._guarding(job):
+                self._replay_one(job, Path(folder))
             self.replayed += 1
             self._tick()
             can_stop = self.replayed < len(jobs) and not self.replayed % _SHARING_R
             if can_stop and time.monotonic() > deadline:
                 raise TimeUp
 
-    def _patiently(self) -> AbstractContextManager[None]:
-        """The search has made runs of every case, so none takes longer than the hunt so far."""
+    @contextmanager
+    def _guarding(self, job: Job) -> Iterator[None]:
+        """Limit the wait for a call: the search has run each case within the hunt's time so far."""
         so_far = time.time() - self._session.loaded_at
-        return self._session.workers.waiting_at_most(patience_for(so_far))
+        with failing_at(job), self._session.workers.waiting_at_most(patience_for(so_far)):
+            yield
 
     def _replay_one(self, job: Job, folder: Path) -> None:
         session = self._session

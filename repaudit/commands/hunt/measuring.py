@@ -9,6 +9,7 @@ import struct
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -87,6 +88,14 @@ class FailedAt(Exception):
         self.job, self.failure = job, failure
 
 
+@contextmanager
+def failing_at(job: Job) -> Iterator[None]:
+    try:
+        yield
+    except RunFailure as failure:
+        raise FailedAt(job, failure) from None
+
+
 @dataclass
 class _Measured(Reply):
     entries: list[int] = field(default_factory=list)
@@ -132,8 +141,7 @@ class Measurer:
     def __init__(
         self, session: Session, job: Job, rule: Rule, log: bytes, tick: Callable[[], None]
     ) -> None:
-        self._session, self._job, self._tick = session, job, tick
-        self._rule = rule
+        self._session, self._job, self._rule, self._tick = session, job, rule, tick
         self.log, self._read = bytearray(log), 0
         self.runs = self.limit = 0
         self.serial = True

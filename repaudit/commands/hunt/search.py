@@ -9,11 +9,12 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from repaudit.commands.hunt.bisection import SearchLine, boundaries
 from repaudit.commands.hunt.measuring import BudgetSpent, Candidate, Measurer, Target
-from repaudit.commands.hunt.spaces import Case, Product, Space
+from repaudit.commands.hunt.spaces import Case, Product, Space, Vectors
 from repaudit.commands.hunt.strategies import Proposer
 from repaudit.engine.streams import STUDY, Streams
 
@@ -29,10 +30,11 @@ _LEADERS = 3  # candidates that get more pairs at once
 _PATHS, _STOPS, _BOUNDARIES_ON_PATHS = 3, 12, 6
 # A distribution gets _BATCH / bound pairs at a time, and at most about _MOST / bound in all.
 _BATCH, _MOST = 0.4, 40
-CONVINCING = 4.0  # the log likelihood ratio at which a candidate is confirmed: odds of 55 to 1
+_CONVINCING = 4.0  # the log likelihood ratio at which a candidate is confirmed: odds of 55 to 1
 RUNS_TIMES_BOUND = 1_000  # the default budget is this over the bound
 _LEAST_BOUND_ON_MISSES = 0.02
 """Screening for rarer misses would take too long. A confirmation still tests delta itself."""
+_MOST_SHRINKS = 60  # Values to take from Hypothesis. A choice: each may cost a few dozen pairs.
 
 
 def targets(rho: float | None, delta: float | None) -> list[Target]:
@@ -100,6 +102,14 @@ class Searcher:
                 if self.measurer.runs == before:
                     return  # A small family, each member of which has had all its pairs.
 
+    def simplified(self, suspect: Candidate) -> Candidate:
+        """The simplest candidate that is about as bad as this one, within the measurer's limit."""
+        simplifier = _Simplifier(self, suspect)
+        with suppress(BudgetSpent):
+            simplifier.shrink()
+            simplifier.round()
+        return simplifier.best
+
     def _measure_leaders(self, allowance: int) -> Iterator[Candidate]:
         """Give more pairs to the candidates that lie furthest above the claim."""
         end = self.measurer.runs + allowance
@@ -108,7 +118,7 @@ class Searcher:
             above = [s for s in above if s.rate > self.bound and s not in self.confirmed]
             above.sort(key=lambda each: each.evidence, reverse=True)
             # Each false alarm has cost a confirmation, so the next must be more convincing.
-            if above and above[0].evidence >= CONVINCING + 2 * len(self.confirmed):
+            if above and above[0].evidence >= _CONVINCING + 2 * len(self.confirmed):
                 if above[0].pairs >= 3 * self.batch:
                     yield above.pop(0)
                     continue
@@ -209,7 +219,66 @@ class Searcher:
                 family.proposed.append(values)
                 bases = [family.anywhere(), *(s.case for s in self.worst()[:1] if s.failing)]
                 (candidate,) = self._try([family.pick(bases) | values], 2)
-                if candidate.evidence >= 2 * CONVINCING and candidate not in self.confirmed:
+                if candidate.evidence >= 2 * _CONVINCING and candidate not in self.confirmed:
                     return
                 scores.append(candidate.rate)
                 values = self.proposer.reply(candidate.rate)
+
+
+class _Simplifier:
+    """Makes a suspect distribution easy to read. It is confirmed afterwards, on fresh pairs."""
+
+    def __init__(self, searcher: Searcher, suspect: Candidate) -> None:
+        self._searcher, self.best = searcher, suspect
+        # A simpler case must keep half of the excess over the bound, counted up to four bounds.
+        self._least_rate = (min(suspect.rate, 4 * searcher.bound, 1.0) + searcher.bound) / 2
+        self._most_pairs = 2 * suspect.pairs + 6 * searcher.batch
+
+    def round(self) -> None:
+        for name, space in self._searcher.family.spaces.items():
+            value, accepts = self.best.case[name], partial(self._accepts_value, name)
+            if isinstance(space, Vectors):
+                space.simplify(value, accepts)
+            else:
+                any(map(accepts, space.simpler(value)))
+
+    def _accepts_value(self, name: str, value: Any) -> bool:
+        return self._accepts({name: value})
+
+    def shrink(self) -> None:
+        """Let Hypothesis shrink the values that came from strategies.
+
+        It shrinks only a failure of its own run. So that run is repeated up to the suspect's
+        values, which are then reported as bad.
+        """
+        proposer = self._searcher.proposer
+        origin = self._searcher.origins.get(repr({k: self.best.case[k] for k in proposer.names}))
+        if origin is None:
+            return
+        seed, scores = origin
+        with proposer.running(seed):
+            for score in scores:
+                proposer.reply(score)
+            values = proposer.reply(1.0, is_bad=True)
+            for _ in range(_MOST_SHRINKS):
+                values = values and proposer.reply(0.0, is_bad=self._accepts(values))
+
+    def _accepts(self, changes: Case) -> bool:
+        """Run pairs until the changed case disagrees too rarely, or is convincing by itself."""
+        searcher = self._searcher
+        candidate = searcher.candidate(self.best.case | changes)
+        if candidate is self.best:
+            return True
+        if candidate in searcher.confirmed:
+            return False
+        while candidate.pairs < 4 * searcher.batch or candidate.evidence < _CONVINCING:
+            # Allow one disagreement less, or an unlucky start would reject too many.
+            if (
+                candidate.failing + 1 < self._least_rate * candidate.pairs
+                or candidate.pairs >= self._most_pairs
+            ):
+                return False
+            searcher.measurer.measure([(candidate, max(2 * searcher.batch, candidate.pairs // 2))])
+        if candidate.rate >= self._least_rate:
+            self.best = candidate
+        return self.best is candidate
