@@ -112,8 +112,6 @@ def interval_chart(audit: AuditRecord) -> Chart | None:
 
 
 def _draw_interval(axes: Axes, audit: AuditRecord, chance: Chance) -> None:
-    from matplotlib.ticker import MaxNLocator, StrMethodFormatter
-
     name, axis, bound, estimate, low, high, (least, most) = chance
     steps = history(audit, _STEPS, of_accuracy=name == phrases.miss(audit))
     pairs, estimates, lows, highs = zip(*steps, strict=True)
@@ -139,14 +137,12 @@ def _draw_interval(axes: Axes, audit: AuditRecord, chance: Chance) -> None:
     height = min(most - least, 2.5 * (highest - least) or 0.1)
     axes.set(xlim=(0, audit.pairs * 1.02), ylim=(least - 0.015 * height, least + 1.015 * height))
     axes.set(xlabel="pairs of runs", ylabel=axis)
-    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.locator_params("x", nbins=5, integer=True, steps=[1, 2, 5, 10])
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     charts.draw_legend(axes)
 
 
 def _draw_churn(axes: Axes, result: Result, spread: Spread) -> None:
-    from matplotlib.ticker import MaxNLocator
-
     values = sorted(spread.tally)
     right = 1.08 * max(values[-1], result.churn or 0) or 0.05
     # Churn is a whole number of rows, so a bar must span a whole number of those steps.
@@ -162,5 +158,5 @@ def _draw_churn(axes: Axes, result: Result, spread: Spread) -> None:
     axes.set(xlim=(-step / 2, right + width / 2), ylabel="pairs of runs")
     axes.set_xlabel("churn, the share that changes on retraining")
     charts.show_percent(axes.xaxis)
-    axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    axes.locator_params("y", nbins=5, integer=True, steps=None)
     charts.draw_legend(axes)

@@ -165,14 +165,12 @@ def _mark_churn(axes: Axes, result: SweepRecord) -> None:
 
 def _label_plainly(axis: Axis) -> None:
     """Label a logarithmic axis in plain digits. The default labels need mathtext, which is off."""
-    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+    from matplotlib.ticker import LogLocator
 
     low, high = axis.get_view_interval()
     axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 40 * low else (1,)))
-    axis.set_major_formatter(
-        FuncFormatter(lambda x, _: f"{x:,g}".replace("e+0", "e").replace("e+", "e"))
-    )
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_major_formatter(lambda x, _: f"{x:,g}".replace("e+0", "e").replace("e+", "e"))
+    axis.set_minor_formatter("")
 
 
 def _places(axes: Axes, literals: list[str], *, logarithmic: bool) -> list[float]:
