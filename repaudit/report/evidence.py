@@ -2,22 +2,26 @@
 
 from repaudit.engine.scoring.commonest import SHOWN
 from repaudit.engine.scoring.means import shown_loss_interval
-from repaudit.record.checks import Outcome
+from repaudit.record.checks import NONE_MADE
 from repaudit.record.parts import Figure
 from repaudit.record.result import Result
 from repaudit.report import phrases
 from repaudit.report.phrases import interval, plural, rate, share, whose
 
-_OUTCOMES: dict[Outcome, str] = {
-    "passed": "passed",
-    "not-applicable": "not applicable",
-    "declared": "declared by the author",
-    "skipped": "skipped",
+_LOOKS_FOR = {
+    "replay": "unrepeatable runs",
+    "control": "hidden differences",
+    "samples": "reused samples",
+    "dealing": "dependent rows",
+    "luck": "shared luck",
 }
-_UNCHECKED = {
-    "replay": "state carried between runs",
-    "control": "whether a difference can be seen",
-    "dealing": "the independence of rows",
+"""The mistake that each check looks for. To pass is to find no error, which proves no absence."""
+_OUTCOMES = {
+    "passed": "Checked for",
+    "not-applicable": "Not applicable:",
+    "declared": "Declared by the author, so unchecked:",
+    "skipped": "Skipped the checks for",
+    "not-made": "Could not check for",
 }
 
 
@@ -174,20 +178,17 @@ def checks(result: Result) -> str | None:
     """The checks that a certificate rests on, what went unchecked, and what the audit set."""
     if result.verdict != "certified" or result.checks is None:
         return None
-    said = [
-        f"{', '.join(names)} {words}"
-        for outcome, words in _OUTCOMES.items()
-        if (names := [check for check, its in result.checks.items() if its == outcome])
-    ]
+    outcomes = {**NONE_MADE, **result.checks}
     # Where we draw the rows ourselves, dealing would add nothing.
     is_drawn_by_us = result.table or result.coins or phrases.interacts(result)
-    unchecked = [
-        what
-        for check, what in _UNCHECKED.items()
-        if result.checks.get(check) != "passed" and not (check == "dealing" and is_drawn_by_us)
+    for check in ("replay", "control") if is_drawn_by_us else ("replay", "control", "dealing"):
+        if outcomes[check] == "not-applicable":  # Its mistake may be there all the same.
+            outcomes[check] = "not-made"
+    said = [
+        f"{words} {', '.join(mistakes)}."
+        for outcome, words in _OUTCOMES.items()
+        if (mistakes := [what for check, what in _LOOKS_FOR.items() if outcomes[check] == outcome])
     ]
-    left = f" Unchecked: {'; '.join(unchecked)}." if unchecked else ""
     ours = ["one thread"] * (result.threads == 1)
     ours += result.audited.overridden if result.audited else []
-    left += f" Set by the audit: {', '.join(ours)}." if ours else ""
-    return f"Checks: {'; '.join(said)}.{left}"
+    return " ".join(said) + f" Set by the audit: {', '.join(ours)}." * bool(ours)

@@ -113,15 +113,15 @@ def test_a_check_that_is_never_reached_is_not_made():
 def test_a_certificate_lists_its_checks_in_every_rendering(certificate):
     document = document_of(certificate)
     assert tuple(certificate.checks) == CHECK_NAMES
-    assert "Checks: replay, control, samples" in str(certificate)
-    assert any(each.startswith("Checks: replay") for each in document.caveats)
+    assert "Checked for unrepeatable runs, hidden differences, reused samples" in str(certificate)
+    assert any(each.startswith("Checked for unrepeatable runs") for each in document.caveats)
     assert "replay=passed" in document.data[0]["checks"]
 
 
 def test_a_certificate_says_what_went_unchecked():
     result = check_here(rounded_mean, bernoulli, rho=0.5)
     said = " ".join(str(result).split())
-    assert "replay, control skipped. Unchecked: state carried between runs" in said
+    assert "Skipped the checks for unrepeatable runs, hidden differences." in said
 
 
 @pytest.mark.parametrize("name", CHECKS)

@@ -196,7 +196,7 @@ def coin(data, rng):
 def test_without_rows_the_certificate_says_that_independence_went_unchecked(name):
     result = check_here(coin, NO_ROWS[name], n=40, rho=0.5)
     assert (result.verdict, result.checks["dealing"]) == ("certified", "not-applicable")
-    assert "the independence of rows" in " ".join(str(result).split())
+    assert "Could not check for dependent rows." in " ".join(str(result).split())
 
 
 @pytest.mark.parametrize(("n", "outcome"), [(10**8, "passed"), (10**9, "not-applicable")])

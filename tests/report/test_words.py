@@ -6,6 +6,8 @@ import pytest
 import repaudit
 from repaudit.commands.records import document_of
 from repaudit.findings import CATALOGUE
+from repaudit.record.checks import CHECK_NAMES
+from repaudit.report import evidence
 from repaudit.report.formats import render
 from repaudit.report.tables import tables_of
 from repaudit.testing.messages import row_of
@@ -27,6 +29,21 @@ def test_the_answer_comes_first_then_the_scope_and_the_steps_come_last(path):
     _, heading, steps = "\n".join(rest).partition("  What to do next:\n")
     assert heading or record.verdict in ("certified", "estimated")
     assert all(line.startswith("    ") for line in steps.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "said"),
+    [
+        ({}, "reused samples, dependent rows, shared luck. Set by the audit"),
+        ({"luck": "not-applicable"}, "dependent rows. Not applicable: shared luck."),
+        ({"dealing": "declared"}, "luck. Declared by the author, so unchecked: dependent rows."),
+        ({"control": "not-applicable"}, "luck. Could not check for hidden differences."),
+    ],
+)
+def test_a_certificate_names_the_mistake_that_each_check_looks_for(outcomes, said):
+    certificate = repaudit.load(next(path for path in STORED if path.name == "certified.json"))
+    checks = dict.fromkeys(CHECK_NAMES, "passed") | outcomes
+    assert said in evidence.checks(certificate._with(checks=checks))
 
 
 def test_a_ranking_that_differs_is_not_said_to_overlap_in_full():
