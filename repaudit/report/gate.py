@@ -9,7 +9,7 @@ from repaudit.record.parts import ON_PROBES
 from repaudit.record.result import Result
 from repaudit.report import advice, phrases
 from repaudit.report.document import Document
-from repaudit.report.text import Line, Tone
+from repaudit.report.text import Line
 
 MEASURES = {
     "churn": "churn",
@@ -33,6 +33,7 @@ _RARE_CLASS = (
     "--metric balanced_accuracy judges it by another loss."
 )
 _SEED = "fix the seed, or average the models of several seeds."
+_UNFINISHED = "has not passed, since it judges nothing until all rounds and checks are done"
 _UNJUDGED = "Give the true answers or a loss too. Without them, a useless model could pass."
 
 
@@ -40,22 +41,31 @@ def led_by_gate(document: Document, record: Result) -> Document:
     """The report with the gate's outcome for its answer, if the record has a gate."""
     if (gate := record.gate) is None:
         return document
-    outcome = "passed" if gate.passed else "failed"
-    tone: Tone = "good" if gate.passed else "bad"
-    causes = {cause for each in gate.readings for cause in gate.causes(each)}
-    why = " and ".join(words for cause, words in _CAUSES.items() if cause in causes)
-    why = "every figure is within its limit" if gate.passed else why or "a figure is missing"
-    line = Line(f"{why}: {figures(gate)}", f"GATE {outcome.upper()}", tone, indent=0)
     head, scope, *rest = document.lines
-    lines = [head, scope, line._replace(indent=2), *rest]  # INVALID, say, matters more.
-    if record.verdict == "estimated":
-        lines = [line, scope, Line(f"{head.text}."), *rest]
+    if record.verdict == "inconclusive":
+        outcome, said = "inconclusive", _UNFINISHED
+        lines = [head._replace(text=f"the gate {said}"), scope, *rest]
+    else:
+        outcome, line = "passed" if gate.passed else "failed", _outcome_line(gate)
+        said = f"{outcome}: {line.text}"
+        lines = [head, scope, line._replace(indent=2), *rest]  # INVALID matters more.
+        if record.verdict == "estimated":
+            lines = [line, scope, Line(f"{head.text}."), *rest]
     return replace(
         document,
         lines=lines,
-        caveats=[f"The gate {outcome}: {line.text}.", *document.caveats],
+        caveats=[f"The gate {said}.", *document.caveats],
         data=[row | {"gate": outcome} for row in document.data],
     )
+
+
+def _outcome_line(gate: Gate) -> Line:
+    if gate.passed:
+        said = f"every figure is within its limit: {figures(gate)}"
+        return Line(said, "GATE PASSED", "good", indent=0)
+    causes = {cause for each in gate.readings for cause in gate.causes(each)}
+    why = " and ".join(words for cause, words in _CAUSES.items() if cause in causes)
+    return Line(f"{why or 'a figure is missing'}: {figures(gate)}", "GATE FAILED", "bad", indent=0)
 
 
 def figures(gate: Gate) -> str:
@@ -95,7 +105,7 @@ def is_unjudged(gate: Gate) -> bool:
 
 def steps(record: Result) -> list[str]:
     """What a pass leaves open, or the remedies that fit a failure."""
-    if (gate := record.gate) is None:
+    if (gate := record.gate) is None or record.verdict == "inconclusive":
         return []
     if gate.passed:
         return [_UNJUDGED] * (is_unjudged(gate) and record.compare in (*ON_PROBES, "exact"))

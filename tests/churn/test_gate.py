@@ -188,3 +188,23 @@ def test_the_gate_is_in_the_record_and_verify_checks_it(write, capsys):
         assert "`gate`" in repaudit.verify(record._with(gate=forged)).problems[0]
     assert cli.run([*words, "--limit", "50%", "--resume"]) == 0
     assert repaudit.load("r.json").gate.passed and repaudit.verify("r.json").ok
+
+
+@pytest.mark.parametrize("limit", [0.5, 0.0])
+def test_a_gate_that_time_cuts_short_is_inconclusive(write, capsys, limit):
+    file = write("""
+        n = 100
+
+        def sample(n, rng):
+            return rng.normal(size=n)
+
+        def algorithm(data):
+            cut = data.mean()
+            return lambda x: x > cut
+        """)
+    words = ["compare", file, "--pairs", "1000000", "--time", "1s", "--json", "r.json"]
+    assert cli.run([*words, "--limit", str(limit)]) == 3
+    said = capsys.readouterr().out
+    assert said.startswith("INCONCLUSIVE  the gate has not passed") and "GATE" not in said
+    record = repaudit.load("r.json")
+    assert not record and not record.gate.passed and repaudit.verify(record).ok

@@ -57,7 +57,8 @@ def conclude(record: ComparisonRecord) -> ComparisonRecord:
     finished = all(audit.finished for audit in audits) or any(
         audit.finished for audit in audits if audit.verdict == "invalid"
     )
-    is_stopped = is_valid and not has_ended
+    # Fewer rounds still give an estimate, but a gate must not pass on checks that were not made.
+    is_stopped = is_valid and not (finished if record.gate else has_ended)
     record = record._with(
         verdict="inconclusive" if is_stopped else "estimated" if is_valid else "invalid",
         reason="The comparison stopped before all its models were done." if is_stopped else None,
