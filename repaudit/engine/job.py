@@ -19,26 +19,36 @@ IN_THE_FILE = "<function>"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Job:
-    """The settings that, with the source, fix the outcome of every pair."""
+class Settings:
+    """What a `Request` hands on to its `Job` unchanged, once the values are checked."""
 
-    n: int
     seed: int | str = 0
     rho: float | None = None
     list_size: int | None = None
     """For a claim about a list. Each run then has an r of its own."""
-    accuracy: Accuracy | None = None
-    """The claim on the loss. The user's functions are never given it."""
     bound: Callable[..., float] | str | None = None
-    """A function that gives the claim's eps or mean, or IN_THE_FILE."""
+    """A function that gives the eps or mean of the claim on the loss, or IN_THE_FILE."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    independent_rows: bool = True
-    """False where the author has declared that the rows of a sample depend on each other."""
-    compare: Sameness = "exact"
     tolerance: float | str = 0.0
     churn: float | None = None
     """The share of the rows on which two runs may differ, and still agree."""
     metric: str | None = None
+    replace: float | None = None
+    retraining: Retraining | None = None
+    adapt: Callable[[Any], Any] | None = None
+    """Given the `Subject`, returns the one to run. This is how a grid rounds its outputs."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Job(Settings):
+    """The settings that, with the source, fix the outcome of every pair."""
+
+    n: int
+    accuracy: Accuracy | None = None
+    """The claim on the loss. The user's functions are never given it."""
+    independent_rows: bool = True
+    """False where the author has declared that the rows of a sample depend on each other."""
+    compare: Sameness = "exact"
     probes: int = 0
     answers: Answers | None = None
     """What the model predicts, where that is known."""
@@ -47,10 +57,6 @@ class Job:
     own_threads: bool = False
     """An estimator keeps the number of threads that it was written with."""
     resampling: Resampling | None = None
-    replace: float | None = None
-    retraining: Retraining | None = None
-    adapt: Callable[[Any], Any] | None = None
-    """Given the `Subject`, returns the one to run. This is how a grid rounds its outputs."""
     ranges: Mapping[str, str] = field(default_factory=dict)
     """Words for the values of the parameters that a hunt or a sweep varies."""
 

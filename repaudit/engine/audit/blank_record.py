@@ -22,11 +22,17 @@ from repaudit.record.parts import (
     Guards,
     Holdout,
     Provenance,
+    Replay,
     Rule,
     TableUse,
 )
 from repaudit.record.result import EDITION
 from repaudit.version import __version__
+
+_AS_IN_THE_JOB = (
+    *("seed", "list_size", "independent_rows", "replace", "retraining"),
+    *("compare", "tolerance", "churn", "metric"),
+)
 
 
 def blank_record(
@@ -38,31 +44,22 @@ def blank_record(
     output, accuracy = shape.calls.get("output"), request.loss_claim
     if accuracy is not None and not request.decide:
         accuracy = structs.replace(accuracy, delta=None, tested=accuracy.within is None)
+    replay: Replay = "impossible" if session.in_place else "pending"
     record = AuditRecord(
+        **{name: getattr(job, name) for name in _AS_IN_THE_JOB},
         edition=EDITION,
         verdict="inconclusive",
         finished=False,
         rho=request.rho if request.decide else None,
-        list_size=job.list_size,
         accuracy=accuracy,
         n=job.n if shape.takes_n else None,
         confidence=request.confidence,
-        seed=job.seed,
-        compare=job.compare,
-        tolerance=job.tolerance,
-        churn=job.churn,
-        metric=job.metric,
-        replace=job.replace,
-        retraining=job.retraining,
         output=output and output.removesuffix("()"),
         probes=job.probes or None,
         resample=job.resampling.mode if job.resampling else None,
-        exact=job.compare == "exact"
-        and not (job.replace or job.tolerance or job.churn)
-        and output is None,
+        exact=job.compare == "exact" and not (job.replace or job.tolerance or job.churn or output),
         threads=source.threads,
         parameters=stored,
-        independent_rows=job.independent_rows,
         loss_name=shape.loss_name,
         audited=Audited(
             algorithm=shape.calls["algorithm"],
@@ -84,11 +81,7 @@ def blank_record(
         evidence=Evidence(outcomes=b"", digest=bytes(32).hex()),
         checks=dict(NONE_MADE),
         guards=Guards(
-            replay="skipped"
-            if not request.replay
-            else "impossible"
-            if session.in_place
-            else "pending",
+            replay=replay if request.replay else "skipped",
             isolation="in-place" if session.in_place else "shared",
             control="pending" if request.replay and not session.in_place else None,
         ),
@@ -107,6 +100,7 @@ def blank_record(
 
 
 def _from_python(session: Session, request: Request, job: Job, shape: Outline) -> list[str]:
+    """What a Python call gave beside the audit file, and no flag could give again."""
     source, claim = session.source, request.loss_claim
     names = [name for name in FUNCTIONS if callable(source.given.get(name))]
     called = shape.calls.get("sample", "").partition("(")[0]

@@ -1,11 +1,11 @@
 """Keeping the workers busy with pairs until the audit has all that it needs."""
 
+import time
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
 from repaudit.engine.audit.checkpoints import uninterrupted
-from repaudit.engine.audit.timing import Allowance
 from repaudit.engine.guards.contract import Audit
 from repaudit.engine.job import RunFailure
 from repaudit.engine.pairs.pair import Batch, FirstRun, finish_pair, run_pairs, start_pair
@@ -23,7 +23,8 @@ class Collector:
     """Sends batches of pairs to the workers, and files their outcomes in the audit's state."""
 
     def __init__(self, audit: Audit) -> None:
-        self._allowance = Allowance(audit)
+        self._deadline = audit.end_of_turn()
+        self._most_kept_back = (self._deadline - time.monotonic()) / 2
         self._audit, self._state = audit, audit.state
         is_local, state = audit.session.workers.is_local, audit.state
         seconds = _LOCAL_BATCH_SECONDS if is_local else _REMOTE_BATCH_SECONDS
@@ -41,7 +42,7 @@ class Collector:
         audit, state = self._audit, self._state
         if state.is_complete:
             return
-        with suppress(TimeUp), audit.session.workers.until(self._allowance.deadline):
+        with suppress(TimeUp), audit.session.workers.until(self._deadline):
             for call, answer in audit.session.workers.map(self._next, self._look_ahead, audit.tick):
                 with uninterrupted():
                     self._receive(answer, call)
@@ -63,7 +64,7 @@ class Collector:
         audit, job, imports = self._audit, self._audit.job, self._state.imports
         if self._half_done:
             return Call(finish_pair, job, (*self._half_done.pop(0), imports), kind=audit.kind)
-        if self._allowance.is_spent(self._width):
+        if self._is_late():
             return None
         sure = min(self._to_certify, self._to_refute)
         span = self._batcher.next_batch(self._state.pairs, self._width, sure, self._to_certify)
@@ -75,6 +76,13 @@ class Collector:
         # A lone worker stops where the test could, so it makes no run in vain.
         enough = self._state.board.differences_to_refute() if self._width == 1 else None
         return audit.batch(*span, audit.mode, enough)
+
+    def _is_late(self) -> bool:
+        """Whether a pair that began now would leave too little of the `--time` for the replay."""
+        state = self._state
+        replays = min(state.pairs, state.replay_window) * (state.guards.replay == "pending")
+        kept_back = (state.run_seconds or 0) * (2 + replays / self._width)
+        return time.monotonic() + min(kept_back, self._most_kept_back) > self._deadline
 
     def _receive(self, answer: Future[Any], call: Call[Any]) -> None:
         start = call.arguments[0]

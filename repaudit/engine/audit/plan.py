@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING
 
 from msgspec import structs
@@ -13,7 +13,7 @@ from repaudit.engine.audit.blank_record import blank_record
 from repaudit.engine.audit.request import Request, require_testable, resolved
 from repaudit.engine.audit.survey import Needs, declared_needs, tried_needs
 from repaudit.engine.guards.sampler import is_seeded
-from repaudit.engine.job import Job, RunFailure
+from repaudit.engine.job import Job, RunFailure, Settings
 from repaudit.engine.scoring.claims import start_test
 from repaudit.engine.streams import ORDER, Streams
 from repaudit.engine.subject.contract import Subject
@@ -54,16 +54,9 @@ def plan_audit(session: Session, request: Request) -> Plan:
     request = resolved(session, request)
     if request.resample is not None and session.source.table is None:
         raise RepauditError("--resample says how to draw from a table. Give one with --data.")
-    declared = needs = Needs()
-    asked = (request.compare, request.churn, request.metric)
-    if asked != ("exact", None, None) or session.description.is_estimator:
-        declared = needs = session.call(declared_needs, None, *asked, local=True)
-    if request.adapt is not None and request.compare in ("exact", "params"):
-        # A grid turns a model into its parameters, or says why it cannot.
-        declared = needs = replace(declared, needs_trial=False)
-    if declared.needs_trial:
-        needs = _tried(session, request, declared)
-    if request.probes is not None and not (needs.compares_probes or needs.scored):
+    declared = _declared(session, request)
+    needs = _tried(session, request, declared) if declared.needs_trial else declared
+    if request.probes is not None and not needs.takes_probes:
         raise RepauditError(
             "This audit asks no model about probe rows, so --probes has no use. It goes with "
             "--compare predictions, or with --compare clusters on a model."
@@ -80,8 +73,12 @@ def plan_audit(session: Session, request: Request) -> Plan:
             session.call(_require_replaceable, job, local=True)
     if request.retraining is None:  # `compare` first looks at each model without probe rows.
         require_use_of_holdout(session, job)
-    if needs.compares_probes:
-        _require_enough_probes(job)
+    if needs.compares_probes and job.churn and job.probes < (least := probes_for(job.churn, 1)):
+        raise RepauditError(
+            f"{job.probes:,} probe rows are too few to measure --churn {job.churn}: a single "
+            f"change is more than that. Raise --churn, or raise --probes to {least:,} at the least "
+            f"and {probes_for(job.churn):,} if you can."
+        )
     shape = session.call(outline, job, local=True)
     if shape.accuracy is not None and request.bound is not None:
         # The budget follows from the bound, which a worker has only now worked out for this n.
@@ -94,8 +91,7 @@ def plan_audit(session: Session, request: Request) -> Plan:
         )
     rule = structs.replace(rule, repeats=shape.repeats)
     record = blank_record(session, request, job, rule, shape)
-    trials = int(declared.needs_trial)
-    return Plan(job, rule, shape, record, needs.findings, trials)
+    return Plan(job, rule, shape, record, needs.findings, int(declared.needs_trial))
 
 
 def _require_replaceable(subject: Subject) -> None:
@@ -119,6 +115,16 @@ def require_use_of_holdout(session: Session, job: Job) -> None:
         )
 
 
+def _declared(session: Session, request: Request) -> Needs:
+    asked = (request.compare, request.churn, request.metric)
+    if asked == ("exact", None, None) and not session.description.is_estimator:
+        return Needs()
+    needs = session.call(declared_needs, None, *asked, local=True)
+    # A grid turns a model into its parameters, or says why it cannot.
+    is_rounded = request.adapt is not None and request.compare in ("exact", "params")
+    return replace(needs, needs_trial=False) if is_rounded else needs
+
+
 def _tried(session: Session, request: Request, declared: Needs) -> Needs:
     description = session.description
     asks_a_model = request.compare == "clusters" or bool(top_of(request.compare))
@@ -134,24 +140,14 @@ def _tried(session: Session, request: Request, declared: Needs) -> Needs:
 
 def _job_and_rule(session: Session, request: Request, needs: Needs) -> tuple[Job, Rule]:
     job = Job(
+        **{each.name: getattr(request, each.name) for each in fields(Settings)},
         n=request.n or DEFAULT_N,
-        seed=request.seed,
-        rho=request.rho,
-        list_size=request.list_size,
         accuracy=request.loss_claim,
-        bound=request.bound,
-        parameters=request.parameters or {},
         independent_rows=request.independent_rows is not False,
         compare=request.compare or "exact",
-        tolerance=request.tolerance,
-        churn=request.churn,
-        metric=request.metric,
-        replace=request.replace,
-        retraining=request.retraining,
-        probes=_probes_wanted(request, needs),
+        probes=_probes_wanted(request, needs) if needs.takes_probes else 0,
         answers=needs.answers,
         scored=needs.scored,
-        adapt=request.adapt,
     )
     rule = _rule(request)
     if session.source.table is None:
@@ -161,26 +157,14 @@ def _job_and_rule(session: Session, request: Request, needs: Needs) -> tuple[Job
 
 
 def _probes_wanted(request: Request, needs: Needs) -> int:
-    if not (needs.compares_probes or needs.scored):
-        return 0
     for_churn = probes_for(request.churn) if request.churn and needs.compares_probes else 0
     if request.probes is None and for_churn > _MOST_DEFAULT_PROBES:
         raise RepauditError(
             f"--churn {request.churn} takes {for_churn:,} probe rows for each pair. Raise it, or "
             "ask for that many with --probes."
         )
-    return request.probes or max(
-        _PROBES_IN_A_COMPARISON if request.retraining else DEFAULT_PROBES, for_churn
-    )
-
-
-def _require_enough_probes(job: Job) -> None:
-    if job.churn and job.probes < (least := probes_for(job.churn, 1)):
-        raise RepauditError(
-            f"{job.probes:,} probe rows are too few to measure --churn {job.churn}: a single "
-            f"change is more than that. Raise --churn, or raise --probes to {least:,} at the least "
-            f"and {probes_for(job.churn):,} if you can."
-        )
+    usual = _PROBES_IN_A_COMPARISON if request.retraining else DEFAULT_PROBES
+    return request.probes or max(usual, for_churn)
 
 
 def _rule(request: Request) -> Rule:

@@ -7,11 +7,9 @@ from typing import Any, cast
 
 from repaudit import limits
 from repaudit.engine import validation
-from repaudit.engine.job import IN_THE_FILE
-from repaudit.engine.subject.contract import Subject
+from repaudit.engine.job import IN_THE_FILE, Settings
 from repaudit.engine.workers.session import Session
 from repaudit.errors import RepauditError
-from repaudit.record.comparison import Retraining
 from repaudit.record.parts import Accuracy, Resample, Sameness, top_of
 
 SUBSPACE_TOLERANCE = 1e-9
@@ -22,36 +20,26 @@ _STAND_IN = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class Request(Settings):
     """One audit, as asked for. None leaves a choice to the audit file or to the default."""
 
     n: int | None = None
-    rho: float | None = None
-    list_size: int | None = None
     eps: float | Callable[..., float] | None = None
     delta: float | None = None
     accuracy: Mapping[str, Any] | None = None
     """In place of the audit file's, so an empty one claims none. `eps` and `delta` override it."""
-    parameters: Mapping[str, Any] | None = None
-    seed: int | str = 0
+    loss_claim: Accuracy | None = None
+    """What `resolved` makes of those three and the audit file, along with `bound`. Until a worker
+    has called that function, the claim holds a stand-in for its value."""
     confidence: float = 0.95
     pairs: int | None = None
     max_pairs: int | None = None
     compare: Sameness | None = None
     probes: int | None = None
-    tolerance: float | str = 0.0
-    churn: float | None = None
-    metric: str | None = None
     resample: Resample | None = None
-    replace: float | None = None
     independent_rows: bool | None = None
     replay: bool = True
     show_rows: bool = False
-
-    # `resolved` fills these in, from `eps`, `delta`, `accuracy` and the audit file.
-    loss_claim: Accuracy | None = None
-    bound: Callable[..., float] | str | None = None
-    """As in `Job`. Until a worker has called it, `loss_claim` holds a stand-in for its value."""
 
     # The rest is for commands that are built from audits.
     decide: bool = True
@@ -60,10 +48,8 @@ class Request:
     certify_error: float | None = None
     refute_error: float | None = None
     """For all the claims together."""
-    adapt: Callable[[Subject], Subject] | None = None
     grid: str | None = None
     grid_scope: str | None = None
-    retraining: Retraining | None = None
     reserved: Sequence[int] | None = None
     """Units of the table that no pair may use."""
 
@@ -82,43 +68,47 @@ def resolved(session: Session, request: Request) -> Request:
     if not isinstance(request.parameters or {}, Mapping):
         raise RepauditError("`parameters` must be a dict, such as {'p': 0.3}.")
     parameters = dict(request.parameters or {})
-    values: dict[str, Any] = {}
-    for name in ("n", "rho"):
-        flag, setting = getattr(request, name), parameters.pop(name, None)
-        if flag is not None and setting is not None and flag != setting:
-            raise RepauditError(f"{name} is given twice, as {flag!r} and as {setting!r}. Keep one.")
-        options = (flag, setting, getattr(session.description, name))
-        values[name] = next((value for value in options if value is not None), None)
-    for name, value in [
-        ("pairs", request.pairs),
-        ("max_pairs", request.max_pairs),
-        ("n", values["n"]),
-    ]:
-        values[name] = None if value is None else validation.count(name.replace("_", "-"), value)
-    limits.PAIRS.check(values["pairs"] or 0)
-    values |= _accuracy(session, request)
-    values["rho"] = _claimed("rho", values["rho"], 0.1)
+    n, rho = (_given_once(session, request, name, parameters) for name in ("n", "rho"))
+    pairs, max_pairs = _count("pairs", request.pairs), _count("max-pairs", request.max_pairs)
+    limits.PAIRS.check(pairs or 0)
     if not isinstance(request.metric, str | None):
         raise RepauditError("`metric` is the name of a scikit-learn scorer, such as 'roc_auc'.")
     compare, tolerance = _sameness(session, request)
     return replace(
         request,
-        **values,
+        pairs=pairs,
+        max_pairs=max_pairs,
+        n=_count("n", n),
+        **_accuracy(session, request),
+        rho=_claimed("rho", rho, 0.1),
         parameters=parameters,
         seed=validation.seed(request.seed),
         confidence=validation.probability("The confidence", request.confidence, 0.95),
-        probes=None if request.probes is None else validation.count("probes", request.probes),
+        probes=_count("probes", request.probes),
         tolerance=tolerance,
-        replace=_replaced(request.replace),
-        churn=_churn(request, compare),
+        replace=_share("--replace", request.replace, 0.1),
+        churn=_churn(request, compare, tolerance),
         compare=compare,
         list_size=_list_size(session, request, is_loose=bool(tolerance or request.churn)),
         independent_rows=_independent_rows(session, request),
     )
 
 
-def _replaced(share: Any) -> float | None:
-    return None if share is None else validation.probability("--replace", share, 0.1)
+def _given_once(session: Session, request: Request, name: str, parameters: dict[str, Any]) -> Any:
+    """n or rho, from its option, from `parameters`, which loses it, or else from the file."""
+    flag, setting = getattr(request, name), parameters.pop(name, None)
+    if flag is not None and setting is not None and flag != setting:
+        raise RepauditError(f"{name} is given twice, as {flag!r} and as {setting!r}. Keep one.")
+    options = (flag, setting, getattr(session.description, name))
+    return next((value for value in options if value is not None), None)
+
+
+def _count(name: str, value: Any) -> int | None:
+    return None if value is None else validation.count(name, value)
+
+
+def _share(name: str, value: Any, example: float) -> float | None:
+    return None if value is None else validation.probability(name, value, example)
 
 
 def _independent_rows(session: Session, request: Request) -> bool:
@@ -135,9 +125,7 @@ def _independent_rows(session: Session, request: Request) -> bool:
 
 
 def _claimed(name: str, value: Any, example: float) -> float | None:
-    if value is None:
-        return None
-    if (chance := validation.probability(name, value, example)) < limits.SMALLEST_CLAIM:
+    if (chance := _share(name, value, example)) and chance < limits.SMALLEST_CLAIM:
         raise RepauditError(
             f"{name} is below the limit of {limits.SMALLEST_CLAIM:g}, where a certificate "
             "already takes millions of pairs. Claim less."
@@ -233,16 +221,14 @@ def _sameness(session: Session, request: Request) -> tuple[Sameness, float | str
     return compare, tolerance or (SUBSPACE_TOLERANCE if compare == "subspace" else 0.0)
 
 
-def _churn(request: Request, compare: Sameness) -> float | None:
-    if request.churn is None:
-        return None
-    churn = validation.probability("--churn", request.churn, 0.02)
-    if compare in ("support", "subspace", "params"):
+def _churn(request: Request, compare: Sameness, tolerance: float | str) -> float | None:
+    churn = _share("--churn", request.churn, 0.02)
+    if churn and compare in ("support", "subspace", "params"):
         raise RepauditError(
             f"--churn is a share of predictions or labels, and --compare {compare} looks at "
             "neither. Leave one of them out."
         )
-    if compare == "probabilities" and not validation.tolerance(request.tolerance):
+    if churn and compare == "probabilities" and not tolerance:
         raise RepauditError(
             "Probabilities always differ a little. Say with --tolerance how far one may move "
             "before its row counts towards --churn."

@@ -179,12 +179,12 @@ class _Auditor:
 
     def _first_pair_in_forks(self, limit: float, loads: int) -> Batch | None:
         """Pair 0 again, each run in a fork. None if that fails, and runs then share a process."""
-        session, job, kind = self._session, self._plan.job, InterpreterKind(pristine=True)
+        session, job, imports = self._session, self._plan.job, self._state.imports
+        kind = InterpreterKind(pristine=True)
         try:
-            if not session.call(get_ready, job, self._state.imports, kind=kind):
+            if not session.call(get_ready, job, imports, kind=kind):
                 return None
             if loads == 2:
-                imports = self._state.imports
                 first = session.call(start_pair, job, 0, imports, kind=REPLAY, limit=limit)
                 return session.call(finish_pair, job, 0, first, imports, kind=kind, limit=limit)
             mode = RunMode(isolated=True)
@@ -196,20 +196,20 @@ class _Auditor:
     def _result(self, **ending: Any) -> AuditRecord:
         """The record so far. A check that broke is an error only if it blocks a certificate."""
         state = self._state
-        runs = self._plan.trial_runs + 2 * state.pairs + len(state.progress.replayed)
-        runs += (state.guards.isolation == "every-run") + state.extra_runs
+        retraining, is_isolated = self._plan.job.retraining, state.guards.isolation == "every-run"
+        # In forks, pair 0 was made twice, and one of those further runs counts as its replay.
+        runs = (retraining.fits if retraining else 2) * (state.pairs + is_isolated) - is_isolated
+        runs += self._plan.trial_runs + len(state.progress.replayed) + state.extra_runs
         runs += state.guards.control_runs + 2 * dealt_pairs(state.guards)
-        if (retraining := self._plan.job.retraining) is not None:
-            runs += (retraining.fits - 2) * (state.pairs + (state.guards.isolation == "every-run"))
         state.record._unsaved.wrote_files = state.file_use.writes
-        ending = {"checks": self._checklist.outcomes, **ending}
+        ending |= {"checks": self._checklist.outcomes, "runs": runs}
         as_warnings = [
             structs.replace(each, level="warning") if each.name == "guard-failed" else each
             for each in self._findings
         ]
-        record = state.result(gravest_first(as_warnings), runs=runs, **ending)
+        record = state.result(gravest_first(as_warnings), **ending)
         if as_warnings != self._findings and would_certify(record, state.board.decision):
-            record = state.result(gravest_first(self._findings), runs=runs, **ending)
+            record = state.result(gravest_first(self._findings), **ending)
         log, table = state.progress.changes, self._session.source.table
         changes = changes_in(log, table, with_values=self._session.unsaved.shows_rows)
         return record._with(changes=None if record.verdict == "invalid" else changes)

@@ -4,13 +4,13 @@ An estimator mostly declares it. For the rest, one trial run shows what is retur
 """
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from repaudit.engine.audit import unaligned_labels
 from repaudit.engine.job import Answers, RunFailure
 from repaudit.engine.pairs.run import run_once
 from repaudit.engine.pairs.samples import Samples
@@ -23,6 +23,7 @@ from repaudit.engine.subject.models.comparing import view_for
 from repaudit.engine.subject.models.estimators import label, require_estimator
 from repaudit.engine.subject.models.predictions import can_predict, predictions
 from repaudit.errors import RepauditError
+from repaudit.findings import Level
 from repaudit.outputs import Uncomparable, capture
 from repaudit.outputs.gaps import members
 from repaudit.record.parts import ON_PROBES, Finding, found, top_of
@@ -37,6 +38,10 @@ _NO_PREDICT = (
     "It labels only the rows it was fitted on, and two samples have other rows. Name it as "
     "`estimator`, or return KNeighborsClassifier(1).fit(X, labels), and use --compare clusters."
 )
+_UNALIGNED = (
+    "The output has one label for each row of its sample. Unless a row stands for the same thing "
+    "in every sample, as a graph's node may, their labels are not comparable."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +52,12 @@ class Needs:
     """Whether there is a held-out loss to give."""
     needs_trial: bool = False
     findings: tuple[Finding, ...] = ()
+    refusal: str | None = None
+    """Why the audit cannot be made as asked. Raised within the trial, it would count as a crash."""
+
+    @property
+    def takes_probes(self) -> bool:
+        return self.compares_probes or self.scored
 
 
 def declared_needs(
@@ -97,44 +108,51 @@ def _declared_answers(role: str | None) -> Answers | None:
 
 
 def tried_needs(subject: Subject, declared: Needs) -> Needs:
-    """Make one run, under the usual guards. If it fails, the first pair will too, and says why."""
-    seen: list[Needs | RepauditError] = []
-    outputs, samples = [], Samples(subject, 0, FIRST)
+    """Make one run, and look at what it returns."""
+    needs, outputs, metric = declared, [], subject.job.metric
 
     def look(value: Any, probes: Any) -> None:
-        if not seen:
+        nonlocal needs
+        if not outputs:
+            needs = _needs_of(subject, declared, value, probes)
             outputs.append(value)
-            seen.append(_needs_of(subject, declared, value, probes))
-            if isinstance(seen[0], Needs) and (why := _no_churn(subject, seen[0], value, probes)):
-                seen[0] = RepauditError(why)
+            needs = replace(
+                needs, refusal=needs.refusal or _no_churn(subject, needs, value, probes)
+            )
 
     def score(result: Any, _: Any, probes: Any) -> float:
-        if isinstance(seen[0], Needs):
-            seen[0] = _under_metric(subject.job.metric or "", seen[0], result, probes)
+        nonlocal needs
+        needs = needs if needs.refusal else _under_metric(metric or "", needs, result, probes)
         return 0.0
 
-    held_out = losses.HeldOut("", score, lambda *_: 0.0) if subject.job.metric else None
-
-    with suppress(RunFailure):
-        run_once(replace(subject, view=look, loss=None, held_out=held_out), 0, FIRST, samples)
-    heartbeat.rest()
-    needs = seen[0] if seen else declared
-    if isinstance(needs, RepauditError):
-        raise needs
-    if seen and subject.job.compare == "clusters" and not needs.compares_probes:
+    held_out = losses.HeldOut("", score, lambda *_: 0.0) if metric else None
+    sample = _try(replace(subject, view=look, held_out=held_out))
+    if needs.refusal:
+        raise RepauditError(needs.refusal)
+    if outputs and subject.job.compare == "clusters" and not needs.compares_probes:
+        level = _unaligned(subject, np.shape(outputs[0]), _shape(sample))
         return replace(
-            needs, findings=unaligned_labels.findings(subject, outputs[0], samples.given)
+            needs, findings=(found("unaligned-labels", _UNALIGNED, level),) if level else ()
         )
     return needs
 
 
-def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Needs | RepauditError:
+def _try(subject: Subject) -> Any:
+    """Make one run, and return its sample. If it fails, the first pair will too, and says why."""
+    samples = Samples(subject, 0, FIRST)
+    with suppress(RunFailure):
+        run_once(replace(subject, loss=None), 0, FIRST, samples)
+    heartbeat.rest()
+    return samples.given
+
+
+def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Needs:
     compare, is_named = subject.job.compare, "estimator" in subject.source.names
     if top_of(compare) and can_predict(value) and probes is None:
         return declared
     if anatomy.is_estimator(value) and (why := _obstacle(compare, value, probes)):
         problem = f"--compare {compare} cannot work for {label(value)}: it {why}."
-        return RepauditError(f"{problem} {_way_out(value, probes, is_named)}")
+        return Needs(refusal=f"{problem} {_way_out(value, probes, is_named)}")
     if compare == "clusters" and nearest.has_rows(value):
         return Needs(compares_probes=True, findings=(_NEAREST_ROW,))
     if compare == "clusters" and not can_predict(value):
@@ -142,9 +160,9 @@ def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Nee
     if top_of(compare):
         return replace(declared, compares_probes=can_predict(value))
     if compare == "probabilities" and (why := _obstacle(compare, value, probes)):
-        return RepauditError(
-            f"--compare probabilities cannot work: the result {why}. For a function that gives "
-            "probabilities, use --compare predictions."
+        return Needs(
+            refusal=f"--compare probabilities cannot work: the result {why}. For a function that "
+            "gives probabilities, use --compare predictions."
         )
     if compare != "predictions":
         return declared
@@ -160,18 +178,19 @@ def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Nee
     )
 
 
-def _under_metric(metric: str, needs: Needs, result: Any, probes: Any) -> Needs | RepauditError:
+def _under_metric(metric: str, needs: Needs, result: Any, probes: Any) -> Needs:
     from repaudit.engine.subject.models.metrics import loss_by
 
     if not can_predict(result) or anatomy.features_and_target(probes)[1] is None:
-        return RepauditError(
-            "--metric scores a model's predictions of a target, so the algorithm must return a "
-            "model, and the data must be `(X, y)` or have a --target. Otherwise write a `loss`."
+        return Needs(
+            refusal="--metric scores a model's predictions of a target, so the algorithm must "
+            "return a model, and the data must be `(X, y)` or have a --target. Otherwise write a "
+            "`loss`."
         )
     try:
         loss_by(metric, result, probes)
     except Exception as error:
-        return RepauditError(f"--metric {metric} cannot score this model: {error}")
+        return Needs(refusal=f"--metric {metric} cannot score this model: {error}")
     answers = needs.answers or _declared_answers(anatomy.role(result))
     return replace(needs, scored=True, answers=answers)
 
@@ -245,3 +264,39 @@ def _way_out(model: Any, probes: Any, is_named: bool) -> str:
     flags = [f"--compare {name}" for name in candidates if not _obstacle(name, model, probes)]
     by_hand = "`def output(model):` that returns the part to compare."
     return f"Use {' or '.join(flags)}, or add {by_hand}" if flags else f"Add {by_hand}"
+
+
+def _unaligned(subject: Subject, labels: tuple[int, ...], sample: tuple[int, ...]) -> Level | None:
+    """From their shapes: an error if labels follow the sample's rows, and a warning if they may.
+
+    Two samples hold different rows, so such labels differ however stable the rule is. There may
+    be as many fixed points as rows by chance. One more run, less a row, tells.
+    """
+    if labels not in (sample[:1], (subject.job.n,)):
+        return None
+    if sample == labels * 2 or not subject.job.independent_rows:
+        return "warning"  # A square matrix is taken for a graph.
+    shapes: list[tuple[int, ...]] = []
+    shortened = replace(
+        subject,
+        fit=lambda data, r: subject.fit(_less_a_row(data), r),
+        view=lambda output, _: shapes.append(np.shape(output)),
+        held_out=None,
+    )
+    _try(shortened)
+    if not shapes:
+        return "warning"
+    return None if shapes[0] == labels else "error"
+
+
+def _shape(sample: Any) -> tuple[int, ...]:
+    """That of its features, or of its first column."""
+    if isinstance(sample, tuple | Mapping) and sample:
+        return _shape(next(iter(sample.values() if isinstance(sample, Mapping) else sample)))
+    return (len(sample),) if isinstance(sample, list) else tuple(getattr(sample, "shape", ()))
+
+
+def _less_a_row(sample: Any) -> Any:
+    if isinstance(sample, Mapping):
+        return {name: _less_a_row(part) for name, part in sample.items()}
+    return tuple(map(_less_a_row, sample)) if isinstance(sample, tuple) else sample[:-1]
