@@ -17,8 +17,7 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
 import repaudit
-from repaudit.engine.subject.models.features import selected, subspace
-from repaudit.engine.subject.models.parameters import parameters
+from repaudit.engine.subject.models.fitted import parameters, selected, subspace
 from repaudit.engine.subject.models.predictions import predictions
 from repaudit.errors import RepauditError
 from repaudit.outputs import Uncomparable, capture, difference

@@ -9,8 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
-from repaudit.engine.subject.models import nearest
-from repaudit.engine.subject.models.features import selected
+from repaudit.engine.subject.models.fitted import selected
+from repaudit.engine.subject.models.predictions import keep_rows, nearest_labels
 from repaudit.outputs import Uncomparable
 from tests.engine.support import bernoulli, check_here, named
 from tests.models.support import audit, blobs, linear
@@ -39,8 +39,8 @@ def test_the_nearest_row_is_found_by_the_estimators_own_metric():
     rows = np.array([[1.0, 0.0], [9.0, 9.0]])
     for metric, label in [("euclidean", 0), ("cosine", 1)]:
         model = DBSCAN(eps=0.01, min_samples=1, metric=metric).fit(rows)
-        nearest.keep_rows(model, rows)
-        assert nearest.labels(model, [[1.0, 1.0]]).tolist() == [label]
+        keep_rows(model, rows)
+        assert nearest_labels(model, [[1.0, 1.0]]).tolist() == [label]
 
 
 def test_boruta_is_compared_by_its_mask():

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils import all_estimators
 
-from repaudit.engine.subject.models import plain_rows
+from repaudit.engine.subject.models import table_samples
 from repaudit.outputs import capture
 from repaudit.tables import load_table
 from tests.models.support import audit, classes, table
@@ -41,13 +41,13 @@ def answers(estimator, take):
 @pytest.mark.parametrize("frame", FRAMES)
 def test_every_estimator_that_gets_arrays_answers_as_it_would_on_a_frame(frame):
     loaded = load_table(FRAMES[frame].assign(y=(NUMBERS[:, 0] > 0.5).astype(int)), target="y")
-    take, changed, fitted = plain_rows.arrays_of(loaded), [], 0
+    take, changed, fitted = table_samples.arrays_of(loaded), [], 0
     for name, cls in all_estimators():
         try:
             estimator = cls()
         except TypeError:
             continue  # It wraps another.
-        if plain_rows.cannot_tell(estimator, set(loaded.frame.columns)):
+        if table_samples.cannot_tell(estimator, set(loaded.frame.columns)):
             on_frame = answers(estimator, loaded.take)
             fitted += not isinstance(on_frame, type)
             changed += [name] * (on_frame != answers(estimator, take))
@@ -71,17 +71,17 @@ class Own(Ridge):
     ],
 )
 def test_what_could_tell_gets_a_frame(estimator):
-    assert not plain_rows.cannot_tell(estimator, {"a"})
+    assert not table_samples.cannot_tell(estimator, {"a"})
 
 
 def test_an_audit_is_the_same_on_arrays(monkeypatch):
     data = table(classes).assign(y=lambda rows: np.where(rows.y, "yes", "no"))
     model = make_pipeline(StandardScaler(), LogisticRegression())
-    made, arrays_of = [], plain_rows.arrays_of
-    monkeypatch.setattr(plain_rows, "arrays_of", lambda t: made.append(t) or arrays_of(t))
+    made, arrays_of = [], table_samples.arrays_of
+    monkeypatch.setattr(table_samples, "arrays_of", lambda t: made.append(t) or arrays_of(t))
     quick = audit(model, data=data, compare="probabilities", pairs=2)
     assert made
-    monkeypatch.setattr(plain_rows, "cannot_tell", lambda *_: False)
+    monkeypatch.setattr(table_samples, "cannot_tell", lambda *_: False)
     plain = audit(model, data=data, compare="probabilities", pairs=2)
     assert (quick.evidence, quick.loss, quick.spread) == (plain.evidence, plain.loss, plain.spread)
 

@@ -18,10 +18,15 @@ from repaudit.engine.process import heartbeat
 from repaudit.engine.source import LoadedSource
 from repaudit.engine.streams import FIRST
 from repaudit.engine.subject.contract import Subject
-from repaudit.engine.subject.models import anatomy, churn, losses, nearest
+from repaudit.engine.subject.models import anatomy, churn, losses
 from repaudit.engine.subject.models.comparing import view_for
 from repaudit.engine.subject.models.estimators import label, require_estimator
-from repaudit.engine.subject.models.predictions import can_predict, predictions
+from repaudit.engine.subject.models.predictions import (
+    can_predict,
+    has_rows,
+    labels_only_its_rows,
+    predictions,
+)
 from repaudit.errors import RepauditError
 from repaudit.findings import Level
 from repaudit.outputs import Uncomparable, capture
@@ -109,7 +114,8 @@ def _declared_answers(role: str | None) -> Answers | None:
 
 def tried_needs(subject: Subject, declared: Needs) -> Needs:
     """Make one run, and look at what it returns."""
-    needs, outputs, metric = declared, [], subject.job.metric
+    needs, metric = declared, subject.job.metric
+    outputs: list[Any] = []
 
     def look(value: Any, probes: Any) -> None:
         nonlocal needs
@@ -153,7 +159,7 @@ def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Nee
     if anatomy.is_estimator(value) and (why := _obstacle(compare, value, probes)):
         problem = f"--compare {compare} cannot work for {label(value)}: it {why}."
         return Needs(refusal=f"{problem} {_way_out(value, probes, is_named)}")
-    if compare == "clusters" and nearest.has_rows(value):
+    if compare == "clusters" and has_rows(value):
         return Needs(compares_probes=True, findings=(_NEAREST_ROW,))
     if compare == "clusters" and not can_predict(value):
         return Needs()
@@ -171,11 +177,8 @@ def _needs_of(subject: Subject, declared: Needs, value: Any, probes: Any) -> Nee
     supervised = anatomy.role(value) in (None, "classifier", "regressor")
     supervised &= not anatomy.is_estimator(value) or anatomy.takes_target(value)
     scored = supervised and subject.loss is None and not subject.chooses_size
-    return Needs(
-        compares_probes=True,
-        answers=answers,
-        scored=bool(scored and answers and math.isfinite(losses.loss(answers, predicted, probes))),
-    )
+    loss = losses.plain_loss(answers, value, probes, predicted) if scored and answers else math.nan
+    return Needs(compares_probes=True, answers=answers, scored=math.isfinite(loss))
 
 
 def _under_metric(metric: str, needs: Needs, result: Any, probes: Any) -> Needs:
@@ -198,8 +201,8 @@ def _under_metric(metric: str, needs: Needs, result: Any, probes: Any) -> Needs:
 def _no_churn(subject: Subject, needs: Needs, value: Any, probes: Any) -> str | None:
     """Why --churn cannot be measured on an output like this one."""
     job = subject.job
-    has_rows = top_of(job.compare) or (needs.compares_probes and job.compare != "predictions")
-    if job.churn is None or has_rows:
+    is_by_rows = top_of(job.compare) or (needs.compares_probes and job.compare != "predictions")
+    if job.churn is None or is_by_rows:
         return None
     if job.compare == "exact" and can_predict(value):
         return "--churn counts the rows on which two models differ. Add --compare predictions."
@@ -241,7 +244,7 @@ def _seen_answers(predicted: Any) -> Answers | None:
 
 
 def _obstacle(compare: str, model: Any, probes: Any) -> str | None:
-    if compare == "predictions" or (compare == "clusters" and not nearest.has_rows(model)):
+    if compare == "predictions" or (compare == "clusters" and not has_rows(model)):
         if not can_predict(model):
             return "has no `predict`"
         is_numbers = compare == "clusters" and anatomy.role(model) == "regressor"
@@ -257,8 +260,8 @@ def _obstacle(compare: str, model: Any, probes: Any) -> str | None:
 
 
 def _way_out(model: Any, probes: Any, is_named: bool) -> str:
-    if nearest.labels_only_its_rows(model):
-        return _BY_NEAREST_ROW if is_named and not nearest.has_rows(model) else _NO_PREDICT
+    if labels_only_its_rows(model):
+        return _BY_NEAREST_ROW if is_named and not has_rows(model) else _NO_PREDICT
     clusters = anatomy.role(model) in ("clusterer", "density_estimator")
     candidates = ("clusters" if clusters else "predictions", "support", "subspace", "params")
     flags = [f"--compare {name}" for name in candidates if not _obstacle(name, model, probes)]

@@ -30,6 +30,7 @@ from repaudit.engine.subject.inventory import (
     note_modules_of_fork,
     take_inventory,
 )
+from repaudit.engine.subject.models.comparing import gap_between
 from repaudit.engine.values.nan_entries import nan_entries
 from repaudit.engine.worlds.parting import parting
 from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
@@ -230,7 +231,7 @@ def _detail(
             detail.parted_at = parting(one, other, subject.job.tolerance)
     apart = first.outputs[0].digest != second.outputs[0].digest
     if pair < (PAIRS_WITH_GAP if apart else _PAIRS_THAT_SHOW_THE_KIND_OF_GAP):
-        gap = subject.gap(first.outputs[0], second.outputs[0])
+        gap = gap_between(job, first.outputs[0], second.outputs[0])
         detail.gap_kind = "none" if gap is None else gap.kind
         if gap is not None and apart:
             detail.gap, detail.flipped = float(gap.value), tuple(map(encodable, gap.flipped))

@@ -11,6 +11,7 @@ from dataclasses import replace
 from repaudit.engine.pairs.run import Run
 from repaudit.engine.streams import FIRST, SECOND, Reseeded
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.subject.models.comparing import gap_between
 from repaudit.record.comparison import Retraining, Round
 
 
@@ -45,7 +46,7 @@ def _differing(subject: Subject, one: Run, other: Run) -> float:
 def _change(subject: Subject, one: Run, other: Run) -> float | None:
     if one.outputs[0].digest == other.outputs[0].digest:
         return 0.0
-    gap = subject.gap(one.outputs[0], other.outputs[0])
+    gap = gap_between(subject.job, one.outputs[0], other.outputs[0])
     if gap is None or not math.isfinite(gap.value):
         return None
     return float(1 - gap.value if gap.kind == "overlap" else gap.value)

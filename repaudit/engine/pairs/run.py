@@ -19,6 +19,8 @@ from repaudit.engine.process.failures import as_failure
 from repaudit.engine.process.file_watch import watch
 from repaudit.engine.streams import FIRST, LOSS, SECOND, SECOND_STAGE, SHARED, Reseeded, Stream
 from repaudit.engine.subject.contract import Subject
+from repaudit.engine.subject.models.predictions import OF_EACH_ROW, is_flat
+from repaudit.engine.subject.models.rejections import explain
 from repaudit.engine.values.rows import fingerprint, glimpse
 from repaudit.outputs import Captured, capture
 from repaudit.record.progress import GlobalPlaces, Sign
@@ -92,7 +94,7 @@ def guarded(
     try:
         answer = body(*arguments)
     except BaseException as error:
-        raise as_failure(error, pair, subject.explain(error, samples.given)) from None
+        raise as_failure(error, pair, explain(subject.source, error, samples.given)) from None
     finally:
         file_watch.end_run(close)
     # Make the run again if it imported torch, which was then unseeded, or mixed a world's luck.
@@ -153,7 +155,7 @@ def _keep(
 ) -> None:
     value = subject.compared(result, probes)
     run.outputs.append(capture(value))
-    if subject.is_flat is not None and subject.is_flat(value):
+    if subject.job.compare in OF_EACH_ROW and is_flat(value):
         run.signs |= Sign.FLAT
     if loss_address is None:
         return

@@ -139,7 +139,8 @@ class Samples:
 
     def fit(self, data: Any, r: Stream) -> Any:
         """Call the algorithm on what `data` returned."""
-        result = self._subject.fit((data, self.asked) if self._subject.takes_probes else data, r)
+        subject = self._subject
+        result = subject.fit((data, self.asked) if subject.learner.takes_probes else data, r)
         if self.world is None:
             return result
         self.sizes.append(self.world.calls)

@@ -31,6 +31,7 @@ _FORMS = {
 }
 _WITHOUT_DATA = ("instance", "bound")
 """The roles that get every parameter by its name."""
+_WITHOUT_RANDOMNESS = ("output", "first_stage", "bound")
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 _STARRED = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 
@@ -113,16 +114,15 @@ def signature_of(role: str, function: Any) -> Signature:
         parameters = list(inspect.signature(function).parameters.values())
     except (TypeError, ValueError):
         return Signature(role, function, "", {})  # A builtin such as `max` takes just the data.
-    if role in _WITHOUT_DATA:
-        return Signature(
-            role, function, "", {p.name: p for p in parameters if p.kind not in _STARRED}
-        )
-    if not parameters or parameters[0].kind not in (*_POSITIONAL, Parameter.VAR_POSITIONAL):
-        raise RepauditError(f"`{role}` has no first parameter to be called with. {_fix(role)}")
-    if parameters[0].name in RANDOM_NAMES:
-        raise RepauditError(f"`{role}` has `{parameters[0].name}` first. {_fix(role)}")
-    rest = {each.name: each for each in parameters[1:] if each.kind not in _STARRED}
-    return Signature(role, function, parameters[0].name, rest)
+    first = ""
+    if role not in _WITHOUT_DATA:
+        if not parameters or parameters[0].kind not in (*_POSITIONAL, Parameter.VAR_POSITIONAL):
+            raise RepauditError(f"`{role}` has no first parameter to be called with. {_fix(role)}")
+        if (first := parameters.pop(0).name) in RANDOM_NAMES:
+            raise RepauditError(f"`{role}` has `{first}` first. {_fix(role)}")
+    return Signature(
+        role, function, first, {p.name: p for p in parameters if p.kind not in _STARRED}
+    )
 
 
 def arguments_for(
@@ -132,11 +132,7 @@ def arguments_for(
     claim = {"n": job.n} if job.rho is None else {"n": job.n, "rho": job.rho}
     settings, arguments = job.parameters, {}
     for name, parameter in signature.rest.items():
-        if name in signature.random_names and signature.role not in (
-            "output",
-            "first_stage",
-            "bound",
-        ):
+        if name in signature.random_names and signature.role not in _WITHOUT_RANDOMNESS:
             continue
         if name in settings:
             arguments[name] = settings[name]
@@ -237,9 +233,8 @@ def _unbound(signature: Signature, name: str) -> str:
     if name == "instance" and role != "algorithm":
         return f"{problem} Add `def instance(rng):`, and let `sample` take `instance`."
     if role == "bound":
-        return (
-            f"{problem} A bound can take n, rho, settings, `instance` and the defaults of `sample`."
-        )
+        takes = "n, rho, settings, `instance` and the defaults of `sample`"
+        return f"{problem} A bound can take {takes}."
     if name in RANDOM_NAMES:
         return f"{problem} `{role}` may use no randomness; move that part to `algorithm`."
     by_flag = f"give `{name}` a default, or pass --set {name}=VALUE"

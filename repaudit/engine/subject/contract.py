@@ -3,13 +3,16 @@
 import difflib
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from repaudit.engine.job import Job
+from msgspec import structs
+
+from repaudit.engine import validation
+from repaudit.engine.job import IN_THE_FILE, Job
+from repaudit.engine.process.failures import users_traceback
 from repaudit.engine.source import LoadedSource
-from repaudit.engine.streams import Streams
-from repaudit.engine.subject.accuracy import PerPair, at_this_case, bound_function
+from repaudit.engine.streams import LOSS, Stream, Streams
 from repaudit.engine.subject.binding import (
     Instances,
     Signature,
@@ -27,8 +30,8 @@ from repaudit.engine.subject.models import comparing, predictions, table_samples
 from repaudit.engine.subject.models.losses import HeldOut
 from repaudit.engine.subject.programs.results import Predicted
 from repaudit.errors import RepauditError
-from repaudit.outputs import Captured, Gap, difference
-from repaudit.record.parts import ON_PROBES, Accuracy
+from repaudit.outputs import Captured, difference
+from repaudit.record.parts import Accuracy
 
 REPEATS = 64
 """The values of r for each pair of fits with a second stage. A choice: a pair's score then has a
@@ -60,20 +63,15 @@ class Subject:
     output: Callable[[Any], Any] | None = None
     view: Callable[[Any, Any], Any] | None = None
     """What `--compare` looks at, given the output and the probe rows."""
-    gap: Callable[[Any, Any], Gap | None]
     loss: Stage | None = None
     held_out: HeldOut | None = None
     accuracy: Accuracy | None = None
     """The job's claim, with the eps or mean of this case."""
-    bound_of_instance: PerPair | None = None
-    explain: Callable[[BaseException, Any], str]
-    """A hint on why a fit raised, given its data."""
-    is_flat: Callable[[Any], bool] | None = None
-    """Whether what was compared gives every probe the same answer."""
+    bound_of_instance: Callable[[Stream], float] | None = None
+    """The eps or mean for a pair, where that varies with the instance."""
     margins: Callable[[Any, Any], Any] | None = None
     """How far each probe row lies from a result's decision boundary, or None."""
     chooses_size: bool = False
-    takes_probes: bool = False
     interacts: bool = False
     """Whether `sample` is an environment, which builds a world that the algorithm calls."""
     is_round: bool = False
@@ -95,14 +93,14 @@ class Subject:
         if one == other:
             return True
         if job.churn or (job.compare == "probabilities" and job.tolerance):
-            found = self.gap(one, other)
+            found = comparing.gap_between(job, one, other)
             return found is not None and found.value <= (job.churn or 0)
         return bool(job.tolerance) and difference(one, other, tolerance=job.tolerance) is None
 
     def compared(self, result: Any, probes: Any) -> Any:
         """The part of a result that must be the same in both runs."""
         value = result if self.output is None else self.output(result)
-        value = Predicted.of(value) if self.takes_probes else value
+        value = Predicted.of(value) if self.learner.takes_probes else value
         return value if self.view is None else self.view(value, probes)
 
 
@@ -128,7 +126,7 @@ def signatures(source: LoadedSource) -> dict[str, Signature]:
 
 def prepare(source: LoadedSource, job: Job) -> Subject:
     """Bind a loaded source to the settings of a job."""
-    functions, streams = signatures(source) | bound_function(source, job), Streams(job.seed)
+    functions, streams = signatures(source) | _bound_function(source, job), Streams(job.seed)
     instance = _instances(source, functions, job, streams)
     kind = next(name for name in KINDS if name in source.names)
     _check_settings(job.parameters, functions, KINDS[kind].settable(source.names[kind]))
@@ -137,8 +135,7 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
     arguments, sampler = _arguments(functions, job, instance), functions.get("sample")
     passed = {role: with_vectors(arguments[role], source.names.get("family")) for role in arguments}
     bound = {role: bind(functions[role], passed[role]) for role in arguments}
-    text = source.text
-    calls = {role: as_called(functions[role], arguments[role], job, text) for role in arguments}
+    calls = {role: as_called(functions[role], arguments[role], job, source.text) for role in bound}
     if instance is not None:
         calls["sample"] += f", mean over instances from {calls['instance']}"
     if learner.chooses_size and (sampler is None or "first_stage" in functions):
@@ -157,14 +154,12 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
             "With {probes} the program's output is its predictions, so it goes with --compare "
             "predictions or clusters, and with no `first_stage`."
         )
-    output = functions.get("output")
+    output = None
+    if "output" in functions:  # It has no stream, so it is not bound as a stage is.
+        function = taking_arrays(functions["output"].function, passed["output"])
+        output = functools.partial(function, **passed["output"])
     predicts_labels = (job.compare, job.answers) == ("predictions", "labels")
     table_rows, probe_rows = table_samples.table_rows(source, job, streams)
-    accuracy, bound_of_instance = job.accuracy, None
-    if accuracy is not None and "bound" in functions:
-        accuracy, bound_of_instance = at_this_case(
-            accuracy, functions["bound"], bound["bound"], arguments["bound"], streams
-        )
     subject = Subject(
         source=source,
         job=job,
@@ -175,29 +170,22 @@ def prepare(source: LoadedSource, job: Job) -> Subject:
         probe_rows=probe_rows,
         fit=bound.get("first_stage", learner.fit),
         second_stage=learner.fit if "first_stage" in bound else None,
-        output=_partial(output, passed["output"]) if output else None,
+        output=output,
         view=comparing.view_for(job.compare) or learner.view,
-        gap=functools.partial(comparing.gap_between, job),
         loss=bound.get("loss"),
         held_out=None if "loss" in bound else comparing.held_out_for(source, job),
-        accuracy=accuracy,
-        bound_of_instance=bound_of_instance,
-        explain=functools.partial(comparing.explain, source),
-        is_flat=predictions.is_flat if job.compare in (*ON_PROBES, "clusters") else None,
+        accuracy=job.accuracy,
         margins=predictions.margins if predicts_labels else None,
         chooses_size=learner.chooses_size,
-        takes_probes=learner.takes_probes,
         interacts=interacts,
         reads_seed=learner.reads_seed,
         sampler_reads_stream=bool(sampler and any(map(sampler.reads, sampler.random_names))),
         calls={"algorithm": learner.call, **calls},
         learner=learner,
     )
+    if "bound" in functions:
+        subject = _with_bound(subject, functions["bound"], bound["bound"], arguments["bound"])
     return subject if job.adapt is None else job.adapt(subject)
-
-
-def _partial(signature: Signature, arguments: Mapping[str, Any]) -> Callable[[Any], Any]:
-    return functools.partial(taking_arrays(signature.function, arguments), **arguments)
 
 
 def _instances(
@@ -246,3 +234,46 @@ def _check_settings(
         listed = ", ".join(sorted(known)[:20])
         hint = hint or (f"You can set: {listed}." if known else "None of them has a setting.")
         raise RepauditError(f"Cannot set `{name}`: no function of this audit takes it. {hint}")
+
+
+def _bound_function(source: LoadedSource, job: Job) -> dict[str, Signature]:
+    """The function that gives the claim's eps or mean, if it has one, under the role `bound`."""
+    function = job.bound
+    if job.accuracy is None or function is None:
+        return {}
+    if function == IN_THE_FILE:
+        stated = source.namespace.get("accuracy")
+        function = stated.get(job.accuracy._key) if isinstance(stated, dict) else None
+    if not callable(function):
+        raise RepauditError(
+            f"In this claim `{job.accuracy._key}` is a function, and {source.where} states no such "
+            "claim. Write it there, as `accuracy = {...}`."
+        )
+    return {"bound": signature_of("bound", function)}
+
+
+def _with_bound(
+    subject: Subject, function: Signature, call: Stage, arguments: Mapping[str, Any]
+) -> Subject:
+    """Put that function's value into the claim, or leave it to each pair if it takes `instance`."""
+    assert subject.accuracy is not None
+    name = "bound" if function.name == "<lambda>" else function.name
+    claim = structs.replace(subject.accuracy, function=f"{name}({', '.join(function.rest)})")
+    needed = "a number of 0 or more" if claim.within is None else "a finite number"
+
+    def value_for(stream: Stream) -> float:
+        value = call(None, stream)
+        value = value.item() if getattr(value, "shape", None) == () else value
+        if not validation.is_real(value) or (claim.within is None and value < 0):
+            raise ValueError(f"{claim.function} must return {needed}, not {value!r:.40}")
+        return float(value)
+
+    if isinstance(arguments.get("instance"), Instances):
+        claim = structs.replace(claim, by_instance=True, **{claim._key: 0.0})
+        return replace(subject, accuracy=claim, bound_of_instance=value_for)
+    try:
+        claim = structs.replace(claim, **{claim._key: value_for(subject.streams(LOSS))})
+    except Exception as error:
+        trace = users_traceback(error)
+        raise RepauditError(f"The function for `{claim._key}` failed.\n{trace}") from None
+    return replace(subject, accuracy=claim)

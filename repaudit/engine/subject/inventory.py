@@ -99,19 +99,16 @@ def _inventory(source: LoadedSource, known: dict[str, str], use: FileUse) -> Inv
         known = {**known, source.where: hash_content(source.text)}
         paths[source.where] = source.path
     hashes = {name: known.get(name) or hash_file(path) for name, path in paths.items()}
+    late = [name for name in modules if name not in source.modules_at_load]
     return Inventory(
-        {name: digest for name, digest in hashes.items() if digest},
-        {name: real(path) for name, path in paths.items()},
-        packages,
-        use,
-        [
-            name
-            for name, path in modules.items()
-            if name not in source.modules_at_load and is_installed(path)
-        ],
-        f"{platform.python_implementation()} {platform.python_version()}",
-        processor.described(),
-        __version__,
+        files={name: digest for name, digest in hashes.items() if digest},
+        paths={name: real(path) for name, path in paths.items()},
+        packages=packages,
+        use=use,
+        late_imports=[name for name in late if is_installed(modules[name])],
+        python=f"{platform.python_implementation()} {platform.python_version()}",
+        platform=processor.described(),
+        repaudit=__version__,
     )
 
 

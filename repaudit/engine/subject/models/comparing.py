@@ -7,11 +7,8 @@ from typing import Any
 
 from repaudit.engine.job import Job
 from repaudit.engine.source import LoadedSource
-from repaudit.engine.subject.models import churn, features, predictions, rejections
-from repaudit.engine.subject.models.losses import HeldOut, held_out
-from repaudit.engine.subject.models.parameters import parameters
-from repaudit.engine.subject.models.table_samples import seen_by
-from repaudit.outputs import Captured, Gap, Uncomparable, cluster_gap, gap, top_gap
+from repaudit.engine.subject.models import churn, fitted, losses, predictions
+from repaudit.outputs import Captured, Gap, cluster_gap, gap, top_gap
 from repaudit.outputs.gaps import selection_gap
 from repaudit.record.parts import top_of
 
@@ -25,29 +22,35 @@ def view_for(compare: str) -> View | None:
         "predictions": predictions.predictions,
         "probabilities": predictions.probabilities,
         "clusters": predictions.clusters,
-        "support": lambda result, _: features.selected(result),
-        "subspace": lambda result, _: features.subspace(result),
-        "params": lambda result, _: parameters(result),
+        "support": lambda result, _: fitted.selected(result),
+        "subspace": lambda result, _: fitted.subspace(result),
+        "params": lambda result, _: fitted.parameters(result),
     }
     return views.get(compare)
 
 
-def explain(source: LoadedSource, error: BaseException, data: Any) -> str:
-    """A hint on why a run raised, to follow the error."""
-    if not isinstance(error, Uncomparable):
-        return rejections.explain(source.table and seen_by(source, source.table), error, data)
-    return "\nHere `result` is what your `output` returns now." if "output" in source.names else ""
+def held_out_for(source: LoadedSource, job: Job) -> losses.HeldOut | None:
+    """The loss on the probe rows: that of `--metric`, or else the error rate or squared error."""
+    measure: Callable[..., float]
+    is_predicted = job.compare == "predictions"
+    if job.probes and job.metric is not None:
+        from repaudit.engine.subject.models.metrics import loss_by, trivial_loss_by
 
-
-def held_out_for(source: LoadedSource, job: Job) -> HeldOut | None:
-    if job.metric is not None and job.probes:
-        from repaudit.engine.subject.models.metrics import held_out_by
-
-        is_whole = job.compare == "predictions" and "output" not in source.names
-        return held_out_by(job.metric, job.answers, view_predicts=is_whole)
-    if not (job.scored and job.probes and job.answers):
+        name, measure = losses.loss_named(job.metric), partial(loss_by, job.metric)
+        of_trivial = partial(trivial_loss_by, job.metric, job.answers)
+        is_predicted &= "output" not in source.names
+    elif job.probes and job.scored and job.answers:
+        name = "error rate" if job.answers == "labels" else "squared error"
+        measure = partial(losses.plain_loss, job.answers)
+        of_trivial = partial(losses.trivial_loss, job.answers)
+    else:
         return None
-    return held_out(job.answers, view_predicts=job.compare == "predictions")
+
+    @losses.or_nan
+    def of_model(result: Any, viewed: Any, probes: Any) -> float:
+        return measure(result, probes, viewed if is_predicted else None)
+
+    return losses.HeldOut(f"held-out {name}", of_model, of_trivial)
 
 
 def gap_between(job: Job, a: Captured, b: Captured) -> Gap | None:

@@ -8,7 +8,7 @@ from repaudit.engine.job import Job, RunFailure
 from repaudit.engine.process import threads
 from repaudit.engine.streams import Stream
 from repaudit.engine.subject.learner import Learner
-from repaudit.engine.subject.models import anatomy, nearest, seeds
+from repaudit.engine.subject.models import anatomy, predictions, seeds
 from repaudit.errors import RepauditError
 
 _THREADS = ("n_jobs", "nthread", "nthreads", "num_thread", "num_threads", "thread_count")
@@ -23,7 +23,6 @@ def settable(estimator: Any) -> set[str]:
 
 def learner(estimator: Any, job: Job, taken: Collection[str]) -> Learner:
     """`taken` are the parameters of the audit's functions, which are never read as short names."""
-    require_estimator(estimator)
     own = _own_settings(estimator, job.parameters, taken)
     blank = _blank_copy(estimator, own)
     changes = _make_repeatable(blank, job.own_threads)
@@ -45,16 +44,15 @@ def learner(estimator: Any, job: Job, taken: Collection[str]) -> Learner:
             keywords[weight_keyword(blank)] = data.weights
         model.fit(*arguments, **keywords)
         if job.compare == "clusters":
-            nearest.keep_rows(model, features)
+            predictions.keep_rows(model, features)
         return model
 
-    call = job.as_called(label(blank), dict(sorted(own.items())))
-    asked = [
+    asked = (
         f"{name}={old}" for name, old, _ in changes if name in _THREADS and old not in (None, 1)
-    ]
+    )
     return Learner(
         fit=fit,
-        call=call,
+        call=job.as_called(label(blank), dict(sorted(own.items()))),
         reads_seed=bool(seeded or of_fit),
         overridden=tuple(dict.fromkeys(f"{name}={new}" for name, _, new in changes)),
         threads_asked=tuple(dict.fromkeys(asked)),
@@ -144,12 +142,9 @@ def _make_repeatable(blank: Any, own_threads: bool) -> list[tuple[str, Any, Any]
     changed = []
     for _, part in list(anatomy.parts(blank)):
         if hasattr(part, "get_params") and not anatomy.is_frozen(part):
-            old, new = part.get_params(deep=False), _for_repeatable_runs(part)
-            new = {
-                name: value
-                for name, value in new.items()
-                if old.get(name) != value and not (own_threads and name in _THREADS)
-            }
+            old, wanted = part.get_params(deep=False), _for_repeatable_runs(part)
+            kept = _THREADS if own_threads else ()
+            new = {k: value for k, value in wanted.items() if old.get(k) != value and k not in kept}
             seeds.assign(part, new)
             changed += [(name, old.get(name), value) for name, value in new.items()]
     return changed
@@ -177,9 +172,8 @@ def _for_repeatable_runs(part: Any) -> dict[str, Any]:
         for name in _THREADS
         if name in params and (is_booster or params[name] is not None)
     }
-    if params.get("memory") is not None and (
-        anatomy.is_pipeline(part) or anatomy.library(part) == "sklearn"
-    ):
+    may_cache = anatomy.is_pipeline(part) or anatomy.library(part) == "sklearn"
+    if may_cache and params.get("memory") is not None:
         changes["memory"] = None
     if anatomy.comes_from(part, "catboost"):
         changes |= {"thread_count": 1, "save_snapshot": False}

@@ -41,26 +41,19 @@ def or_nan(measure: Callable[..., float]) -> Callable[..., float]:
     return guarded
 
 
-def held_out(answers: Answers, *, view_predicts: bool) -> HeldOut:
-    """The loss on the probe rows. With `view_predicts` it reuses the compared predictions."""
-
-    def of_model(result: Any, viewed: Any, probes: Any) -> float:
-        return loss(answers, viewed if view_predicts else predictions(result, probes), probes)
-
-    def of_trivial(data: Any, probes: Any) -> float:
-        seen = _target(data)
-        guess = _commonest(seen) if answers == "labels" else seen.astype(float).mean(axis=0)
-        return _mean_loss(answers, np.asarray(guess), _target(probes))
-
-    name = "held-out error rate" if answers == "labels" else "held-out squared error"
-    return HeldOut(name, or_nan(of_model), or_nan(of_trivial))
+@or_nan
+def plain_loss(answers: Answers, model: Any, probes: Any, predicted: Any = None) -> float:
+    """The error rate or squared error. NaN if the predictions are not of the target's form."""
+    guesses = _columns(predictions(model, probes) if predicted is None else predicted)
+    truth = _target(probes)
+    return _mean_loss(answers, guesses, truth) if guesses.shape == truth.shape else math.nan
 
 
 @or_nan
-def loss(answers: Answers, predicted: Any, probes: Any) -> float:
-    """NaN if the predictions are not of the target's form."""
-    guesses, truth = _columns(predicted), _target(probes)
-    return _mean_loss(answers, guesses, truth) if guesses.shape == truth.shape else math.nan
+def trivial_loss(answers: Answers, data: Any, probes: Any) -> float:
+    seen = _target(data)
+    guess = _commonest(seen) if answers == "labels" else seen.astype(float).mean(axis=0)
+    return _mean_loss(answers, np.asarray(guess), _target(probes))
 
 
 def _mean_loss(answers: Answers, guesses: np.ndarray, truth: np.ndarray) -> float:

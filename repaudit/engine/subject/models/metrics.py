@@ -2,7 +2,6 @@
 
 import difflib
 import warnings
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from repaudit.engine.job import Answers
 from repaudit.engine.subject.models import anatomy
-from repaudit.engine.subject.models.losses import HeldOut, loss_named, or_nan
+from repaudit.engine.subject.models.losses import or_nan
 from repaudit.engine.subject.models.predictions import predictions
 from repaudit.errors import RepauditError
 
@@ -42,7 +41,7 @@ def require_metric(name: str) -> None:
 
 
 def loss_by(name: str, model: Any, probes: Any, predicted: Any = None) -> float:
-    """Lower is better. It raises what the scorer does."""
+    """Lower is better. It raises what the scorer does, and reuses any `predicted`."""
     features, target = anatomy.features_and_target(probes)
     scored = model if anatomy.is_estimator(model) else _AsEstimator(model)
     if predicted is not None:
@@ -50,16 +49,6 @@ def loss_by(name: str, model: Any, probes: Any, predicted: Any = None) -> float:
     with warnings.catch_warnings(action="ignore"):  # An undefined score is reported as NaN.
         score = float(get_scorer(name)(scored, features, target))
     return -score if name.startswith("neg_") else 1 - score
-
-
-def held_out_by(name: str, answers: Answers | None, *, view_predicts: bool) -> HeldOut:
-    """The loss on the probe rows. With `view_predicts` it reuses the compared predictions."""
-
-    def of_model(result: Any, viewed: Any, probes: Any) -> float:
-        return loss_by(name, result, probes, viewed if view_predicts else None)
-
-    of_trivial = partial(trivial_loss_by, name, answers)
-    return HeldOut(f"held-out {loss_named(name)}", or_nan(of_model), of_trivial)
 
 
 @or_nan

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from repaudit.engine.subject.models import anatomy, nearest
+from repaudit.engine.subject.models import anatomy
 from repaudit.outputs import Uncomparable, partition, top
 from repaudit.outputs.libraries import is_instance
 
+OF_EACH_ROW = ("predictions", "probabilities", "clusters")
+"""The comparisons that look only at a model's answer for each probe row."""
+_ROWS = "_repaudit_fitted_rows"
 _FEWEST_TO_BE_FLAT = 10  # A choice: fewer probes often get one answer by chance.
 
 
@@ -63,13 +66,45 @@ def clusters(result: Any, probes: Any) -> Any:
     """The partition of the probe rows by a model, or else that of a vector of labels."""
     if probes is None:
         return partition(result)
-    if nearest.has_rows(result):
-        labels = partition(nearest.labels(result, anatomy.features_and_target(probes)[0]))
+    if has_rows(result):
+        labels = partition(nearest_labels(result, anatomy.features_and_target(probes)[0]))
     else:
         labels = partition(predictions(result, probes))
     if len(labels) < 2:
         raise Uncomparable("labels one probe row, which every model clusters alike: raise --probes")
     return labels
+
+
+def labels_only_its_rows(model: Any) -> bool:
+    last = anatomy.steps(model)[-1] if anatomy.is_estimator(model) else None
+    return hasattr(last, "labels_") and not hasattr(model, "predict")
+
+
+def keep_rows(model: Any, features: Any) -> None:
+    """Let a clusterer that has no `predict` label new rows, through `nearest_labels`."""
+    if labels_only_its_rows(model):
+        setattr(model, _ROWS, features)
+
+
+def has_rows(model: Any) -> bool:
+    return anatomy.is_estimator(model) and _ROWS in getattr(model, "__dict__", ())
+
+
+def nearest_labels(model: Any, features: Any) -> Any:
+    """The label of each row's nearest fitted row, by the last step's own measure of distance."""
+    from sklearn.neighbors import NearestNeighbors
+
+    *before, last = anatomy.steps(model)
+    rows, settings = getattr(model, _ROWS), last.get_params(deep=False)
+    if any(str(settings.get(name)).startswith("precomputed") for name in ("metric", "affinity")):
+        raise Uncomparable("was fitted on distances, which do not place a new row")
+    for step in before:
+        rows, features = step.transform(rows), step.transform(features)
+    if np.shape(last.labels_) != np.shape(rows)[:1] or not hasattr(last, "fit_predict"):
+        raise Uncomparable("has labels that are not those of its rows")
+    metric = {name: settings.get(name) for name in ("metric", "metric_params", "p")}
+    finder = NearestNeighbors(n_neighbors=1, **{k: v for k, v in metric.items() if v is not None})
+    return np.asarray(last.labels_)[finder.fit(rows).kneighbors(features)[1][:, 0]]
 
 
 def ranked_first(result: Any, probes: Any, k: int) -> Any:

@@ -1,11 +1,14 @@
-"""Naming the columns that made a model raise, which its own error leaves out."""
+"""Hints on why a run raised, such as the columns at fault, which a model's error leaves out."""
 
 import re
 from typing import Any
 
 import numpy as np
 
+from repaudit.engine.source import LoadedSource
 from repaudit.engine.subject.models.anatomy import features_and_target
+from repaudit.engine.subject.models.table_samples import seen_by
+from repaudit.outputs import Uncomparable
 
 _ABOUT_MISSING = re.compile(r"\bnans?\b|NAType|missing|did not converge", re.IGNORECASE)
 _ABOUT_TEXT = re.compile(r"string|\bstr\b|dtypes?\b|non-numeric|input types", re.IGNORECASE)
@@ -14,8 +17,11 @@ _ABOUT_TARGET = re.compile(r"argument: 'y'|requires y|y cannot be None")
 _MOST_NAMED = 12  # A choice, to keep the message short.
 
 
-def explain(table: Any, error: BaseException, data: Any) -> str:
-    """A sentence to follow the report of `error`, or nothing. `table` is None with a sampler."""
+def explain(source: LoadedSource, error: BaseException, data: Any) -> str:
+    """A sentence to follow the report of `error`, or nothing."""
+    if isinstance(error, Uncomparable):
+        has_output = "output" in source.names
+        return "\nHere `result` is what your `output` returns now." if has_output else ""
     message = str(error)
     if "unknown categories" in message:
         return (
@@ -29,6 +35,7 @@ def explain(table: Any, error: BaseException, data: Any) -> str:
     about_missing, about_text = _ABOUT_MISSING.search(message), _ABOUT_TEXT.search(message)
     if not (about_missing or about_text):
         return ""
+    table = source.table and seen_by(source, source.table)
     text, missing = _suspects(table, features_and_target(data)[0])
     hint = ""
     if about_text and text:

@@ -74,9 +74,7 @@ def settable(program: Program) -> set[str]:
 
 def learner(program: Program, job: Job, taken: Collection[str]) -> Learner:
     settings = _settings(program.command, job)
-    values = {
-        name: as_seen_here(_as_word(value), program.folder) for name, value in settings.items()
-    }
+    values = {k: as_seen_here(_as_word(value), program.folder) for k, value in settings.items()}
     words = program.command.filled(values)
     _require_program(words[0], program.folder)
     if values:
@@ -183,10 +181,8 @@ class _Runner:
                 stack.callback(_end_group, process)
             if code := process.wait():
                 what = f"failed ({how_it_ended(code)}). Dropping that run would bias rho."
-                if (
-                    f"{folder / _OUT}/" in run_folders.last_words(folder)
-                    and not self._out_is_folder
-                ):
+                names_a_folder = f"{folder / _OUT}/" in run_folders.last_words(folder)
+                if names_a_folder and not self._out_is_folder:
                     what += " If it needs a folder that exists already, write `{out}/`."
                 raise _failure(words[0], what, folder)
 
@@ -207,10 +203,8 @@ class _Runner:
 def _for_each(probes: Any, result: Any, name: str, folder: Path) -> Any:
     rows = len(next(iter(probes.values())) if isinstance(probes, dict) else probes)
     if (predicted := as_predictions(result, rows)) is None:
-        what = (
-            f"must write one prediction for each of the {rows:,} rows of {{probes}}, and no more."
-        )
-        raise _failure(name, what, folder)
+        each = f"each of the {rows:,} rows of {{probes}}"
+        raise _failure(name, f"must write one prediction for {each}, and no more.", folder)
     return predicted
 
 
