@@ -11,7 +11,7 @@ from scipy.stats import binom
 
 import repaudit
 from repaudit.cli import run
-from repaudit.engine.pairs.losses import count_of
+from repaudit.engine.pairs.pair import count_of
 from repaudit.engine.scoring.claims import inaccuracy
 from repaudit.engine.streams import Streams
 from repaudit.record.parts import MEAN_STEPS, Accuracy, Rule

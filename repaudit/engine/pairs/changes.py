@@ -1,20 +1,47 @@
-"""What changed between the two outputs of one pair."""
+"""Describing the two outputs of a pair: what they are, what changed, and where they part."""
 
+import functools
+import math
 from collections import Counter
 
 import numpy as np
 
-from repaudit.engine.privacy import encodable
+from repaudit.engine.privacy import encodable, shortened, shown
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.models.churn import changed_rows
-from repaudit.outputs import Captured
+from repaudit.outputs import Captured, difference
 from repaudit.outputs.cells import cell
+from repaudit.outputs.compare import matching_parts
 from repaudit.outputs.describe import describe
 from repaudit.outputs.gaps import matching_blocks
+from repaudit.outputs.tolerance import Tolerance
 from repaudit.record.changes import ChangeLog
+
+Cells = np.ndarray | tuple[Captured, ...]
 
 # A choice for privacy: with more labels than this, one of them might identify a single row.
 _MOST_CLASSES = 30
+_MOST_ITEMS = 10  # A choice: more would not fit on a line.
+_SHORTEST_SEQUENCE = 8  # A choice that affects only the report: fewer values are likely separate.
+_shown = functools.lru_cache(maxsize=256)(shown)  # Each call searches the environment for secrets.
+
+
+def name_of(value: Captured) -> str | None:
+    """An output in a few characters. None unless it is plain, or a short list or set of those."""
+    if value.kind == "text":
+        return _shown(value.data)
+    if value.kind in ("number", "bool", "missing", "atom"):
+        return describe(value)
+    if value.kind == "set" and len(value.data) <= _MOST_ITEMS:
+        members, form = value.data, "{{{}}}"
+    elif value.kind == "block" and (size := math.prod(value.data.shape)) <= _MOST_ITEMS:
+        members, form = [cell(value.data.cells, k) for k in range(size)], "[{}]"
+    else:
+        return None
+    names = list(filter(None, map(name_of, members)))
+    if value.kind == "set":
+        names.sort(key=lambda name: (len(name), name))
+    return shortened(form.format(", ".join(names))) if len(names) == len(members) else None
 
 
 def changes_of(
@@ -59,3 +86,25 @@ def _swaps(one: Captured, other: Captured, changed: np.ndarray) -> dict[str, dic
 
 def _name(value: Captured) -> str:
     return encodable(value.data if value.kind == "text" else describe(value, whole=True))
+
+
+def parting(a: Captured, b: Captured, tolerance: Tolerance) -> int | None:
+    """The first position that differs, from 0, in the outputs or in a sequence that they hold."""
+    if a.kind == b.kind == "block" and len(a.data.shape) == len(b.data.shape) == 1:
+        if max(a.data.shape + b.data.shape) >= _SHORTEST_SEQUENCE:
+            return _first_unequal(a.data.cells, b.data.cells, tolerance)
+    elif a.kind == "block":
+        return None
+    found = (parting(x, y, tolerance) for _, x, y, _ in matching_parts(a, b) or () if x != y)
+    return next((position for position in found if position is not None), None)
+
+
+def _first_unequal(one: Cells, other: Cells, tolerance: Tolerance) -> int | None:
+    common = min(len(one), len(other))
+    suspects = np.arange(common)
+    if isinstance(one, np.ndarray) and isinstance(other, np.ndarray) and one.dtype == other.dtype:
+        suspects = np.flatnonzero(one[:common] != other[:common])
+    for position in suspects.tolist():
+        if difference(cell(one, position), cell(other, position), tolerance=tolerance):
+            return int(position)
+    return None if len(one) == len(other) else common

@@ -1,20 +1,19 @@
 """The one pair loop: two runs on independent samples, with one r, and then compare."""
 
+import math
 import pickle
 import sys
 import time
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from msgspec import msgpack
 
 from repaudit.engine.job import Reply, RunFailure
-from repaudit.engine.pairs.changes import changes_of
-from repaudit.engine.pairs.losses import count_of
-from repaudit.engine.pairs.naming import name_of
+from repaudit.engine.pairs.changes import changes_of, name_of, parting
 from repaudit.engine.pairs.replay_choice import stride
-from repaudit.engine.pairs.retraining import run_round
 from repaudit.engine.pairs.run import Run, for_side, run_once
 from repaudit.engine.pairs.samples import KeptSamples, MakeSamples, Samples, drew_the_same
 from repaudit.engine.pairs.saved_files import require_same_files
@@ -22,7 +21,7 @@ from repaudit.engine.privacy import encodable
 from repaudit.engine.process import gpu, heartbeat
 from repaudit.engine.process.file_watch import watch
 from repaudit.engine.process.forking import forked
-from repaudit.engine.streams import FIRST, SECOND
+from repaudit.engine.streams import FIRST, LOSS, SECOND, Reseeded
 from repaudit.engine.subject.contract import Subject
 from repaudit.engine.subject.inventory import (
     Inventory,
@@ -32,8 +31,9 @@ from repaudit.engine.subject.inventory import (
 )
 from repaudit.engine.subject.models.comparing import gap_between
 from repaudit.engine.values.nan_entries import nan_entries
-from repaudit.engine.worlds.parting import parting
 from repaudit.outputs import difference, has_nan_part, is_nothing, near_miss
+from repaudit.record.comparison import Round
+from repaudit.record.parts import MEAN_STEPS, found
 from repaudit.record.progress import Detail, GlobalPlaces, PairOutcome, Sign
 
 # Looks that cost about as much as a cheap run are taken on the first so many pairs only. Each
@@ -129,20 +129,56 @@ def finish_pair(subject: Subject, pair: int, first: FirstRun, imports: list[str]
 
 
 def _outcome(subject: Subject, pair: int, mode: RunMode, batch: Batch) -> PairOutcome:
-    if (retraining := subject.job.retraining) is None:
-        if mode.keep_in is not None:  # Drop the samples that the replay can no longer ask for.
-            (mode.keep_in / str(pair)).unlink(missing_ok=True)
-            if (old := pair - mode.kept) % stride(pair, mode.kept):
-                (mode.keep_in / str(old)).unlink(missing_ok=True)
-        runs = run_side(subject, pair, FIRST, mode), run_side(subject, pair, SECOND, mode)
-        return score(subject, pair, *runs, batch)
-    first, second, figures = run_round(
-        subject, retraining, lambda variant, side: run_side(variant, pair, side, mode)
-    )
+    if subject.job.retraining is not None:
+        return _round(subject, pair, subject.job.retraining.vary, mode, batch)
+    if mode.keep_in is not None:  # Drop the samples that the replay can no longer ask for.
+        (mode.keep_in / str(pair)).unlink(missing_ok=True)
+        if (old := pair - mode.kept) % stride(pair, mode.kept):
+            (mode.keep_in / str(old)).unlink(missing_ok=True)
+    runs = run_side(subject, pair, FIRST, mode), run_side(subject, pair, SECOND, mode)
+    return score(subject, pair, *runs, batch)
+
+
+def _round(
+    subject: Subject, pair: int, vary: Sequence[str], mode: RunMode, batch: Batch
+) -> PairOutcome:
+    """A round of `compare`: one pair for each thing that varies, made of two or three runs.
+
+    The second run is always that of an audit, and is made last. Each other run shares its sample or
+    its r, so the replay, which makes second runs again, would show a cache of either.
+    """
+
+    def run(variant: Subject, side: int) -> Run:
+        return run_side(variant, pair, side, mode)
+
+    reseeded = replace(subject, streams=Reseeded(subject.job.seed), margins=None)
+    if len(vary) > 1:
+        third, first, second = run(reseeded, SECOND), run(subject, FIRST), run(subject, SECOND)
+        every = {"data": (first, second), "seed": (third, second), "both": (first, third)}
+        pairs = [every[each] for each in vary]
+    else:
+        first = run(subject if "data" in vary else reseeded, SECOND if "seed" in vary else FIRST)
+        second = run(subject, SECOND)
+        pairs = [(first, second)]
+        if "data" not in vary:
+            first.position = second.position  # Runs on two values of r have no step to keep.
     outcome = score(subject, pair, first, second, batch)
     outcome.detail = outcome.detail or Detail()
-    outcome.detail.round = figures
+    outcome.detail.round = Round(
+        [len(_differing(subject, *runs)) / len(first.outputs) for runs in pairs],
+        [_change(subject, *runs) for runs in pairs],
+        outcome.loss if outcome.loss is not None and math.isfinite(outcome.loss) else None,
+    )
     return outcome
+
+
+def _change(subject: Subject, one: Run, other: Run) -> float | None:
+    if one.outputs[0].digest == other.outputs[0].digest:
+        return 0.0
+    gap = gap_between(subject.job, one.outputs[0], other.outputs[0])
+    if gap is None or not math.isfinite(gap.value):
+        return None
+    return float(1 - gap.value if gap.kind == "overlap" else gap.value)
 
 
 def run_side(subject: Subject, pair: int, side: int, mode: RunMode) -> Run:
@@ -186,7 +222,7 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
     if differing or pair < PAIRS_WITH_GAP:
         detail = _detail(subject, pair, first, second, differing, batch)
     losses = first.losses + second.losses
-    trivial = None
+    trivial, counts_draws = None, subject.chooses_size or subject.interacts
     if first.trivial is not None and second.trivial is not None:
         trivial = float(first.trivial + second.trivial) / 2
     return PairOutcome(
@@ -196,12 +232,32 @@ def score(subject: Subject, pair: int, first: Run, second: Run, batch: Batch) ->
         signs,
         float(sum(losses)) / len(losses) if losses else None,
         trivial,
-        (sum(first.sizes), sum(second.sizes))
-        if subject.chooses_size or subject.interacts
-        else None,
+        (sum(first.sizes), sum(second.sizes)) if counts_draws else None,
         detail,
         count_of(subject, pair, losses, first.bound) if losses else 0,
     )
+
+
+def count_of(subject: Subject, pair: int, losses: Sequence[float], of_instance: float) -> int:
+    """How many losses are above eps or, for a claim on the mean, their mean in steps.
+
+    `of_instance` is the bound that the pair's instance gives, or else 0.
+    """
+    if (claim := subject.accuracy) is None:
+        return 0
+    if claim.within is None:
+        # NaN fails every comparison, so it is a miss.
+        return sum(not loss <= (claim.eps or of_instance) for loss in losses)
+    low, high = claim.within
+    for place, value in enumerate([*losses, *[of_instance] * claim.by_instance]):
+        if not low <= value <= high:
+            what = "A loss" if place < len(losses) else "The bound"
+            seen = f"{what} in pair {pair:,} was {value!r}, and `within` is ({low:g}, {high:g})."
+            raise RunFailure("loss-out-of-range", found("loss-out-of-range", seen).message, pair)
+    share = claim._as_share(math.fsum(losses) / len(losses) - of_instance)
+    # Rounding up or down at random keeps the mean exactly, and lets a byte hold the score.
+    luck = subject.streams(LOSS, pair).branch("rounding").integer() / 2**31
+    return min(MEAN_STEPS, int(MEAN_STEPS * share + luck))
 
 
 def _differing(subject: Subject, first: Run, second: Run) -> list[int]:
@@ -222,13 +278,13 @@ def _detail(
     if differing:
         one, other = first.outputs[differing[0]], second.outputs[differing[0]]
         if batch.difference is None:
-            found = difference(one, other, tolerance=subject.job.tolerance)
-            assert found is not None, "unequal digests of equal outputs"
-            detail.path, batch.difference = encodable(found.path), (pair, found.first, found.second)
+            where = difference(one, other, tolerance=job.tolerance)
+            assert where is not None, "unequal digests of equal outputs"
+            detail.path, batch.difference = encodable(where.path), (pair, where.first, where.second)
         if pair < PAIRS_WITH_NEAR_MISS and (miss := near_miss(one, other)):
             detail.near_miss = (miss.kind, miss.flag)
         if subject.interacts and pair < PAIRS_WITH_GAP:
-            detail.parted_at = parting(one, other, subject.job.tolerance)
+            detail.parted_at = parting(one, other, job.tolerance)
     apart = first.outputs[0].digest != second.outputs[0].digest
     if pair < (PAIRS_WITH_GAP if apart else _PAIRS_THAT_SHOW_THE_KIND_OF_GAP):
         gap = gap_between(job, first.outputs[0], second.outputs[0])

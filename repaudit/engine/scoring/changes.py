@@ -31,10 +31,10 @@ def add(log: ChangeLog, pair: ChangeLog) -> None:
     log.selections += pair.selections
 
 
-def add_counts(totals: dict[K, int], counts: dict[K, int]) -> None:
-    """Add to the totals, which take no new key once they are full."""
+def add_counts(totals: dict[K, int], counts: dict[K, int], most: int = _MOST_NAMES) -> None:
+    """Add to the totals, which take no new key once they have `most`."""
     for key, times in counts.items():
-        if key in totals or len(totals) < _MOST_NAMES:
+        if key in totals or len(totals) < most:
             totals[key] = totals.get(key, 0) + times
 
 
@@ -45,19 +45,19 @@ def changes_in(log: ChangeLog, table: Table | None, *, with_values: bool) -> Cha
         rows=[] if table is None else _flipping_rows(log, table.holdout or table, with_values),
         swaps=[
             Swap((storable(a), storable(b)), times / flips)
-            for (a, b), times in commonest(swaps, _SHOWN)
+            for (a, b), times in ranked(swaps, _SHOWN)
         ],
         near_boundary=_holding_most_flips(log.nearness),
         chosen={
             storable(name): times / log.selections
-            for name, times in commonest(log.chosen, _FEATURES_SHOWN)
+            for name, times in ranked(log.chosen, _FEATURES_SHOWN)
             if not log.names_left_out
         },
     )
     return None if found == Changes() else found
 
 
-def commonest(counts: dict[K, int], most: int) -> list[tuple[K, int]]:
+def ranked(counts: dict[K, int], most: int) -> list[tuple[K, int]]:
     return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:most]
 
 

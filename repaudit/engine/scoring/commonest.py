@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from repaudit.engine.scoring.changes import add_counts, ranked
 from repaudit.engine.scoring.lists import key_of
 from repaudit.record.parts import CommonOutput
 from repaudit.record.progress import OutputCounts, PairOutcome
@@ -15,15 +16,12 @@ _MOST_COUNTED = 200  # A choice, to keep a checkpoint small. A common output com
 def count_outputs(seen: OutputCounts, outcomes: Sequence[PairOutcome]) -> None:
     """For an audit with no list, which need not count every rare output."""
     digests = Counter(digest for each in outcomes for digest in (each.first, each.second))
-    for key, runs in zip(map(key_of, digests), digests.values(), strict=True):
-        if key in seen.runs or len(seen.runs) < _MOST_COUNTED:
-            seen.runs[key] = seen.runs.get(key, 0) + runs
+    add_counts(seen.runs, {key_of(each): runs for each, runs in digests.items()}, _MOST_COUNTED)
 
 
 def commonest(record: Result, seen: OutputCounts) -> list[CommonOutput]:
     """With a list, enough to show it. Otherwise a few, if they recur and cover half the runs."""
-    ranked = sorted(seen.runs.items(), key=lambda item: (-item[1], item[0]))
-    top = ranked[: max(SHOWN, record.list_size or 0)]
+    top = ranked(seen.runs, max(SHOWN, record.list_size or 0))
     found = [CommonOutput(seen.names.get(key), runs) for key, runs in top]
     if record.list_size is not None:
         return found

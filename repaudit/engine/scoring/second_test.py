@@ -108,8 +108,6 @@ class SecondTest:
             return f"{scores.total:,.0f} of {self.pairs:,} pairs differed"
         if claim.within is None:
             return f"{runs} had a loss above eps"
-        mean, less = (
-            claim._as_figure(scores.total / self.pairs),
-            ", less its bound," * claim.by_instance,
-        )
+        mean = claim._as_figure(scores.total / self.pairs)
+        less = ", less its bound," if claim.by_instance else ""
         return f"the mean loss of {2 * self.pairs:,} runs{less} was {mean:.3g}"

@@ -5,7 +5,7 @@ from collections import Counter
 
 from repaudit.engine.pairs.pair import PAIRS_WITH_GAP
 from repaudit.engine.privacy import storable
-from repaudit.engine.scoring.changes import commonest
+from repaudit.engine.scoring.changes import ranked
 from repaudit.engine.scoring.means import (
     SHARE,
     approximate_mean,
@@ -37,7 +37,7 @@ def spread_of(record: Result, progress: Progress) -> Spread | None:
     values = progress.gaps + [when_equal] * (pairs - len(progress.gaps))
     ends = mean_interval(values, error=error) if error else ()
     flips = {} if progress.changes.names_left_out else progress.flips
-    worst = commonest(flips, _FLIPS_SHOWN)
+    worst = ranked(flips, _FLIPS_SHOWN)
     # The worst were picked after the fact, so each gets its share of the error.
     each = error and error / 2 / max(1, len(progress.flips))
     tally = dict(sorted(Counter(values).items())) if _shows_churn(record, kind, values) else {}

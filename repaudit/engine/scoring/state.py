@@ -139,12 +139,7 @@ class AuditState:
                 progress.drawn_sum += sum(outcome.drawn)
                 progress.drawn_most = max(progress.drawn_most, *outcome.drawn)
             if outcome.detail is not None:
-                self._absorb_detail(pair, outcome.detail)
-                for output, name in zip(
-                    (outcome.first, outcome.second), outcome.detail.names, strict=False
-                ):
-                    if name is not None and self._counts_outputs:
-                        progress.outputs.names.setdefault(key_of(output), name)
+                self._absorb_detail(pair, outcome, outcome.detail)
         if self._counts_outputs and self.record.list_size is None:  # A list counts for itself.
             count_outputs(progress.outputs, outcomes)
         self._digest = digest
@@ -162,8 +157,11 @@ class AuditState:
         for pair in range(max(step, first + -first % step), self.pairs, step):
             progress.earlier[pair] = outcomes[pair - first].second[:DIGEST_KEPT]
 
-    def _absorb_detail(self, pair: int, detail: Detail) -> None:
+    def _absorb_detail(self, pair: int, outcome: PairOutcome, detail: Detail) -> None:
         progress = self.progress
+        for output, name in zip((outcome.first, outcome.second), detail.names, strict=False):
+            if name is not None and self._counts_outputs:
+                progress.outputs.names.setdefault(key_of(output), name)
         values = self._differences.pop(pair, None)
         if progress.witness is None and detail.path is not None:
             progress.witness = Witness(pair, without_paths(detail.path))
@@ -188,6 +186,7 @@ class AuditState:
         """The record as it stands."""
         record, progress, pairs = self.record, self.progress, self.pairs
         drew = bool(progress.drawn_sum and pairs)
+        is_held_out = record.loss_name not in (None, "loss")
         record = record._with(
             findings=[Finding(f.name, f.level, without_paths(f.message)) for f in findings],
             guards=msgspec.structs.replace(self.guards, replayed=len(progress.replayed)),
@@ -199,9 +198,7 @@ class AuditState:
                 first_output=progress.pilot and progress.pilot.second[:DIGEST_KEPT].hex(),
             ),
             loss=_mean(progress.loss_sum, pairs) if record.loss_name else None,
-            trivial_loss=_mean(progress.trivial_loss_sum, pairs)
-            if record.loss_name not in (None, "loss")
-            else None,
+            trivial_loss=_mean(progress.trivial_loss_sum, pairs) if is_held_out else None,
             drawn_mean=progress.drawn_sum / (2 * pairs) if drew else None,
             drawn_most=progress.drawn_most if drew else None,
             **changes,

@@ -85,10 +85,8 @@ def verdict_of(
     if claims and not rule.may_certify:
         return "not-refuted", None
     if claims and record._order:
-        return (
-            "inconclusive",
-            "Windows of one table need not be independent, so they decide no claim.",
-        )
+        why = "Windows of one table need not be independent, so they decide no claim."
+        return "inconclusive", why
     if claims and record.resample == "halves":
         return "inconclusive", "Splitting one table again and again cannot decide a claim."
     if claims and decision is None:

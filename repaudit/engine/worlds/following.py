@@ -17,8 +17,7 @@ from repaudit.engine.values.rows import fingerprint
 from repaudit.engine.values.walk import PLAIN, Walk, attribute
 from repaudit.engine.worlds.fresh_luck import FreshLuck, Tracer
 from repaudit.engine.worlds.generators import is_generator
-from repaudit.engine.worlds.stand_ins import StandIn, can_draw
-from repaudit.engine.worlds.world import is_gymnasium
+from repaudit.engine.worlds.world import StandIn, can_draw, is_gymnasium
 
 _DATA = (*PLAIN, type, ModuleType, CodeType, np.generic, np.ndarray, StandIn)
 _WITH_CODE = (FunctionType, GeneratorType)

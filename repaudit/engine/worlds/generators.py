@@ -95,10 +95,10 @@ class OtherGlobals:
         self._swaps_random = True
         seed = stream.branch("torch").integer()
         self._on_gpu = gpu.is_in_use()
-        self._torch = [
-            [each, type(each)(each.device).manual_seed(seed).get_state()]
+        self._torch = {
+            each: type(each)(each.device).manual_seed(seed).get_state()
             for each in global_generators()[2:]
-        ]
+        }
         self._at_first = self._not_in_use()
 
     def swap(self) -> None:
@@ -107,24 +107,20 @@ class OtherGlobals:
         if self._swaps_random:
             state, self._random = self._random, random.getstate()
             random.setstate(state)
-        for entry in self._torch:
-            generator, state = entry
-            entry[1] = generator.get_state()
-            generator.set_state(state)
+        for generator, state in self._torch.items():
+            self._torch[generator] = exchange(generator, state)
 
     def drew(self) -> bool:
         """Whether anything drew from the second state. Ask while it is not in use."""
         return self._not_in_use() != self._at_first
 
     def _not_in_use(self) -> list[Hashable]:
-        of_torch = [bytes(state.numpy()) for _, state in self._torch]
+        of_torch = [bytes(state.numpy()) for state in self._torch.values()]
         return [state_of(self._numpy), self._random, *of_torch]
 
     def leave_random_if_unused(self) -> None:
-        self._swaps_random = (self._random, random.getstate()) != (
-            self._unused,
-            self._in_use_at_first,
-        )
+        has_drawn = self._random != self._unused
+        self._swaps_random = has_drawn or random.getstate() != self._in_use_at_first
 
     def was_sound(self) -> bool:
         """Whether every generator that was drawn from had been swapped. From now on all are."""

@@ -2,35 +2,53 @@
 
 import contextlib
 import copy
+import enum
 import functools
 import inspect
+import itertools
 import sys
-from collections.abc import Callable, Hashable
-from types import FunctionType, MethodType
+from collections.abc import Callable, Hashable, Mapping
+from types import (
+    BuiltinFunctionType,
+    FunctionType,
+    GeneratorType,
+    MethodType,
+    MethodWrapperType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import numpy as np
 
 from repaudit.engine.streams import Stream
-from repaudit.engine.values.walk import Walk
+from repaudit.engine.values.walk import Walk, members_of
 from repaudit.engine.worlds.distortions import Distorted
 from repaudit.engine.worlds.generators import OtherGlobals, is_generator, state_of
-from repaudit.engine.worlds.stand_ins import (
-    FEW_ITEMS,
-    FUNCTIONS,
-    can_draw,
-    is_collection,
-    stand_in_for,
-    target_of,
-)
 from repaudit.record.progress import Sign
 
-SEED_NAMES = ("seed", "random_state")
+_SEED_NAMES = ("seed", "random_state")
 _ACTION_SPACES = ("action_space", "single_action_space")
 # After this many calls an unused `random` is no longer swapped. Any number is sound, since a run in
 # which it is used later is made again.
 _CALLS_THAT_SHOW_USE = 16
 _PLAIN = frozenset({type(None), bool, int, float, str, np.ndarray, np.float64, np.int64, np.bool_})
+_FUNCTIONS = (FunctionType, MethodType, BuiltinFunctionType, MethodWrapperType)
+_COLLECTIONS: tuple[type, ...] = (list, tuple, dict, type({}.values()), type({}.items()))
+_FEW_ITEMS = 8
+"""How far into an answer we look for parts of the world. Gymnasium's `step` returns five items.
+
+It keeps each call cheap. A part beyond it gets no stand-in, and the check `luck` follows it.
+"""
+_OF_A_PART = ("__next__", "__call__", "step", "rvs", "sample")
+_COUNTED = ("__call__", "__getitem__", "__next__")
+_NOT_PASSED_ON = frozenset(
+    f"__{name}__"
+    for name in (
+        *("class", "class_getitem", "init", "init_subclass", "new", "del", "subclasshook"),
+        *("getattribute", "getattr", "setattr", "delattr", "copy", "deepcopy", "get", "set"),
+        *("reduce", "reduce_ex", "getstate", "setstate"),
+    )
+)
 
 
 def is_gymnasium(value: Any) -> bool:
@@ -69,7 +87,7 @@ class World:
             # A result that cannot be copied is left for the comparison to refuse.
             with contextlib.suppress(Exception):
                 return copy.deepcopy(result)
-        return target_of(result)
+        return _target_of(result)
 
     def was_kept_apart(self) -> bool:
         """Whether the world and the algorithm never drew from one state of a global generator.
@@ -87,12 +105,13 @@ class World:
         return self._signs | of_actions | Sign.WORLD_USES_GLOBALS * drew_globals
 
     def stand_in(self, target: Any) -> Any:
-        if type(target) in FUNCTIONS:
+        if type(target) in _FUNCTIONS:
             return self.function(target, counted=True)
         if id(target) not in self._stand_ins:
             if is_gymnasium(target) and (id(target.unwrapped), "action_space") not in self._spaces:
                 self._adopt(target)
-            self._stand_ins[id(target)] = target, stand_in_for(target, self)
+            kind: type = type(target)
+            self._stand_ins[id(target)] = target, _class_for(kind)(target, self)
         return self._stand_ins[id(target)][1]
 
     def _adopt(self, env: Any) -> None:
@@ -111,13 +130,15 @@ class World:
             space = self._spaces.get((id(owner.unwrapped), name))
             if space == getattr(owner, name):
                 return space
-        value = self._inside(getattr, (owner, name), {})
-        if type(value) in FUNCTIONS:
-            return self.function(value, counted=not is_collection(owner))
+        value = self._on_side(True, getattr, (owner, name), {})
+        if type(value) in _FUNCTIONS:
+            return self.function(value, counted=not _is_collection(owner))
         return self._shown(value)
 
     def call(self, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
-        return self._shown(self._inside(function, tuple(map(self._passed, arguments)), keywords))
+        """Make a call that is not counted, and give its answer as the algorithm is to see it."""
+        passed = tuple(map(self._passed, arguments))
+        return self._shown(self._on_side(True, function, passed, keywords))
 
     def function(self, function: Any, counted: bool) -> Callable[..., Any]:
         name, place = getattr(function, "__name__", ""), _place_of_seed(function)
@@ -135,13 +156,13 @@ class World:
                 seed = self._mixed(arguments[place])
                 arguments = (*arguments[:place], seed, *arguments[place + 1 :])
             for key, value in keywords.items():
-                keywords[key] = self._mixed(value) if key in SEED_NAMES else self._passed(value)
+                keywords[key] = self._mixed(value) if key in _SEED_NAMES else self._passed(value)
             if resets in self._never_reset:
                 self._never_reset.remove(resets)
                 if keywords.get("seed") is None and not arguments:
                     keywords["seed"] = self._luck.branch(f"reset {self.calls}").integer()
                     self._signs |= Sign.RESET_SEEDED
-            answer = self._inside(function, arguments, keywords)
+            answer = self._on_side(True, function, arguments, keywords)
             if self.on_call and counted:
                 self.on_call(name, [*arguments, *keywords.values()], answer)
             if self._distorted and counted:
@@ -149,9 +170,6 @@ class World:
             return answer if type(answer) in _PLAIN else self._shown(answer)
 
         return of_world
-
-    def _inside(self, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        return self._on_side(True, function, arguments, keywords)
 
     def _on_side(
         self, inside: bool, function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
@@ -183,7 +201,7 @@ class World:
     def _passed(self, value: Any) -> Any:
         """An argument as the world is to see it. A policy that it calls back is still r's."""
         if type(value) not in (FunctionType, MethodType):
-            return target_of(value)
+            return _target_of(value)
 
         @functools.wraps(value)
         def of_algorithm(*arguments: Any, **keywords: Any) -> Any:
@@ -195,7 +213,7 @@ class World:
         """An answer as the algorithm is to see it."""
         if type(value) in _PLAIN or self.is_inside:
             return value
-        if type(value) is tuple and len(value) <= FEW_ITEMS:
+        if type(value) is tuple and len(value) <= _FEW_ITEMS:
             return tuple([item if type(item) in _PLAIN else self._shown(item) for item in value])
         return self.stand_in(value) if can_draw(value) else value
 
@@ -207,6 +225,117 @@ def _place_of_seed(function: Any) -> int | None:
         for place, parameter in enumerate(inspect.signature(function).parameters.values()):
             if parameter.kind > parameter.POSITIONAL_OR_KEYWORD:
                 break
-            if parameter.name in SEED_NAMES:
+            if parameter.name in _SEED_NAMES:
                 return place
     return None
+
+
+class StandIn:
+    """Acts as its target does, even for `isinstance`, and sends all that through the gate.
+
+    Its `__dict__` caches wrapped methods.
+    """
+
+    __slots__ = ("__dict__", "__weakref__", "_repaudit")
+
+    def __init__(self, target: Any, gate: World) -> None:
+        object.__setattr__(self, "_repaudit", (target, gate))
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._repaudit[0])
+
+    def __getattr__(self, name: str) -> Any:
+        target, gate = self._repaudit
+        value = gate.attribute(target, name)
+        if type(value) is FunctionType and name not in getattr(target, "__dict__", ()):
+            if isinstance(getattr(type(target), name, None), FunctionType):
+                self.__dict__[name] = value
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        target, gate = self._repaudit
+        self.__dict__.pop(name, None)
+        gate.call(setattr, target, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        self.__dict__.pop(name, None)
+        delattr(self._repaudit[0], name)
+
+    def __copy__(self) -> Any:
+        target, gate = self._repaudit
+        return gate.stand_in(copy.copy(target))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Any:
+        """A copy is a world too. After the run, it gives the target, so no output holds one."""
+        target, gate = self._repaudit
+        return target if gate.is_closed else gate.stand_in(copy.deepcopy(target, memo))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self._repaudit[0].__reduce_ex__(protocol)
+
+
+def _target_of(value: Any) -> Any:
+    return value._repaudit[0] if issubclass(type(value), StandIn) else value
+
+
+def _is_collection(value: Any) -> bool:
+    """Whether it merely holds the parts of a world, so that using it is no call to the world."""
+    kind = type(value)
+    return kind.__module__ == "builtins" and kind not in (GeneratorType, map, *_FUNCTIONS)
+
+
+def can_draw(value: Any, depth: int = 2) -> bool:
+    """Whether a value is a working part of a world or holds one, and is not plain data."""
+    kind: type = type(value)
+    if kind not in _COLLECTIONS:
+        return _is_working_class(kind) and not is_generator(value)
+    items = itertools.islice(value.values() if isinstance(value, Mapping) else value, _FEW_ITEMS)
+    return depth > 0 and any(can_draw(item, depth - 1) for item in items)
+
+
+@functools.cache
+def _is_working_class(kind: type) -> bool:
+    if issubclass(kind, type | enum.Enum | tuple | int | float | str | StandIn):
+        return False
+    if Walk().is_own(kind):
+        owners = [owner for owner in kind.__mro__ if owner is not object]
+        members = {name: each for owner in owners for name, each in members_of(owner).items()}
+        return any(
+            isinstance(member, FunctionType | property)
+            and (not name.startswith("_") or name in (*_COUNTED, "__iter__"))
+            for name, member in members.items()
+        )
+    if hasattr(kind, "shape"):  # Arrays, tables, and Gymnasium's spaces.
+        return False
+    return kind is SimpleNamespace or any(_defines(kind, name) for name in _OF_A_PART)
+
+
+def _defines(kind: type, name: str) -> bool:
+    return any(vars(owner).get(name) is not None for owner in kind.__mro__)
+
+
+@functools.cache
+def _class_for(kind: type) -> Any:
+    """Python looks special methods up on the class, so each kind of target needs its own."""
+    special = {
+        name: _passing_on(name)
+        for name in dir(kind)
+        if name.startswith("__") and name not in _NOT_PASSED_ON and callable(getattr(kind, name, 0))
+    }
+    return type(kind.__name__, (StandIn,), {**special, "__slots__": ()})
+
+
+def _passing_on(name: str) -> Callable[..., Any]:
+    def method(self: StandIn, *arguments: Any, **keywords: Any) -> Any:
+        key = f"{name} of the target"
+        if key not in self.__dict__:
+            target, gate = self._repaudit
+            counted = name in _COUNTED and not _is_collection(target)
+            # The signature of a class or a partial names its seed. That of `__call__` does not.
+            is_maker = name == "__call__" and isinstance(target, type | functools.partial)
+            function = target if is_maker else getattr(target, name)
+            self.__dict__[key] = gate.function(function, counted)
+        return self.__dict__[key](*arguments, **keywords)
+
+    return method
