@@ -39,7 +39,7 @@ def secrets_of_environment() -> dict[str, str]:
 
 
 def without_secrets(text: str, secrets: dict[str, str] | None = None) -> str:
-    """Pass `secrets_of_environment()` where there are many texts."""
+    """Put each secret's name in its place. For many texts, look the `secrets` up once."""
     for value, name in (secrets_of_environment() if secrets is None else secrets).items():
         text = text.replace(value, f"<{name}>")
     return text

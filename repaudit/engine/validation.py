@@ -79,7 +79,7 @@ def tolerance(value: Any) -> float | str:
 
 
 def seed(value: Any) -> int | str:
-    """The integer 7 and the text "7" are one seed, stored as the integer."""
+    """A seed as records store it. The integer 7 and the text "7" are one seed, stored as 7."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral | str):
         raise RepauditError(f"The seed must be an integer or text, not {value!r}.")
     text = str(value).encode(errors="replace").decode()

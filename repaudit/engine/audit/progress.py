@@ -14,7 +14,7 @@ class Fits(NamedTuple):
     """A forecast of an audit's fits, with those of its checks."""
 
     seconds: float
-    """Of one."""
+    """How long one fit takes."""
     left: int
     in_all: int
 
@@ -60,7 +60,7 @@ class Meter:
             self._show(ProgressUpdate(phase, done, expected, detail, left))
 
     def update_audit(self, state: AuditState, workers: int) -> None:
-        """Its time left is that of the fits still to come, on so many workers."""
+        """Show an audit's progress. The time left is that of its further fits on these workers."""
         if self._show is None or (now := time.monotonic()) < self._due:
             return
         self._due, pairs = now + _SHOW_SECONDS, _expected_pairs(state)
@@ -86,7 +86,7 @@ class Meter:
 
 
 def _expected_pairs(state: AuditState) -> int:
-    """Before the first pair, those of a claim that holds with room to spare."""
+    """How many pairs there will be in all. Before the first, the fewest that could certify."""
     if state.is_complete:
         return state.pairs
     return state.board.expected_pairs() if state.pairs else state.board.fewest_to_decide()[0]

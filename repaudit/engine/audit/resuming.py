@@ -139,6 +139,7 @@ def _files_now(session: Session, names: Iterable[str], loaded: dict[str, str]) -
 
 
 def _identity(record: ScopedRecord) -> dict[str, Any]:
+    """The settings that a resumed audit must keep, each under its name in a refusal."""
     rule, audited, guards = record.rule, record.audited, record.guards
     claim = record.accuracy
     is_fixed = isinstance(record, AuditRecord) or not (claim and claim.function)

@@ -293,7 +293,7 @@ def _unaligned(subject: Subject, labels: tuple[int, ...], sample: tuple[int, ...
 
 
 def _shape(sample: Any) -> tuple[int, ...]:
-    """That of its features, or of its first column."""
+    """The shape of a sample's features, or of its first column."""
     if isinstance(sample, tuple | Mapping) and sample:
         return _shape(next(iter(sample.values() if isinstance(sample, Mapping) else sample)))
     return (len(sample),) if isinstance(sample, list) else tuple(getattr(sample, "shape", ()))

@@ -35,7 +35,7 @@ def stride(pairs: int, window: int) -> int:
 
 
 def chosen(recent: dict[int, bytes], earlier: dict[int, bytes]) -> dict[int, bytes]:
-    """As many as `recent` holds, with its older half given up for pairs of `earlier`."""
+    """The digests to replay: `recent`, with its older half given up for pairs of `earlier`."""
     first = min(recent, default=0)
     older = sorted(pair for pair in earlier if pair < first)
     count = min(len(older), len(recent) // 2)

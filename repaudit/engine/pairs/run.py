@@ -61,7 +61,7 @@ class Run:
 
 
 def for_side(subject: Subject, side: int) -> Subject:
-    """A claim about a list gives the first run an r of its own. The second is as in any audit."""
+    """The subject for one side of a pair. With `--list`, the first run has an r of its own."""
     if side != FIRST or subject.job.list_size is None:
         return subject
     return replace(subject, streams=Reseeded(subject.job.seed))

@@ -144,7 +144,7 @@ class Scores:
 
 
 class _ListScores(Scores):
-    """Its estimate is the share of runs outside the commonest. Each run is a trial of its own."""
+    """The scores of a list. Each run is a trial, and misses if it is not among the commonest."""
 
     def _new_test(self, bound: float) -> ListTest:
         return ListTest(bound, self._rule)

@@ -14,13 +14,13 @@ _MOST_COUNTED = 200  # A choice, to keep a checkpoint small. A common output com
 
 
 def count_outputs(seen: OutputCounts, outcomes: Sequence[PairOutcome]) -> None:
-    """For an audit with no list, which need not count every rare output."""
+    """Add these pairs' outputs to `seen`. Without `--list`, not every rare one need be counted."""
     digests = Counter(digest for each in outcomes for digest in (each.first, each.second))
     add_counts(seen.runs, {key_of(each): runs for each, runs in digests.items()}, _MOST_COUNTED)
 
 
 def commonest(record: Result, seen: OutputCounts) -> list[CommonOutput]:
-    """With a list, enough to show it. Otherwise a few, if they recur and cover half the runs."""
+    """The outputs to show: a claimed list, or else a few that recur and cover half the runs."""
     top = ranked(seen.runs, max(SHOWN, record.list_size or 0))
     found = [CommonOutput(seen.names.get(key), runs) for key, runs in top]
     if record.list_size is not None:

@@ -39,7 +39,7 @@ SHARE, DISTANCE = Quantity(0.0, 1.0), Quantity(0.0, math.inf)
 
 
 def loss_quantity(audit: Result, *, is_signed: bool) -> Quantity:
-    """The user's own loss is taken to start at 0, unless one was seen below that."""
+    """The range of a loss. The user's own is taken to start at 0, unless one was seen below."""
     if audit.loss_name == "loss":
         return Quantity(-math.inf if is_signed else 0.0, math.inf, is_own_loss=True)
     if audit.metric is None:

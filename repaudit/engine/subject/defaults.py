@@ -98,7 +98,7 @@ def _numbers_in(stored: Any) -> list[float]:
 
 
 def _may_be_looked_up(numbers: list[float], trees: list[ast.AST]) -> bool:
-    """As by `os.environ["PIN"]` or `read_csv("t.csv")`. A literal or plain arithmetic is not."""
+    """Whether numbers may come from a look-up by name, as in `os.environ["PIN"]`."""
     nodes = [node for tree in trees for node in ast.walk(tree)]
     written = {node.value for node in nodes if isinstance(node, ast.Constant)}
     keys = [node.slice for node in nodes if isinstance(node, ast.Subscript)]
@@ -108,7 +108,7 @@ def _may_be_looked_up(numbers: list[float], trees: list[ast.AST]) -> bool:
 
 
 def _literals(trees: Iterable[ast.AST]) -> set[str]:
-    """As a record would store them. A keyword counts, since `dict(kind=...)` makes text of it."""
+    """The texts in the code, as a record stores them. `dict(kind=...)` makes a keyword one too."""
     nodes = [node for tree in trees for node in ast.walk(tree)]
     words = [node.value for node in nodes if isinstance(node, ast.Constant)]
     words += [node.arg for node in nodes if isinstance(node, ast.keyword)]

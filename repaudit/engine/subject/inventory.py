@@ -51,7 +51,7 @@ class Inventory:
 
 
 def take_inventory(source: LoadedSource) -> Inventory:
-    """A loaded module is hashed once. A file that is read again is hashed again if it changes."""
+    """What this process has used. A module is hashed once, and a data file whenever it changes."""
     global _last
     volatile = _data_files() | set(watch.modules_of_forks.values())
     stamps = {path: stamp(path) for path in volatile}

@@ -167,7 +167,7 @@ def settings_of(world: Any) -> dict[str, bytes | None]:
 
 
 def _key(value: Any) -> tuple[int, type]:
-    """With its class, so that an id which is used again is not mistaken for another kind."""
+    """An object's identity, with its class, since another object may get the same id later."""
     return id(value), type(value)
 
 

@@ -67,7 +67,7 @@ def reseed(generator: Any, seed: int) -> None:
 
 
 def exchange(generator: Any, state: Any = None) -> Any:
-    """Its whole state. If one is given, that takes its place."""
+    """Return a generator's whole state, and put `state` in its place if one is given."""
     if isinstance(generator, Twister):
         read, write = type(generator).getstate, type(generator).setstate
     elif isinstance(generator, _OF_NUMPY):

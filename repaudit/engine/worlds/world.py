@@ -115,7 +115,7 @@ class World:
         return self._stand_ins[id(target)][1]
 
     def _adopt(self, env: Any) -> None:
-        """Gymnasium's action space draws the algorithm's random actions, so it belongs to r."""
+        """Give the algorithm a copy of each action space, seeded from r, for random actions."""
         for name in filter(functools.partial(hasattr, env), _ACTION_SPACES):
             branch, space = f"actions {len(self._spaces)}", copy.deepcopy(getattr(env, name))
             space.seed(self._r.branch(branch).integer())
@@ -190,7 +190,7 @@ class World:
             others.swap()
 
     def _mixed(self, seed: Any) -> Any:
-        """Equal seeds stay equal within a run, as an algorithm that compares policies needs."""
+        """A seed mixed with the world's luck. Equal seeds stay equal, for comparing policies."""
         if isinstance(seed, list | tuple):
             return type(seed)(self._mixed(each) for each in seed)
         if not isinstance(seed, int | np.integer) or isinstance(seed, bool):
@@ -317,7 +317,7 @@ def _defines(kind: type, name: str) -> bool:
 
 @functools.cache
 def _class_for(kind: type) -> Any:
-    """Python looks special methods up on the class, so each kind of target needs its own."""
+    """The class of stand-ins for a class of target. Python finds special methods only there."""
     special = {
         name: _passing_on(name)
         for name in dir(kind)

@@ -184,9 +184,8 @@ def weight_keyword(model: Any) -> str | None:
     if is_pipeline(model):
         name, last = model.steps[-1]
         keyword = weight_keyword(last)
-        return (
-            keyword if get_config()["enable_metadata_routing"] else keyword and f"{name}__{keyword}"
-        )
+        is_routed = get_config()["enable_metadata_routing"]
+        return keyword if is_routed or keyword is None else f"{name}__{keyword}"
     if "sample_weight" in inspect.signature(model.fit).parameters:
         return "sample_weight"
     if "**" not in defaults(model.fit) or library(model) != "sklearn":
@@ -209,7 +208,7 @@ class WeightedSample(NamedTuple):
 
 
 def features_and_target(data: Any) -> tuple[Any, Any]:
-    """A sample is `(X, y)` or `X`. A list of two rows is not mistaken for the former."""
+    """Split `(X, y)`, or give `X` and None. A list of two rows is not mistaken for the former."""
     if isinstance(data, tuple) and (len(data) == 2 or type(data) is WeightedSample):
         return data[0], data[1]
     if isinstance(data, list) and len(data) == 2 and len(getattr(data[0], "shape", ())) > 1:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from repaudit.engine.job import Job
-from repaudit.outputs import Captured, Gap
+from repaudit.outputs import Captured
 from repaudit.outputs.cells import is_numeric
 from repaudit.outputs.gaps import changed_cells, looks_like_labels, matching_blocks
 from repaudit.outputs.tolerance import beyond
@@ -25,11 +25,6 @@ def changed_rows(job: Job, a: Captured, b: Captured) -> np.ndarray | None:
         return None
     by_row = job.compare == "predictions"
     return np.asarray(changed.reshape(len(changed) if by_row else changed.size, -1).any(axis=1))
-
-
-def churn_gap(job: Job, a: Captured, b: Captured) -> Gap | None:
-    changed = changed_rows(job, a, b)
-    return None if changed is None else Gap("churn", int(changed.sum()) / len(changed))
 
 
 def class_probabilities(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:

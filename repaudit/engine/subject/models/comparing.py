@@ -60,7 +60,8 @@ def gap_between(job: Job, a: Captured, b: Captured) -> Gap | None:
     if top_of(job.compare):
         return top_gap(a, b)
     if job.churn or (job.flips_rows and (job.retraining or job.compare == "probabilities")):
-        return churn.churn_gap(job, a, b)
+        changed = churn.changed_rows(job, a, b)
+        return None if changed is None else Gap("churn", int(changed.sum()) / len(changed))
     if job.compare == "probabilities":
         if (both := churn.class_probabilities(a, b)) is None:
             return None

@@ -133,7 +133,7 @@ def selected(result: Any) -> frozenset[Any]:
 
 
 def _has_a_mask(selector: Any) -> bool:
-    """Boruta's `support_` marks features. That of a support vector machine numbers rows."""
+    """Whether `support_` marks features, as Boruta's does. In an SVM it numbers rows."""
     return getattr(getattr(selector, "support_", None), "dtype", None) == bool  # noqa: E721
 
 

@@ -30,7 +30,7 @@ def loss_named(metric: str) -> str:
 
 
 def or_nan(measure: Callable[..., float]) -> Callable[..., float]:
-    """A loss is an extra, so rows that it cannot score, such as those of one class, give NaN."""
+    """The measure, with NaN for rows that it cannot score. A loss is an extra, and fails no run."""
 
     def guarded(*arguments: Any) -> float:
         try:

@@ -96,7 +96,7 @@ def _seeds_of(part: Any) -> dict[str, Any]:
 
 
 def _as_integers(seeds: Mapping[str, Any]) -> dict[str, Any]:
-    """scikit-learn takes an integer wherever it takes a generator."""
+    """The seeds with an integer in place of each generator, which scikit-learn always accepts."""
     return {name: 0 if is_seed(name, old) else old for name, old in seeds.items()}
 
 
@@ -126,7 +126,7 @@ def _seeds_within(name: str, value: Any, above: tuple[int, ...]) -> dict[Any, tu
 
 
 def _listed(name: str, value: Any) -> Any:
-    """A search may give its seeds as a range or an array."""
+    """The value, but as a list if it is a range or an array of seeds, as a search may have."""
     is_series = isinstance(value, range) or (isinstance(value, np.ndarray) and value.ndim == 1)
     return list(value[:_MOST_SEEDS]) if is_series and _NAME.search(name) else value
 

@@ -90,7 +90,7 @@ def takers(source: LoadedSource, job: Job, table: Table) -> Takers:
 
 
 def seen_by(source: LoadedSource, table: Table) -> Table:
-    """An estimator would take the time for a feature, so it does not get that column."""
+    """The table, less its `--order` column for an estimator, which would take it for a feature."""
     if not table._order_only or _given_the_rows(source) is None:
         return table
     return replace(table, frame=table.frame.drop(columns=list(table._order_only)))
@@ -102,7 +102,7 @@ def _given_the_rows(source: LoadedSource) -> Any:
 
 
 def _as_texts(table: Table) -> Take:
-    """Given a frame, a vectorizer would take the names of its columns for the texts."""
+    """Rows as one column of text. A vectorizer would take a frame's column names for the texts."""
     if table.frame.shape[1] > 1 or not table.text_columns():
         raise RepauditError(
             "The model begins with a vectorizer, which takes one column of text. Name that with "

@@ -15,7 +15,7 @@ Column = tuple[str, Any]
 
 
 def write_csv(sample: Any, path: Path) -> None:
-    """Numbers keep every digit, truth values become 1 and 0, and a missing value is NA.
+    """Write a sample. Numbers keep every digit, truth values become 1 and 0, and gaps NA.
 
     R reads an empty cell of text as a level, and skips an empty line. R and pandas both know NA.
     """

@@ -28,7 +28,7 @@ _CELLS_AT_ONCE = 200  # A choice. A header or an NA sends only so many cells the
 
 
 def read_path(path: Path, scratch: Path) -> Any:
-    """A folder is a dict of its files. Text may echo the run's folder, which is new each time."""
+    """A file's value, or a dict of a folder's. `scratch` is new for each run, so it becomes `.`."""
     if path.is_dir():
         files = sorted(each for each in path.rglob("*") if each.is_file())
         return {file.relative_to(path).as_posix(): read_path(file, scratch) for file in files}
