@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import RidgeClassifier
 
-from repaudit.commands.calibrate.verify import problems
+from repaudit.commands.calibrate.summary import problems
 from repaudit.grids import load_grid
 
 from .support import calibrated, findings

@@ -10,7 +10,7 @@ from scipy.special import expit
 import repaudit
 from repaudit import RepauditError, algorithms, cli
 from repaudit.commands.calibrate.noise import parse_decision, tune_noise
-from repaudit.commands.calibrate.verify import problems
+from repaudit.commands.calibrate.summary import problems
 from repaudit.grids import Decision, load_grid
 
 from .support import calibrated, checked, findings

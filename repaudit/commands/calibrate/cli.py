@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from repaudit.commands.calibrate.run import run_calibrate
-from repaudit.commands.calibrate.verify import STUDY
+from repaudit.commands.calibrate.run import STUDY, run_calibrate
 from repaudit.console.flags import COUNT, flags
 from repaudit.console.help import TopicalCommand
 from repaudit.console.running import run_and_report

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from repaudit.algorithms.lattices import inverse_of, lattice_name
 from repaudit.commands.calibrate import pricing
+from repaudit.commands.calibrate.cells import MOST_DENSE, basis_and_steps, tune_width
 from repaudit.commands.calibrate.fits import Anchor
-from repaudit.commands.calibrate.metric import MOST_DENSE, basis_and_steps
 from repaudit.commands.calibrate.shrinking import counts_to_try, shrinkage
-from repaudit.commands.calibrate.width import tune_width
 from repaudit.engine.streams import Stream
 from repaudit.grids import Grid
 from repaudit.grids.linear import Array

@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 import cloudpickle
 import numpy as np
 
-from repaudit.commands.calibrate.metric import MOST_DENSE
-from repaudit.engine.job import RunFailure
+from repaudit.commands.calibrate.cells import MOST_DENSE
 from repaudit.engine.pairs.run import as_number, guarded
 from repaudit.engine.pairs.samples import Samples
 from repaudit.engine.process import heartbeat
@@ -64,9 +63,9 @@ class PilotLayout:
 
 @dataclass
 class PilotBatch:
-    """Consecutive pairs. It may end early, and the rest is then asked for again."""
+    """Pairs by their number. A batch may end early, and the rest is then asked for again."""
 
-    pairs: list[PilotPair] = field(default_factory=list)
+    pairs: dict[int, PilotPair] = field(default_factory=dict)
     firsts: dict[int, bytes] = field(default_factory=dict)
     layout: PilotLayout | None = None
     seconds: float = 0.0
@@ -94,9 +93,9 @@ class Anchor:
 
 
 def run_pilot_pairs(
-    subject: Subject, start: int, stop: int, layout: PilotLayout | None, decision: Decision | None
+    subject: Subject, pairs: list[int], layout: PilotLayout | None, decision: Decision | None
 ) -> PilotBatch:
-    """Fit the pairs from `start` to `stop`. The fits of a pair share r, as an audit's runs do."""
+    """Fit these pairs. The fits of a pair share r, as an audit's runs do."""
     subject, batch, began = _on_pilot_streams(subject), PilotBatch(layout=layout), time.monotonic()
 
     def to_round(pair: int, side: int, result: Any, samples: Samples) -> tuple[Array, float]:
@@ -104,9 +103,8 @@ def run_pilot_pairs(
         frozen = known.frozen if known else _steps_to_freeze(subject, result, samples)
         piece = piece_of(subject, result, frozen)
         numbers = values.numbers_in(piece.value)
-        batch.layout = PilotLayout(
-            require_shape(numbers.shape, known.shape if known else None), frozen
-        )
+        require_shape(numbers.shape, known)
+        batch.layout = PilotLayout(numbers.shape, frozen)
         whole = piece.value if subject.output is None else piece.result
         stream = subject.streams(LOSS, pair, side)
         return numbers, _loss(subject, whole, _probes(subject, pair), stream)
@@ -117,14 +115,12 @@ def run_pilot_pairs(
         with as_unroundable():
             names, numbers = decision._read(scores)
             require_same_candidates(names, batch.layout.shape if batch.layout else None)
-            batch.layout, plain = (
-                PilotLayout(names),
-                decision.round(scores, np.random.default_rng(0)),
-            )
+            plain = decision.round(scores, np.random.default_rng(0))
+        batch.layout = PilotLayout(names)
         return numbers, as_number(subject.loss(plain, stream)) if subject.loss else math.nan
 
     measured = to_round if decision is None else to_decide
-    for pair in range(start, stop):
+    for pair in pairs:
         sides = [_fitted(subject, pair, k, partial(measured, pair, k)) for k in (FIRST, SECOND)]
         fits, losses = zip(*sides, strict=True)
         difference = (fits[0] - fits[1]).astype("<f8").tobytes()
@@ -132,29 +128,26 @@ def run_pilot_pairs(
         may_shrink = fits[0].size <= MOST_DENSE
         if decision or may_shrink:
             batch.firsts[pair] = fits[0].astype("<f8").tobytes()
-        batch.pairs.append(PilotPair(difference, loss if math.isfinite(loss) else None))
+        batch.pairs[pair] = PilotPair(difference, loss if math.isfinite(loss) else None)
         if time.monotonic() - began > _LONGEST_BATCH_SECONDS:
             break
     batch.seconds = time.monotonic() - began
-    batch.shares_files = start == 0 and shares_files()
+    batch.shares_files = 0 in pairs and shares_files()
     return batch
 
 
-def require_shape(shape: Shape, earlier: Shape | None) -> Shape:
-    problem = None
-    if earlier not in (None, shape):
-        problem = (
-            f"One run returned the shape {earlier} and another {shape}, but a grid needs a fixed "
-            "shape. For a classifier, every sample must hold every class."
-        )
-    elif math.prod(shape) > MOST_NUMBERS:
-        problem = (
-            f"The output has {math.prod(shape):,} numbers, and a grid can be calibrated for at "
-            f"most {MOST_NUMBERS:,}. Return fewer, or use repaudit.algorithms.round_to_lattice."
-        )
-    if problem:
-        raise RunFailure("unroundable-output", problem)
-    return shape
+def require_shape(shape: Shape, known: PilotLayout | None) -> None:
+    with as_unroundable():
+        if known is not None and known.shape != shape:
+            raise RepauditError(
+                f"One run returned the shape {known.shape} and another {shape}, but a grid needs a "
+                "fixed shape. For a classifier, every sample must hold every class."
+            )
+        if (size := math.prod(shape)) > MOST_NUMBERS:
+            raise RepauditError(
+                f"The output has {size:,} numbers, and a grid can be calibrated for at most "
+                f"{MOST_NUMBERS:,}. Return fewer, or use repaudit.algorithms.round_to_lattice."
+            )
 
 
 def fit_anchor(subject: Subject, pair: int, frozen: Frozen | None) -> Anchor:

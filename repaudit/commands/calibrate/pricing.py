@@ -1,6 +1,6 @@
-"""What an error of rounding costs, in the user's own loss.
+"""What rounding costs: in the user's own loss, and in how far apart two runs are.
 
-That error has the same distribution wherever the fit lies, so it can be tried around any fit.
+Its error has the same distribution wherever the fit lies, so it can be tried around any fit.
 """
 
 import itertools
@@ -10,8 +10,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from repaudit.algorithms.lattices import nearest_points, random_shifts
+from repaudit.commands.calibrate.fits import Anchor
+from repaudit.grids import Grid
 from repaudit.grids.linear import Array
-from repaudit.record.calibration import Price
+from repaudit.record.calibration import Movement, Price
 
 Losses = Callable[[Array, Sequence[int]], Array]
 """The loss at each offset from a fit. Offsets with the same number share a fit and all noise."""
@@ -20,6 +22,7 @@ Losses = Callable[[Array, Sequence[int]], Array]
 _MOST_FOR_WHOLE_CURVATURE = 24  # dimensions, which take d (d + 1) calls; more get a diagonal
 _DRAWS_FOR_PRICE, _DRAWS_FOR_HALVING = 96, 32  # errors tried, at three calls each
 _MOST_DOUBLINGS = 24  # of the sample, in search of the size that halves the price
+_TRIALS, _MOST_NUMBERS_TRIED = 3_000, 2_000_000  # for the movement, which calls no loss
 
 
 def unit_errors(count: int, d: int, rng: np.random.Generator) -> Array:
@@ -109,3 +112,41 @@ def _halving(losses: Losses, offsets: Array, bias: Array, price: float) -> float
             return float(2 ** (doublings - 1 + share))
         last = now
     return None
+
+
+def movement(
+    grid: Grid, anchors: Sequence[Anchor], differences: Array, rng: np.random.Generator
+) -> Movement:
+    """How far apart two runs are on average, with rounding and without it.
+
+    Rounded runs seldom differ, but then by a whole cell, which on average is further than before.
+    Each of the pilot's differences is added to one fit, and judged on another fit's rows.
+    """
+    has_rows = all(anchor.rows is not None for anchor in anchors)
+    regresses = anchors[0].link in ("identity", "exp")
+
+    def apart(trial: int, one: Array, other: Array) -> float:
+        rows = anchors[(trial + 1) % len(anchors)].rows
+        if not has_rows or rows is None or np.array_equal(one, other):
+            return float(np.hypot.reduce(one - other))
+        scores = np.array([rows @ each.reshape(grid.shape).T for each in (one, other)])
+        if regresses:
+            first, second = np.exp(np.minimum(scores, 300)) if anchors[0].link == "exp" else scores
+            return float(np.sqrt(np.mean((first - second) ** 2)))
+        first, second = scores > 0 if grid.shape[0] == 1 else scores.argmax(axis=2)
+        return float(np.mean(first != second))
+
+    def fits(trial: int) -> tuple[Array, Array]:
+        fit = anchors[trial % len(anchors)].numbers.ravel()
+        return fit, fit + differences[trial % len(differences)]
+
+    def rounded(trial: int) -> list[Array]:
+        seed = rng.integers(2**63)
+        return [grid._round_flat(fit, np.random.default_rng(seed)) for fit in fits(trial)]
+
+    trials = max(len(differences), min(_TRIALS, _MOST_NUMBERS_TRIED // differences.shape[1]))
+    return Movement(
+        measure="distance" if not has_rows else "rms-distance" if regresses else "churn",
+        unrounded=float(np.mean([apart(k, *fits(k)) for k in range(len(differences))])),
+        rounded=float(np.mean([apart(k, *rounded(k)) for k in range(trials)])),
+    )

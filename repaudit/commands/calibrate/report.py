@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from repaudit.commands.calibrate.findings import percent
+from repaudit.commands.calibrate.summary import percent
 from repaudit.commands.check import report as check
 from repaudit.record.calibration import Movement, Regret
 from repaudit.record.files import name_of

@@ -10,12 +10,13 @@ from typing import Any, Unpack
 import msgspec
 
 from repaudit import limits
-from repaudit.commands.calibrate import findings
 from repaudit.commands.calibrate.fits import run_pilot_pairs
-from repaudit.commands.calibrate.freezing import freeze_decision, freeze_grid
 from repaudit.commands.calibrate.noise import parse_decision
 from repaudit.commands.calibrate.pilot import Pilot
+from repaudit.commands.calibrate.report import document
 from repaudit.commands.calibrate.rows import LOSS_PROBES, pilots_share
+from repaudit.commands.calibrate.summary import audit_in, problems, with_audit
+from repaudit.commands.check.run import check_in
 from repaudit.engine import validation
 from repaudit.engine.audit.checkpoints import Interrupted, uninterrupted
 from repaudit.engine.audit.plan import DEFAULT_PROBES, Plan, plan_audit
@@ -24,19 +25,21 @@ from repaudit.engine.audit.resuming import changes_of_values, require_same
 from repaudit.engine.audit.running import run_audit
 from repaudit.engine.job import RunFailure
 from repaudit.errors import RepauditError
-from repaudit.findings import gravest_first
 from repaudit.grids import Decision, load_grid
 from repaudit.grids.stored import require_vacant
 from repaudit.record.atomic import require_writable
-from repaudit.record.kinds import AuditRecord, CalibrationRecord
+from repaudit.record.kinds import CalibrationRecord
 from repaudit.record.publishing import INCOMPLETE
 from repaudit.record.result import Result
 from repaudit.record.strict_json import checksum
+from repaudit.review.reproduce import afresh, replay_all
 from repaudit.studies.grid_option import rounded, with_grid
 from repaudit.studies.options import Observer, OpenStudy, Options, open_study
+from repaudit.studies.study import Rerun, Study
 
 # Choices. 100 pairs give the spread of the fits to about 7%, and under 5 hardly give one at all.
 DEFAULT_PILOT, _LEAST_PILOT = 100, 5
+_PILOT_ON_TRUST = "The pilot was not run again: the unrounded loss and the price are the author's."
 
 
 def calibrate(  # type: ignore[misc]  # `force` is among the options too.
@@ -127,7 +130,8 @@ def _pilot_size(pilot: Any) -> int:
 def _calibrated(
     study: OpenStudy, size: int, data: Any, decision: Decision | None
 ) -> CalibrationRecord:
-    previous = study.record_file.resumed(CalibrationRecord)
+    """The pilot, unless the record to resume has its grid already, and then the audit."""
+    previous, save = study.record_file.resumed(CalibrationRecord), study.record_file.checkpoint
     if previous is not None:
         before = previous.calibration
         was = {"--pilot": before.pilot_pairs, "--decide": before.decide or "none"}
@@ -135,11 +139,22 @@ def _calibrated(
         require_same(changes_of_values(was, now))
     study, plan = _planned(study, decision)
     if previous is not None and previous.calibration.grid is not None:
-        previous = _with_whole_grid(study, plan, previous, data, decision)
-        return _audited(study, previous, data, audit_in(previous))
-    pilot = Pilot(study, plan, size, data, decision)
-    frozen = pilot.run(freeze_grid if decision is None else freeze_decision)
-    return frozen if frozen.calibration.grid is None else _audited(study, frozen, data, None)
+        frozen, begun = _with_whole_grid(study, plan, previous, data, decision), audit_in(previous)
+    else:
+        frozen, begun = Pilot(study, plan, size, data, decision).run(), None
+    if frozen.calibration.grid is None:
+        return frozen
+    try:
+        audit = run_audit(
+            study.session,
+            with_grid(study.session, study.request, frozen, data),
+            previous=begun,
+            checkpoint=save and (lambda audit: save(with_audit(frozen, audit))),
+            show=study.show,
+        )
+    except Interrupted as interrupted:
+        raise Interrupted(with_audit(frozen, interrupted.result)) from None
+    return with_audit(frozen, audit)
 
 
 def _with_whole_grid(
@@ -152,7 +167,7 @@ def _with_whole_grid(
         return record
     job = pilots_share(study.session, plan.job, data).job
     with suppress(RunFailure):
-        if layout := study.session.call(run_pilot_pairs, job, 0, 1, None, decision).layout:
+        if layout := study.session.call(run_pilot_pairs, job, [0], None, decision).layout:
             found = {"candidates": layout.shape} if decision else {"frozen": layout.frozen}
             grid |= msgspec.json.decode(msgspec.json.encode(found))
     if checksum(grid) != grid["checksum"]:
@@ -175,38 +190,24 @@ def _planned(study: OpenStudy, decision: Decision | None) -> tuple[OpenStudy, Pl
     return replace(study, request=request), plan
 
 
-def _audited(
-    study: OpenStudy, frozen: CalibrationRecord, data: Any, previous: AuditRecord | None
-) -> CalibrationRecord:
-    section, save = frozen.calibration, study.record_file.checkpoint
-
-    def as_calibration(audit: Result) -> CalibrationRecord:
-        result = audit._as(
-            CalibrationRecord,
-            calibration=section,
-            loss_unrounded=frozen.loss_unrounded,
-            runs=audit.runs + section.pilot_runs,
-        )
-        found = [*audit.findings, *findings.about_the_grid(result)]
-        return result._with(findings=gravest_first(found))
-
-    try:
-        audit = run_audit(
-            study.session,
-            with_grid(study.session, study.request, frozen, data),
-            previous=previous,
-            checkpoint=save and (lambda audit: save(as_calibration(audit))),
-            show=study.show,
-        )
-    except Interrupted as interrupted:
-        raise Interrupted(as_calibration(interrupted.result)) from None
-    return as_calibration(audit)
+def _replay(record: CalibrationRecord, rerun: Rerun) -> None:
+    replay_all(audit_in(record), _with_its_grid(record, rerun))
 
 
-def audit_in(record: CalibrationRecord) -> AuditRecord:
-    """A calibration's audit alone, as `check --grid` would have recorded it."""
-    return record._as(
-        AuditRecord,
-        runs=record.runs - record.calibration.pilot_runs,
-        findings=[finding for finding in record.findings if finding.name not in findings.NAMES],
-    )
+def _fresh(record: CalibrationRecord, rerun: Rerun, seed: str) -> Result:
+    return afresh(audit_in(record), _with_its_grid(record, rerun), seed, check_in)
+
+
+def _with_its_grid(record: CalibrationRecord, rerun: Rerun) -> Rerun:
+    """A certificate rests on the audit of one grid, however chosen, so only that is run again."""
+    if record.calibration.grid is None:
+        raise RepauditError("This calibration stopped in its pilot: there is no audit to rerun.")
+    rerun.notes.append(_PILOT_ON_TRUST)
+    if "grid" in rerun.options:
+        return rerun
+    return replace(rerun, options={"grid": load_grid(record), **rerun.options})
+
+
+STUDY = Study(
+    record=CalibrationRecord, document=document, problems=problems, replay=_replay, fresh=_fresh
+)

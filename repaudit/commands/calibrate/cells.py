@@ -1,4 +1,4 @@
-"""The shape of a cell, from the spread of the fits and the cost of an error.
+"""The shape and width of a grid's cells, from the spread of the fits and the cost of an error.
 
 Take coordinates in which an error e costs |e|^2, and the fits spread by sigma_i along axis i. Two
 fits part in proportion to sqrt(sum sigma_i^2 / a_i^2) within a round cell of sides a_i, and the
@@ -7,11 +7,12 @@ blocks add up. At a given cost that is least for a_i = sigma_i^(1/2) / (its bloc
 A metric is that cost as a matrix, or the diagonal of one. None takes the spread itself as the unit.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 
-from repaudit.algorithms.lattices import block_sizes, inverse_of
+from repaudit.algorithms.lattices import block_sizes, inverse_of, nearest_points, random_shifts
 from repaudit.commands.calibrate.shrinking import Mask
 from repaudit.grids.linear import Array
 
@@ -22,6 +23,9 @@ MOST_DENSE = 256
 _FOLDS = 10  # A basis is fitted on nine tenths of the pairs, and judged on the rest.
 _SHRINKAGES = (1e-8, 1e-4, 0.01, 0.05, 0.15, 0.4, 0.7, 1.0)  # the weights of a prior to try
 _LEAST_SIGMA = 1e-6  # of the largest, so that no side of a cell is zero
+_NARROWEST, _WIDEST = 2.0**-10, 2.0**30  # the widths searched, in spreads of the fits
+_DISAGREEMENTS_WANTED = 3_000  # The simulated rate is then right to about 2%.
+_MOST_NUMBERS_TRIED = 4_000_000  # 32 MB an array
 
 
 def basis_and_steps(
@@ -134,3 +138,29 @@ def _stretch(squares: Array) -> Array:
     means = np.add.reduceat(sigmas, np.cumsum([0, *sizes[:-1]])) / sizes
     stretch = sigmas**-0.5 * np.repeat(means, sizes) ** (-1 / 6)
     return np.asarray(stretch * np.sqrt(np.mean(stretch**-2)))
+
+
+def tune_width(steps: Array, aim: float, rng: np.random.Generator) -> tuple[float, float]:
+    """The narrowest width within `aim` on these differences between fits, and its disagreement.
+
+    It leaves a margin of about two standard errors of the pilot. With none, half of all grids
+    would disagree more often than `aim`.
+    """
+    count, d = steps.shape
+    each = max(8, min(int(_DISAGREEMENTS_WANTED / aim), _MOST_NUMBERS_TRIED // d) // count)
+    starts, pair = random_shifts(count * each, d, rng), np.repeat(np.arange(count), each)
+    cells = nearest_points(starts)
+    margin = (2 + 10 / count) / math.sqrt(count)
+    # Cells are convex, so a trial that disagrees at one width does so at every narrower one.
+    disagreed, open_trials = np.zeros(count), np.arange(len(starts))
+    narrow, wide = _NARROWEST, _WIDEST
+    while wide > 1.002 * narrow:
+        width = math.sqrt(narrow * wide)
+        moved = nearest_points(starts[open_trials] + steps[pair[open_trials]] / width)
+        differs = (moved != cells[open_trials]).any(axis=1)
+        counts = disagreed + np.bincount(pair[open_trials[differs]], minlength=count)
+        if (counts.mean() + margin * counts.std(ddof=1)) / each <= aim:
+            wide, disagreed, open_trials = width, counts, open_trials[~differs]
+        else:
+            narrow, open_trials = width, open_trials[differs]
+    return wide, float(disagreed.mean() / each)
