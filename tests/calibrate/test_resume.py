@@ -118,3 +118,37 @@ def test_the_command_survives_a_kill_whatever_the_number_of_workers(write, start
     assert Path("a.json").read_text() == Path("b.json").read_text()
     assert Path("grid.json").read_text() == Path("other.json").read_text()
     assert repaudit.verify("a.json", replay=file).status == "replayed"
+
+
+THROUGH_A_FILE = """
+import os, time
+import numpy as np
+n, rho, fits = 50, 0.5, []
+
+def sample(n, rng):
+    return rng.normal(size=(n, 3))
+
+def algorithm(data):
+    fits.append(data)
+    if len(fits) == int(os.environ["FAIL_AT"]):
+        raise OSError("the disk is full")
+    np.save(os.environ["SCRATCH"], data.mean(axis=0))
+    time.sleep(0.05)
+    return np.load(os.environ["SCRATCH"])
+"""
+
+
+@pytest.mark.slow
+def test_a_resumed_pilot_keeps_to_one_worker_if_its_fits_share_a_file(
+    write, tmp_path_factory, monkeypatch
+):
+    monkeypatch.setenv("SCRATCH", str(tmp_path_factory.mktemp("outside") / "fit.npy"))
+
+    def calibration(fail_at=0, **options):
+        monkeypatch.setenv("FAIL_AT", str(fail_at))
+        options |= {"pilot": 60, "pairs": 1, "replay": False, "jobs": 2}
+        return repaudit.calibrate(write(THROUGH_A_FILE), **options).calibration
+
+    assert 0 in calibration(fail_at=9, json="record.json").pilot
+    resumed = calibration(json="record.json", resume=True)
+    assert resumed.grid is not None and resumed == calibration()

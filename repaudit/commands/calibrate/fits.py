@@ -132,7 +132,7 @@ def run_pilot_pairs(
         if time.monotonic() - began > _LONGEST_BATCH_SECONDS:
             break
     batch.seconds = time.monotonic() - began
-    batch.shares_files = 0 in pairs and shares_files()
+    batch.shares_files = shares_files()
     return batch
 
 
