@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,6 @@ from repaudit.errors import RepauditError
 from repaudit.record.files import load
 from repaudit.record.replacing import require_own_record, subject_of
 from repaudit.record.result import Result
-from repaudit.review.checks import checks_lacking
 from repaudit.review.fresh_loss import contradictions
 from repaudit.review.reproduce import afresh, replay_all, require_stored_values
 from repaudit.review.rerun import Discrepancy
@@ -90,7 +89,7 @@ def run_verify(
     if "json" in given:
         require_own_record(given["json"], subject_of(record), force=force)
     study = study_tagged(record._tag)
-    found = Verification(record=record, status="consistent", notes=list(checks_lacking(record)))
+    found = Verification(record=record, status="consistent", notes=list(_checks_lacking(record)))
     if replay is not None or fresh is not None:
         given.pop("parameters", None)
         if left := after_repeating(record, options.get("parameters") or {}):
@@ -141,3 +140,21 @@ def _check_usage(source: object, replay: object, fresh: object, given: Mapping[s
     paths = [p for p in (source, given.get("json")) if isinstance(p, str | os.PathLike)]
     if len(paths) == 2 and all(map(os.path.exists, paths)) and os.path.samefile(*paths):
         raise RepauditError("--json would overwrite the record under review. Name a new file.")
+
+
+def _checks_lacking(record: Result) -> Iterator[str]:
+    """Notes on what an earlier release's record cannot show. It does not fail for that."""
+    if record._is_older and record.rows:
+        yield (
+            "An earlier release computed the intervals that this record stores, and they were not "
+            "checked. Those in this and every other report are worked out again from its rounds."
+        )
+    if record.verdict != "certified" or record.checks is not None or record.guards is None:
+        return
+    lacking = ["`control`"] * (record.guards.control in (None, "impossible"))
+    lacking += ["`dealing`"] * (record.table is None and record.coins is None)
+    lacks = f" It lacks today's {' and '.join(lacking)}." if lacking else ""
+    yield (
+        f"This certificate lists no checks, so it does not show that each was made.{lacks} "
+        "--replay FILE makes them all."
+    )
