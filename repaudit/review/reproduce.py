@@ -16,17 +16,11 @@ from repaudit.engine.job import IN_THE_FILE
 from repaudit.engine.source import split_entry
 from repaudit.errors import RepauditError
 from repaudit.findings import OF_REPLAY
-from repaudit.record.changes import Changes
 from repaudit.record.kinds import AuditRecord, ScopedRecord, audits_of
 from repaudit.record.parts import CommonOutput, Finding, usual_budget
 from repaudit.review.figures import agree, differences
 from repaudit.review.outcomes import differing
-from repaudit.review.rerun import (
-    Discrepancy,
-    mismatch,
-    require_same_code,
-    require_same_files,
-)
+from repaudit.review.rerun import Discrepancy, mismatch, require_same_code, require_same_files
 from repaudit.review.settings import is_same_call, settings_of, unstored
 from repaudit.studies.options import OpenStudy, open_study
 from repaudit.studies.study import Part, Rerun
@@ -74,7 +68,7 @@ def afresh(
 
 
 def _fresh_budget(record: ScopedRecord) -> dict[str, Any]:
-    """None leaves a budget to the default."""
+    """The `pairs` or `max_pairs` of a fresh audit, where None asks for the default."""
     every = [record, *audits_of(record)]
     if record.rule.sequential:
         # Use at least the usual budget: the author may have cut it to suit their own seed.
@@ -194,58 +188,51 @@ def replay_audit(study: OpenStudy, audit: AuditRecord, rerun: Rerun) -> None:
         )
     request = request_of(study, audit, rerun)
     interrupted = audit.out_of_time or (not audit.finished and audit.verdict != "invalid")
-    if interrupted and not audit.pairs:
-        raise RepauditError("This audit stopped before its first pair: there is nothing to replay.")
     if interrupted:
         budget: dict[str, Any] = {"max_pairs" if audit.rule.sequential else "pairs": audit.pairs}
         request = replace(request, replay=request.replay and audit.out_of_time, **budget)
     again = run_audit(study.session, request, show=study.show)
     require_same_code(rerun, audit, again)
-    _require_checks_made(audit, again)
-    unequal = list(_outcome_differences(audit, again))
-    problems = unequal[:]
-    if not unequal and audit.evidence != again.evidence:
+    # Whether the replay had the recorded outputs, or ended before its first pair.
+    has_same_runs = not again.pairs or again.evidence == audit.evidence
+    errors = [each for each in again.findings if each.level == "error"]
+    for error in errors:
+        # A check that the referee's machine could not make is no evidence against the author.
+        if error.name == "guard-failed" and audit.verdict != "invalid" and has_same_runs:
+            raise RepauditError(f"The replay could not be carried out. {error.message}")
+    problems = list(_outcome_differences(audit, again))
+    only_outputs_differ = not problems and audit.evidence != again.evidence
+    if only_outputs_differ:
         problems = ["Every pair had the recorded outcome, but the outputs themselves were others."]
-    if not problems and not interrupted:
+    elif not problems and (audit.out_of_time or not interrupted):
         problems = list(_result_differences(audit, again))
-    elif not problems and audit.out_of_time:
-        problems = list(_result_differences(audit, again._with(verdict=audit.verdict)))
-    if problems:
-        causes = OF_REPLAY & {finding.name for finding in audit.findings}
-        if audit.list_size and audit.finished and audit.guards.replay == "pending":
-            causes |= {"randomness of the algorithm's own"}
-        for name in sorted(causes):
-            raise RepauditError(
-                f"This audit found {name}, so its runs do not repeat, and the replay differs as "
-                "it should. --fresh FILE can still test the claim."
-            )
-        errors = [f for f in again.findings if f.level == "error" and f not in audit.findings]
-        problems += [f"The replay found {error.name}: {error.message}" for error in errors]
-        if again.verdict == "invalid" and not again.finished and errors:
-            raise RepauditError(f"The replay could not be carried out. {errors[0].message}")
-        if errors and audit.verdict == "certified" and _is_a_start_of(audit, again):
-            # These are the author's own runs, so no other version or machine explains the errors.
-            raise Discrepancy(["Today's checks reject this certificate.", *problems])
-        slight = not unequal and again.evidence != audit.evidence
-        raise mismatch(problems, audit, again.provenance, slight=slight)
-    if audit._is_older:
+    if not problems:
         rerun.notes.extend(
             f"Today's checks add the warning {each.name}: {each.message}"
-            for each in _left_out(audit, again)
+            for each in (_left_out(audit, again) if audit._is_older else ())
         )
+        return
+    _require_repeatable(audit)
+    errors = [error for error in errors if error not in audit.findings]
+    if errors and again.verdict == "invalid" and not again.finished:
+        raise RepauditError(f"The replay could not be carried out. {errors[0].message}")
+    problems += [f"The replay found {error.name}: {error.message}" for error in errors]
+    if errors and audit.verdict == "certified" and has_same_runs:
+        # These are the author's own runs, so no other version or machine explains the errors.
+        raise Discrepancy(["Today's checks reject this certificate.", *problems])
+    raise mismatch(problems, audit, again.provenance, slight=only_outputs_differ)
 
 
-def _require_checks_made(audit: AuditRecord, again: AuditRecord) -> None:
-    """A check that the referee's machine could not make is no evidence against the author."""
-    for each in again.findings:
-        is_in_the_way = (each.name, each.level) == ("guard-failed", "error")
-        if is_in_the_way and audit.verdict != "invalid" and _is_a_start_of(audit, again):
-            raise RepauditError(f"The replay could not be carried out. {each.message}")
-
-
-def _is_a_start_of(audit: AuditRecord, again: AuditRecord) -> bool:
-    """Whether the replay had the recorded outputs, or ended before its first pair."""
-    return not again.pairs or again.evidence == audit.evidence
+def _require_repeatable(audit: AuditRecord) -> None:
+    """Raise if the audit itself found that its runs vary, so that no replay could match it."""
+    causes = OF_REPLAY & {finding.name for finding in audit.findings}
+    if audit.list_size and audit.finished and audit.guards.replay == "pending":
+        causes |= {"randomness of the algorithm's own"}
+    if causes:
+        raise RepauditError(
+            f"This audit found {min(causes)}, so its runs do not repeat, and the replay differs as "
+            "it should. --fresh FILE can still test the claim."
+        )
 
 
 def _outcome_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str]:
@@ -264,41 +251,43 @@ def _outcome_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str
 
 
 def _result_differences(audit: AuditRecord, again: AuditRecord) -> Iterator[str]:
-    if audit.guards.replay == "impossible":
-        # The replay guard could not run for the author but can here, which may change the verdict.
+    if audit.out_of_time or audit.guards.replay == "impossible":
+        # The replay had the time or the guard that the author lacked, which may change the verdict.
         again = again._with(verdict=audit.verdict)
     yield from differences(audit, again, _RESULTS, "the replay gives")
     if audit._is_older:  # It had other checks, and computed its approximate figures otherwise.
         return
-    again = _without_names_left_out(audit, again)
-    if audit.verdict == "certified" and audit.checks != again.checks:
-        yield "`checks` is not the one that the replay gives."
-    for name in ("sample_rows", "spread", "loss_interval", "rounds"):
-        if not agree(*(msgspec.to_builtins(getattr(each, name)) for each in (audit, again))):
+    again = _without_what_is_private(audit, again)
+    names = ["checks"] if audit.verdict == "certified" else []
+    names += ["sample_rows", "spread", "loss_interval", "rounds"]
+    names += [name for name in ("commonest", "changes") if getattr(audit, name)]
+    for name in names:
+        if not agree(_comparable(audit, name), _comparable(again, name)):
             yield f"`{name}` is not the one that the replay gives."
-    if audit.commonest and not _is_shown_by(audit.commonest, again.commonest):
-        yield "`commonest` is not the one that the replay gives."
-    if audit.changes is not None and _placeless(audit.changes) != _placeless(again.changes):
-        yield "`changes` is not the one that the replay gives."
     for finding in _left_out(audit, again):
         yield f"The record leaves out the {finding.level} `{finding.name}`."
 
 
-def _is_shown_by(stated: list[CommonOutput], found: list[CommonOutput]) -> bool:
-    """A record may leave out the value of an output."""
-    return len(stated) == len(found) and all(
-        one.runs == other.runs and one.value in (None, other.value)
-        for one, other in zip(stated, found, strict=True)
-    )
-
-
-def _without_names_left_out(audit: AuditRecord, again: AuditRecord) -> AuditRecord:
-    """The replay without the names that the record left out, since they may be cells."""
+def _without_what_is_private(audit: AuditRecord, again: AuditRecord) -> AuditRecord:
+    """The replay without the names and outputs that the record left out, as they may be cells."""
     if again.spread and not (audit.spread and audit.spread.flips):
         again = again._with(spread=msgspec.structs.replace(again.spread, flips={}))
     if again.changes and not (audit.changes and audit.changes.chosen):
         again = again._with(changes=msgspec.structs.replace(again.changes, chosen={}))
-    return again
+    hidden = {k for k, output in enumerate(audit.commonest) if output.value is None}
+    commonest = [
+        CommonOutput(None, output.runs) if k in hidden else output
+        for k, output in enumerate(again.commonest)
+    ]
+    return again._with(commonest=commonest)
+
+
+def _comparable(audit: AuditRecord, name: str) -> Any:
+    """A field as plain values. Changed rows lose their places, which depend on a table's format."""
+    value = msgspec.to_builtins(getattr(audit, name))
+    if name == "changes" and value is not None:
+        value["rows"] = [row | {"place": "", "values": None} for row in value["rows"]]
+    return value
 
 
 def _left_out(audit: AuditRecord, again: AuditRecord) -> list[Finding]:
@@ -306,14 +295,6 @@ def _left_out(audit: AuditRecord, again: AuditRecord) -> list[Finding]:
     # These two are about the referee's machines.
     stated |= {("different-workers", "warning"), ("guard-failed", "warning")}
     return [f for f in again.findings if f.level != "note" and (f.name, f.level) not in stated]
-
-
-def _placeless(changes: Changes | None) -> Changes | None:
-    """The changes without line numbers, which differ if the table is in another format."""
-    if changes is None:
-        return None
-    rows = [msgspec.structs.replace(row, place="", values=None) for row in changes.rows]
-    return msgspec.structs.replace(changes, rows=rows)
 
 
 def note_limits_of_fresh(audit: ScopedRecord, rerun: Rerun) -> None:

@@ -139,7 +139,7 @@ def _conclusion_problems(record: Result, due: Result, source: str) -> Iterator[s
 
 
 def _comparable(record: Result, name: str) -> Any:
-    """An earlier release computed a comparison's intervals otherwise, and reports redo them."""
+    """A field as plain values, without an earlier release's intervals, which reports redo."""
     value = msgspec.to_builtins(getattr(record, name))
     if record._is_older and name in ("rows", "differences"):
         return [row | {"low": None, "high": None} for row in value]

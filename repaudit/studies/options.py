@@ -136,7 +136,7 @@ def _public_names(source: Source) -> frozenset[str]:
 
 
 def _with_recorded_pairs(request: Request, previous: Result) -> Request:
-    """An older estimate by halves goes on to the pairs that it planned, whatever the default is."""
+    """The request with the pairs that an older estimate by halves planned, not today's default."""
     is_estimate = previous.resample == "halves" and not previous._bounds
     if request.pairs is None and previous._is_older and is_estimate and previous.rule:
         return replace(request, pairs=previous.rule.budget)

@@ -181,7 +181,7 @@ class Series(Generic[S]):
         return result
 
     def _forget_older_audits(self) -> None:
-        """Those that an earlier release finished lack today's checks, so they are made again."""
+        """Drop the audits that an earlier release finished, since they lack today's checks."""
         older = [
             k for k, audit in enumerate(self._audits) if audit._is_older and not audit.progress
         ]
@@ -266,7 +266,7 @@ class Series(Generic[S]):
         return True
 
     def _is_out_of_time(self) -> bool:
-        """However slow the start-up was, one audit gets a turn, so each resume gets somewhere."""
+        """Whether to stop. One audit always gets a turn, so that each resume gets somewhere."""
         return self._has_worked and time.monotonic() > self._opened.session.workers.deadline
 
     def _goes_on(self, index: int, request: Request) -> bool:
@@ -333,7 +333,7 @@ def _limited(planned: PlannedAudit, budget: int) -> OpenStudy:
 
 
 def _can_pause(planned: PlannedAudit) -> bool:
-    """An audit with an unseeded sampler cannot stop and go on."""
+    """Whether an audit can stop and go on later, which needs a seeded sampler."""
     try:
         return planned.opened.session.call(is_seeded, planned.plan.job, local=True)
     except RunFailure:
@@ -341,6 +341,7 @@ def _can_pause(planned: PlannedAudit) -> bool:
 
 
 def _storing(audit: AuditRecord, values: Mapping[str, Any]) -> AuditRecord:
+    """The audit with these settings in its record, as values and as literals."""
     literals = audit.audited.literals | {name: repr(value) for name, value in values.items()}
     audited = structs.replace(audit.audited, literals=literals)
     return audit._with(parameters=audit.parameters | dict(values), audited=audited)

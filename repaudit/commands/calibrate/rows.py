@@ -25,7 +25,7 @@ class Share(NamedTuple):
 
 
 def pilots_share(session: Session, audit: Job, data: Any) -> Share:
-    """The pilot reuses its rows from pair to pair, which is sound because it certifies nothing."""
+    """The pilot's job and rows. Its pairs reuse rows, which is sound as they certify nothing."""
     job, table = replace(audit, adapt=None, compare="exact", tolerance=0.0), session.source.table
     if table is None or audit.resampling is None:
         return Share(job)

@@ -160,7 +160,7 @@ def _calibrated(
 def _with_whole_grid(
     study: OpenStudy, plan: Plan, record: CalibrationRecord, data: Any, decision: Decision | None
 ) -> CalibrationRecord:
-    """The pilot's first pair gives again the levels or candidates that a record leaves out."""
+    """The record with the levels or candidates that it left out, found by refitting pair 0."""
     assert record.calibration.grid is not None
     grid = dict(record.calibration.grid)
     if not grid.pop(INCOMPLETE, False):

@@ -80,7 +80,7 @@ def percent(share: float) -> str:
 
 
 def _against_blind(regret: Regret) -> Iterator[Finding]:
-    """Among ties a blind choice is as good as any, and then there is nothing to warn of."""
+    """A warning if the noise drowns the scores, unless ties make a blind choice as good as any."""
     gain, kept = regret.blind - regret.without_noise, regret.blind - regret.with_noise
     if gain > regret.blind / 2 and kept <= _LEAST_GAIN_KEPT * gain:
         yield Finding(
