@@ -1,11 +1,9 @@
 """The catalogue of findings: the levels that each can have, what it means, and what to do."""
 
-from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, Protocol, TypeVar
+from typing import Literal
 
 Level = Literal["error", "warning", "note"]
-_GRAVEST_FIRST: tuple[Level, ...] = ("error", "warning", "note")
 
 
 @dataclass(frozen=True)
@@ -281,16 +279,3 @@ RETRYABLE = frozenset(name for name, entry in CATALOGUE.items() if entry.retryab
 
 def remedy(name: str) -> str:
     return CATALOGUE[name].remedy
-
-
-class _Levelled(Protocol):
-    @property
-    def level(self) -> Level: ...
-
-
-F = TypeVar("F", bound=_Levelled)
-
-
-def gravest_first(findings: Iterable[F]) -> list[F]:
-    """Each finding once, and otherwise in the order given."""
-    return sorted(dict.fromkeys(findings), key=lambda each: _GRAVEST_FIRST.index(each.level))

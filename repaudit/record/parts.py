@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -64,6 +64,12 @@ def found(name: str, seen: str, level: Level | None = None) -> Finding:
     """What was seen, and then the catalogue's remedy. The level is the gravest unless given."""
     entry = CATALOGUE[name]
     return Finding(name, level or entry.levels[0], f"{seen} {entry.remedy}")
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    """Each finding once, and otherwise in the order given."""
+    levels = ("error", "warning", "note")
+    return sorted(dict.fromkeys(findings), key=lambda each: levels.index(each.level))
 
 
 FUNCTIONS = ("sample", "environment", "instance", "first_stage", "output", "loss")

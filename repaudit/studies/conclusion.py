@@ -5,10 +5,9 @@ from typing import TypeVar, get_args
 
 from msgspec import structs
 
-from repaudit.findings import gravest_first
 from repaudit.record.checks import CHECK_NAMES, Outcome, weakest
 from repaudit.record.kinds import SeriesRecord
-from repaudit.record.parts import Accuracy, Control, Finding, Guards, Replay, Verdict
+from repaudit.record.parts import Accuracy, Control, Finding, Guards, Replay, Verdict, gravest_first
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
 from repaudit.studies import cases

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Generic, NamedTuple
 
@@ -15,7 +15,6 @@ from repaudit.engine.audit.progress import ProgressUpdate
 from repaudit.engine.audit.request import Request, resolved
 from repaudit.engine.audit.resuming import changes, require_same
 from repaudit.engine.audit.running import run_audit
-from repaudit.engine.audit.timing import turns
 from repaudit.engine.guards.sampler import is_seeded
 from repaudit.engine.job import RunFailure
 from repaudit.engine.privacy import storable
@@ -31,6 +30,8 @@ from repaudit.studies.conclusion import S, badness, concluded
 from repaudit.studies.options import OpenStudy
 from repaudit.studies.study import Part, Study
 
+# A choice: with less of the time left than this share, another round would be mostly checks.
+_WORTH_ANOTHER_TURN = 0.15
 _FIRST_LOOK = 1 / 8
 """The share of the usual budget that every audit gets before any gets more, so that one near its
 bound does not hold up one that plainly fails. A choice: 25 / rho pairs refute a plain failure."""
@@ -252,7 +253,7 @@ class Series(Generic[S]):
             going_on = (k for k in order if self._goes_on(k, audits[k].request))
             return sorted(going_on, key=place_in_line)
 
-        for index, own_deadline in turns(deadline, waiting):
+        for index, own_deadline in _turns(deadline, waiting):
             # Models can be compared only on the rounds that all have, so none is passed over.
             if self._is_out_of_time() and not parts[index].model:
                 break
@@ -345,3 +346,17 @@ def _storing(audit: AuditRecord, values: Mapping[str, Any]) -> AuditRecord:
     literals = audit.audited.literals | {name: repr(value) for name, value in values.items()}
     audited = structs.replace(audit.audited, literals=literals)
     return audit._with(parameters=audit.parameters | dict(values), audited=audited)
+
+
+def _turns(deadline: float, unfinished: Callable[[], list[int]]) -> Iterator[tuple[int, float]]:
+    """Each unfinished audit with a deadline of its own: an equal share of the time that is left.
+
+    Quick audits leave time over, so the slow ones may get another turn.
+    """
+    enough = _WORTH_ANOTHER_TURN * (deadline - time.monotonic())
+    while waiting := unfinished():
+        for served, index in enumerate(waiting):
+            now = time.monotonic()
+            yield index, now + (deadline - now) / (len(waiting) - served)
+        if deadline - time.monotonic() <= max(enough, 0):
+            return

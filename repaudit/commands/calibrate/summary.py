@@ -6,12 +6,12 @@
 from collections.abc import Iterator
 
 from repaudit.errors import RepauditError
-from repaudit.findings import Level, gravest_first
+from repaudit.findings import Level
 from repaudit.grids import Decision
 from repaudit.grids.files import from_fields
 from repaudit.record.calibration import Regret
 from repaudit.record.kinds import AuditRecord, CalibrationRecord
-from repaudit.record.parts import Finding, found
+from repaudit.record.parts import Finding, found, gravest_first
 from repaudit.record.result import Result
 from repaudit.review.consistency import audit_problems
 

@@ -9,11 +9,10 @@ from statistics import fmean
 from msgspec import structs
 
 from repaudit.engine.scoring.means import DISTANCE, SHARE, Quantity, approximate_mean, loss_quantity
-from repaudit.findings import gravest_first
 from repaudit.record.comparison import Comparison, ModelDifference, Row, Vary
 from repaudit.record.gate import GateReading
 from repaudit.record.kinds import AuditRecord, ComparisonRecord
-from repaudit.record.parts import ON_PROBES, Figure, Finding
+from repaudit.record.parts import ON_PROBES, Figure, Finding, gravest_first
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
 from repaudit.review.figures import differences

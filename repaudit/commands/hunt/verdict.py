@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from repaudit.findings import gravest_first
 from repaudit.record.kinds import AuditRecord, HuntRecord
-from repaudit.record.parts import Verdict
+from repaudit.record.parts import Verdict, gravest_first
 from repaudit.record.result import Result
 from repaudit.record.sections import Search
 from repaudit.studies.conclusion import accuracy_of, badness, remembers

@@ -33,9 +33,8 @@ from repaudit.engine.workers.dispatch import TICK_SECONDS, Call
 from repaudit.engine.workers.fresh_runs import fork_time_limit
 from repaudit.engine.workers.pool import REPLAY, InterpreterKind
 from repaudit.engine.workers.session import Session
-from repaudit.findings import gravest_first
 from repaudit.record.kinds import AuditRecord
-from repaudit.record.parts import dealt_pairs
+from repaudit.record.parts import dealt_pairs, gravest_first
 from repaudit.record.progress import FirstPair
 
 ISOLATED_FROM_SECONDS = 0.25

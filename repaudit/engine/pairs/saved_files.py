@@ -1,25 +1,30 @@
 """Noticing an output that only names the file in which a run saved its result."""
 
+import ast
 import hashlib
 import itertools
 import os
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from repaudit.engine.job import RunFailure
 from repaudit.engine.process.file_changes import changed_at
 from repaudit.engine.process.file_watch import is_input
-from repaudit.engine.values.texts import texts_of
 from repaudit.outputs import Captured
 from repaudit.record.file_hashes import hash_file
 
+_MOST_TEXTS = 2_000  # Tried as paths in one output. A choice, to bound the time of each run.
 _MOST_FILES = 2_000  # Hashed in a named folder. A choice, to bound the time of each run.
 
 
 def named_files(output: Captured) -> dict[str, str]:
     """Each text in an output that is the path of something a run wrote, with a hash of that."""
     named = {}
-    for text in texts_of(output):
+    for text in set(itertools.islice(_texts(output), _MOST_TEXTS)):
         if text and changed_at(text, folders=True) is not None:
             if written := _written_at(Path(text).resolve()):
                 hashes = "".join(hash_file(path) or "" for path in written)
@@ -47,3 +52,24 @@ def _written_at(path: Path) -> list[Path]:
             return []
         files = sorted(itertools.islice(path.rglob("*"), _MOST_FILES))
     return [file for file in files if file.is_file() and not is_input(str(file))]
+
+
+def _texts(part: Any) -> Iterator[str]:
+    if isinstance(part, str):
+        yield part
+    elif isinstance(part, Captured):
+        if part.kind in ("text", "bytes"):
+            yield os.fsdecode(part.data[:4096])
+        elif part.kind == "atom" and part.data.startswith("Path("):
+            yield ast.literal_eval(part.data[4:])
+        elif part.kind == "block":
+            yield from _texts(part.data.cells)
+        elif part.kind == "record":
+            yield from _texts([field.value for field in part.data.fields])
+        elif part.kind in ("set", "dict"):
+            yield from _texts(part.data)
+    elif isinstance(part, tuple | list) or (
+        isinstance(part, np.ndarray) and part.dtype.kind in "OUT"
+    ):
+        for each in part:
+            yield from _texts(each)

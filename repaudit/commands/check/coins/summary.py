@@ -12,9 +12,8 @@ from repaudit.commands.check.coins.dealing import dealt, name_of
 from repaudit.commands.check.coins.ledger import Ledger
 from repaudit.engine.audit.plan import error_of_each_end
 from repaudit.engine.scoring.verdict import verdict_of
-from repaudit.findings import gravest_first
 from repaudit.record.kinds import AuditRecord, CoinsRecord
-from repaudit.record.parts import Finding, Verdict
+from repaudit.record.parts import Finding, Verdict, gravest_first
 from repaudit.record.progress import Progress
 from repaudit.record.result import Result
 from repaudit.record.sections import Coins, CoinStep
