@@ -34,8 +34,12 @@ _FEWEST_POINTS, _BEYOND_SHUFFLED = 200, 10
 
 def kinds_of_row(frame: pd.DataFrame) -> NDArray[np.intp]:
     """The rows as numbers from 0, equal where the rows are."""
-    codes = pd.DataFrame(dict(enumerate(_codes(column) for _, column in frame.items())))
-    return np.asarray(codes.groupby(list(codes), sort=False).ngroup(), np.intp)
+    kinds = np.zeros(len(frame), np.intp)
+    for _, column in frame.items():
+        kinds, distinct = pd.factorize(kinds * len(frame) + _codes(column))
+        if len(distinct) == len(frame):  # Two measurements often tell a million rows apart.
+            break
+    return kinds
 
 
 def different_rows(frame: pd.DataFrame) -> tuple[pd.DataFrame, NDArray[np.intp]]:
@@ -55,8 +59,7 @@ def exact_copies(used: pd.DataFrame, unused: pd.DataFrame) -> int:
         frame.loc[:, [not numbers_the_rows(column) for _, column in frame.items()]]
         for frame in (used, unused)
     )
-    most = (1 - _HARMLESS_SHARE) * len(used)
-    if used.empty or any(_codes(column).max() >= most for _, column in used.items()):
+    if used.empty or kinds_of_row(used).max() >= (1 - _HARMLESS_SHARE) * len(used):
         return 0
     whole = pd.concat([used, unused], axis=1, ignore_index=True)
     return _evenly_copied(used) or _measured_twice(whole)
