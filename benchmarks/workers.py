@@ -1,5 +1,6 @@
 """What more workers buy, and what a long audit holds in memory. It wants two idle cores."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -7,12 +8,13 @@ from pathlib import Path
 
 from measuring import REPAUDIT, busy_audit, command, mean_times, report
 
-# Each process reports its own peak, since no parent waits for all of them.
+# Each process reports its own peak, since no parent waits for all of them. The file is named from
+# outside, since one beside the code would lie in a worker's private copy.
 PEAKS = """
-import atexit, pathlib, resource
+import atexit, os, resource
 
 def note_peak():
-    with open(pathlib.Path(__file__).with_name("peaks"), "a") as file:
+    with open(os.environ["PEAKS"], "a") as file:
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=file)
 
 atexit.register(note_peak)
@@ -79,7 +81,10 @@ def peak_megabytes(folder, audit, *flags):
     (folder / "peaks").write_text("")
     words = ["check", folder / "measured.py", "--jobs", 1, "--json", folder / "out.json", *flags]
     subprocess.run(
-        [sys.executable, folder / "caller.py", *map(str, words)], capture_output=True, check=True
+        [sys.executable, folder / "caller.py", *map(str, words)],
+        env=os.environ | {"PEAKS": str(folder / "peaks")},
+        capture_output=True,
+        check=True,
     )
     *workers, caller = (int(line) / 1024 for line in (folder / "peaks").read_text().split())
     return caller, max(workers)
