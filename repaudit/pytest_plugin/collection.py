@@ -94,6 +94,7 @@ class AuditItem(pytest.Item):
             options = audits.with_defaults({}, seed=current_test().run_seed)
             result = run_check(os.path.relpath(self.path), None, options)
         except RepauditError as error:
+            # It fails in here, so that the recorder finds the error as its context.
             _conclude(Asserted(SummaryRow("invalid", ""), [str(error)]))
         else:
             failure = [] if result else [str(messages.shown(result))]
@@ -124,4 +125,4 @@ class StatementItem(pytest.Item):
 
 def _conclude(asserted: Asserted) -> None:
     if failure := current_test().conclude(asserted):
-        pytest.fail(failure, pytrace=False)
+        raise pytest.fail.Exception(failure, pytrace=False) from None

@@ -14,6 +14,7 @@ from typing import Any
 
 import pytest
 
+from repaudit.errors import RepauditError
 from repaudit.pytest_plugin.summary import PROPERTY, Summary, table_rows
 from repaudit.report import shell
 from repaudit.testing.running import Asserted, RunningTest, current_test, running
@@ -59,8 +60,10 @@ class Recorder:
         with self._running(f"{_id_of(request.node)}::{fixturedef.argname}{case}"):
             return (yield)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_makereport(self, item: pytest.Item) -> None:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """Rows travel as text on the report, which reaches xdist's controller and JUnit's file."""
         for name, entries in self._unreported.items():
             for row in table_rows(entries):
@@ -68,6 +71,10 @@ class Recorder:
                 fields = {"test": name, "number": self._rows[name], **row._asdict()}
                 item.user_properties.append((PROPERTY, json.dumps(fields)))
         self._unreported.clear()
+        report = yield
+        if report.failed and call.excinfo and current_test().is_published:
+            _withhold_our_error(report, call.excinfo.value)
+        return report
 
     @contextmanager
     def _running(self, nodeid: str) -> Generator[None, None, None]:
@@ -104,6 +111,13 @@ class Recorder:
             if setting.startswith(("repaudit_", "python")):
                 words += ["-o", setting]
         return shell.join([*words, f"--repaudit-seed={self._seed}"])
+
+
+def _withhold_our_error(report: pytest.TestReport, error: BaseException) -> None:
+    """An error of ours may quote a cell. So it moves to a section, which JUnit's file omits."""
+    if isinstance(error, RepauditError) or isinstance(error.__context__, RepauditError):
+        report.sections.append(("The error", report.longreprtext))
+        report.longrepr = "repaudit gave an error. It may quote data, so only the terminal has it."
 
 
 class _Uncaptured(logging.Handler):

@@ -54,3 +54,15 @@ def test_a_junit_file_quotes_no_exception_of_an_audit_or_a_statement(write, fold
     assert "2 failed" in run(write, "--junitxml=out.xml")[1]
     text = (folder / "out.xml").read_text()
     assert "KeyError" in text and "acell" not in text
+
+
+def test_an_error_that_quotes_a_cell_reaches_the_terminal_and_no_junit_file(write, folder):
+    at_load = AUDIT + 'cut = float("a" + "cell")\n'
+    test = "from repaudit.testing import assert_replicable\n\ndef test_it():\n"
+    test += "    assert_replicable('mean.py', rho=0.5)\n"
+    flags = "--junitxml=out.xml", "--deselect=test_mean.py::audit"
+    printed = run(write, *flags, mean=at_load, test_mean=test)[1]
+    assert "2 failed" in printed and "During handling" not in printed
+    assert printed.count("to float: 'acell'") >= 2
+    text = (folder / "out.xml").read_text()
+    assert text.count("only the terminal has it") >= 2 and "acell" not in text
