@@ -45,7 +45,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, Ru
 @contextmanager
 def reading_from(name: str | os.PathLike[str]) -> Iterator[Path]:
     """Gives the path of a file that is within the limit, and explains a failure to read it."""
-    path = Path(name).expanduser()
+    path = Path(os.path.expanduser(name))
     try:
         TABLE_BYTES.check(path.stat().st_size)
         yield path

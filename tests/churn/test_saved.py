@@ -474,6 +474,10 @@ def test_an_npy_file_is_found_as_a_table_is(monkeypatch):
     assert repaudit.churn(["~/a.npy", [0, 0]]).estimate == 0.5
     with pytest.raises(RepauditError, match=r"gone\.npy: There is no file"):
         repaudit.churn(["a.npy", "gone.npy"])
+    with pytest.raises(RepauditError, match="given twice"):
+        repaudit.churn(["a.npy"], baseline="~/a.npy", limit=0.01)
+    np.save("~old.npy", [1, 1])
+    assert repaudit.churn(["a.npy", "./~old.npy"]).estimate == 0.5
 
 
 class Trap:

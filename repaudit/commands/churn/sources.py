@@ -50,7 +50,11 @@ def named(given: Any, baseline: Any, truth: Any, options: Mapping[str, Any]) -> 
         )
     extras = {"the baseline": baseline, "the truth": truth}
     sources = [*models, *(each for each in extras.items() if each[1] is not None)]
-    paths = {k: Path(os.path.abspath(each)) for k, (_, each) in enumerate(sources) if is_path(each)}
+    paths = {
+        k: Path(os.path.abspath(os.path.expanduser(each)))
+        for k, (_, each) in enumerate(sources)
+        if is_path(each)
+    }
     seen: dict[Path, int] = {}
     for k, path in paths.items():
         if seen.setdefault(path.resolve(), k) != k:
