@@ -40,6 +40,6 @@ def command(files: tuple[str, ...], **options: Any) -> int:
     --limit and --max-loss make it a gate, which every model must pass. One that is no better than
     a trivial guess fails it.
 
-    Exits 0, 1 if the gate fails, or 2 if invalid.
+    Exits 0, 1 if the gate fails, 2 if invalid, or 3 if --time cuts the gate short.
     """
     return run_and_report(partial(run_compare, files, None), STUDY.document, options)
