@@ -25,6 +25,16 @@ from repaudit.studies.options import open_study
 from tests.churn.support import frame, labelled, normal, threshold
 
 GOOD = {"churn": 0.01, "loss": 0.2, "trivial_loss": 0.5}
+THRESHOLD_FILE = """
+n = 100
+
+def sample(n, rng):
+    return rng.normal(size=n)
+
+def algorithm(data):
+    cut = data.mean()
+    return lambda x: x > cut
+"""
 
 
 @pytest.fixture
@@ -164,16 +174,7 @@ def test_a_bad_limit_is_refused(compare, bad):
 
 @pytest.mark.slow
 def test_the_gate_is_in_the_record_and_verify_checks_it(write, capsys):
-    file = write("""
-        n = 100
-
-        def sample(n, rng):
-            return rng.normal(size=n)
-
-        def algorithm(data):
-            cut = data.mean()
-            return lambda x: x > cut
-        """)
+    file = write(THRESHOLD_FILE)
     words = ["compare", file, "--pairs", "8", "--json", "r.json"]
     assert cli.run([*words, "--limit", "0.1%"]) == 1
     assert json.loads(Path("r.json").read_text())["gate"]["passed"] is False
@@ -192,16 +193,7 @@ def test_the_gate_is_in_the_record_and_verify_checks_it(write, capsys):
 
 @pytest.mark.parametrize("limit", [0.5, 0.0])
 def test_a_gate_that_time_cuts_short_is_inconclusive(write, capsys, limit):
-    file = write("""
-        n = 100
-
-        def sample(n, rng):
-            return rng.normal(size=n)
-
-        def algorithm(data):
-            cut = data.mean()
-            return lambda x: x > cut
-        """)
+    file = write(THRESHOLD_FILE)
     words = ["compare", file, "--pairs", "1000000", "--time", "1s", "--json", "r.json"]
     assert cli.run([*words, "--limit", str(limit)]) == 3
     said = capsys.readouterr().out
