@@ -74,27 +74,31 @@ def fold_numbers(
     b: Captured,
     measure: Callable[[np.ndarray, np.ndarray], float],
     combine: Callable[[float, float], float],
+    known: dict[tuple[Captured, Captured], float | None] | None = None,
 ) -> float | None:
     """Measure each pair of matching arrays of numbers, and combine the measures.
 
     NaN if anything but numbers differs, and None for equal outputs that hold no numbers.
+    `known` has the parts measured so far. A cached inner function would be a cycle of references,
+    and keep large outputs in memory.
     """
-
-    @functools.cache  # Shared parts are measured once.
-    def fold(x: Captured, y: Captured, exact: bool = False) -> float | None:
-        if not exact and (numbers := _matching_numbers(x, y)) is not None:
-            return measure(*numbers)
-        if exact or (parts := matching_parts(x, y)) is None:
-            return math.nan if x != y else 0.0 if x.kind == "number" and not exact else None
-        measures = []
-        for _, one, other, is_exact in parts:
-            if (found := fold(one, other, is_exact)) is not None:
-                if math.isnan(found):
-                    return found
-                measures.append(found)
-        return functools.reduce(combine, measures) if measures else None
-
-    return fold(a, b)
+    if (numbers := _matching_numbers(a, b)) is not None:
+        return measure(*numbers)
+    if (parts := matching_parts(a, b)) is None:
+        return math.nan if a != b else 0.0 if a.kind == "number" else None
+    known, measures = {} if known is None else known, []
+    for _, one, other, is_exact in parts:
+        if is_exact:
+            found = math.nan if one != other else None
+        elif (one, other) in known:
+            found = known[one, other]
+        else:
+            found = known[one, other] = fold_numbers(one, other, measure, combine, known)
+        if found is not None:
+            if math.isnan(found):
+                return found
+            measures.append(found)
+    return functools.reduce(combine, measures) if measures else None
 
 
 def _matching_numbers(a: Captured, b: Captured) -> tuple[np.ndarray, np.ndarray] | None:

@@ -21,7 +21,7 @@ from repaudit.record.progress import FirstPair
 def run_first_pair(subject: Subject, mode: RunMode) -> tuple[Batch, FirstPair, float]:
     """Pair 0, what it showed, and the seconds that the quicker of its fits took."""
     clock = _RunClock(subject)
-    batch = run_pairs(clock.subject, 0, 1, mode)
+    batch = run_pairs(replace(subject, fit=clock.timed), 0, 1, mode)
     if batch.failure is not None:
         raise batch.failure
     names = subject.source.names
@@ -40,16 +40,15 @@ def run_first_pair(subject: Subject, mode: RunMode) -> tuple[Batch, FirstPair, f
 
 
 class _RunClock:
-    """A copy of a subject that times its fits and notes what they are fed."""
+    """Times a subject's fits, and notes what they are fed."""
 
     def __init__(self, subject: Subject) -> None:
         self.seconds: list[float] = []
         self.largest_draw = 0
         self.last_data: Any = None
         self._fit, self._chooses_size = subject.fit, subject.chooses_size
-        self.subject = replace(subject, fit=self._timed)
 
-    def _timed(self, data: Any, r: Any) -> Any:
+    def timed(self, data: Any, r: Any) -> Any:
         began = time.monotonic()
         result = self._fit(data, r)
         self.seconds.append(time.monotonic() - began)
