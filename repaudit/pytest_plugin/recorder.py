@@ -115,7 +115,12 @@ class Recorder:
 
 def _withhold_our_error(report: pytest.TestReport, error: BaseException) -> None:
     """An error of ours may quote a cell. So it moves to a section, which JUnit's file omits."""
-    if isinstance(error, RepauditError) or isinstance(error.__context__, RepauditError):
+    errors = [error]
+    for each in errors:  # A report shows every error of a chain or a group.
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        linked = (each.__cause__, each.__context__, *members)
+        errors += [other for other in linked if other is not None and other not in errors]
+    if any(isinstance(each, RepauditError) for each in errors):
         report.sections.append(("The error", report.longreprtext))
         report.longrepr = "repaudit gave an error. It may quote data, so only the terminal has it."
 

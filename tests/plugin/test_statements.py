@@ -66,3 +66,30 @@ def test_an_error_that_quotes_a_cell_reaches_the_terminal_and_no_junit_file(writ
     assert printed.count("to float: 'acell'") >= 2
     text = (folder / "out.xml").read_text()
     assert text.count("only the terminal has it") >= 2 and "acell" not in text
+
+
+WRAPPING_TESTS = """
+from repaudit.testing import assert_replicable
+
+def caught():
+    try:
+        assert_replicable("mean.py", rho=0.5)
+    except Exception as error:
+        return error
+
+def test_chain():
+    inner = ValueError()
+    inner.__cause__ = caught()
+    raise KeyError from inner
+
+def test_group():
+    raise ExceptionGroup("several", [caught()])
+"""
+
+
+def test_an_error_that_others_wrap_reaches_no_junit_file(write, folder):
+    at_load = AUDIT + 'cut = float("a" + "cell")\n'
+    flags = "--junitxml=out.xml", "-k", "chain or group"
+    printed = run(write, *flags, mean=at_load, test_mean=WRAPPING_TESTS)[1]
+    assert "2 failed" in printed and printed.count("to float: 'acell'") >= 2
+    assert "acell" not in (folder / "out.xml").read_text()
