@@ -21,7 +21,7 @@ from repaudit.engine import validation
 from repaudit.engine.audit.plan import DEFAULT_N, plan_audit
 from repaudit.engine.audit.progress import Meter
 from repaudit.engine.audit.request import resolved
-from repaudit.engine.audit.resuming import retried
+from repaudit.engine.audit.resuming import changes_of_values, retried
 from repaudit.engine.guards.first_pair import run_first_pair
 from repaudit.engine.guards.sampler import UNSEEDED_SAMPLER, is_seeded
 from repaudit.engine.job import RunFailure
@@ -266,11 +266,10 @@ def _changes(previous: HuntRecord, blank: HuntRecord) -> list[str]:
     before, now, found = previous.search, blank.search, []
     if before.family != now.family:
         found.append("`family` has changed")
-    if before.budget != now.budget:
-        found.append(f"--budget has changed from {before.budget} to {now.budget}")
+    found += changes_of_values({"--budget": before.budget}, {"--budget": now.budget})
     old, new = previous.rule, blank.rule
-    if old.sequential and new.sequential and old.budget != new.budget:
-        found.append(f"--max-pairs has changed from {old.budget} to {new.budget}")
+    if old.sequential and new.sequential:
+        found += changes_of_values({"--max-pairs": old.budget}, {"--max-pairs": new.budget})
     if not previous.finished and UNSEEDED_SAMPLER in previous.findings:
         found.append("its sampler is unseeded, and might draw the earlier samples again")
     return found
